@@ -1,0 +1,52 @@
+//! What can be wrong with a blob.
+
+use crate::{FORMAT_VERSION, MAX_LEVELS, Tag};
+
+/// A fault in a blob. It does not name the file, which only the caller knows.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
+pub enum FormatError {
+    #[error("not a .wsg blob (wrong magic bytes)")]
+    NotABlob,
+    #[error("a Git LFS pointer, not the blob itself; run `git lfs pull`")]
+    LfsPointer,
+    #[error("format version {version}, but this build reads up to version {FORMAT_VERSION}")]
+    UnsupportedVersion { version: u32 },
+    #[error("truncated: {actual} bytes of at least {expected}")]
+    Truncated { expected: u64, actual: u64 },
+    #[error("{actual} bytes long, but its sections end at byte {expected}")]
+    TrailingBytes { expected: u64, actual: u64 },
+    #[error("the header claims {count} sections")]
+    TooManySections { count: u32 },
+    #[error("the header or the table of sections is damaged (wrong checksum)")]
+    HeaderChecksum,
+    #[error("section {tag} is damaged (wrong checksum)")]
+    SectionChecksum { tag: Tag },
+    #[error("section {tag} ({size} bytes at {offset}) does not follow the one before it inside the file")]
+    MisplacedSection { tag: Tag, offset: u64, size: u64 },
+    #[error("section {tag} occurs twice")]
+    DuplicateSection { tag: Tag },
+    #[error("needs section {tag}, which this build does not know")]
+    UnknownRequiredSection { tag: Tag },
+    #[error(
+        "section {tag} has {size} bytes of {record_size}-byte records; whole ones of {minimum} are needed"
+    )]
+    RecordSize { tag: Tag, size: u64, record_size: u16, minimum: usize },
+    #[error("record {record} of section {tag} holds an unknown enumeration value")]
+    UnknownValue { tag: Tag, record: usize },
+    #[error("the names are not UTF-8")]
+    NamesNotUtf8,
+    #[error("record {record} of section {tag} points outside section {target}")]
+    BadReference { tag: Tag, record: usize, target: Tag },
+    #[error("record {record} of section {tag} starts in section {target} before the last one ends")]
+    Overlap { tag: Tag, record: usize, target: Tag },
+    #[error("record {record} of section {tag} has an invalid {field}")]
+    InvalidField { tag: Tag, record: usize, field: &'static str },
+    #[error("mesh {mesh} has {count} levels; it needs 1 to {MAX_LEVELS}")]
+    LevelCount { mesh: usize, count: u32 },
+    #[error("primitive {primitive} has index {index}, but only {vertex_count} vertices")]
+    IndexOutOfRange { primitive: usize, index: u32, vertex_count: u32 },
+    #[error("section {tag} has outgrown the format's 32-bit offsets")]
+    TooLarge { tag: Tag },
+}

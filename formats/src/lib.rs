@@ -1,0 +1,41 @@
+//! The `.wsg` blob: its records, a writer, and a validating reader that never copies bulk data.
+//!
+//! `docs/format.md` specifies the bytes.
+//!
+//! ```
+//! use wsg_formats::{Blob, BlobBuilder};
+//!
+//! let bytes = BlobBuilder::new().to_bytes()?;
+//! let blob = Blob::open(bytes)?;
+//! assert!(blob.meshes().is_empty());
+//! # Ok::<(), wsg_formats::FormatError>(())
+//! ```
+
+#[cfg(target_endian = "big")]
+compile_error!("blobs are little-endian and are read in place");
+
+mod container;
+mod error;
+mod layout;
+mod material;
+mod mesh;
+mod reader;
+mod reference;
+mod scene;
+mod tables;
+mod texture;
+mod validate;
+mod writer;
+
+pub use container::{FORMAT_VERSION, MAGIC, Tag};
+pub use error::FormatError;
+pub use layout::{Attribute, AttributeSet, Dequantization, Encoding, Field, Vertex, VertexLayout};
+pub use material::{AlphaMode, Filter, Material, MipFilter, Sampler, TextureSlot, Wrap};
+pub use mesh::{
+    Bounds, IndexWidth, Level, MAX_LEVELS, Mesh, PackedLevel, PackedMesh, PackedPrimitive, Primitive,
+};
+pub use reader::Blob;
+pub use reference::{Name, OptionalIndex};
+pub use scene::{Node, Scene};
+pub use texture::{MAX_TEXTURE_SIZE, Mip, Texture, TextureFormat};
+pub use writer::BlobBuilder;

@@ -1,0 +1,181 @@
+//! The rules that records must obey. The reader and the writer both apply them.
+
+use std::ops::Range;
+
+use crate::reference::span;
+use crate::tables::Tables;
+use crate::{Attribute, FormatError, MAX_LEVELS, MAX_TEXTURE_SIZE, Name, OptionalIndex, Tag, Texture};
+
+/// The sizes of the bulk sections, in bytes.
+#[derive(Clone, Copy)]
+pub(crate) struct BulkSizes {
+    pub vertices: usize,
+    pub indices: usize,
+    pub texels: usize,
+}
+
+/// The record being checked, for its error.
+#[derive(Clone, Copy)]
+struct At(Tag, usize);
+
+impl At {
+    fn points_into(self, target: Tag, inside: bool) -> Result<(), FormatError> {
+        inside.then_some(()).ok_or(FormatError::BadReference { tag: self.0, record: self.1, target })
+    }
+
+    fn index(self, target: Tag, index: OptionalIndex, length: usize) -> Result<(), FormatError> {
+        self.points_into(target, index.get().is_none_or(|index| index < length))
+    }
+
+    fn name(self, name: Name, names: &str) -> Result<(), FormatError> {
+        self.points_into(Tag::NAMES, names.get(span(name.offset, name.length, 1)).is_some())
+    }
+
+    /// Records never share a run, so the work that a blob asks for is bounded by its size.
+    fn takes(
+        self,
+        target: Tag,
+        run: Range<usize>,
+        next: &mut usize,
+        length: usize,
+    ) -> Result<(), FormatError> {
+        self.points_into(target, run.end <= length)?;
+        if run.start < *next {
+            return Err(FormatError::Overlap { tag: self.0, record: self.1, target });
+        }
+        *next = run.end;
+        Ok(())
+    }
+
+    fn field(self, field: &'static str, valid: bool) -> Result<(), FormatError> {
+        valid.then_some(()).ok_or(FormatError::InvalidField { tag: self.0, record: self.1, field })
+    }
+}
+
+fn each<T>(tag: Tag, records: &[T]) -> impl Iterator<Item = (At, &T)> {
+    records.iter().enumerate().map(move |(index, record)| (At(tag, index), record))
+}
+
+fn finite(values: &[f32]) -> bool {
+    values.iter().all(|value| value.is_finite())
+}
+
+pub(crate) fn validate(tables: &Tables, sizes: BulkSizes) -> Result<(), FormatError> {
+    meshes(tables)?;
+    levels(tables)?;
+    primitives(tables, sizes)?;
+    scenes(tables)?;
+    materials(tables)?;
+    textures(tables, sizes)
+}
+
+fn meshes(tables: &Tables) -> Result<(), FormatError> {
+    let mut next = 0;
+    for (at, mesh) in each(Tag::MESHES, &tables.meshes) {
+        at.name(mesh.name, &tables.names)?;
+        if !(1..=MAX_LEVELS).contains(&(mesh.level_count as usize)) {
+            return Err(FormatError::LevelCount { mesh: at.1, count: mesh.level_count });
+        }
+        let run = span(mesh.first_level, mesh.level_count, 1);
+        at.takes(Tag::LEVELS, run.clone(), &mut next, tables.levels.len())?;
+        let bounds = &mesh.bounds;
+        let ordered = bounds.radius >= 0.0 && (0..3).all(|axis| bounds.min[axis] <= bounds.max[axis]);
+        at.field("bounds", ordered && finite(bytemuck::cast_slice(std::slice::from_ref(bounds))))?;
+        let rising =
+            tables.levels[run].is_sorted_by(|a, b| a.error <= b.error && a.switch_error <= b.switch_error);
+        at.field("chain of errors", rising)?;
+    }
+    Ok(())
+}
+
+fn levels(tables: &Tables) -> Result<(), FormatError> {
+    let mut next = 0;
+    for (at, level) in each(Tag::LEVELS, &tables.levels) {
+        let run = span(level.first_primitive, level.primitive_count, 1);
+        at.takes(Tag::PRIMITIVES, run, &mut next, tables.primitives.len())?;
+        at.field("primitive count", level.primitive_count > 0)?;
+        at.field("error", [level.error, level.switch_error].iter().all(|e| (0.0..=f32::MAX).contains(e)))?;
+    }
+    Ok(())
+}
+
+fn primitives(tables: &Tables, sizes: BulkSizes) -> Result<(), FormatError> {
+    let (mut next_vertex, mut next_index) = (0, 0);
+    for (at, primitive) in each(Tag::PRIMITIVES, &tables.primitives) {
+        at.takes(Tag::VERTICES, primitive.vertex_range(), &mut next_vertex, sizes.vertices)?;
+        at.takes(Tag::INDICES, primitive.index_range(), &mut next_index, sizes.indices)?;
+        at.index(Tag::MATERIALS, primitive.material, tables.materials.len())?;
+        at.field("index count", primitive.index_count > 0 && primitive.index_count % 3 == 0)?;
+        at.field("vertex count", primitive.vertex_count > 0)?;
+        at.field("base vertex", i32::try_from(primitive.base_vertex).is_ok())?;
+        let essential =
+            [Attribute::Position, Attribute::Normal].iter().all(|&a| primitive.attributes.contains(a));
+        at.field(
+            "attribute set",
+            essential && primitive.attributes.is_subset(primitive.layout.attributes()),
+        )?;
+        at.field("dequantization", finite(bytemuck::cast_slice(&[primitive.dequantization])))?;
+    }
+    Ok(())
+}
+
+fn scenes(tables: &Tables) -> Result<(), FormatError> {
+    for (at, node) in each(Tag::NODES, &tables.nodes) {
+        at.name(node.name, &tables.names)?;
+        at.field("parent (it must come earlier)", node.parent.get().is_none_or(|parent| parent < at.1))?;
+        at.index(Tag::MESHES, node.mesh, tables.meshes.len())?;
+        at.field("transform", finite(node.parent_from_node.as_flattened()))?;
+    }
+    for (at, &root) in each(Tag::ROOTS, &tables.roots) {
+        at.points_into(Tag::NODES, (root as usize) < tables.nodes.len())?;
+        at.field("root (it has a parent)", tables.nodes[root as usize].parent.get().is_none())?;
+    }
+    let mut next = 0;
+    for (at, scene) in each(Tag::SCENES, &tables.scenes) {
+        at.name(scene.name, &tables.names)?;
+        at.takes(Tag::ROOTS, span(scene.first_root, scene.root_count, 1), &mut next, tables.roots.len())?;
+    }
+    Ok(())
+}
+
+fn materials(tables: &Tables) -> Result<(), FormatError> {
+    for (at, m) in each(Tag::MATERIALS, &tables.materials) {
+        at.name(m.name, &tables.names)?;
+        let factors = [
+            m.emissive_strength,
+            m.metallic,
+            m.roughness,
+            m.normal_scale,
+            m.occlusion_strength,
+            m.alpha_cutoff,
+        ];
+        at.field("factor", finite(&m.base_color) && finite(&m.emissive) && finite(&factors))?;
+        for slot in m.slots() {
+            at.index(Tag::TEXTURES, slot.texture, tables.textures.len())?;
+            at.index(Tag::SAMPLERS, slot.sampler, tables.samplers.len())?;
+            at.field("UV set", slot.uv_set < 2)?;
+            at.field(
+                "texture transform",
+                finite(&slot.offset) && finite(&slot.scale) && slot.rotation.is_finite(),
+            )?;
+        }
+    }
+    Ok(())
+}
+
+fn textures(tables: &Tables, sizes: BulkSizes) -> Result<(), FormatError> {
+    let mut next = 0;
+    for (at, texture) in each(Tag::TEXTURES, &tables.textures) {
+        at.name(texture.name, &tables.names)?;
+        let fits = |side: u32| {
+            (1..=MAX_TEXTURE_SIZE).contains(&side) && side.is_multiple_of(texture.format.block_side())
+        };
+        at.field("size", fits(texture.width) && fits(texture.height))?;
+        at.field(
+            "mip count",
+            (1..=Texture::full_mip_count(texture.width, texture.height)).contains(&texture.mip_count),
+        )?;
+        texture.mips().try_for_each(|mip| at.takes(Tag::TEXELS, mip.range, &mut next, sizes.texels))?;
+    }
+    Ok(())
+}
