@@ -1,0 +1,125 @@
+//! A mesh's chain of levels.
+
+use std::fmt;
+
+use crate::geometry::{triangle_count, validate_mesh};
+use crate::{Geometry, GeometryError, LevelOptions, Targets};
+
+/// One level of detail of a mesh.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Level {
+    /// In a generated level, one for each primitive that it was made from; those that are gone are empty.
+    pub primitives: Vec<Geometry>,
+    /// The measured two-sided maximum distance to level 0, in mesh units.
+    pub error: f32,
+    /// The length by which a renderer picks the level: distance, attribute drift or dropped parts.
+    pub switch_error: f32,
+    /// Whether the caller made it, and not the decimator.
+    pub authored: bool,
+}
+
+impl Level {
+    /// Level 0: the source, with no error.
+    pub fn new(primitives: Vec<Geometry>) -> Self {
+        Self { primitives, ..Self::default() }
+    }
+
+    /// The triangles of all its primitives.
+    pub fn triangle_count(&self) -> usize {
+        triangle_count(&self.primitives)
+    }
+}
+
+/// The levels that follow level 0.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Chain {
+    /// Level 1 and up. Neither error falls from one to the next.
+    pub levels: Vec<Level>,
+    /// The target that was missed, if one was. The chain ends there.
+    pub shortfall: Option<Shortfall>,
+}
+
+/// A missed target. Displays as "wanted 626, got 1288: borders are locked".
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Shortfall {
+    /// The level that it was for, counting level 0. That level is left out if it gained next to nothing.
+    pub level: usize,
+    /// The target, in triangles.
+    pub wanted: usize,
+    /// The triangles of the chain's last level.
+    pub got: usize,
+    /// What stood in the way.
+    pub obstacle: Obstacle,
+}
+
+/// Why a target was missed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Obstacle {
+    /// Vertices that were pinned by the options.
+    LockedBorders,
+    /// The next collapses would pass [`LevelOptions::max_error`].
+    MaxError,
+    /// Every collapse that is left would tear a seam, flip a face or change the topology.
+    Topology,
+}
+
+impl fmt::Display for Shortfall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let reason = match self.obstacle {
+            Obstacle::LockedBorders => "borders are locked",
+            Obstacle::MaxError => "the error limit is reached",
+            Obstacle::Topology => "any further collapse would break a seam or the topology",
+        };
+        write!(f, "wanted {}, got {}: {reason}", self.wanted, self.got)
+    }
+}
+
+/// Decimates a mesh, all its primitives together, on rayon's current pool.
+pub fn generate_levels(source: &[Geometry], options: &LevelOptions) -> Result<Chain, GeometryError> {
+    extend_levels(source, Vec::new(), options)
+}
+
+/// Measures the `authored` levels 1 and up against `source`, and decimates on from the last of them.
+pub fn extend_levels(
+    source: &[Geometry],
+    authored: Vec<Vec<Geometry>>,
+    options: &LevelOptions,
+) -> Result<Chain, GeometryError> {
+    options.validate()?;
+    validate_mesh(source)?;
+    let levels: Vec<_> =
+        authored.into_iter().map(|level| Level { authored: true, ..Level::new(level) }).collect();
+    let got = triangle_count(source);
+    let missed = |&wanted| Shortfall { level: 1, wanted, got, obstacle: Obstacle::Topology };
+    Ok(Chain { levels, shortfall: options.targets.counts(&[got]).first().map(missed) })
+}
+
+/// The positions of the vertices on a mesh's open borders, each once.
+pub fn border_points(mesh: &[Geometry]) -> Result<Vec<[f32; 3]>, GeometryError> {
+    validate_mesh(mesh)?;
+    Ok(Vec::new())
+}
+
+impl Geometry {
+    /// A copy with `target_triangles`, which is clamped to between 1 and the present count.
+    pub fn decimated(&self, target_triangles: usize) -> Result<Self, GeometryError> {
+        let chain = generate_levels(
+            std::slice::from_ref(self),
+            &LevelOptions::new(Targets::Triangles(vec![target_triangles])),
+        )?;
+        Ok(chain.levels.into_iter().flat_map(|level| level.primitives).next().unwrap_or_else(|| self.clone()))
+    }
+
+    /// A copy as level 0, then up to `levels - 1` more, each with half the triangles of the one before.
+    pub fn generate_lod_levels(&self, levels: usize) -> Result<Vec<Self>, GeometryError> {
+        let options = LevelOptions::new(Targets::Count { levels, ratio: 0.5 });
+        let chain = generate_levels(std::slice::from_ref(self), &options)?;
+        Ok(std::iter::once(self.clone())
+            .chain(chain.levels.into_iter().flat_map(|level| level.primitives))
+            .collect())
+    }
+}

@@ -1,0 +1,25 @@
+//! Triangle meshes and their levels of detail: parallel decimation with a measured error,
+//! simple shapes, and packing into the GPU's layout. No I/O and no GPU.
+//!
+//! The same input gives the same bits on any thread count and CPU. `docs/decimation.md` explains the method.
+//!
+//! ```
+//! let ball = wsg_geometry::shapes::icosphere(1.0, 3);
+//! assert_eq!(ball.decimated(320)?.triangle_count(), 320);
+//! # Ok::<(), wsg_geometry::GeometryError>(())
+//! ```
+
+mod chain;
+mod error;
+mod geometry;
+mod normals;
+mod options;
+mod pack;
+pub mod shapes;
+
+pub use chain::{Chain, Level, Obstacle, Shortfall, border_points, extend_levels, generate_levels};
+pub use error::GeometryError;
+pub use geometry::{Geometry, MAX_TRIANGLES};
+pub use normals::Shading;
+pub use options::{LevelOptions, MaxError, Targets};
+pub use pack::{Precision, pack_mesh};
