@@ -2,8 +2,13 @@
 
 use std::fmt;
 
+use wsg_formats::MAX_LEVELS;
+
+use crate::builder::Builder;
+use crate::decimate::Decimator;
 use crate::geometry::{triangle_count, validate_mesh};
-use crate::{Geometry, GeometryError, LevelOptions, Targets};
+use crate::mesh::{Channels, Frame, Source};
+use crate::{Geometry, GeometryError, LevelOptions, MaxError, Targets};
 
 /// One level of detail of a mesh.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -84,34 +89,77 @@ pub fn generate_levels(source: &[Geometry], options: &LevelOptions) -> Result<Ch
 }
 
 /// Measures the `authored` levels 1 and up against `source`, and decimates on from the last of them.
+///
+/// The authored levels come back first in the chain, untouched. Targets that they already fill are skipped.
 pub fn extend_levels(
     source: &[Geometry],
     authored: Vec<Vec<Geometry>>,
     options: &LevelOptions,
 ) -> Result<Chain, GeometryError> {
     options.validate()?;
-    validate_mesh(source)?;
-    let levels: Vec<_> =
-        authored.into_iter().map(|level| Level { authored: true, ..Level::new(level) }).collect();
-    let got = triangle_count(source);
-    let missed = |&wanted| Shortfall { level: 1, wanted, got, obstacle: Obstacle::Topology };
-    Ok(Chain { levels, shortfall: options.targets.counts(&[got]).first().map(missed) })
+    if authored.len() >= MAX_LEVELS {
+        return Err(GeometryError::LevelCount { count: authored.len() + 1 });
+    }
+    let given = || std::iter::once(source).chain(authored.iter().map(Vec::as_slice));
+    given().try_for_each(validate_mesh)?;
+    let counts: Vec<usize> = given().map(triangle_count).collect();
+    let targets = options.targets.counts(&counts);
+    if authored.is_empty() && targets.is_empty() {
+        return Ok(Chain::default());
+    }
+
+    let frame = Frame::new(given().flatten());
+    let last = authored.last().map_or(source, Vec::as_slice);
+    let mut base = prepare(last, frame);
+    base.pin_borders(options.lock_borders, &options.locked_points);
+    let shape = |primitives: &[Geometry]| Source::new(primitives, frame, Channels::default());
+    let level_zero = (!authored.is_empty()).then(|| shape(source));
+    let mut builder = Builder::new(level_zero.as_ref().unwrap_or(&base));
+    for primitives in &authored {
+        builder.add_authored(&shape(primitives));
+    }
+    let limit = options.max_error.map(|limit| match limit {
+        MaxError::Absolute(length) => length,
+        MaxError::Relative(share) => share * frame.size / frame.scale,
+    });
+    let mut chain = builder.finish(&base, last, &targets, limit);
+    // An automatic chain is meant to end when nothing more is gained.
+    if matches!(options.targets, Targets::Auto { .. }) {
+        chain.shortfall.take_if(|shortfall| shortfall.obstacle == Obstacle::Topology);
+    }
+    chain.levels.iter_mut().zip(authored).for_each(|(level, primitives)| level.primitives = primitives);
+    Ok(chain)
+}
+
+fn prepare(primitives: &[Geometry], frame: Frame) -> Source {
+    let _tm = crate::tune::timer("prepare");
+    Source::new(primitives, frame, Channels::new(primitives, frame.scale))
 }
 
 /// The positions of the vertices on a mesh's open borders, each once.
 pub fn border_points(mesh: &[Geometry]) -> Result<Vec<[f32; 3]>, GeometryError> {
     validate_mesh(mesh)?;
-    Ok(Vec::new())
+    Ok(Source::new(mesh, Frame::new(mesh), Channels::default()).border_points())
 }
 
 impl Geometry {
-    /// A copy with `target_triangles`, which is clamped to between 1 and the present count.
+    /// A copy with about `target_triangles`, fitted to this one. It is not measured; [`generate_levels`] does that.
+    ///
+    /// The target is clamped to between 1 and the present count, which gives a plain copy. It is met
+    /// exactly, or undershot by up to two triangles, unless seams and topology leave no legal collapse
+    /// or degenerate triangles alone make up the difference.
     pub fn decimated(&self, target_triangles: usize) -> Result<Self, GeometryError> {
-        let chain = generate_levels(
-            std::slice::from_ref(self),
-            &LevelOptions::new(Targets::Triangles(vec![target_triangles])),
-        )?;
-        Ok(chain.levels.into_iter().flat_map(|level| level.primitives).next().unwrap_or_else(|| self.clone()))
+        self.validate()?;
+        let primitives = std::slice::from_ref(self);
+        let source =
+            (target_triangles < self.triangle_count()).then(|| prepare(primitives, Frame::new(primitives)));
+        let Some(source) = source.filter(|source| source.mesh.face_count > 0) else {
+            return Ok(self.clone());
+        };
+        let decimator = Decimator::new(&source);
+        let mut progress = decimator.start();
+        decimator.reduce(&mut progress, target_triangles.max(1), f32::INFINITY);
+        Ok(source.export(&decimator.finished(&progress), primitives).swap_remove(0))
     }
 
     /// A copy as level 0, then up to `levels - 1` more, each with half the triangles of the one before.

@@ -9,13 +9,22 @@
 //! # Ok::<(), wsg_geometry::GeometryError>(())
 //! ```
 
+mod builder;
 mod chain;
+mod collapse;
+mod decimate;
 mod error;
+mod fit;
+mod gauge;
 mod geometry;
+mod measure;
+mod mesh;
 mod normals;
 mod options;
 mod pack;
+mod parallel;
 pub mod shapes;
+mod tune;
 
 pub use chain::{Chain, Level, Obstacle, Shortfall, border_points, extend_levels, generate_levels};
 pub use error::GeometryError;
@@ -23,3 +32,6 @@ pub use geometry::{Geometry, MAX_TRIANGLES};
 pub use normals::Shading;
 pub use options::{LevelOptions, MaxError, Targets};
 pub use pack::{Precision, pack_mesh};
+
+/// Rises whenever the same input and options can give other levels. Caches of baked output key on it.
+pub const ALGORITHM_VERSION: u32 = 1;

@@ -1,0 +1,122 @@
+//! What attributes add to a vertex's quadric: how unevenly they slope across its faces, and where they jump.
+
+use glam::{DVec3, Vec3};
+
+use super::Rules;
+use super::patch::Patch;
+use super::quadric::Symmetric;
+use super::star::{MAX_FACES, Star};
+use crate::mesh::{Block, Channel, Channels};
+use crate::tune::t;
+
+/// A face of a star, in the terms that every channel needs.
+#[derive(Clone, Copy, Default)]
+struct Slope {
+    /// The gradients of the barycentric coordinates of its two neighbours.
+    toward: [Vec3; 2],
+    weight: f32,
+    /// At the centre and at its two neighbours.
+    wedges: [u32; 3],
+    primitive: usize,
+}
+
+/// The spread of the gradient over a run of faces that share a value at the centre.
+#[derive(Default)]
+struct Spread {
+    /// Subtracted from every gradient, so that a linear field leaves no rounding error.
+    first: [Block; 3],
+    sum: [Block; 3],
+    weight: f32,
+}
+
+/// The six products of a symmetric matrix, for four lanes at once.
+fn add_products(products: &mut [Block; 6], [x, y, z]: [Block; 3], weight: f32) {
+    let [wx, wy, wz] = [x * weight, y * weight, z * weight];
+    for (sum, product) in products.iter_mut().zip([wx * x, wy * y, wz * z, wx * y, wy * z, wz * x]) {
+        *sum += product;
+    }
+}
+
+pub(super) fn add_attributes(matrix: &mut Symmetric, star: &Star, patch: &Patch, rules: &Rules) {
+    const SMALL: usize = 10;
+    if star.len <= SMALL {
+        add_slopes(matrix, &mut [Slope::default(); SMALL][..star.len], star, patch, rules);
+    } else {
+        add_slopes(matrix, &mut [Slope::default(); MAX_FACES][..star.len], star, patch, rules);
+    }
+}
+
+fn add_slopes(matrix: &mut Symmetric, slopes: &mut [Slope], star: &Star, patch: &Patch, rules: &Rules) {
+    let mut splits = 0_u64;
+    for (i, (slope, &corner)) in slopes.iter_mut().zip(star.corners()).enumerate() {
+        let [behind, ahead, normal] =
+            [star.spokes[i], star.spokes[i + 1], star.normals[i]].map(|v| v.as_vec3());
+        // A sliver's gradients are steep and mostly noise.
+        let squared = normal.length_squared();
+        let scale = 1.0 / squared.max(1e-6 * behind.length_squared() * ahead.length_squared()).max(1e-30);
+        *slope = Slope {
+            toward: [ahead.cross(normal) * scale, normal.cross(behind) * scale],
+            weight: squared.sqrt() + 1e-20,
+            wedges: [corner, corner.next(), corner.previous()].map(|corner| patch.wedge(corner)),
+            primitive: patch.face(corner).map_or(0, |face| face.primitive()),
+        };
+    }
+    let before = |i: usize| if i == 0 { star.len - 1 } else { i - 1 };
+    (0..star.len).for_each(|i| splits |= u64::from(slopes[i].wedges[0] != slopes[before(i)].wedges[0]) << i);
+
+    let mut products = [Block::ZERO; 6];
+    for (block, &channel) in rules.channels.list.iter().enumerate() {
+        let importance = match channel {
+            Channel::Uvs => t(10, 0.5) as f32,
+            Channel::Normal => t(11, 0.15) as f32,
+            Channel::Color => t(12, 0.5) as f32,
+            Channel::Tangent => continue,
+        };
+        let length =
+            |slope: &Slope| rules.channels.length(channel, slope.primitive, rules.typical_edge) * importance;
+        let breaks = if channel.makes_seams() { star.features } else { star.features | splits }
+            & ((1 << star.len) - 1);
+        let first = if breaks == 0 { 0 } else { breaks.trailing_zeros() as usize };
+        let mut spread = Spread::default();
+        for i in (first..star.len).chain(0..first) {
+            let slope = &slopes[i];
+            let [center, behind, ahead] = slope.wedges.map(|wedge| patch.value(wedge, block));
+            let (rises, [p, q]) =
+                ([behind, ahead].map(|value| (value - center) * length(slope)), slope.toward);
+            let gradient = [
+                rises[0] * p.x + rises[1] * q.x,
+                rises[0] * p.y + rises[1] * q.y,
+                rises[0] * p.z + rises[1] * q.z,
+            ];
+            if i == first || breaks >> i & 1 == 1 {
+                if i != first {
+                    add_products(&mut products, spread.sum, -1.0 / spread.weight);
+                }
+                spread = Spread { first: gradient, sum: [Block::ZERO; 3], weight: slope.weight };
+                continue;
+            }
+            let deviation = [0, 1, 2].map(|axis| gradient[axis] - spread.first[axis]);
+            add_products(&mut products, deviation, slope.weight);
+            spread.sum = [0, 1, 2].map(|axis| spread.sum[axis] + deviation[axis] * slope.weight);
+            spread.weight += slope.weight;
+        }
+        add_products(&mut products, spread.sum, -1.0 / spread.weight);
+
+        // Shifting a spoke across which the value jumps repaints the strip that it sweeps.
+        let jumps = if channel.makes_seams() { 0 } else { splits & !star.features };
+        for i in (0..star.len).filter(|i| jumps >> i & 1 == 1) {
+            let [here, there] = [i, before(i)].map(|face| patch.value(slopes[face].wedges[0], block));
+            let jump = (here - there) * length(&slopes[i]);
+            let across = star.spokes[i].cross(star.normals[i] + star.normals[before(i)]).normalize_or_zero();
+            let long = star.spokes[i].length() / f64::from(rules.typical_edge);
+            matrix.add_plane(across, f64::from(Channels::sum(jump * jump)) * long * t(13, 2.0));
+        }
+    }
+    let [xx, yy, zz, xy, yz, zx] = products.map(|lanes| f64::from(Channels::sum(lanes)));
+    // Rounding must not make the matrix indefinite, nor overflow poison it.
+    let diagonal = DVec3::new(xx, yy, zz).max(DVec3::ZERO);
+    if diagonal.is_finite() && DVec3::new(xy, yz, zx).is_finite() {
+        matrix.diagonal += diagonal + 1e-6 * diagonal.element_sum();
+        matrix.mixed += DVec3::new(xy, yz, zx);
+    }
+}

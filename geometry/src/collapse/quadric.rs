@@ -1,0 +1,201 @@
+//! What it costs to move a vertex, and where the two ends of an edge should meet.
+//!
+//! Quadrics are rebuilt from the present faces, not summed over past collapses (Lindstrom and Turk,
+//! "Fast and memory efficient polygonal simplification", 1998). Every plane then passes through the
+//! vertex itself, so a quadric is just a symmetric 3x3 matrix. Attributes enter by their gradients
+//! (Hoppe, "New quadric metric for simplifying meshes with appearance attributes", 1999), with the
+//! attribute's own best value eliminated, so they add to that same matrix.
+
+use glam::DVec3;
+
+use super::patch::Patch;
+use super::star::Star;
+use super::{Rules, gradients};
+use crate::tune::t;
+
+/// A symmetric matrix: its diagonal, and its xy, yz and zx entries.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Symmetric {
+    pub diagonal: DVec3,
+    pub mixed: DVec3,
+}
+
+impl Symmetric {
+    pub fn add_plane(&mut self, normal: DVec3, weight: f64) {
+        let weighted = normal * weight;
+        self.diagonal += weighted * normal;
+        self.mixed += weighted * DVec3::new(normal.y, normal.z, normal.x);
+    }
+
+    fn times(&self, v: DVec3) -> DVec3 {
+        let (d, m) = (self.diagonal, self.mixed);
+        DVec3::new(
+            d.x * v.x + m.x * v.y + m.z * v.z,
+            m.x * v.x + d.y * v.y + m.y * v.z,
+            m.z * v.x + m.y * v.y + d.z * v.z,
+        )
+    }
+
+    /// The inverse times the determinant, and the determinant.
+    fn adjugate(&self) -> (Self, f64) {
+        let (d, m) = (self.diagonal, self.mixed);
+        let diagonal = DVec3::new(d.y * d.z - m.y * m.y, d.z * d.x - m.z * m.z, d.x * d.y - m.x * m.x);
+        let mixed = DVec3::new(m.y * m.z - m.x * d.z, m.z * m.x - m.y * d.x, m.x * m.y - m.z * d.y);
+        (Self { diagonal, mixed }, d.x * diagonal.x + m.x * mixed.x + m.z * mixed.z)
+    }
+}
+
+/// How freely a vertex may move.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Freedom {
+    /// Inside a smooth patch of one chart.
+    Surface,
+    /// On one border or seam: only along it.
+    Curve,
+    /// Where seams meet: only along one of them, to a like vertex.
+    Crossing,
+    /// Not at all.
+    Fixed,
+    /// It takes no part in any collapse.
+    #[default]
+    Excluded,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Quadric {
+    /// The squared distance to the faces, summed by weight.
+    matrix: Symmetric,
+    /// The sum of the faces' normals: the gradient of the enclosed volume.
+    pub normal: DVec3,
+    /// Twice the faces' area.
+    weight: f64,
+    drift: f32,
+    pub freedom: Freedom,
+}
+
+impl Quadric {
+    pub fn new(star: &Star, patch: &Patch, rules: &Rules) -> Self {
+        let (mut matrix, mut normal, mut weight) = (Symmetric::default(), DVec3::ZERO, 0.0);
+        for &face in &star.normals[..star.len] {
+            let area = (face.length_squared() + 1e-40).sqrt();
+            matrix.add_plane(face, 1.0 / area);
+            normal += face;
+            weight += area;
+        }
+        if star.features != 0 {
+            for spoke in (0..=star.len).filter(|spoke| star.features >> spoke & 1 == 1) {
+                let on_border = !star.closed && (spoke == 0 || spoke == star.len);
+                for face in star.faces_beside(spoke).into_iter().flatten() {
+                    let wall = star.spokes[spoke].cross(star.normals[face].normalize_or_zero());
+                    matrix.add_plane(wall, if on_border { t(0, 2.0) } else { t(1, 0.25) });
+                }
+            }
+        }
+        if !rules.channels.list.is_empty() {
+            gradients::add_attributes(&mut matrix, star, patch, rules);
+        }
+        let freedom = match star.features.count_ones() {
+            _ if star.center.is_locked() => Freedom::Fixed,
+            0 => Freedom::Surface,
+            2 => Freedom::Curve,
+            1 => Freedom::Fixed,
+            _ => Freedom::Crossing,
+        };
+        Self { matrix, normal, weight, drift: star.center.drift, freedom }
+    }
+}
+
+/// Where the merged vertex may go.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Leeway {
+    Anywhere,
+    EitherEnd,
+    Start,
+    End,
+}
+
+impl Leeway {
+    /// None if the edge must stay. `feature` says that it runs along a border or a seam.
+    pub fn of(start: Freedom, end: Freedom, feature: bool) -> Option<Self> {
+        match (start.min(end), start.max(end)) {
+            (Freedom::Surface, Freedom::Surface) => Some(Self::Anywhere),
+            (_, Freedom::Excluded) | (Freedom::Fixed, _) => None,
+            // It would pinch two curves together.
+            (Freedom::Curve | Freedom::Crossing, _) if !feature => None,
+            (Freedom::Curve, Freedom::Curve) => Some(Self::Anywhere),
+            (Freedom::Crossing, Freedom::Crossing) => Some(Self::EitherEnd),
+            _ => Some(if start > end { Self::Start } else { Self::End }),
+        }
+    }
+}
+
+/// The two quadrics of an edge, about its middle.
+pub(super) struct EdgeQuadric {
+    matrix: Symmetric,
+    linear: DVec3,
+    /// From the middle to the end.
+    pub half: DVec3,
+    /// The error of meeting at the start, and at the end.
+    pub at_ends: [f64; 2],
+    weight: f64,
+    drift: f64,
+    /// The volume that meeting in the middle loses.
+    lost_volume: f64,
+}
+
+impl EdgeQuadric {
+    #[inline(always)]
+    pub fn new(start: &Quadric, end: &Quadric, edge: DVec3) -> Self {
+        let half = edge * 0.5;
+        let (from_start, from_end) = (start.matrix.times(half), end.matrix.times(half));
+        Self {
+            matrix: Symmetric {
+                diagonal: start.matrix.diagonal + end.matrix.diagonal,
+                mixed: start.matrix.mixed + end.matrix.mixed,
+            },
+            linear: from_end - from_start,
+            half,
+            at_ends: [4.0 * from_end.dot(half), 4.0 * from_start.dot(half)],
+            weight: start.weight + end.weight,
+            drift: f64::from(start.drift.max(end.drift)),
+            lost_volume: (end.normal - start.normal).dot(half),
+        }
+    }
+
+    #[inline(always)]
+    pub fn error_at(&self, offset: DVec3) -> f64 {
+        (self.matrix.times(offset) - 2.0 * self.linear).dot(offset)
+            + 0.25 * (self.at_ends[0] + self.at_ends[1])
+    }
+
+    /// The offset of least error among those that keep the volume. `normal` sums each face once.
+    #[inline(always)]
+    pub fn best_offset(&self, normal: DVec3) -> DVec3 {
+        // A pull toward the middle settles the directions in which the error does not change.
+        let along_edge = (self.at_ends[0] + self.at_ends[1]) / (self.half.length_squared() + 1e-30);
+        let pull = t(2, 0.002) * along_edge + 1e-7 * self.matrix.diagonal.element_sum();
+        let (adjugate, determinant) =
+            Symmetric { diagonal: self.matrix.diagonal + pull, ..self.matrix }.adjugate();
+        let (free, uphill) = (adjugate.times(self.linear), adjugate.times(normal));
+        // Around a thin sheet the normals cancel, and the constraint must give way.
+        let stiffness = uphill.dot(normal) + t(3, 0.01) * self.weight * determinant;
+        let missing = self.lost_volume * determinant - normal.dot(free);
+        (free * stiffness + uphill * missing) * (1.0 / (determinant * stiffness))
+    }
+
+    /// How far the surface will have moved: this error's root mean square distance, on top of the past.
+    pub fn drift(&self, error: f64) -> f64 {
+        (self.drift * self.drift + error.max(0.0) / self.weight).sqrt()
+    }
+
+    /// The rank of a collapse with this error.
+    #[inline(always)]
+    pub fn cost(&self, error: f64, rules: &Rules) -> f32 {
+        // Where nothing is lost, the smallest faces go first.
+        let error = error.max(0.0) + 1e-14 * self.weight * self.half.length_squared();
+        (error
+            * (self.weight * t(4, 1.0)
+                + t(5, 0.5) * rules.typical_weight
+                + t(6, 0.0) * rules.typical_weight * rules.typical_weight / self.weight)) as f32
+    }
+}

@@ -1,0 +1,138 @@
+//! Leaf cards: many small, flat, open parts. Collapses could only destroy them, so they are thinned
+//! out instead, and those that remain grow to keep the area.
+
+use crate::mesh::{Mesh, Part, Parts, Vertex};
+
+const MOST_FACES: usize = 64;
+/// A primitive needs this many candidates, with a quarter of its faces, for them to count as foliage.
+const FEWEST_CARDS: usize = 24;
+/// A card with more faces is worth collapsing first.
+const FEWEST_FACES_TO_COLLAPSE: usize = 5;
+/// Cards may take this share of a level's triangles, or their share of the source if that is larger.
+const FAIR_SHARE: f64 = 0.5;
+
+/// The cards of one primitive.
+struct Foliage {
+    /// Parts, in the order in which they go.
+    cards: Vec<usize>,
+    area: f64,
+    /// With fewer, a grown card would rival the mesh in size.
+    fewest: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Cards {
+    foliage: Vec<Foliage>,
+    is_card: Vec<bool>,
+    share: f64,
+}
+
+impl Cards {
+    pub fn new(parts: &[Part], mesh_size: f32) -> Self {
+        let primitive_count = parts.iter().map(|part| part.primitive + 1).max().unwrap_or(0);
+        let mut candidates = vec![(Vec::new(), 0); primitive_count];
+        for (index, part) in parts.iter().enumerate() {
+            let flat = part.facing.length() >= 0.5 * part.area && part.area > 0.0;
+            if part.open
+                && flat
+                && !part.pinned
+                && part.face_count <= MOST_FACES
+                && part.size() <= 0.5 * mesh_size
+            {
+                candidates[part.primitive].0.push(index);
+            }
+            candidates[part.primitive].1 += part.face_count;
+        }
+        let faces = |cards: &[usize]| cards.iter().map(|&card| parts[card].face_count).sum::<usize>();
+        candidates.retain(|(cards, all_faces)| cards.len() >= FEWEST_CARDS && 4 * faces(cards) >= *all_faces);
+
+        let mut result = Self { is_card: vec![false; parts.len()], ..Self::default() };
+        let all_faces: usize = parts.iter().map(|part| part.face_count).sum();
+        for (cards, _) in candidates {
+            cards.iter().for_each(|&card| result.is_card[card] = true);
+            result.share += faces(&cards) as f64 / all_faces as f64;
+            let squared_sizes: f64 = cards
+                .iter()
+                .map(|&card| f64::from(parts[card].size() / mesh_size))
+                .map(|size| size * size)
+                .sum();
+            // Parts come in spatial order, so a low-discrepancy order of their places thins every region evenly.
+            let mut order: Vec<usize> = (0..cards.len()).collect();
+            order.sort_unstable_by_key(|&place| (place as u32).wrapping_mul(0x9e37_79b9));
+            result.foliage.push(Foliage {
+                area: cards.iter().map(|&card| parts[card].area).sum(),
+                fewest: (squared_sizes.ceil() as usize).clamp(1, cards.len() / 8),
+                cards: order.into_iter().map(|place| cards[place]).collect(),
+            });
+        }
+        result
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.foliage.is_empty()
+    }
+
+    pub fn contains(&self, part: usize) -> bool {
+        self.is_card.get(part) == Some(&true)
+    }
+
+    fn face_count(&self, face_counts: &[usize]) -> usize {
+        self.foliage.iter().flat_map(|foliage| &foliage.cards).map(|&card| face_counts[card]).sum()
+    }
+
+    /// The cards' faces beyond their share of a level of `target` faces.
+    pub fn surplus(&self, face_counts: &[usize], target: usize) -> usize {
+        let (faces, alive) = (
+            self.face_count(face_counts),
+            (0..face_counts.len()).filter(|&p| self.contains(p) && face_counts[p] > 0).count(),
+        );
+        let allowed = (self.share.max(FAIR_SHARE) * target as f64) as usize;
+        if faces > 2 * FEWEST_FACES_TO_COLLAPSE * alive { 0 } else { faces.saturating_sub(allowed) }
+    }
+
+    /// Cards with at most `faces` faces between them, taken evenly from each primitive.
+    pub fn to_thin(&self, face_counts: &[usize], mut faces: usize) -> Vec<usize> {
+        let mut turns: Vec<(f64, usize)> = Vec::new();
+        for Foliage { cards, fewest, .. } in &self.foliage {
+            let spare =
+                cards[..cards.len() - fewest].iter().enumerate().filter(|&(_, &card)| face_counts[card] > 0);
+            turns.extend(spare.map(|(place, &card)| (place as f64 / cards.len() as f64, card)));
+        }
+        turns.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let affordable =
+            |&card: &usize| faces.checked_sub(face_counts[card]).map(|rest| faces = rest).is_some();
+        turns.into_iter().map(|(_, card)| card).take_while(affordable).collect()
+    }
+
+    /// Keeps collapses off the cards that are as simple as they can be.
+    pub fn freeze(&self, mesh: &mut Mesh, parts: &Parts, face_counts: &[usize]) {
+        for face in mesh.faces.iter().filter(|face| face.is_alive()) {
+            let part = parts.of(face.origin);
+            if self.contains(part) && face_counts[part] < FEWEST_FACES_TO_COLLAPSE {
+                face.vertices.iter().for_each(|&vertex| mesh.vertices[vertex as usize].flags |= Vertex::CARD);
+            }
+        }
+    }
+
+    /// A copy of `mesh`, which is compact, in which each primitive's cards have their first area again.
+    pub fn grown(&self, mesh: &Mesh, parts: &Parts) -> Mesh {
+        let (survey, mut growth) = (parts.survey(mesh), vec![0.0; parts.count]);
+        for Foliage { cards, area, .. } in &self.foliage {
+            let left: f64 = cards.iter().map(|&card| survey[card].area).sum();
+            cards
+                .iter()
+                .filter(|&&card| survey[card].area > 0.0)
+                .for_each(|&card| growth[card] = (area / left).sqrt() - 1.0);
+        }
+        let mut grown = mesh.parallel_clone();
+        for vertex in &mut grown.vertices {
+            let part = parts.of(mesh.faces[vertex.corner.face()].origin);
+            if growth[part] > 0.01 {
+                let (position, center) =
+                    (vertex.position.as_dvec3(), survey[part].moment / survey[part].area);
+                vertex.position = (position + (position - center) * growth[part]).as_vec3();
+            }
+        }
+        grown
+    }
+}

@@ -1,0 +1,115 @@
+//! A tree of boxes over a mesh's faces, for nearest-face queries. The faces' spatial order is its shape.
+
+use glam::{DVec3, Vec3};
+use rayon::prelude::*;
+use wide::f32x4;
+
+use super::triangle::Triangle;
+use crate::mesh::Mesh;
+use crate::parallel::indices;
+
+const LEAF_FACES: usize = 4;
+
+/// Four boxes, by axis.
+#[derive(Clone, Copy)]
+struct Node {
+    min: [f32x4; 3],
+    max: [f32x4; 3],
+}
+
+impl Node {
+    fn new(child: impl Fn(usize) -> Option<(Vec3, Vec3)>) -> Self {
+        let boxes = [0, 1, 2, 3].map(|lane| child(lane).unwrap_or((Vec3::INFINITY, Vec3::NEG_INFINITY)));
+        Self {
+            min: [0, 1, 2].map(|axis| f32x4::from_array(boxes.map(|(min, _)| min[axis]))),
+            max: [0, 1, 2].map(|axis| f32x4::from_array(boxes.map(|(_, max)| max[axis]))),
+        }
+    }
+
+    fn bounds(&self) -> (Vec3, Vec3) {
+        let min = self.min.map(|lanes| lanes.to_array().into_iter().fold(f32::INFINITY, f32::min));
+        let max = self.max.map(|lanes| lanes.to_array().into_iter().fold(f32::NEG_INFINITY, f32::max));
+        (min.into(), max.into())
+    }
+}
+
+pub(crate) struct Tree {
+    /// From the nodes over the leaves up to the root. The children of node `i` are `4i` to `4i + 3`.
+    layers: Vec<Vec<Node>>,
+}
+
+impl Tree {
+    pub fn new(mesh: &Mesh) -> Self {
+        let leaf = |leaf: usize| {
+            let faces = leaf * LEAF_FACES..mesh.faces.len().min((leaf + 1) * LEAF_FACES);
+            let boxes =
+                faces.map(|face| mesh.triangle(face)).map(|[a, b, c]| (a.min(b).min(c), a.max(b).max(c)));
+            boxes.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+        };
+        let count = mesh.faces.len().div_ceil(4 * LEAF_FACES);
+        let mut layers =
+            vec![indices(count).map(|node| Node::new(|lane| leaf(4 * node + lane))).collect::<Vec<_>>()];
+        while let Some(below) = layers.last().filter(|layer| layer.len() > 1) {
+            let parent = |node: usize| Node::new(|lane| below.get(4 * node + lane).map(Node::bounds));
+            layers.push(indices(below.len().div_ceil(4)).map(parent).collect());
+        }
+        Self { layers }
+    }
+
+    /// The nearest face and its distance, or the first that is found within `enough`.
+    pub(super) fn nearest(&self, mesh: &Mesh, point: DVec3, guess: usize, enough: f64) -> (usize, f64) {
+        let rounded = point.as_vec3();
+        let mut search = Search {
+            tree: self,
+            mesh,
+            point,
+            rounded: rounded.to_array().map(f32x4::splat),
+            rest: (point - rounded.as_dvec3()).as_vec3().to_array().map(f32x4::splat),
+            enough: enough * enough,
+            best: (guess, Triangle::new(mesh, guess).squared_distance(point)),
+        };
+        search.visit(self.layers.len() - 1, 0);
+        (search.best.0, search.best.1.sqrt())
+    }
+}
+
+struct Search<'a> {
+    tree: &'a Tree,
+    mesh: &'a Mesh,
+    point: DVec3,
+    /// The point as the sum of two `f32`, which keeps box distances exact far from the origin.
+    rounded: [f32x4; 3],
+    rest: [f32x4; 3],
+    enough: f64,
+    best: (usize, f64),
+}
+
+impl Search<'_> {
+    fn visit(&mut self, layer: usize, index: usize) {
+        let node = &self.tree.layers[layer][index];
+        let [x, y, z] = [0, 1, 2].map(|axis| {
+            let below = (node.min[axis] - self.rounded[axis]) - self.rest[axis];
+            let above = (self.rounded[axis] - node.max[axis]) + self.rest[axis];
+            below.fast_max(above).fast_max(f32x4::ZERO)
+        });
+        let gaps = (x * x + y * y + z * z).to_array();
+        let mut order = [0, 1, 2, 3].map(|lane| gaps[lane].to_bits() & !3 | lane as u32);
+        order.sort_unstable();
+        for lane in order.map(|key| key as usize & 3) {
+            if f64::from(gaps[lane]) >= self.best.1 || self.best.1 <= self.enough {
+                return;
+            }
+            let child = 4 * index + lane;
+            if layer > 0 {
+                self.visit(layer - 1, child);
+                continue;
+            }
+            for face in child * LEAF_FACES..self.mesh.faces.len().min((child + 1) * LEAF_FACES) {
+                let squared = Triangle::new(self.mesh, face).squared_distance(self.point);
+                if squared < self.best.1 {
+                    self.best = (face, squared);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! The working form of a mesh: welded, spatially sorted, and with each half-edge linked to its twin.
+//!
+//! Every vertex has a single fan of faces. Where the source is not a manifold, the vertex is split
+//! into one copy a fan, and the copies are marked as junctions.
+
+mod attributes;
+mod build;
+mod connect;
+mod export;
+mod parts;
+mod slivers;
+mod wedges;
+mod weld;
+
+use glam::Vec3;
+use rayon::prelude::*;
+
+pub(crate) use attributes::{Block, Channel, Channels};
+pub(crate) use build::{Frame, Source};
+pub(crate) use parts::{Part, Parts};
+pub(crate) use weld::weld_exactly;
+
+use crate::parallel::{Selection, TASK};
+
+/// No corner, vertex or face.
+pub(crate) const NONE: u32 = u32::MAX;
+
+/// Vertices in a cell: with their faces they fit a core's second-level cache.
+const CELL_VERTICES: u32 = 1 << 12;
+
+/// A corner of a face, and the half-edge that leaves it. Four times the face, plus 0, 1 or 2.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Corner(pub u32);
+
+impl Corner {
+    pub const NONE: Self = Self(NONE);
+
+    pub fn new(face: usize, side: usize) -> Self {
+        Self((face * 4 + side) as u32)
+    }
+
+    pub fn face(self) -> usize {
+        self.0 as usize / 4
+    }
+
+    pub fn side(self) -> usize {
+        self.0 as usize % 4
+    }
+
+    pub fn next(self) -> Self {
+        Self(self.0 & !3 | 0b00_10_01 >> (self.0 % 4 * 2) & 3)
+    }
+
+    pub fn previous(self) -> Self {
+        Self(self.0 & !3 | 0b01_00_10 >> (self.0 % 4 * 2) & 3)
+    }
+
+    pub fn get(self) -> Option<Self> {
+        (self != Self::NONE).then_some(self)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Vertex {
+    pub position: Vec3,
+    /// Where its fan starts; on a border, the half-edge without a twin. None once the vertex is gone.
+    pub corner: Corner,
+    pub flags: u32,
+    /// An estimate of how far collapses have moved the surface here.
+    pub drift: f32,
+}
+
+impl Vertex {
+    /// Held in place by the options.
+    pub const PINNED: u32 = 1;
+    /// Shares its position with another fan, from which it must not tear.
+    pub const JUNCTION: u32 = 2;
+    /// Part of a leaf card, which is kept or dropped whole.
+    pub const CARD: u32 = 4;
+    /// The result of a collapse in the present pass.
+    pub const MERGED: u32 = 8;
+
+    pub fn is_locked(&self) -> bool {
+        self.flags & (Self::PINNED | Self::JUNCTION | Self::CARD) != 0
+    }
+
+    pub fn is_alive(&self) -> bool {
+        self.corner != Corner::NONE
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Face {
+    pub vertices: [u32; 3],
+    pub twins: [Corner; 3],
+    /// Three seam bits, three doubt bits, the dead bit, and from bit 8 the primitive.
+    flags: u32,
+    /// The source face that this one was before any collapse; once dead, the face that took its place.
+    pub origin: u32,
+}
+
+impl Face {
+    const DOUBT: u32 = 1 << 3;
+    const DEAD: u32 = 1 << 6;
+
+    pub fn primitive(&self) -> usize {
+        self.flags as usize >> 8
+    }
+
+    /// Whether the material, the UVs or the deformation jump across this side.
+    pub fn is_seam(&self, side: usize) -> bool {
+        self.flags >> side & 1 == 1
+    }
+
+    pub fn mark_seam(&mut self, side: usize, seam: bool) {
+        self.flags |= u32::from(seam) << side;
+    }
+
+    /// Whether a collapse of this side was refused, so that its quick estimate is not to be trusted.
+    pub fn is_doubted(&self, side: usize) -> bool {
+        self.flags & Self::DOUBT << side != 0
+    }
+
+    pub fn mark_doubted(&mut self, side: usize) {
+        self.flags |= Self::DOUBT << side;
+    }
+
+    pub fn clear_doubts(&mut self) {
+        self.flags &= !(7 * Self::DOUBT);
+    }
+
+    pub fn is_alive(&self) -> bool {
+        self.flags & Self::DEAD == 0
+    }
+
+    pub fn kill(&mut self, heir: u32) {
+        self.flags |= Self::DEAD;
+        self.origin = heir;
+    }
+}
+
+/// A place in each of a mesh's arrays. Two consecutive cuts bound a cell.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Cut {
+    pub vertex: u32,
+    pub face: u32,
+    pub wedge: u32,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Mesh {
+    pub vertices: Vec<Vertex>,
+    pub faces: Vec<Face>,
+    /// Each corner's wedge: the attributes that it shares with its neighbours in the fan.
+    /// Empty for a single primitive of positions alone.
+    pub wedges: Vec<[u32; 3]>,
+    /// Each wedge's blocks, in the order of `Channels`.
+    pub values: Vec<Block>,
+    /// From zero to the ends of the arrays.
+    pub cuts: Vec<Cut>,
+    /// Faces that are alive.
+    pub face_count: usize,
+}
+
+impl Mesh {
+    pub fn vertex_at(&self, corner: Corner) -> u32 {
+        self.faces[corner.face()].vertices[corner.side()]
+    }
+
+    pub fn twin(&self, corner: Corner) -> Corner {
+        self.faces[corner.face()].twins[corner.side()]
+    }
+
+    pub fn triangle(&self, face: usize) -> [Vec3; 3] {
+        let [a, b, c] = self.faces[face].vertices;
+        [
+            self.vertices[a as usize].position,
+            self.vertices[b as usize].position,
+            self.vertices[c as usize].position,
+        ]
+    }
+
+    /// A face's normal, with twice its area for a length.
+    pub fn normal(&self, face: usize) -> Vec3 {
+        let [a, b, c] = self.triangle(face);
+        (b - a).cross(c - a)
+    }
+
+    /// The corners at a vertex, counter-clockwise.
+    pub fn fan(&self, vertex: usize) -> impl Iterator<Item = Corner> {
+        let first = self.vertices[vertex].corner;
+        std::iter::successors(first.get(), move |corner| {
+            self.twin(corner.previous()).get().filter(|&next| next != first)
+        })
+    }
+
+    pub fn is_on_border(&self, vertex: usize) -> bool {
+        self.vertices[vertex].corner.get().is_some_and(|corner| self.twin(corner) == Corner::NONE)
+    }
+
+    /// Removes what is dead, and renumbers `references` to faces; one to a dead face goes to its heir.
+    pub fn compact(&mut self, references: &mut [u32]) {
+        let faces = Selection::new(self.faces.len(), |face| self.faces[face].is_alive());
+        let vertices = Selection::new(self.vertices.len(), |vertex| self.vertices[vertex].is_alive());
+        references.par_iter_mut().with_min_len(TASK).for_each(|face| {
+            while self.faces.get(*face as usize).is_some_and(|face| !face.is_alive()) {
+                *face = self.faces[*face as usize].origin;
+            }
+            *face = faces.rank.get(*face as usize).copied().unwrap_or(NONE);
+        });
+        let moved = |corner: Corner| {
+            faces
+                .rank
+                .get(corner.face())
+                .map_or(Corner::NONE, |&face| Corner::new(face as usize, corner.side()))
+        };
+        self.vertices =
+            vertices.gather(|old| Vertex { corner: moved(self.vertices[old].corner), ..self.vertices[old] });
+        self.faces = faces.gather(|old| {
+            let face = self.faces[old];
+            Face {
+                vertices: face.vertices.map(|v| vertices.rank[v as usize]),
+                twins: face.twins.map(moved),
+                ..face
+            }
+        });
+        if !self.wedges.is_empty() {
+            self.wedges = faces.gather(|old| self.wedges[old]);
+        }
+        for cut in &mut self.cuts {
+            (cut.vertex, cut.face) = (vertices.rank[cut.vertex as usize], faces.rank[cut.face as usize]);
+        }
+        self.merge_small_cells();
+    }
+
+    fn merge_small_cells(&mut self) {
+        let (mut start, mut place, last) = (0, 0, self.cuts.len());
+        self.cuts.retain(|cut| {
+            place += 1;
+            let keep = place == 1 || place == last || cut.vertex - start >= CELL_VERTICES * 3 / 4;
+            start = if keep { cut.vertex } else { start };
+            keep
+        });
+    }
+
+    /// A copy made by all threads, as the time goes into touching new pages.
+    pub fn parallel_clone(&self) -> Self {
+        fn copy<T: Copy + Send + Sync>(items: &[T]) -> Vec<T> {
+            items.par_iter().with_min_len(TASK).copied().collect()
+        }
+        Self {
+            vertices: copy(&self.vertices),
+            faces: copy(&self.faces),
+            wedges: copy(&self.wedges),
+            values: copy(&self.values),
+            cuts: self.cuts.clone(),
+            face_count: self.face_count,
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Removes faces whose three distinct vertices lie on one line, without opening the surface.
+
+use rayon::prelude::*;
+
+use super::{Channels, Corner, Face, Mesh, NONE};
+use crate::parallel::indices;
+
+/// One flip can expose the next, as along a chain of stitched T-junctions.
+const MOST_ROUNDS: usize = 16;
+/// Looking further around a vertex could be quadratic.
+const LARGEST_FAN: usize = 64;
+
+/// The longest side of a face that has no area.
+fn flat_side(mesh: &Mesh, face: usize) -> Option<Corner> {
+    let [a, b, c] = mesh.triangle(face);
+    let lengths = [b - a, c - b, a - c].map(|side| side.length_squared());
+    let longest = lengths[0].max(lengths[1]).max(lengths[2]);
+    let flat =
+        (b - a).cross(c - a).length_squared() <= 1e-14 * longest * longest && mesh.faces[face].is_alive();
+    flat.then(|| Corner::new(face, lengths.iter().position(|&length| length == longest).unwrap_or(0)))
+}
+
+pub(super) fn remove_flat_faces(mesh: &mut Mesh, channels: &Channels) {
+    let mut flat: Vec<usize> =
+        indices(mesh.faces.len()).filter(|&face| flat_side(mesh, face).is_some()).collect();
+    for _ in 0..MOST_ROUNDS {
+        for &face in &flat {
+            match flat_side(mesh, face) {
+                Some(side) if mesh.twin(side) == Corner::NONE => peel(mesh, side),
+                Some(side) => flip(mesh, side, channels),
+                None => {}
+            }
+        }
+        flat.retain(|&face| flat_side(mesh, face).is_some());
+    }
+    if mesh.face_count < mesh.faces.len() {
+        mesh.compact(&mut []);
+        mesh.faces.iter_mut().zip(0..).for_each(|(face, index)| face.origin = index);
+    }
+}
+
+/// Deletes a flat face from a border, unless that would leave a vertex with two fans.
+fn peel(mesh: &mut Mesh, long: Corner) {
+    let [ahead, behind] = [long.next(), long.previous()].map(|side| mesh.twin(side).get());
+    if ahead.is_some() && behind.is_some() && mesh.is_on_border(mesh.vertex_at(long.previous()) as usize) {
+        return;
+    }
+    for corner in [long, long.next(), long.previous()] {
+        let vertex = mesh.vertex_at(corner) as usize;
+        match mesh.twin(corner.previous()).get() {
+            Some(next) => {
+                mesh.vertices[vertex].corner = next;
+                mesh.faces[next.face()].twins[next.side()] = Corner::NONE;
+            }
+            None if mesh.vertices[vertex].corner == corner => mesh.vertices[vertex].corner = Corner::NONE,
+            None => {}
+        }
+    }
+    mesh.faces[long.face()].kill(NONE);
+    mesh.face_count -= 1;
+}
+
+/// Splits the face across the long side at the flat face's middle vertex. The surface stays the same.
+fn flip(mesh: &mut Mesh, long: Corner, channels: &Channels) {
+    let across = mesh.twin(long);
+    let [a, b, middle, far] =
+        [long, long.next(), long.previous(), across.previous()].map(|c| mesh.vertex_at(c));
+    let near_far =
+        |corner: Corner| [corner.next(), corner.previous()].iter().any(|&c| mesh.vertex_at(c) == far);
+    let blocked =
+        mesh.fan(middle as usize).enumerate().any(|(place, corner)| place == LARGEST_FAN || near_far(corner));
+    if blocked || middle == far || flat_side(mesh, across.face()).is_some() {
+        return;
+    }
+
+    let (flat, whole) = (mesh.faces[long.face()], mesh.faces[across.face()]);
+    let (left, right) = (long.face(), across.face());
+    if !mesh.wedges.is_empty() {
+        let [at_b, at_a, at_far] =
+            [across, across.next(), across.previous()].map(|c| mesh.wedges[right][c.side()]);
+        let mut at_middle = mesh.wedges[left][long.previous().side()];
+        if [at_a, at_b] != [long, long.next()].map(|c| mesh.wedges[left][c.side()]) {
+            let [a, b, middle] = [a, b, middle].map(|vertex| mesh.vertices[vertex as usize].position);
+            let share = a.distance(middle) / a.distance(b);
+            for (block, &channel) in channels.list.iter().enumerate() {
+                let ends =
+                    [at_a, at_b, at_a].map(|wedge| mesh.values[wedge as usize * channels.stride() + block]);
+                mesh.values.push(Channels::blend(channel, ends, [1.0 - share, share, 0.0]));
+            }
+            if let Some(end) = mesh.cuts.last_mut() {
+                at_middle = end.wedge;
+                end.wedge += 1;
+            }
+        }
+        (mesh.wedges[left], mesh.wedges[right]) = ([at_middle, at_a, at_far], [at_middle, at_far, at_b]);
+    }
+
+    let blank = Face { flags: (whole.primitive() as u32) << 8, ..whole };
+    mesh.faces[left] = Face { vertices: [middle, a, far], origin: flat.origin, ..blank };
+    mesh.faces[right] = Face { vertices: [middle, far, b], ..blank };
+    mesh.faces[left].twins[2] = Corner::new(right, 0);
+    mesh.faces[right].twins[0] = Corner::new(left, 2);
+    let crossed_seam = flat.is_seam(long.side());
+    let outer = [
+        (Corner::new(left, 0), flat, long.previous(), crossed_seam),
+        (Corner::new(left, 1), whole, across.next(), false),
+        (Corner::new(right, 1), whole, across.previous(), false),
+        (Corner::new(right, 2), flat, long.next(), crossed_seam),
+    ];
+    for (side, old_face, old_side, crossed_seam) in outer {
+        let (twin, seam) =
+            (old_face.twins[old_side.side()], crossed_seam || old_face.is_seam(old_side.side()));
+        mesh.faces[side.face()].twins[side.side()] = twin;
+        if twin != Corner::NONE {
+            mesh.faces[twin.face()].twins[twin.side()] = side;
+            [side, twin].iter().for_each(|corner| mesh.faces[corner.face()].mark_seam(corner.side(), seam));
+        }
+    }
+    for (side, ..) in outer {
+        let vertex = mesh.vertex_at(side) as usize;
+        if [left, right].contains(&mesh.vertices[vertex].corner.face()) {
+            mesh.vertices[vertex].corner = side;
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Finds the vertices that share a position, and numbers the positions along a space-filling curve.
+
+use std::collections::HashMap;
+use std::sync::atomic::Ordering::Relaxed;
+
+use glam::{IVec3, Vec3};
+use rayon::prelude::*;
+
+use super::NONE;
+use crate::parallel::{Selection, indices, slots};
+
+pub(crate) struct Welded {
+    /// The distinct positions, in Morton order.
+    pub points: Vec<Vec3>,
+    /// Each input position's point.
+    pub point_of: Vec<u32>,
+}
+
+/// Merges equal positions. `min` and `side` give a cube that holds those that are `used`; the others are left out.
+pub(crate) fn weld_exactly(
+    positions: &[Vec3],
+    used: impl Fn(usize) -> bool + Sync,
+    min: Vec3,
+    side: f32,
+) -> Welded {
+    let scale = (1 << 20) as f32 / side;
+    let grid =
+        |vertex: usize| ((positions[vertex] - min) * scale).to_array().map(|v| (v as u32).min((1 << 20) - 1));
+    let key = |vertex: usize| match used(vertex) {
+        true => u64::from(morton(grid(vertex).map(|v| v >> 10))) << 32 | vertex as u64,
+        false => u64::MAX,
+    };
+    let mut order: Vec<u64> = indices(positions.len()).map(key).collect();
+    order.par_sort_unstable();
+    order.truncate(order.partition_point(|&key| key != u64::MAX));
+    let vertex = |key: u64| key as u32 as usize;
+    order.par_chunk_by_mut(|a, b| a >> 32 == b >> 32).filter(|run| run.len() > 1).for_each(|run| {
+        run.sort_unstable_by_key(|&key| {
+            (morton(grid(vertex(key)).map(|v| v % 1024)), bits(positions[vertex(key)]))
+        });
+    });
+
+    let position = |place: usize| positions[vertex(order[place])];
+    let distinct = Selection::new(order.len(), |place| {
+        place == 0 || order[place] >> 32 != order[place - 1] >> 32 || position(place) != position(place - 1)
+    });
+    let point_of = slots(positions.len(), NONE);
+    indices(order.len())
+        .for_each(|place| point_of[vertex(order[place])].store(distinct.rank[place + 1] - 1, Relaxed));
+    Welded {
+        points: distinct.gather(|place| position(place) + 0.0),
+        point_of: point_of.into_iter().map(|point| point.into_inner()).collect(),
+    }
+}
+
+/// Equal for equal positions, whatever the sign of their zeros.
+pub(super) fn bits(position: Vec3) -> [u32; 3] {
+    (position + 0.0).to_array().map(f32::to_bits)
+}
+
+/// Interleaves three 10-bit numbers.
+fn morton(cell: [u32; 3]) -> u32 {
+    let spread = |mut v: u32| {
+        v = (v | v << 16) & 0x0300_00ff;
+        v = (v | v << 8) & 0x0300_f00f;
+        v = (v | v << 4) & 0x030c_30c3;
+        (v | v << 2) & 0x0924_9249
+    };
+    spread(cell[0]) | spread(cell[1]) << 1 | spread(cell[2]) << 2
+}
+
+/// Pairs each of `candidates` that lies within `tolerance` of an earlier, unpaired one with that one.
+pub(super) fn weld_nearly(
+    candidates: impl Iterator<Item = (u32, Vec3)>,
+    min: Vec3,
+    tolerance: f32,
+) -> Vec<(u32, u32)> {
+    // Wide enough that few points need a neighbour cell, narrow enough that a cell holds few unpaired points.
+    const CELL: f32 = 8.0;
+    let cell = |point: Vec3, shift: f32| (((point - min) / tolerance + shift) / CELL + 1.5).as_ivec3();
+    let mut heads: HashMap<IVec3, usize> = HashMap::new();
+    let mut kept: Vec<(u32, Vec3, Option<usize>)> = Vec::new();
+    let mut pairs = Vec::new();
+    for (id, point) in candidates {
+        let (low, high) = (cell(point, -1.0), cell(point, 1.0));
+        let cells = (low.x..=high.x).flat_map(|x| {
+            (low.y..=high.y).flat_map(move |y| (low.z..=high.z).map(move |z| IVec3::new(x, y, z)))
+        });
+        let mut near =
+            cells.flat_map(|cell| std::iter::successors(heads.get(&cell).copied(), |&entry| kept[entry].2));
+        match near.find(|&entry| kept[entry].1.distance_squared(point) <= tolerance * tolerance) {
+            Some(entry) => pairs.push((id, kept[entry].0)),
+            None => kept.push((id, point, heads.insert(cell(point, 0.0), kept.len()))),
+        }
+    }
+    pairs
+}
