@@ -1,0 +1,60 @@
+// What one frame's shaders share, as in frame.rs. Positions are relative to `eye`.
+
+const MAX_CASCADES = 4u;
+
+// Each view has its own list of instances.
+const LATE_VIEW = 0u;
+const MAIN_VIEW = 1u;
+const FIRST_SHADOW_VIEW = 2u;
+const BLENDED_VIEW = 6u;
+
+const PERSPECTIVE = 1u;
+const CULL_FRUSTUM = 2u;
+const CULL_OCCLUDED = 4u;
+const CULL_SMALL = 8u;
+const MULTISAMPLED = 16u;
+
+struct Frame {
+    // For drawing. The rest is about the culling camera, which differs only while it is frozen.
+    clip_from_world: mat4x4f,
+    // The direction to the viewer is `viewer.xyz - position * viewer.w`.
+    viewer: vec4f,
+    cull_from_world: mat4x4f,
+    // Unit normals point inward: the four sides, near, far.
+    planes: array<vec4f, 6>,
+    shadow_from_world: array<mat4x4f, MAX_CASCADES>,
+    cascade_start: vec4f,
+    cascade_end: vec4f,
+    cascade_texel: vec4f,
+    level_tints: array<vec4f, 8>,
+    // For each level of the depth pyramid: its width, its height and where it starts.
+    pyramid: array<vec4u, 8>,
+    eye: vec3f,
+    flags: u32,
+    forward: vec3f,
+    focal_px: f32,
+    to_sun: vec3f,
+    cascade_count: u32,
+    sunlight: vec3f,
+    environment: f32,
+    light_count: u32,
+    forced_level: u32,
+    instance_count: u32,
+    // A draw's instance index holds its primitive's place above this bit, and a place in the list below.
+    place_shift: u32,
+    bucket_count: u32,
+    entry_count: u32,
+    blended_count: u32,
+}
+
+struct Light {
+    position: vec3f,
+    range: f32,
+    radiance: vec3f,
+}
+
+@group(0) @binding(0) var<uniform> frame: Frame;
+
+fn has(flag: u32) -> bool {
+    return (frame.flags & flag) != 0u;
+}

@@ -1,0 +1,44 @@
+// Level choice: `projected_radius_px`, `LodPolicy::thresholds` and `lod_level` of lod.rs.
+
+const HYSTERESIS = 0.8;
+const LARGEST_BOUND = 1e30;
+const AROUND_THE_EYE = 3e38;
+
+fn projected_radius_px(sphere: vec4f) -> f32 {
+    if !has(PERSPECTIVE) {
+        return sphere.w * frame.focal_px;
+    }
+    let distance = length(sphere.xyz);
+    if distance <= sphere.w {
+        return AROUND_THE_EYE;
+    }
+    return sphere.w * frame.focal_px / sqrt((distance - sphere.w) * (distance + sphere.w));
+}
+
+fn bound_px(mesh: MeshRecord, step: f32) -> f32 {
+    if mesh.by_screen_radius != 0u {
+        return step;
+    }
+    let gap = frame.focal_px * step;
+    return min(select(1.0 / step, frame.focal_px / sqrt(gap * (gap + 2.0)), has(PERSPECTIVE)), LARGEST_BOUND);
+}
+
+fn pick_level(instance: Instance, mesh: MeshRecord, sphere: vec4f, last: u32) -> u32 {
+    let coarsest = mesh.level_count - 1u;
+    if frame.forced_level != NONE {
+        return min(frame.forced_level, coarsest);
+    }
+    if (instance.flags & FORCED) != 0u {
+        return min((instance.flags >> FORCED_LEVEL_SHIFT) & 15u, coarsest);
+    }
+    let radius_px = projected_radius_px(sphere);
+    var level = 0u;
+    while level < coarsest {
+        let share = select(HYSTERESIS, 1.0, level < last);
+        if !(radius_px <= share * bound_px(mesh, levels[mesh.first_level + level + 1u].step)) {
+            break;
+        }
+        level++;
+    }
+    return level;
+}

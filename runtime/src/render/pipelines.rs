@@ -1,0 +1,182 @@
+//! The render pipelines for meshes: one shader, specialised by constants, each compiled when first drawn.
+
+use std::collections::HashMap;
+
+use wgpu::{BufferBindingType, SamplerBindingType, ShaderStages, TextureSampleType, TextureViewDimension};
+use wsg_formats::{AlphaMode, Attribute};
+
+use super::{shadows, targets};
+use crate::resources::{bind_group_layout, buffer_binding, shader, texture_binding};
+use crate::scene::materials;
+use crate::scene::tables::Style;
+use crate::{Gpu, loader};
+
+pub(super) const SHADER: &str = concat!(
+    include_str!("../scene/records.wgsl"),
+    include_str!("frame.wgsl"),
+    include_str!("vertex.wgsl"),
+    include_str!("lighting.wgsl"),
+    include_str!("draw.wgsl"),
+);
+
+/// What is being drawn, and into what.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Purpose {
+    Shadow,
+    Shaded { format: wgpu::TextureFormat, samples: u32, level_tint: bool },
+    Lines { format: wgpu::TextureFormat, samples: u32 },
+}
+
+impl Purpose {
+    pub fn reads_material(self, style: Style) -> bool {
+        match self {
+            Self::Shadow => style.traits.alpha_mode != AlphaMode::Opaque,
+            Self::Shaded { .. } => true,
+            Self::Lines { .. } => false,
+        }
+    }
+
+    /// `style` without what makes no difference here, so that more draws share a pipeline.
+    pub fn simplify(self, mut style: Style) -> Style {
+        if !self.reads_material(style) {
+            (style.traits.alpha_mode, style.traits.textured) = (AlphaMode::Opaque, false);
+        }
+        style
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Pipelines {
+    module: wgpu::ShaderModule,
+    pub geometry_layout: wgpu::BindGroupLayout,
+    material_layout: wgpu::BindGroupLayout,
+    pub lighting_layout: wgpu::BindGroupLayout,
+    compiled: HashMap<(Purpose, Style), wgpu::RenderPipeline>,
+}
+
+impl Pipelines {
+    pub fn new(gpu: &Gpu) -> Self {
+        let uniform = buffer_binding(BufferBindingType::Uniform);
+        let storage = buffer_binding(BufferBindingType::Storage { read_only: true });
+        let geometry = [(ShaderStages::VERTEX_FRAGMENT, uniform), (ShaderStages::VERTEX, uniform)];
+        let lighting = [
+            storage,
+            texture_binding(TextureSampleType::Depth, TextureViewDimension::D2),
+            wgpu::BindingType::Sampler(SamplerBindingType::Comparison),
+            texture_binding(TextureSampleType::default(), TextureViewDimension::Cube),
+            wgpu::BindingType::Sampler(SamplerBindingType::Filtering),
+        ];
+        Self {
+            module: shader(gpu, "draw", SHADER),
+            geometry_layout: bind_group_layout(
+                gpu,
+                geometry.into_iter().chain([(ShaderStages::VERTEX, storage); 5]),
+            ),
+            material_layout: materials::layout(gpu),
+            lighting_layout: bind_group_layout(
+                gpu,
+                lighting.map(|binding| (ShaderStages::FRAGMENT, binding)),
+            ),
+            compiled: HashMap::new(),
+        }
+    }
+
+    pub fn get(&mut self, gpu: &Gpu, purpose: Purpose, style: Style) -> &wgpu::RenderPipeline {
+        if !self.compiled.contains_key(&(purpose, style)) {
+            self.compiled.insert((purpose, style), self.compile(gpu, purpose, style));
+        }
+        &self.compiled[&(purpose, style)]
+    }
+
+    fn compile(&self, gpu: &Gpu, purpose: Purpose, style: Style) -> wgpu::RenderPipeline {
+        let (vertex, fragment, groups, color) = match purpose {
+            Purpose::Shadow if purpose.reads_material(style) => {
+                ("cutout_vertex", Some("cutout_fragment"), 2, None)
+            }
+            Purpose::Shadow => ("shadow_vertex", None, 1, None),
+            Purpose::Shaded { format, samples, .. } => {
+                ("shaded_vertex", Some("shaded_fragment"), 3, Some((format, samples)))
+            }
+            Purpose::Lines { format, samples } => {
+                ("line_vertex", Some("line_fragment"), 1, Some((format, samples)))
+            }
+        };
+        let lines = matches!(purpose, Purpose::Lines { .. });
+        let blends = color.is_some() && (lines || style.traits.alpha_mode == AlphaMode::Blend);
+        let target = color.map(|(format, _)| wgpu::ColorTargetState {
+            blend: blends.then_some(wgpu::BlendState::ALPHA_BLENDING),
+            ..format.into()
+        });
+        let constants = constants(purpose, style);
+        let compilation_options =
+            wgpu::PipelineCompilationOptions { constants: &constants, ..Default::default() };
+        let layouts = [&self.geometry_layout, &self.material_layout, &self.lighting_layout].map(Some);
+        let layout = gpu.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+            bind_group_layouts: &layouts[..groups],
+            ..Default::default()
+        });
+        gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+            label: Some(vertex),
+            layout: Some(&layout),
+            vertex: wgpu::VertexState {
+                module: &self.module,
+                entry_point: Some(vertex),
+                compilation_options: compilation_options.clone(),
+                buffers: &[Some(wgpu::VertexBufferLayout {
+                    array_stride: style.layout.stride() as u64,
+                    step_mode: wgpu::VertexStepMode::Vertex,
+                    attributes: &all_attributes(style),
+                })],
+            },
+            primitive: wgpu::PrimitiveState {
+                front_face: if style.mirrored { wgpu::FrontFace::Cw } else { wgpu::FrontFace::Ccw },
+                cull_mode: (!style.traits.double_sided).then_some(wgpu::Face::Back),
+                polygon_mode: if lines { wgpu::PolygonMode::Line } else { wgpu::PolygonMode::Fill },
+                ..Default::default()
+            },
+            depth_stencil: Some(wgpu::DepthStencilState {
+                format: if color.is_some() { targets::DEPTH_FORMAT } else { shadows::FORMAT },
+                depth_write_enabled: Some(!blends),
+                depth_compare: Some(wgpu::CompareFunction::GreaterEqual),
+                stencil: Default::default(),
+                bias: Default::default(),
+            }),
+            multisample: wgpu::MultisampleState { count: color.map_or(1, |it| it.1), ..Default::default() },
+            fragment: fragment.map(|entry_point| wgpu::FragmentState {
+                module: &self.module,
+                entry_point: Some(entry_point),
+                compilation_options,
+                targets: if target.is_some() { std::slice::from_ref(&target) } else { &[] },
+            }),
+            multiview_mask: None,
+            cache: None,
+        })
+    }
+}
+
+fn constants(purpose: Purpose, style: Style) -> Vec<(&'static str, f64)> {
+    let has = |attribute| style.layout.attributes().contains(attribute);
+    let switches = [
+        ("QUANTIZED", style.layout.is_quantized()),
+        ("HAS_UV0", has(Attribute::Uv0)),
+        ("HAS_UV1", has(Attribute::Uv1)),
+        ("HAS_TANGENT", has(Attribute::Tangent)),
+        ("HAS_COLOR", has(Attribute::Color)),
+        ("MIRROR", style.mirrored),
+        ("TEXTURED", style.traits.textured),
+        ("MASKED", style.traits.alpha_mode == AlphaMode::Mask),
+        ("BLENDED", style.traits.alpha_mode == AlphaMode::Blend),
+        ("LEVEL_TINT", matches!(purpose, Purpose::Shaded { level_tint: true, .. })),
+    ];
+    switches.map(|(name, on)| (name, f64::from(on))).into()
+}
+
+/// The layout's attributes, and its position again in each location that it has nothing for.
+fn all_attributes(style: Style) -> Vec<wgpu::VertexAttribute> {
+    let present = loader::vertex_attributes(style.layout);
+    let at = |shader_location| match present.iter().find(|it| it.shader_location == shader_location) {
+        Some(&attribute) => attribute,
+        None => wgpu::VertexAttribute { shader_location, ..present[0] },
+    };
+    (0..=Attribute::Color as u32).map(at).collect()
+}

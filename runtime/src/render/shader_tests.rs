@@ -1,0 +1,125 @@
+//! Every shader passes naga, and its structs and constants match Rust's. No GPU is needed.
+
+use std::collections::BTreeSet;
+use std::mem::offset_of;
+
+use wgpu::naga::{self, TypeInner, valid};
+
+use super::frame::{self, Frame, Light};
+use super::{DrawArgs, bloom, cull, environment, output, pipelines, pyramid};
+use crate::scene::instances;
+use crate::scene::records::*;
+
+const SHADERS: [&str; 7] = [
+    bloom::SHADER,
+    cull::SHADER,
+    environment::SHADER,
+    instances::SHADER,
+    output::SHADER,
+    pipelines::SHADER,
+    pyramid::SHADER,
+];
+
+/// Structs that Rust never fills as such: stage inputs and outputs, locals, and headers of arrays.
+const WITHOUT_TWIN: [&str; 7] = ["Changes", "Counters", "Cutout", "Fragment", "Stored", "Surface", "Vertex"];
+
+fn parse(source: &str) -> naga::Module {
+    naga::front::wgsl::parse_str(source).unwrap_or_else(|error| panic!("{}", error.emit_to_string(source)))
+}
+
+#[test]
+fn every_shader_is_valid() {
+    for source in SHADERS {
+        let mut validator =
+            valid::Validator::new(valid::ValidationFlags::all(), valid::Capabilities::default());
+        validator.validate(&parse(source)).unwrap_or_else(|error| panic!("{}", error.emit_to_string(source)));
+    }
+}
+
+#[test]
+fn no_shader_file_is_left_out() {
+    for folder in ["render", "scene"] {
+        let files = std::fs::read_dir(format!("{}/src/{folder}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        for path in
+            files.map(|file| file.unwrap().path()).filter(|it| it.extension() == Some("wgsl".as_ref()))
+        {
+            let text = std::fs::read_to_string(&path).unwrap();
+            assert!(SHADERS.iter().any(|source| source.contains(&text)), "{path:?}");
+        }
+    }
+}
+
+/// A struct's name, its size, and the name and offset of each field.
+type Layout = (String, usize, Vec<(String, usize)>);
+
+macro_rules! layouts {
+    ($($name:ident { $($field:ident)* })*) => {
+        BTreeSet::<Layout>::from([$((
+            stringify!($name).into(),
+            size_of::<$name>(),
+            vec![$((stringify!($field).into(), offset_of!($name, $field))),*],
+        )),*])
+    };
+}
+
+#[test]
+fn struct_sizes_and_offsets_match_rusts() {
+    use bloom::Step;
+    use cull::Views;
+    use output::Grading;
+    let rust = layouts! {
+        Instance { world_from_mesh mesh flags pose slot }
+        MeshRecord { center radius box_center first_level box_half level_count by_screen_radius }
+        LevelRecord { step number triangles first_primitive }
+        PrimitiveRecord { position_offset position_scale uv_offset uv_scale }
+        Entry { index_count first_index base_vertex bucket place }
+        MaterialRecord {
+            base_color emissive alpha_cutoff metallic roughness normal_scale occlusion_strength textures unlit uv_rows
+        }
+        Frame {
+            clip_from_world viewer cull_from_world planes shadow_from_world cascade_start cascade_end cascade_texel
+            level_tints pyramid eye flags forward focal_px to_sun cascade_count sunlight environment light_count
+            forced_level instance_count place_shift bucket_count entry_count blended_count
+        }
+        Light { position range radiance }
+        DrawArgs { index_count instance_count first_index base_vertex first_instance }
+        Views { first count }
+        Step { spacing threshold }
+        Grading { exposure bloom_intensity }
+    };
+    let mut wgsl = BTreeSet::new();
+    for module in SHADERS.map(parse) {
+        for (_, it) in module.types.iter() {
+            let (Some(name), TypeInner::Struct { members, span }) = (&it.name, &it.inner) else { continue };
+            let fields: Vec<_> =
+                members.iter().map(|it| (it.name.clone().unwrap(), it.offset as usize)).collect();
+            if name == "Counters" {
+                assert_eq!(fields[1].1, size_of::<cull::Tallies>());
+            }
+            if !WITHOUT_TWIN.contains(&name.as_str()) {
+                wgsl.insert((name.clone(), *span as usize, fields));
+            }
+        }
+    }
+    assert_eq!(wgsl.symmetric_difference(&rust).collect::<Vec<_>>(), [&Layout::default(); 0]);
+}
+
+#[test]
+fn shared_constants_match_rusts() {
+    let constants = [
+        ("HIDDEN", Instance::HIDDEN),
+        ("MIRRORED", Instance::MIRRORED),
+        ("FORCED", Instance::FORCED),
+        ("FORCED_LEVEL_SHIFT", Instance::FORCED_LEVEL_SHIFT),
+        ("GENERATION_SHIFT", Instance::GENERATION_SHIFT),
+        ("LATE_VIEW", frame::LATE_VIEW),
+        ("MAIN_VIEW", frame::MAIN_VIEW),
+        ("FIRST_SHADOW_VIEW", frame::FIRST_SHADOW_VIEW),
+        ("BLENDED_VIEW", frame::BLENDED_VIEW),
+        ("CULL_OCCLUDED", Frame::CULL_OCCLUDED),
+        ("MAX_LEVELS", wsg_formats::MAX_LEVELS as u32),
+    ];
+    for (name, value) in constants {
+        assert!(cull::SHADER.contains(&format!("const {name} = {value}u;")), "{name}");
+    }
+}

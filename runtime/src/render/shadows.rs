@@ -1,0 +1,101 @@
+//! The sun's cascades: where each looks, and the one texture that holds them side by side.
+
+use glam::{DVec3, Mat4, Vec4};
+
+use super::ShadowConfig;
+use super::frame::Frame;
+use crate::resources::view_of;
+use crate::{Camera, Error, Gpu, Projection};
+
+pub(super) const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Depth32Float;
+
+/// In perspective, each cascade ends this many times farther away than the one before.
+const GROWTH: f32 = 3.5;
+
+/// The last share of a cascade, over which it fades into the next. `CASCADE_FADE` in `lighting.wgsl`.
+const FADE: f32 = 0.1;
+
+/// How far toward the sun a cascade sees casters, in its own radii. Reversed float depth keeps its
+/// precision at the receivers' end, so this costs nothing.
+const CASTER_REACH: f64 = 4096.0;
+
+/// Texels kept clear around a cascade for the filter, the normal offset and snapping.
+const BORDER_TEXELS: f64 = 5.0;
+
+/// Fits a sphere to each slice of the view. Its size does not change as the camera turns, and it moves in
+/// whole texels, so shadows do not shimmer.
+pub(super) fn fit_cascades(
+    frame: &mut Frame,
+    camera: &Camera,
+    aspect: f32,
+    distance: f32,
+    config: ShadowConfig,
+) {
+    let to_sun = frame.to_sun.as_dvec3().normalize();
+    let (right, up) = to_sun.any_orthonormal_pair();
+    let diagonal = aspect.hypot(1.0);
+    let mut start = 0.0;
+    frame.cascade_count = config.cascades;
+    for cascade in 0..config.cascades as usize {
+        let (end, center, radius);
+        match camera.projection {
+            Projection::Perspective { fov_y, .. } => {
+                let slope = (fov_y / 2.0).tan() * diagonal;
+                end = distance / GROWTH.powi(config.cascades as i32 - 1 - cascade as i32);
+                // Equally far from the slice's near and far corners, unless that lies beyond it.
+                center = ((start + end) / 2.0 * (1.0 + slope * slope)).min(end);
+                radius = (end - center).hypot(end * slope);
+            }
+            Projection::Orthographic { height, .. } => {
+                end = distance * (cascade + 1) as f32 / config.cascades as f32;
+                center = (start + end) / 2.0;
+                radius = (end - center).hypot(height / 2.0 * diagonal);
+            }
+        }
+        let resolution = f64::from(config.resolution);
+        let texel = 2.0 * f64::from(radius) / (resolution - 2.0 * BORDER_TEXELS);
+        let half = texel * resolution / 2.0;
+        let (eye, center) = (camera.eye.as_dvec3(), (camera.forward() * center).as_dvec3());
+        let across = |axis: DVec3| {
+            let snapped = (axis.dot(eye + center) / texel).round() * texel - axis.dot(eye);
+            (axis.extend(-snapped) / half).as_vec4()
+        };
+        let depth = (to_sun.extend(half - to_sun.dot(center)) / (half * CASTER_REACH)).as_vec4();
+        frame.shadow_from_world[cascade] =
+            Mat4::from_cols(across(right), across(up), depth, Vec4::W).transpose();
+        frame.cascade_start[cascade] = start;
+        frame.cascade_end[cascade] = end;
+        frame.cascade_texel[cascade] = texel as f32;
+        start = end * (1.0 - FADE);
+    }
+}
+
+/// The shadow texture. Without shadows it is a single texel.
+#[derive(Debug)]
+pub(super) struct ShadowMap {
+    config: Option<ShadowConfig>,
+    pub view: wgpu::TextureView,
+}
+
+impl ShadowMap {
+    pub fn new(gpu: &Gpu, config: Option<ShadowConfig>) -> Result<Self, Error> {
+        let size = config.map_or([1, 1], |it| [it.resolution * it.cascades, it.resolution]);
+        let texture = gpu.texture("texels across the shadow cascades", FORMAT, size, |it| {
+            it.usage |= wgpu::TextureUsages::RENDER_ATTACHMENT;
+        })?;
+        Ok(Self { config, view: view_of(&texture) })
+    }
+
+    pub fn configure(&mut self, gpu: &Gpu, config: Option<ShadowConfig>) -> Result<(), Error> {
+        if config != self.config {
+            *self = Self::new(gpu, config)?;
+        }
+        Ok(())
+    }
+
+    pub fn set_viewport(&self, pass: &mut wgpu::RenderPass, cascade: u32) {
+        let side = self.view.texture().height();
+        pass.set_viewport((cascade * side) as f32, 0.0, side as f32, side as f32, 0.0, 1.0);
+        pass.set_scissor_rect(cascade * side, 0, side, side);
+    }
+}

@@ -1,0 +1,82 @@
+// From a vertex in any layout to the world. A layout's missing attributes are bound to its position.
+
+override QUANTIZED = false;
+override HAS_UV0 = false;
+override HAS_UV1 = false;
+override HAS_TANGENT = false;
+override HAS_COLOR = false;
+override MIRROR = false;
+
+@group(0) @binding(1) var<uniform> view: u32;
+@group(0) @binding(2) var<storage> lists: array<u32>;
+@group(0) @binding(3) var<storage> instances: array<Instance>;
+@group(0) @binding(4) var<storage> meshes: array<MeshRecord>;
+@group(0) @binding(5) var<storage> levels: array<LevelRecord>;
+@group(0) @binding(6) var<storage> primitives: array<PrimitiveRecord>;
+
+struct Stored {
+    @builtin(instance_index) instance: u32,
+    @location(0) position: vec4f,
+    @location(1) normal: vec3f,
+    @location(2) uv0: vec2f,
+    @location(3) tangent: vec4f,
+    @location(4) uv1: vec2f,
+    @location(5) color: vec4f,
+}
+
+struct Vertex {
+    position: vec3f,
+    normal: vec3f,
+    tangent: vec4f,
+    // Both sets.
+    uv: vec4f,
+    color: vec4f,
+    level: u32,
+}
+
+fn unfold(folded: vec2f) -> vec3f {
+    let z = 1.0 - abs(folded.x) - abs(folded.y);
+    let fold = max(-z, 0.0);
+    return normalize(vec3f(folded - select(vec2f(-fold), vec2f(fold), folded >= vec2f(0.0)), z));
+}
+
+fn unit_or_zero(vector: vec3f) -> vec3f {
+    return vector * inverseSqrt(max(dot(vector, vector), 1e-30));
+}
+
+// Carries a vertex through an affine transform, given by rows.
+fn transformed(vertex: Vertex, rows: mat3x4f, flip: bool) -> Vertex {
+    // Brought to about unit size, so that the products below neither vanish nor overflow.
+    let sizes = abs(rows[0].xyz) + abs(rows[1].xyz) + abs(rows[2].xyz);
+    let linear = mat3x3f(rows[0].xyz, rows[1].xyz, rows[2].xyz) * (1.0 / max(sizes.x + sizes.y + sizes.z, 1e-30));
+    let cofactors = mat3x3f(cross(linear[1], linear[2]), cross(linear[2], linear[0]), cross(linear[0], linear[1]));
+    let side = select(1.0, -1.0, flip);
+    var result = vertex;
+    result.position = vec4f(vertex.position, 1.0) * rows;
+    result.normal = unit_or_zero(vertex.normal * cofactors) * side;
+    result.tangent = vec4f(unit_or_zero(vertex.tangent.xyz * linear), vertex.tangent.w * side);
+    return result;
+}
+
+fn world_vertex(stored: Stored) -> Vertex {
+    let item = lists[view * frame.instance_count + (stored.instance & ((1u << frame.place_shift) - 1u))];
+    let slot = item & ((1u << ITEM_LEVEL_SHIFT) - 1u);
+    var vertex = Vertex(
+        stored.position.xyz,
+        stored.normal,
+        stored.tangent,
+        vec4f(stored.uv0, stored.uv1),
+        select(vec4f(1.0), stored.color, HAS_COLOR),
+        item >> ITEM_LEVEL_SHIFT,
+    );
+    if QUANTIZED {
+        let level = levels[meshes[instances[slot].mesh].first_level + vertex.level];
+        let primitive = primitives[level.first_primitive + (stored.instance >> frame.place_shift)];
+        vertex.position = primitive.position_offset.xyz + primitive.position_scale.xyz * vertex.position;
+        vertex.normal = unfold(stored.normal.xy);
+        vertex.tangent = vec4f(unfold(stored.tangent.xy), stored.position.w * 2.0 - 1.0);
+        vertex.uv = primitive.uv_offset + primitive.uv_scale * vertex.uv;
+    }
+    vertex.uv = select(vec4f(0.0), vertex.uv, vec4<bool>(HAS_UV0, HAS_UV0, HAS_UV1, HAS_UV1));
+    return transformed(vertex, about_eye(instances[slot].world_from_mesh, frame.eye), MIRROR);
+}

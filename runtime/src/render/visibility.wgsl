@@ -1,0 +1,106 @@
+// Whether an instance can show: in the view, in a cascade, or past the depth pyramid.
+
+// The pyramid is searched at the level where an instance spans at most this many texels.
+const FOOTPRINT = 8u;
+
+fn in_view(sphere: vec4f) -> bool {
+    if has(CULL_SMALL) {
+        // By the nearest depth, since things grow toward the edge of a wide view.
+        let depth = select(1.0, dot(frame.forward, sphere.xyz) - sphere.w, has(PERSPECTIVE));
+        if 2.0 * sphere.w * frame.focal_px < depth {
+            return false;
+        }
+    }
+    if has(CULL_FRUSTUM) {
+        for (var plane = 0; plane < 6; plane++) {
+            if dot(frame.planes[plane], vec4f(sphere.xyz, 1.0)) < -sphere.w {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+// Whether the sphere is outside the plane, and its shadow only gets farther out.
+fn shades_only_outside(plane: vec4f, sphere: vec4f) -> bool {
+    return dot(plane.xyz, frame.to_sun) >= 0.0 && dot(plane, vec4f(sphere.xyz, 1.0)) < -sphere.w;
+}
+
+fn casts_into(cascade: u32, sphere: vec4f) -> bool {
+    let texel = frame.cascade_texel[cascade];
+    if has(CULL_SMALL) && 2.0 * sphere.w < texel {
+        return false;
+    }
+    if !has(CULL_FRUSTUM) {
+        return true;
+    }
+    let matrix = frame.shadow_from_world[cascade];
+    let center = (matrix * vec4f(sphere.xyz, 1.0)).xyz;
+    let rows = transpose(matrix);
+    let reach = sphere.w * vec2f(length(rows[0].xyz), length(rows[2].xyz));
+    if max(abs(center.x), abs(center.y)) > 1.0 + reach.x || center.z < -reach.y {
+        return false;
+    }
+    // A receiver looks a few texels around itself.
+    let padded = vec4f(sphere.xyz, sphere.w + 6.0 * texel);
+    for (var side = 0; side < 4; side++) {
+        if shades_only_outside(frame.planes[side], padded) {
+            return false;
+        }
+    }
+    let before = cascade > 0u && shades_only_outside(vec4f(frame.forward, -frame.cascade_start[cascade]), padded);
+    return !before && !shades_only_outside(vec4f(-frame.forward, frame.cascade_end[cascade]), padded);
+}
+
+// Whether every sample that the box could cover already holds something nearer than all of it.
+fn is_occluded(world_from_mesh: mat3x4f, mesh: MeshRecord, sphere: vec4f) -> bool {
+    // Padded for rounding, in the mesh's coordinates and in the vertex shader's.
+    let half = mesh.box_half + 1e-4 * mesh.radius + 1e-6 * abs(mesh.box_center);
+    let center = frame.cull_from_world * vec4f(vec4f(mesh.box_center, 1.0) * world_from_mesh, 1.0);
+    let x = frame.cull_from_world * vec4f(vec4f(half.x, 0.0, 0.0, 0.0) * world_from_mesh, 0.0);
+    let y = frame.cull_from_world * vec4f(vec4f(0.0, half.y, 0.0, 0.0) * world_from_mesh, 0.0);
+    let z = frame.cull_from_world * vec4f(vec4f(0.0, 0.0, half.z, 0.0) * world_from_mesh, 0.0);
+    var low = vec3f(3e38);
+    var high = vec3f(-3e38);
+    for (var corner = 0u; corner < 8u; corner++) {
+        let signs = vec3f((vec3u(corner) >> vec3u(0u, 1u, 2u)) & vec3u(1u)) * 2.0 - 1.0;
+        let clip = center + signs.x * x + signs.y * y + signs.z * z;
+        if clip.z >= clip.w {
+            return false;
+        }
+        low = min(low, clip.xyz / clip.w);
+        high = max(high, clip.xyz / clip.w);
+    }
+    var nearest = high.z;
+    let front = frame.cull_from_world * vec4f(sphere.xyz - frame.forward * sphere.w * 1.001, 1.0);
+    if front.z < front.w {
+        nearest = min(nearest, front.z / front.w);
+    }
+    nearest += abs(nearest) * 1e-5;
+
+    // The pixels that have a sample in the box's rectangle. The slack covers snapping to the sample grid.
+    let size = vec2f(frame.pyramid[0].xy);
+    let slack = select(0.0625, 0.5, has(MULTISAMPLED));
+    let first = max(ceil((vec2f(low.x, -high.y) * 0.5 + 0.5) * size - 0.5 - slack), vec2f(0.0));
+    let last = min(floor((vec2f(high.x, -low.y) * 0.5 + 0.5) * size - 0.5 + slack), size - 1.0);
+    if any(first > last) {
+        return true;
+    }
+    var start = vec2u(first);
+    var end = vec2u(last);
+    var level = 0u;
+    while any(end - start >= vec2u(FOOTPRINT)) {
+        start >>= vec2u(2u);
+        end >>= vec2u(2u);
+        level++;
+    }
+    let shape = frame.pyramid[level];
+    for (var row = start.y; row <= end.y; row++) {
+        for (var column = start.x; column <= end.x; column++) {
+            if !(nearest < pyramid[shape.z + row * shape.x + column]) {
+                return false;
+            }
+        }
+    }
+    return true;
+}

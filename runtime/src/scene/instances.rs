@@ -1,0 +1,171 @@
+//! Every entity's record, in main memory and on the GPU. Only what changed crosses between them.
+
+use bytemuck::Zeroable;
+
+use super::handle::{Entity, Key};
+use super::records::{Instance, NONE};
+use crate::loader::write_in_pieces;
+use crate::resources::{Bind, GrowingBuffer, Kernel, for_items, shader};
+use crate::{Error, Gpu};
+
+pub(crate) const SHADER: &str = concat!(include_str!("records.wgsl"), include_str!("instances.wgsl"));
+
+const RECORD: usize = size_of::<Instance>();
+const LAST_GENERATION: u32 = u32::MAX >> Instance::GENERATION_SHIFT;
+
+#[derive(Debug)]
+pub(crate) struct Instances {
+    records: Vec<Instance>,
+    free: Vec<u32>,
+    alive: usize,
+    limit: u64,
+    /// The GPU has had the records below this; the rest go in one piece.
+    uploaded: usize,
+    /// Uploaded records that have changed since, each once.
+    changed: Vec<u32>,
+    changed_bits: Vec<u64>,
+    pub store: GrowingBuffer,
+    changes: GrowingBuffer,
+    apply_changes: Kernel,
+}
+
+impl Instances {
+    pub fn new(gpu: &Gpu) -> Self {
+        Self {
+            records: Vec::new(),
+            free: Vec::new(),
+            alive: 0,
+            limit: gpu.largest_buffer(wgpu::BufferUsages::STORAGE) / RECORD as u64,
+            uploaded: 0,
+            changed: Vec::new(),
+            changed_bits: Vec::new(),
+            store: GrowingBuffer::storage(gpu, "bytes of entities"),
+            changes: GrowingBuffer::storage(gpu, "bytes of changed entities"),
+            apply_changes: Kernel::new(gpu, &shader(gpu, "instances", SHADER), "apply_changes"),
+        }
+    }
+
+    /// By slot, the free ones too.
+    pub fn records(&self) -> &[Instance] {
+        &self.records
+    }
+
+    pub fn alive(&self) -> usize {
+        self.alive
+    }
+
+    pub fn entities(&self) -> impl Iterator<Item = (Entity, &Instance)> {
+        self.records
+            .iter()
+            .filter(|record| record.has(Instance::ALIVE))
+            .map(|record| (handle(record), record))
+    }
+
+    /// Makes room for `count` more, or says that the device cannot bind that many.
+    pub fn reserve(&mut self, count: usize) -> Result<(), Error> {
+        let added = count.saturating_sub(self.free.len());
+        Error::check_limit("entities", self.records.len().saturating_add(added) as u64, self.limit)?;
+        self.records.reserve(added);
+        Ok(())
+    }
+
+    /// Adds a visible entity, whose transform is yet to be set.
+    pub fn insert(&mut self, mesh: u32) -> Result<Entity, Error> {
+        self.reserve(1)?;
+        let slot = self.free.pop().unwrap_or_else(|| {
+            self.records.push(Instance::zeroed());
+            self.records.len() as u32 - 1
+        });
+        self.alive += 1;
+        let record = self.touch(slot);
+        // Generations start at 1, so that a renderer's zeroed memory belongs to nobody.
+        let flags = (record.generation() + 1) << Instance::GENERATION_SHIFT | Instance::ALIVE;
+        *record = Instance { mesh, flags, pose: NONE, slot, ..Instance::zeroed() };
+        Ok(handle(record))
+    }
+
+    pub fn remove(&mut self, entity: Entity) -> Result<(), Error> {
+        let record = self.get_mut(entity)?;
+        record.mesh = NONE;
+        record.set(Instance::ALIVE, false);
+        self.alive -= 1;
+        if entity.0.generation < LAST_GENERATION {
+            self.free.push(entity.0.slot);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn get(&self, entity: Entity) -> Result<&Instance, Error> {
+        match self.records.get(entity.0.slot as usize) {
+            Some(record) if record.has(Instance::ALIVE) && record.generation() == entity.0.generation => {
+                Ok(record)
+            }
+            _ => Err(Error::Stale("entity")),
+        }
+    }
+
+    /// The record, marked as changed.
+    #[inline]
+    pub fn get_mut(&mut self, entity: Entity) -> Result<&mut Instance, Error> {
+        self.get(entity)?;
+        Ok(self.touch(entity.0.slot))
+    }
+
+    #[inline]
+    fn touch(&mut self, slot: u32) -> &mut Instance {
+        if (slot as usize) < self.uploaded {
+            let (word, bit) = (&mut self.changed_bits[slot as usize / 64], 1 << (slot % 64));
+            if *word & bit == 0 {
+                *word |= bit;
+                self.changed.push(slot);
+            }
+        }
+        &mut self.records[slot as usize]
+    }
+
+    /// Brings the GPU's copy up to date. Returns the bytes sent.
+    pub fn upload(&mut self, gpu: &Gpu) -> Result<u64, Error> {
+        self.store.extend(gpu, size_of_val(&self.records[..]) as u64)?;
+        let mut sent = 0;
+        if self.changed.len() > self.uploaded / 2 {
+            self.uploaded = 0;
+        } else if !self.changed.is_empty() {
+            sent += self.scatter(gpu)?;
+        }
+        self.changed.drain(..).for_each(|slot| self.changed_bits[slot as usize / 64] = 0);
+
+        let tail: &[u8] = bytemuck::cast_slice(&self.records[self.uploaded..]);
+        write_in_pieces(gpu, &self.store.buffer, (self.uploaded * RECORD) as u64, tail)?;
+        self.uploaded = self.records.len();
+        self.changed_bits.resize(self.uploaded.div_ceil(64), 0);
+        Ok(sent + tail.len() as u64)
+    }
+
+    /// Sends the changed records back to back, for a kernel to put in their places.
+    fn scatter(&mut self, gpu: &Gpu) -> Result<u64, Error> {
+        let count = self.changed.len() as u32;
+        let header: [u8; 16] = bytemuck::cast([count, 0, 0, 0]);
+        let size = (header.len() + self.changed.len() * RECORD) as u64;
+        self.changes.reserve(gpu, size)?;
+        let mut staging = wgpu::BufferSize::new(size)
+            .and_then(|size| gpu.queue.write_buffer_with(&self.changes.buffer, 0, size))
+            .ok_or(Error::OutOfMemory { what: "changed entities" })?;
+        staging.slice(..header.len()).copy_from_slice(&header);
+        let records = self.changed.iter().map(|&slot| bytemuck::cast(self.records[slot as usize]));
+        staging.slice(header.len()..).into_chunks::<RECORD>().0.write_iter(records);
+        drop(staging);
+
+        let mut encoder = gpu.encoder();
+        let resources = [self.changes.at(0), self.store.at(1)];
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        self.apply_changes.dispatch(gpu, &mut pass, &resources, for_items(count, 1));
+        drop(pass);
+        gpu.queue.submit([encoder.finish()]);
+        Ok(size)
+    }
+}
+
+fn handle(record: &Instance) -> Entity {
+    Entity(Key { slot: record.slot, generation: record.generation() })
+}

@@ -1,0 +1,190 @@
+//! A material as a program describes it.
+
+use glam::{Vec2, Vec3, Vec4};
+use wsg_formats::{AlphaMode, Sampler, TextureSlot};
+
+use super::TextureId;
+use super::records::MaterialRecord;
+
+/// A glTF metallic-roughness material. Colours are linear; each factor multiplies its texture.
+///
+/// ```
+/// use wsg_runtime::Material;
+///
+/// let gold = Material::new([1.0, 0.77, 0.34]).with_metallic(1.0).with_roughness(0.3);
+/// let mut leaf = Material::new([0.1, 0.4, 0.1]);
+/// leaf.double_sided = true;
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Material {
+    /// Colour and alpha. Vertex colours multiply it too.
+    pub base_color: Vec4,
+    /// The light that it gives off, strength included. Above 1 it blooms.
+    pub emissive: Vec3,
+    /// From 0 to 1.
+    pub metallic: f32,
+    /// From 0 to 1.
+    pub roughness: f32,
+    /// Multiplies x and y of the normal texture.
+    pub normal_scale: f32,
+    /// How much of the occlusion texture applies.
+    pub occlusion_strength: f32,
+    /// What alpha means.
+    pub alpha_mode: AlphaMode,
+    /// The threshold of [`AlphaMode::Mask`].
+    pub alpha_cutoff: f32,
+    /// Whether back faces are drawn.
+    pub double_sided: bool,
+    /// Whether the base colour is shown as it is.
+    pub unlit: bool,
+    /// RGB and alpha.
+    pub base_color_texture: Option<MaterialTexture>,
+    /// Roughness in green, metalness in blue.
+    pub metallic_roughness_texture: Option<MaterialTexture>,
+    /// Tangent-space x and y in red and green.
+    pub normal_texture: Option<MaterialTexture>,
+    /// Occlusion in red.
+    pub occlusion_texture: Option<MaterialTexture>,
+    /// RGB.
+    pub emissive_texture: Option<MaterialTexture>,
+}
+
+/// A material's use of a texture. Coordinates are scaled, rotated, then offset.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct MaterialTexture {
+    /// The texture.
+    pub texture: TextureId,
+    /// How it is read.
+    pub sampler: Sampler,
+    /// 0 or 1.
+    pub uv_set: u32,
+    /// Added last.
+    pub offset: Vec2,
+    /// Radians, counter-clockwise about the origin.
+    pub rotation: f32,
+    /// Applied first.
+    pub scale: Vec2,
+}
+
+impl From<TextureId> for MaterialTexture {
+    fn from(texture: TextureId) -> Self {
+        let sampler = Sampler::default();
+        Self { texture, sampler, uv_set: 0, offset: Vec2::ZERO, rotation: 0.0, scale: Vec2::ONE }
+    }
+}
+
+impl Default for Material {
+    /// White, opaque and not metal, with a roughness of 0.5.
+    fn default() -> Self {
+        Self { metallic: 0.0, roughness: 0.5, ..Self::from_record(&Default::default(), &[], &[]) }
+    }
+}
+
+impl Material {
+    /// The default material in this colour.
+    pub fn new(color: impl Into<Vec3>) -> Self {
+        Self { base_color: color.into().extend(1.0), ..Self::default() }
+    }
+
+    /// With another metalness.
+    #[must_use]
+    pub fn with_metallic(self, metallic: f32) -> Self {
+        Self { metallic, ..self }
+    }
+
+    /// With another roughness.
+    #[must_use]
+    pub fn with_roughness(self, roughness: f32) -> Self {
+        Self { roughness, ..self }
+    }
+
+    /// Giving off this light.
+    #[must_use]
+    pub fn with_emissive(self, emissive: impl Into<Vec3>) -> Self {
+        Self { emissive: emissive.into(), ..self }
+    }
+
+    /// Blended over what lies behind it.
+    #[must_use]
+    pub fn with_alpha(self, alpha: f32) -> Self {
+        Self { base_color: self.base_color.with_w(alpha), alpha_mode: AlphaMode::Blend, ..self }
+    }
+
+    /// Shown without lighting.
+    #[must_use]
+    pub fn without_lighting(self) -> Self {
+        Self { unlit: true, ..self }
+    }
+
+    /// A blob's record, whose indices point into `textures` and `samplers`.
+    pub(super) fn from_record(
+        it: &wsg_formats::Material,
+        textures: &[TextureId],
+        samplers: &[Sampler],
+    ) -> Self {
+        let slot = |slot: &TextureSlot| {
+            Some(MaterialTexture {
+                texture: textures[slot.texture.get()?],
+                sampler: slot.sampler.get().map(|index| samplers[index]).unwrap_or_default(),
+                uv_set: slot.uv_set,
+                offset: slot.offset.into(),
+                rotation: slot.rotation,
+                scale: slot.scale.into(),
+            })
+        };
+        Self {
+            base_color: it.base_color.into(),
+            emissive: Vec3::from(it.emissive) * it.emissive_strength,
+            metallic: it.metallic,
+            roughness: it.roughness,
+            normal_scale: it.normal_scale,
+            occlusion_strength: it.occlusion_strength,
+            alpha_mode: it.alpha_mode,
+            alpha_cutoff: it.alpha_cutoff,
+            double_sided: it.flags & wsg_formats::Material::DOUBLE_SIDED != 0,
+            unlit: it.flags & wsg_formats::Material::UNLIT != 0,
+            base_color_texture: slot(&it.base_color_texture),
+            metallic_roughness_texture: slot(&it.metallic_roughness_texture),
+            normal_texture: slot(&it.normal_texture),
+            occlusion_texture: slot(&it.occlusion_texture),
+            emissive_texture: slot(&it.emissive_texture),
+        }
+    }
+
+    /// In the order of the shader's bindings.
+    pub(super) fn slots(&self) -> [Option<MaterialTexture>; 5] {
+        [
+            self.base_color_texture,
+            self.metallic_roughness_texture,
+            self.normal_texture,
+            self.occlusion_texture,
+            self.emissive_texture,
+        ]
+    }
+
+    pub(super) fn record(&self) -> MaterialRecord {
+        let rows = |MaterialTexture { offset, rotation, scale, uv_set, .. }| {
+            let (sin, cos) = rotation.sin_cos();
+            [
+                Vec4::new(cos * scale.x, sin * scale.y, offset.x, uv_set as f32),
+                Vec4::new(-sin * scale.x, cos * scale.y, offset.y, 0.0),
+            ]
+        };
+        MaterialRecord {
+            base_color: self.base_color,
+            emissive: self.emissive,
+            // A blended surface casts a shadow where it is more there than not.
+            alpha_cutoff: if self.alpha_mode == AlphaMode::Blend { 0.5 } else { self.alpha_cutoff },
+            metallic: self.metallic,
+            roughness: self.roughness,
+            normal_scale: self.normal_scale,
+            occlusion_strength: self.occlusion_strength,
+            textures: self.slots().iter().zip(0..).map(|(slot, bit)| u32::from(slot.is_some()) << bit).sum(),
+            unlit: self.unlit.into(),
+            padding: [0; 2],
+            uv_rows: self.slots().map(|slot| slot.map(rows).unwrap_or_default()),
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! Loading blobs, and placing their node trees.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use glam::Affine3A;
+use wsg_formats::Blob;
+
+use super::entities::check_transform;
+use super::materials::BoundTexture;
+use super::meshes::Mesh;
+use super::records::NONE;
+use super::{Entity, Material, MaterialId, MeshId, ModelId, Scene, TextureId};
+use crate::Error;
+use crate::loader::{self, Allocation};
+use crate::resources::view_of;
+
+#[derive(Debug)]
+pub(super) struct Model {
+    meshes: Vec<MeshId>,
+    /// The blob's, then glTF's default one.
+    materials: Arc<[MaterialId]>,
+    textures: Vec<TextureId>,
+    allocation: Allocation,
+    nodes: Vec<Node>,
+}
+
+#[derive(Debug)]
+struct Node {
+    name: String,
+    /// None as well where the node is not in the default scene.
+    mesh: Option<MeshId>,
+    model_from_node: Affine3A,
+}
+
+/// A model in the world.
+#[derive(Debug)]
+pub(super) struct Placement {
+    model: ModelId,
+    pub parts: Vec<Part>,
+}
+
+/// The entity of a node that has a mesh.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Part {
+    pub entity: Entity,
+    node: usize,
+    model_from_part: Affine3A,
+}
+
+impl Scene {
+    /// Maps a blob and copies it to the GPU. The file is not used afterwards.
+    pub fn load(&mut self, path: impl AsRef<Path>) -> Result<ModelId, Error> {
+        self.load_blob(&loader::open(path)?)
+    }
+
+    /// Copies an open blob to the GPU. On an error the scene is unchanged.
+    pub fn load_blob<B: AsRef<[u8]>>(&mut self, blob: &Blob<B>) -> Result<ModelId, Error> {
+        let upload = |texture| loader::upload_texture(&self.gpu, blob, texture);
+        let uploaded = blob.textures().iter().map(upload).collect::<Result<Vec<_>, _>>()?;
+        let loaded = self.buffers.upload(blob)?;
+
+        let bound = uploaded.iter().map(|texture| BoundTexture { view: view_of(texture), from_model: true });
+        let textures: Vec<_> = bound.map(|it| TextureId(self.materials.textures.insert(it))).collect();
+        let materials: Arc<[_]> = (blob.materials().iter().chain([&Default::default()]))
+            .map(|record| {
+                let material = Material::from_record(record, &textures, blob.samplers());
+                let bound = self.materials.bind(&self.gpu, material, true)?;
+                Ok(MaterialId(self.materials.slots.insert(bound)))
+            })
+            .collect::<Result<_, Error>>()?;
+        let meshes: Vec<_> = (loaded.meshes.into_iter())
+            .map(|mesh| MeshId(self.meshes.insert(Mesh::new(mesh, materials.clone(), true))))
+            .collect();
+        let nodes = read_nodes(blob, &meshes);
+        self.tables.stale = true;
+        Ok(ModelId(self.models.insert(Model {
+            meshes,
+            materials,
+            textures,
+            allocation: loaded.allocation,
+            nodes,
+        })))
+    }
+
+    /// Frees a model, and removes every entity that shows it or one of its meshes.
+    /// It is refused while a mesh of another origin has one of its materials.
+    pub fn unload(&mut self, id: ModelId) -> Result<(), Error> {
+        let model = self.models.get(id.0)?;
+        // Only a mesh with a single material can have borrowed it.
+        let borrows = |mesh: &Mesh| matches!(&*mesh.materials, [only] if model.materials.contains(only));
+        if self.meshes.iter().any(|(key, mesh)| borrows(mesh) && !model.meshes.contains(&MeshId(key))) {
+            return Err(Error::InUse("model's material"));
+        }
+        let model = self.models.remove(id.0)?;
+        let placed: Vec<_> = self.placements.iter().filter(|it| it.1.model == id).map(|it| *it.0).collect();
+        placed.into_iter().try_for_each(|entity| self.remove(entity))?;
+        self.drop_meshes(&model.meshes)?;
+        model.materials.iter().try_for_each(|material| self.materials.slots.remove(material.0).map(drop))?;
+        model.textures.iter().try_for_each(|texture| self.materials.textures.remove(texture.0).map(drop))?;
+        self.buffers.free(model.allocation);
+        Ok(())
+    }
+
+    /// A model's meshes, in the blob's order.
+    pub fn model_meshes(&self, id: ModelId) -> Result<&[MeshId], Error> {
+        Ok(&self.models.get(id.0)?.meshes)
+    }
+
+    /// A model's materials, in the blob's order.
+    pub fn model_materials(&self, id: ModelId) -> Result<&[MaterialId], Error> {
+        Ok(self.models.get(id.0)?.materials.split_last().map_or(&[], |(_default, own)| own))
+    }
+
+    /// Places a model's default scene: one entity for the whole, and a part for each node with a mesh.
+    /// If no node of that scene has a mesh, each mesh is placed once, at the model's origin.
+    pub fn spawn_model(&mut self, id: ModelId, transform: Affine3A) -> Result<Entity, Error> {
+        check_transform(&transform)?;
+        let nodes = self.models.get(id.0)?.nodes.iter().enumerate();
+        let shown: Vec<_> =
+            nodes.filter_map(|(index, it)| Some((index, it.mesh?, it.model_from_node))).collect();
+        self.instances.reserve(shown.len() + 1)?;
+        let entities = self.spawn_all(shown.iter().map(|&(_, mesh, place)| (mesh, transform * place)))?;
+        let parts = (entities.into_iter().zip(shown))
+            .map(|(entity, (node, _, model_from_part))| Part { entity, node, model_from_part })
+            .collect();
+        let entity = self.instances.insert(NONE)?;
+        self.placements.insert(entity, Placement { model: id, parts });
+        self.set_transform(entity, transform)?;
+        Ok(entity)
+    }
+
+    /// The parts of a placed model, in the order of their nodes; none for any other entity.
+    pub fn parts(&self, entity: Entity) -> impl Iterator<Item = Entity> + '_ {
+        let parts = self.placements.get(&entity).into_iter().flat_map(|placement| &placement.parts);
+        parts.map(|part| part.entity).filter(|&part| self.contains(part))
+    }
+
+    /// The first part of a placed model whose node has this name.
+    pub fn find_part(&self, entity: Entity, node_name: &str) -> Option<Entity> {
+        let placement = self.placements.get(&entity)?;
+        let nodes = &self.models.get(placement.model.0).ok()?.nodes;
+        let named = placement.parts.iter().filter(|part| nodes[part.node].name == node_name);
+        named.map(|part| part.entity).find(|&part| self.contains(part))
+    }
+
+    /// Moves a placed model's parts to where the model is.
+    pub(super) fn place_parts(&mut self, entity: Entity) -> Result<(), Error> {
+        let world_from_model = self.transform(entity)?;
+        for index in 0.. {
+            let Some(&part) = self.placements.get(&entity).and_then(|it| it.parts.get(index)) else { break };
+            if self.contains(part.entity) {
+                self.set_transform(part.entity, world_from_model * part.model_from_part)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn read_nodes<B>(blob: &Blob<B>, meshes: &[MeshId]) -> Vec<Node> {
+    let mut in_scene = vec![blob.scenes().is_empty(); blob.nodes().len()];
+    for &root in blob.scenes().first().map_or(&[][..], |scene| blob.roots_of(scene)) {
+        in_scene[root as usize] = true;
+    }
+    let mut nodes: Vec<Node> = Vec::with_capacity(in_scene.len());
+    for (index, node) in blob.nodes().iter().enumerate() {
+        let mut model_from_node = Affine3A::from_cols_array_2d(&node.parent_from_node);
+        if let Some(parent) = node.parent.get() {
+            in_scene[index] = in_scene[parent];
+            model_from_node = nodes[parent].model_from_node * model_from_node;
+        }
+        let mesh = node.mesh.get().filter(|_| in_scene[index]).map(|mesh| meshes[mesh]);
+        nodes.push(Node { name: blob.name(node.name).into(), mesh, model_from_node });
+    }
+    if nodes.iter().all(|node| node.mesh.is_none()) {
+        nodes.extend(blob.meshes().iter().zip(meshes).map(|(record, &mesh)| Node {
+            name: blob.name(record.name).into(),
+            mesh: Some(mesh),
+            model_from_node: Affine3A::IDENTITY,
+        }));
+    }
+    nodes
+}

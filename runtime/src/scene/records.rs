@@ -1,0 +1,117 @@
+//! The scene as shaders read it. `records.wgsl` mirrors each struct.
+
+use bytemuck::{Pod, Zeroable};
+use glam::{Affine3A, Mat4, Vec3, Vec4};
+
+/// Stands for no mesh, no pose and no entry.
+pub(crate) const NONE: u32 = u32::MAX;
+
+/// An affine transform by rows.
+pub(crate) type Rows = [Vec4; 3];
+
+pub(crate) fn rows_of(transform: &Affine3A) -> Rows {
+    let rows = Mat4::from(*transform).transpose();
+    [rows.x_axis, rows.y_axis, rows.z_axis]
+}
+
+/// An entity, exactly one cache line long.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub(crate) struct Instance {
+    pub world_from_mesh: Rows,
+    pub mesh: u32,
+    pub flags: u32,
+    pub pose: u32,
+    /// Its own place, so that a changed copy knows where to go.
+    pub slot: u32,
+}
+
+impl Instance {
+    pub const HIDDEN: u32 = 1;
+    pub const MIRRORED: u32 = 2;
+    pub const FORCED: u32 = 4;
+    pub const ALIVE: u32 = 8;
+    pub const FORCED_LEVEL_SHIFT: u32 = 4;
+    pub const GENERATION_SHIFT: u32 = 8;
+
+    pub fn has(&self, flag: u32) -> bool {
+        self.flags & flag != 0
+    }
+
+    pub fn set(&mut self, flag: u32, on: bool) {
+        self.flags = self.flags & !flag | if on { flag } else { 0 };
+    }
+
+    pub fn generation(&self) -> u32 {
+        self.flags >> Self::GENERATION_SHIFT
+    }
+
+    pub fn transform(&self) -> Affine3A {
+        let [x, y, z] = self.world_from_mesh;
+        Affine3A::from_mat4(Mat4::from_cols(x, y, z, Vec4::W).transpose())
+    }
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct MeshRecord {
+    pub center: Vec3,
+    pub radius: f32,
+    pub box_center: Vec3,
+    pub first_level: u32,
+    pub box_half: Vec3,
+    pub level_count: u32,
+    /// 1 if the levels' steps are radii in pixels, and 0 if they are errors.
+    pub by_screen_radius: u32,
+    pub padding: [u32; 3],
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct LevelRecord {
+    /// What decides whether this level is enough.
+    pub step: f32,
+    pub number: u32,
+    pub triangles: u32,
+    pub first_primitive: u32,
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct PrimitiveRecord {
+    pub position_offset: Vec4,
+    pub position_scale: Vec4,
+    pub uv_offset: Vec4,
+    pub uv_scale: Vec4,
+}
+
+/// What one indirect draw is made from.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Entry {
+    pub index_count: u32,
+    pub first_index: u32,
+    pub base_vertex: u32,
+    /// The list of instances that it draws: twice its level's index, plus one if they are mirrored.
+    pub bucket: u32,
+    /// Its primitive's place in the level, or 0 if the vertex shader needs no record of it.
+    pub place: u32,
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct MaterialRecord {
+    pub base_color: Vec4,
+    pub emissive: Vec3,
+    pub alpha_cutoff: f32,
+    pub metallic: f32,
+    pub roughness: f32,
+    pub normal_scale: f32,
+    pub occlusion_strength: f32,
+    /// A bit for each of the five slots that has a texture.
+    pub textures: u32,
+    pub unlit: u32,
+    pub padding: [u32; 2],
+    /// For each slot, the two rows of its transform; the first one's `w` is the UV set.
+    pub uv_rows: [[Vec4; 2]; 5],
+}

@@ -1,0 +1,91 @@
+// The scene's records, as in records.rs, and what every shader does with them.
+
+const NONE = 0xffffffffu;
+
+const HIDDEN = 1u;
+const MIRRORED = 2u;
+const FORCED = 4u;
+const FORCED_LEVEL_SHIFT = 4u;
+const GENERATION_SHIFT = 8u;
+
+// An item of a list of instances to draw: the instance's slot, and its level above that.
+const ITEM_LEVEL_SHIFT = 28u;
+
+struct Instance {
+    // By rows: multiply with the vector on the left.
+    world_from_mesh: mat3x4f,
+    mesh: u32,
+    flags: u32,
+    pose: u32,
+    slot: u32,
+}
+
+struct MeshRecord {
+    center: vec3f,
+    radius: f32,
+    box_center: vec3f,
+    first_level: u32,
+    box_half: vec3f,
+    level_count: u32,
+    by_screen_radius: u32,
+}
+
+struct LevelRecord {
+    step: f32,
+    number: u32,
+    triangles: u32,
+    first_primitive: u32,
+}
+
+struct PrimitiveRecord {
+    position_offset: vec4f,
+    position_scale: vec4f,
+    uv_offset: vec4f,
+    uv_scale: vec4f,
+}
+
+struct Entry {
+    index_count: u32,
+    first_index: u32,
+    base_vertex: u32,
+    bucket: u32,
+    place: u32,
+}
+
+struct MaterialRecord {
+    base_color: vec4f,
+    emissive: vec3f,
+    alpha_cutoff: f32,
+    metallic: f32,
+    roughness: f32,
+    normal_scale: f32,
+    occlusion_strength: f32,
+    textures: u32,
+    unlit: u32,
+    uv_rows: array<mat2x4f, 5>,
+}
+
+// One-dimensional kernels are dispatched in rows of workgroups.
+const WORKGROUP = 64u;
+const ROW = 16384u;
+
+fn item_of(thread: vec3u) -> u32 {
+    return thread.y * ROW * WORKGROUP + thread.x;
+}
+
+// The same transform about the eye, which keeps precision far from the origin.
+fn about_eye(rows: mat3x4f, eye: vec3f) -> mat3x4f {
+    return mat3x4f(
+        vec4f(rows[0].xyz, rows[0].w - eye.x),
+        vec4f(rows[1].xyz, rows[1].w - eye.y),
+        vec4f(rows[2].xyz, rows[2].w - eye.z),
+    );
+}
+
+// Gershgorin's bound on the largest stretch; exact without shear.
+fn largest_scale(rows: mat3x4f) -> f32 {
+    let transposed = mat3x3f(rows[0].xyz, rows[1].xyz, rows[2].xyz);
+    let gram = transposed * transpose(transposed);
+    let sums = abs(gram[0]) + abs(gram[1]) + abs(gram[2]);
+    return sqrt(max(sums.x, max(sums.y, sums.z)));
+}
