@@ -1,0 +1,139 @@
+//! `--report`: one self-contained page about every level of every mesh.
+
+mod chart;
+mod pictures;
+
+use std::fmt::Write;
+use std::path::Path;
+
+use anyhow::Result;
+use html_escape::encode_text;
+use wsg_runtime::loader::GpuMesh;
+use wsg_runtime::{Gpu, MeshId, Scene};
+
+use self::pictures::{LINES, Studio};
+use crate::args::Args;
+use crate::stage::blame;
+use crate::{files, printable};
+
+/// Only a blob's largest meshes get pictures, so that the page stays one that a browser can open.
+const MOST_PICTURED: usize = 24;
+
+pub fn write(args: &Args, path: &Path) -> Result<()> {
+    let gpu = Gpu::headless()?;
+    let mut studio = Studio::new(&gpu, args)?;
+    let names: Vec<_> = args.blobs.iter().map(|blob| file_name(blob)).collect();
+    let mut page = format!(
+        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+         <meta name=\"viewport\" content=\"width=device-width\">\n<title>Levels of {}</title>\n<style>\n{}</style>\n",
+        names.join(", "),
+        include_str!("style.css"),
+    );
+    for (blob, name) in args.blobs.iter().zip(&names) {
+        let mut scene = Scene::new(&gpu);
+        let model = scene.load(blob).map_err(|error| blame(blob, error))?;
+        let mut meshes = Vec::new();
+        for &id in scene.model_meshes(model)? {
+            meshes.push((id, scene.mesh(id)?.clone()));
+        }
+        meshes.sort_by_key(|(_, mesh)| std::cmp::Reverse(mesh.levels[0].triangle_count()));
+        introduce(&mut page, name, meshes.len(), args.pixel_error)?;
+        let rotations = pictures::rotations(&mut scene, model)?;
+        for (rank, (id, mesh)) in meshes.iter().enumerate() {
+            let radii = studio.switch_radii_px(mesh);
+            summarise(&mut page, mesh, &radii)?;
+            if rank < MOST_PICTURED {
+                let rotation = rotations.get(id).copied().unwrap_or_default();
+                illustrate(&mut page, &mut studio, &mut scene, (*id, rotation), &radii)?;
+            }
+            page += "</section>\n";
+        }
+    }
+    files::write(path, (page + "</html>\n").as_bytes())
+}
+
+/// A user's text, as HTML.
+fn text(text: &str) -> String {
+    encode_text(&printable(text)).into_owned()
+}
+
+fn file_name(path: &Path) -> String {
+    text(&path.file_name().unwrap_or_default().to_string_lossy())
+}
+
+fn introduce(page: &mut String, name: &str, mesh_count: usize, pixel_error: f32) -> Result<()> {
+    let meshes = match mesh_count {
+        1 => "1 mesh".into(),
+        0..=MOST_PICTURED => format!("{mesh_count} meshes, largest first"),
+        _ => format!("{mesh_count} meshes, largest first; the first {MOST_PICTURED} have pictures"),
+    };
+    Ok(writeln!(
+        page,
+        "<h1>{name}</h1>\n<p>{meshes}. Errors are in mesh units. A level switches in when its switch error shows \
+         as {pixel_error} px, on a screen of {LINES} lines with a 45° field of view.</p>"
+    )?)
+}
+
+/// Opens a mesh's section, with its table and its chart.
+fn summarise(page: &mut String, mesh: &GpuMesh, radii_px: &[f32]) -> Result<()> {
+    let name = if mesh.name.is_empty() { "<i>unnamed</i>".into() } else { text(&mesh.name) };
+    writeln!(page, "<section>\n<h2>{name}</h2>\n<div class=\"summary\">\n<table>")?;
+    *page += "<tr><th>level<th>triangles<th>share<th>vertices<th>error<th>switch error<th>switches in at\n";
+    for (number, level) in mesh.levels.iter().enumerate() {
+        let triangles = level.triangle_count();
+        let share = 100.0 * triangles as f64 / mesh.levels[0].triangle_count() as f64;
+        let vertices: u64 = level.primitives.iter().map(|primitive| u64::from(primitive.vertex_count)).sum();
+        let origin = if level.authored && number > 0 { " (authored)" } else { "" };
+        let [error, switch_error] = [level.error, level.switch_error].map(length);
+        let size = number.checked_sub(1).map(|index| size(radii_px[index])).unwrap_or_default();
+        writeln!(
+            page,
+            "<tr><td>{number}{origin}<td>{triangles}<td>{share:.1}%<td>{vertices}<td>{error}<td>{switch_error}<td>{size}"
+        )?;
+    }
+    *page += "</table>\n";
+    chart::draw(page, &mesh.levels)?;
+    *page += "</div>\n";
+    Ok(())
+}
+
+fn illustrate(
+    page: &mut String,
+    studio: &mut Studio,
+    scene: &mut Scene,
+    (mesh, rotation): (MeshId, wsg_runtime::glam::Quat),
+    radii_px: &[f32],
+) -> Result<()> {
+    let entity = scene.spawn(mesh, wsg_runtime::glam::Affine3A::from_quat(rotation))?;
+    *page += "<div class=\"levels\">\n";
+    for level in 0..=radii_px.len() {
+        let triangles = scene.mesh(mesh)?.levels[level].triangle_count();
+        writeln!(page, "<figure><figcaption><b>Level {level}</b> {triangles} triangles</figcaption>")?;
+        for (wireframe, how) in [(false, "shaded"), (true, "in wireframe")] {
+            let source = studio.close_up(scene, level as u32, wireframe)?;
+            writeln!(page, "<img alt=\"level {level} {how}\" src=\"{source}\">")?;
+        }
+        if let Some(&radius_px) = level.checked_sub(1).map(|index| &radii_px[index]) {
+            let (source, cropped) = studio.at_switch_size(scene, entity, level as u32, radius_px)?;
+            let note = if cropped { ", cropped" } else { "" };
+            writeln!(page, "<p>Switches in at {}{note}</p>", size(radius_px))?;
+            writeln!(page, "<img alt=\"level {level} as it switches in\" src=\"{source}\">")?;
+        }
+        *page += "</figure>\n";
+    }
+    *page += "</div>\n";
+    Ok(scene.remove(entity)?)
+}
+
+/// Three significant digits.
+fn length(value: f32) -> String {
+    match value {
+        0.0 => "0".into(),
+        1e-4..1e6 => format!("{value:.*}", (2.0 - value.log10().floor()).max(0.0) as usize),
+        _ => format!("{value:.2e}"),
+    }
+}
+
+fn size(radius_px: f32) -> String {
+    if radius_px > 1e5 { "any size".into() } else { format!("{:.0} px across", radius_px * 2.0) }
+}

@@ -1,0 +1,107 @@
+//! The report's pictures of a mesh, as data URLs.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result};
+use base64::Engine;
+use image::codecs::jpeg::JpegEncoder;
+use image::{ImageFormat, RgbImage};
+use wsg_runtime::Sphere;
+use wsg_runtime::loader::GpuMesh;
+use wsg_runtime::prelude::*;
+
+use crate::args::Args;
+use crate::stage::VIEW_DIRECTION;
+use crate::{files, screenshot};
+
+/// The height of the screen that switching sizes are given for.
+pub const LINES: f32 = 1080.0;
+
+/// The side of a picture. `figure` in `style.css` is as wide.
+const SIDE: u32 = 288;
+
+pub struct Studio {
+    renderer: Renderer,
+    policy: LodPolicy,
+}
+
+/// How the model's scene first turns each mesh, since many meshes are not stored upright.
+pub fn rotations(scene: &mut Scene, model: ModelId) -> Result<HashMap<MeshId, Quat>> {
+    let entity = scene.spawn_model(model, Affine3A::IDENTITY)?;
+    let mut rotations = HashMap::new();
+    for part in scene.parts(entity) {
+        let axes = scene.transform(part)?.matrix3;
+        let upright = axes.x_axis.try_normalize().zip(axes.x_axis.cross(axes.y_axis).try_normalize());
+        if let (Some(mesh), Some((x, z))) = (scene.mesh_of(part)?, upright) {
+            let axes = wsg_runtime::glam::Mat3A::from_cols(x, z.cross(x), z);
+            rotations.entry(mesh).or_insert(Quat::from_mat3a(&axes).normalize());
+        }
+    }
+    scene.remove(entity)?;
+    Ok(rotations)
+}
+
+impl Studio {
+    pub fn new(gpu: &Gpu, args: &Args) -> Result<Self> {
+        let mut config = RendererConfig::default();
+        (config.hdr, config.shadows) = (args.renderer_config().hdr, None);
+        config.culling = wsg_runtime::Culling::NONE;
+        Ok(Self { renderer: Renderer::new(gpu, config)?, policy: LodPolicy::PixelError(args.pixel_error) })
+    }
+
+    /// For levels 1 and up, the largest radius on the screen at which each is drawn.
+    pub fn switch_radii_px(&self, mesh: &GpuMesh) -> Vec<f32> {
+        let errors: Vec<_> = mesh.levels[1..].iter().map(|level| level.switch_error).collect();
+        self.policy.thresholds(mesh.bounds.radius, &errors, Camera::default().clip_from_view(1.0), LINES)
+    }
+
+    /// The scene's one entity, filling the picture.
+    pub fn close_up(&mut self, scene: &mut Scene, level: u32, wireframe: bool) -> Result<String> {
+        scene.camera = Camera::default().looking_at(Vec3::ZERO, VIEW_DIRECTION);
+        scene.frame_all();
+        let picture = self.render(scene, level, wireframe, SIDE)?;
+        let mut bytes = Vec::new();
+        JpegEncoder::new_with_quality(&mut bytes, 90).encode_image(&picture)?;
+        Ok(data_url(ImageFormat::Jpeg, &bytes))
+    }
+
+    /// The middle of a screen of [`LINES`] on which `entity` has `radius_px`, pixel for pixel, and whether
+    /// some of it lies outside.
+    pub fn at_switch_size(
+        &mut self,
+        scene: &mut Scene,
+        entity: Entity,
+        level: u32,
+        radius_px: f32,
+    ) -> Result<(String, bool)> {
+        let bounds = scene.mesh(scene.mesh_of(entity)?.context("not a mesh")?)?.bounds;
+        let sphere = Sphere { center: bounds.center.into(), radius: bounds.radius.max(1e-12) };
+        let Sphere { center, radius } = sphere.transformed(&scene.transform(entity)?);
+        let focal_px = Camera::default().clip_from_view(1.0).y_axis.y * LINES / 2.0;
+        let side = ((radius_px * 2.0 + 8.0) as u32).clamp(16, SIDE);
+        let lens = Projection::Perspective {
+            fov_y: 2.0 * (side as f32 / 2.0 / focal_px).atan(),
+            near: radius * 1e-3,
+        };
+        let distance = radius * (focal_px / radius_px.max(0.01)).hypot(1.0);
+        scene.camera = scene
+            .camera
+            .with_projection(lens)
+            .looking_at(center - VIEW_DIRECTION.normalize() * distance, center);
+        let bytes = files::encode(&self.render(scene, level, false, side)?, ImageFormat::Png)?;
+        Ok((data_url(ImageFormat::Png, &bytes), radius_px * 2.0 > side as f32))
+    }
+
+    fn render(&mut self, scene: &mut Scene, level: u32, wireframe: bool, side: u32) -> Result<RgbImage> {
+        let mut config = self.renderer.config();
+        // Lines show best on a plain colour.
+        (config.debug.forced_level, config.debug.wireframe, config.debug.level_tint) =
+            (Some(level), wireframe, wireframe);
+        self.renderer.set_config(config)?;
+        screenshot::render(&mut self.renderer, scene, [side; 2])
+    }
+}
+
+fn data_url(format: ImageFormat, bytes: &[u8]) -> String {
+    format!("data:{};base64,{}", format.to_mime_type(), base64::prelude::BASE64_STANDARD.encode(bytes))
+}

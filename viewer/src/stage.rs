@@ -1,0 +1,122 @@
+//! The blobs on show, and the camera that first sees them.
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use wsg_runtime::Sphere;
+use wsg_runtime::prelude::*;
+
+use crate::args::Args;
+
+/// From the front, a little to the right and above.
+pub const VIEW_DIRECTION: Vec3 = Vec3::new(-0.42, -0.32, -0.85);
+
+/// What tells one version of a file from the next.
+type Stamp = Option<(SystemTime, u64)>;
+
+fn stamp(path: &Path) -> Stamp {
+    path.metadata().and_then(|file| Ok((file.modified()?, file.len()))).ok()
+}
+
+#[derive(Debug)]
+pub struct Exhibit {
+    pub path: PathBuf,
+    stamp: Stamp,
+    pub model: ModelId,
+    pub entity: Entity,
+}
+
+impl Exhibit {
+    fn load(scene: &mut Scene, path: &Path) -> Result<Self, Error> {
+        // Read first, so that a rebake during the load is seen as a change.
+        let stamp = stamp(path);
+        let model = scene.load(path)?;
+        let entity = scene.spawn_model(model, Affine3A::IDENTITY).inspect_err(|_| _ = scene.unload(model))?;
+        Ok(Self { path: path.into(), stamp, model, entity })
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Stage {
+    pub exhibits: Vec<Exhibit>,
+    in_a_row: bool,
+    /// Around everything.
+    pub bounds: Sphere,
+}
+
+impl Stage {
+    /// Fills `scene` and aims its camera as the command line says.
+    pub fn new(scene: &mut Scene, args: &Args) -> anyhow::Result<Self> {
+        let mut stage = Self { in_a_row: args.row, ..Self::default() };
+        stage.show(scene, &args.blobs)?;
+        scene.set_lod_policy(LodPolicy::PixelError(args.pixel_error))?;
+        let framed = stage.framing(VIEW_DIRECTION, args.size[0] as f32 / args.size[1] as f32);
+        let target = args.target.unwrap_or(stage.bounds.center);
+        scene.camera = framed.looking_at(args.eye.unwrap_or(framed.eye), target);
+        stage.fit_shadows(scene);
+        Ok(stage)
+    }
+
+    /// Shows these blobs instead of the present ones, which stay if any fails to load.
+    pub fn show(&mut self, scene: &mut Scene, paths: &[PathBuf]) -> anyhow::Result<()> {
+        let mut others = Vec::new();
+        let loaded = paths.iter().try_for_each(|path| {
+            others.push(Exhibit::load(scene, path).map_err(|error| blame(path, error))?);
+            anyhow::Ok(())
+        });
+        if loaded.is_ok() {
+            std::mem::swap(&mut self.exhibits, &mut others);
+        }
+        others.iter().try_for_each(|exhibit| scene.unload(exhibit.model))?;
+        self.arrange(scene)?;
+        loaded
+    }
+
+    /// Loads the first blob whose file has changed, and says which. One that fails keeps its old version.
+    pub fn reload_changed(&mut self, scene: &mut Scene) -> anyhow::Result<Option<PathBuf>> {
+        let Some(old) = self.exhibits.iter_mut().find(|it| stamp(&it.path) != it.stamp) else {
+            return Ok(None);
+        };
+        old.stamp = stamp(&old.path);
+        let new = Exhibit::load(scene, &old.path).map_err(|error| blame(&old.path, error))?;
+        let old = std::mem::replace(old, new);
+        scene.unload(old.model)?;
+        self.arrange(scene)?;
+        Ok(Some(old.path))
+    }
+
+    fn arrange(&mut self, scene: &mut Scene) -> Result<(), Error> {
+        let mut edge = 0.0;
+        for exhibit in self.exhibits.iter().filter(|_| self.in_a_row) {
+            scene.set_transform(exhibit.entity, Affine3A::IDENTITY)?;
+            let Sphere { center, radius } = scene.bounds_of(exhibit.entity)?.unwrap_or_default();
+            scene.set_transform(
+                exhibit.entity,
+                Affine3A::from_translation(Vec3::X * (edge + radius) - center),
+            )?;
+            edge += 2.0 * radius;
+        }
+        self.bounds =
+            scene.bounds().filter(|it| it.radius > 0.0).unwrap_or(Sphere { center: Vec3::ZERO, radius: 1.0 });
+        Ok(())
+    }
+
+    /// A camera that looks along `direction` and sees everything.
+    pub fn framing(&self, direction: Vec3, aspect: f32) -> Camera {
+        Camera::default().looking_at(Vec3::ZERO, direction).framing(self.bounds, aspect)
+    }
+
+    /// Lets shadows reach just past the far side of everything.
+    pub fn fit_shadows(&self, scene: &mut Scene) {
+        scene.sun.shadow_distance =
+            (scene.camera.eye.distance(self.bounds.center) + self.bounds.radius) * 1.15;
+    }
+}
+
+/// Names the file, unless the error does already.
+pub fn blame(path: &Path, error: Error) -> anyhow::Error {
+    match error {
+        Error::Io { .. } | Error::Format { .. } => error.into(),
+        _ => anyhow::Error::new(error).context(path.display().to_string()),
+    }
+}

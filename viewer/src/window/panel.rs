@@ -1,0 +1,130 @@
+//! The panel: frame times, counts for each level, and the switches.
+
+use std::time::Duration;
+
+use egui::{Grid, Rgba, Slider, SliderClamping, Ui};
+use wsg_runtime::prelude::*;
+use wsg_runtime::{Culling, DebugView, FrameStats};
+
+use crate::stage::Stage;
+
+#[derive(Default)]
+pub struct Panel {
+    /// The latest news about files, or a switch's failure.
+    pub message: String,
+    /// Smoothed.
+    frame_seconds: f32,
+}
+
+impl Panel {
+    pub fn note_frame(&mut self, seconds: f32) {
+        self.frame_seconds += (seconds - self.frame_seconds) * (seconds * 4.0).min(1.0);
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, app: &mut App, stage: &mut Stage, flying: &mut bool) {
+        let window =
+            egui::Window::new("wsg-view").default_pos([8.0, 8.0]).default_width(220.0).resizable(false);
+        window.show(ui.ctx(), |ui| {
+            if stage.exhibits.is_empty() {
+                ui.strong("Drop a .wsg file on this window.");
+            }
+            if let Err(error) = switches(ui, app, stage) {
+                self.message = error.to_string();
+            }
+            ui.horizontal(|ui| {
+                ui.radio_value(flying, false, "orbit");
+                ui.radio_value(flying, true, "fly");
+            });
+            ui.weak("Drag to turn, right-drag to pan, wheel to zoom. WASD, Q and E move; F frames.");
+            ui.separator();
+            times(ui, app.renderer.stats(), self.frame_seconds);
+            ui.separator();
+            counts(ui, app.renderer.stats());
+            if !self.message.is_empty() {
+                ui.separator();
+                ui.label(&self.message);
+            }
+        });
+    }
+}
+
+fn switches(ui: &mut Ui, app: &mut App, stage: &Stage) -> Result<(), Error> {
+    let mut config = app.renderer.config();
+    Grid::new("switches").show(ui, |ui| {
+        ui.checkbox(&mut config.debug.level_tint, "level tint");
+        ui.checkbox(&mut config.debug.wireframe, "wireframe");
+        ui.end_row();
+        optional(ui, &mut config.shadows, "shadows");
+        optional(ui, &mut config.bloom, "bloom");
+        ui.end_row();
+        let mut culls = config.culling != Culling::NONE;
+        ui.checkbox(&mut culls, "culling");
+        config.culling = if culls { Culling::ALL } else { Culling::NONE };
+        ui.checkbox(&mut config.debug.frozen_culling, "frozen culling");
+        ui.end_row();
+        ui.checkbox(&mut config.msaa, "MSAA");
+        optional(ui, &mut config.debug.forced_level, "forced level");
+    });
+    if let Some(level) = &mut config.debug.forced_level {
+        ui.add(Slider::new(level, 0..=coarsest_level(&app.scene, stage)?).text("level"));
+    }
+    if let &LodPolicy::PixelError(mut pixels) = app.scene.lod_policy() {
+        let slider = Slider::new(&mut pixels, 0.1..=32.0).logarithmic(true).clamping(SliderClamping::Edits);
+        ui.add(slider.text("pixel error"));
+        app.scene.set_lod_policy(LodPolicy::PixelError(pixels))?;
+    }
+    app.renderer.set_config(config)
+}
+
+/// A checkbox for a setting that is off as `None`.
+fn optional<T: Default>(ui: &mut Ui, setting: &mut Option<T>, label: &str) {
+    let mut on = setting.is_some();
+    if ui.checkbox(&mut on, label).changed() {
+        *setting = on.then(T::default);
+    }
+}
+
+fn coarsest_level(scene: &Scene, stage: &Stage) -> Result<u32, Error> {
+    let mut count = 1;
+    for exhibit in &stage.exhibits {
+        for &mesh in scene.model_meshes(exhibit.model)? {
+            count = count.max(scene.mesh(mesh)?.levels.len() as u32);
+        }
+    }
+    Ok(count - 1)
+}
+
+fn times(ui: &mut Ui, stats: &FrameStats, frame_seconds: f32) {
+    let totals = [("frame", Duration::from_secs_f32(frame_seconds)), ("CPU", stats.cpu_time)];
+    Grid::new("times").show(ui, |ui| {
+        let mut row = |name: &str, time: Duration| {
+            ui.label(name);
+            ui.monospace(format!("{:8.2} ms", time.as_secs_f64() * 1e3));
+            ui.end_row();
+        };
+        totals
+            .into_iter()
+            .chain(stats.gpu_time.map(|time| ("GPU", time)))
+            .for_each(|(name, time)| row(name, time));
+        stats.passes.iter().for_each(|(name, time)| row(&format!("    {name}"), *time));
+    });
+}
+
+fn counts(ui: &mut Ui, stats: &FrameStats) {
+    Grid::new("counts").show(ui, |ui| {
+        for heading in ["", "instances", "triangles"] {
+            ui.weak(heading);
+        }
+        ui.end_row();
+        let tints =
+            DebugView::LEVEL_TINTS.iter().cycle().map(|&[red, green, blue]| Rgba::from_rgb(red, green, blue));
+        let levels = stats.levels.iter().zip(tints).enumerate().map(|(at, it)| (format!("level {at}"), it));
+        let shadows = ("shadows".into(), (&stats.shadows, Rgba::from_gray(0.3)));
+        for (name, (tally, tint)) in levels.chain([shadows]).filter(|(_, (tally, _))| tally.instances > 0) {
+            ui.colored_label(tint, name);
+            ui.monospace(format!("{:9}", tally.instances));
+            ui.monospace(format!("{:9}", tally.triangles));
+            ui.end_row();
+        }
+    });
+}
