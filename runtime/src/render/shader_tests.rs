@@ -101,7 +101,7 @@ fn struct_sizes_and_offsets_match_rusts() {
             }
         }
     }
-    assert_eq!(wgsl.symmetric_difference(&rust).collect::<Vec<_>>(), [&Layout::default(); 0]);
+    assert_eq!(wgsl.symmetric_difference(&rust).collect::<Vec<_>>(), Vec::<&Layout>::new());
 }
 
 #[test]
