@@ -24,6 +24,7 @@ mod options;
 mod pack;
 mod parallel;
 pub mod shapes;
+mod symmetric;
 mod tune;
 
 pub use chain::{Chain, Level, Obstacle, Shortfall, border_points, extend_levels, generate_levels};

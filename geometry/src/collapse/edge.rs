@@ -9,6 +9,9 @@ use super::star::{MAX_FACES, Refusal, Star};
 use crate::mesh::{Corner, Vertex};
 use crate::tune::t;
 
+/// Where attributes compete with an open border for triangles, the border's own error counts this much more.
+const OUTLINE_WEIGHT: f64 = 4.0;
+
 /// The surroundings of an edge, copied out of the mesh. Index 0 is its start, and 1 its end.
 pub(super) struct Edge {
     pub stars: [Star; 2],
@@ -71,12 +74,22 @@ impl Edge {
         let quadric = EdgeQuadric::new(&from, &to, self.stars[0].spokes[self.spokes[0]]);
         let normal = from.normal + to.normal - shared_normal;
         let middle = self.stars[0].center.position.as_dvec3() + quadric.half;
-        let at_end = |i: usize| (quadric.at_ends[i], self.stars[i].center.position, Some(i));
-        let inside = |offset: DVec3| (quadric.error_at(offset), (middle + offset).as_vec3(), None);
+        // Attributes may keep a border vertex, but must not pull it off the outline.
+        let along_border = self.dying_faces() == 1 && !rules.channels.list.is_empty();
+        let outline = along_border.then(|| {
+            EdgeQuadric::new(
+                &Quadric::of_shape(&self.stars[0]),
+                &Quadric::of_shape(&self.stars[1]),
+                2.0 * quadric.half,
+            )
+        });
+        let guide = outline.as_ref().unwrap_or(&quadric);
+        let at_end = |i: usize| (guide.at_ends[i], self.stars[i].center.position, Some(i));
+        let inside = |offset: DVec3| (guide.error_at(offset), (middle + offset).as_vec3(), None);
         let never = (f64::INFINITY, Vec3::ZERO, None);
         let mut choices = match leeway {
             Leeway::Anywhere => {
-                [inside(quadric.best_offset(normal)), at_end(0), at_end(1), inside(DVec3::ZERO)]
+                [inside(guide.best_offset(normal)), at_end(0), at_end(1), inside(DVec3::ZERO)]
             }
             Leeway::EitherEnd => [at_end(0), at_end(1), never, never],
             Leeway::Start => [at_end(0), never, never, never],
@@ -92,12 +105,15 @@ impl Edge {
             let best = (1..4).fold(0, |best, i| {
                 if choices[i].0 < choices[best].0 || choices[best].0.is_nan() { i } else { best }
             });
-            let (error, position, keeps) = std::mem::replace(&mut choices[best], never);
+            let (mut error, position, keeps) = std::mem::replace(&mut choices[best], never);
+            if along_border {
+                error = OUTLINE_WEIGHT * error + quadric.error_at(position.as_dvec3() - middle);
+            }
             let plan = Plan {
                 cost: quadric.cost(error, rules),
                 position,
                 keeps,
-                drift: quadric.drift(error) as f32,
+                drift: quadric.drift(error, self.stars[0].center.drift.max(self.stars[1].center.drift)),
             };
             let affordable = error.is_finite() && plan.cost <= ceiling && plan.drift <= rules.drift_limit;
             if !affordable || !(topology_checked || self.keeps_topology()) {

@@ -5,8 +5,8 @@ use rayon::prelude::*;
 use super::Rules;
 use super::edge::Edge;
 use super::patch::Patch;
-use super::quadric::{EdgeQuadric, Freedom, Leeway, Quadric};
-use crate::mesh::{Corner, Cut, Mesh};
+use super::quadric::{Freedom, Leeway, Quadric};
+use crate::mesh::{Corner, Cut, Mesh, NONE};
 use crate::tune::t;
 
 /// An edge and its estimated cost. They order by cost, then by place in the mesh.
@@ -35,12 +35,9 @@ pub(super) struct Shortlist {
 
 impl Shortlist {
     pub fn new(mesh: &Mesh, rules: &Rules, reach: usize) -> Self {
-        let scratch = || (Box::new(Edge::new()), Vec::new());
-        let mut cells: Vec<Vec<Candidate>> = mesh
-            .cuts
-            .par_windows(2)
-            .map_init(scratch, |(edge, quadrics), cell| rank_cell(mesh, cell, rules, edge, quadrics))
-            .collect();
+        let rank = |ranker: &mut Ranker, cell: &[Cut]| ranker.rank([cell[0], cell[1]]);
+        let mut cells: Vec<Vec<Candidate>> =
+            mesh.cuts.par_windows(2).map_init(|| Ranker::new(mesh, rules), rank).collect();
 
         // A regular sample is enough to find a quantile.
         let total: usize = cells.iter().map(Vec::len).sum();
@@ -67,82 +64,128 @@ impl Shortlist {
     }
 }
 
-fn rank_cell(
-    mesh: &Mesh,
-    cell: &[Cut],
-    rules: &Rules,
-    scratch: &mut Edge,
-    quadrics: &mut Vec<Quadric>,
-) -> Vec<Candidate> {
-    let patch = Patch::whole(mesh, rules.channels.stride());
-    let quadric_of = |vertex: u32, scratch: &mut Edge| match scratch.stars[0].gather(&patch, vertex) {
-        Ok(()) => Quadric::new(&scratch.stars[0], &patch, rules),
-        Err(_) => Quadric::default(),
-    };
-    quadrics.clear();
-    quadrics.extend((cell[0].vertex..cell[1].vertex).map(|vertex| quadric_of(vertex, scratch)));
-
-    let mut edges = vec![Corner::NONE; 3 * (cell[1].face - cell[0].face) as usize + 1];
-    let mut count = 0;
-    for index in cell[0].face as usize..cell[1].face as usize {
-        let face = &mesh.faces[index];
-        for side in 0..3 {
-            edges[count] = Corner::new(index, side);
-            count += usize::from(face.is_alive() & (edges[count] < face.twins[side]));
-        }
-    }
-
-    let mut candidates = Vec::with_capacity(count);
-    for &edge in &edges[..count] {
-        let face = &mesh.faces[edge.face()];
-        let ends = [face.vertices[edge.side()], face.vertices[edge.next().side()]];
-        let on_border = face.twins[edge.side()] == Corner::NONE;
-        if rules.borders_only && !on_border {
-            continue;
-        }
-        let cost = if face.is_doubted(edge.side()) {
-            scratch.plan(&patch, ends, f32::MAX, rules).ok().map(|plan| plan.cost)
-        } else {
-            let (mut outside_start, mut outside_end) = (None, None);
-            let cached = |vertex: u32| quadrics.get(vertex.wrapping_sub(cell[0].vertex) as usize);
-            let start = cached(ends[0]).unwrap_or_else(|| outside_start.insert(quadric_of(ends[0], scratch)));
-            let end = cached(ends[1]).unwrap_or_else(|| outside_end.insert(quadric_of(ends[1], scratch)));
-            let position = |vertex: u32| mesh.vertices[vertex as usize].position.as_dvec3();
-            estimate(
-                start,
-                end,
-                position(ends[1]) - position(ends[0]),
-                on_border || face.is_seam(edge.side()),
-                rules,
-            )
-        };
-        if let Some(cost) = cost.filter(|cost| cost.is_finite()) {
-            candidates.push(Candidate::new(cost, edge));
-        }
-    }
-    candidates
+/// Scratch space for ranking the edges of one cell after another.
+struct Ranker<'a> {
+    mesh: &'a Mesh,
+    rules: &'a Rules<'a>,
+    edge: Box<Edge>,
+    /// Those of the cell's vertices, then a dummy, then those of vertices outside the cell.
+    quadrics: Vec<Quadric>,
+    /// Recent outside vertices, and their places among the quadrics.
+    outside: [(u32, u32); 256],
+    edges: Vec<Corner>,
 }
 
-/// The cost of a collapse, if it turns out to be legal.
-#[inline(always)]
-fn estimate(start: &Quadric, end: &Quadric, edge: glam::DVec3, feature: bool, rules: &Rules) -> Option<f32> {
-    let quadric = EdgeQuadric::new(start, end, edge);
-    let [at_start, at_end] = quadric.at_ends;
-    let lesser = |a: f64, b: f64| if a < b { a } else { b };
-    let leeway = match start.freedom.max(end.freedom) {
-        Freedom::Surface => Leeway::Anywhere,
-        _ => Leeway::of(start.freedom, end.freedom, feature)?,
-    };
-    let error = match leeway {
-        Leeway::Anywhere if t(29, 0.0) > 0.0 => at_start * at_end / (at_start + at_end + 1e-100) * t(29, 0.0),
-        Leeway::Anywhere => {
-            // Of the twelve faces in two regular stars, two are counted twice.
-            let offset = quadric.best_offset((start.normal + end.normal) * (10.0 / 12.0));
-            lesser(quadric.error_at(offset), lesser(at_start, at_end))
+impl<'a> Ranker<'a> {
+    fn new(mesh: &'a Mesh, rules: &'a Rules) -> Self {
+        Self {
+            mesh,
+            rules,
+            edge: Box::new(Edge::new()),
+            quadrics: Vec::new(),
+            outside: [(NONE, 0); 256],
+            edges: Vec::new(),
         }
-        Leeway::EitherEnd => lesser(at_start, at_end),
-        Leeway::Start => at_start,
-        Leeway::End => at_end,
-    };
-    Some(quadric.cost(error, rules))
+    }
+
+    fn quadric_from_star(&mut self, vertex: u32) -> Quadric {
+        let (patch, star) = (Patch::whole(self.mesh, self.rules.channels.stride()), &mut self.edge.stars[0]);
+        star.gather(&patch, vertex)
+            .map_or_else(|_| Quadric::default(), |()| Quadric::new(star, &patch, self.rules))
+    }
+
+    /// Lists the cell's edges and finds its vertices' quadrics. For a plain vertex whose faces all lie in
+    /// the cell, one sweep over the faces is much quicker than a walk around it.
+    fn survey(&mut self, [start, end]: [Cut; 2]) {
+        let (mesh, count) = (self.mesh, (end.vertex - start.vertex) as usize);
+        let plain = Quadric { freedom: Freedom::Surface, ..Quadric::default() };
+        self.quadrics.clear();
+        self.quadrics.resize(count + 1, plain);
+        self.edges.resize(3 * (end.face - start.face) as usize + 1, Corner::NONE);
+        let (quadrics, mut listed) = (&mut self.quadrics[..=count], 0);
+        let local = |vertex: u32| (vertex.wrapping_sub(start.vertex) as usize).min(count);
+        for (index, face) in (start.face as usize..).zip(&mesh.faces[start.face as usize..end.face as usize])
+        {
+            if !face.is_alive() {
+                continue;
+            }
+            let [a, b, c] = mesh.triangle(index);
+            let own = Quadric::of_face((b.as_dvec3() - a.as_dvec3()).cross(c.as_dvec3() - a.as_dvec3()));
+            for side in 0..3 {
+                quadrics[local(face.vertices[side])].add(&own);
+                self.edges[listed] = Corner::new(index, side);
+                listed += usize::from(Corner::new(index, side) < face.twins[side]);
+                if (face.twins[side].face() as u32).wrapping_sub(start.face) >= end.face - start.face
+                    || face.is_seam(side)
+                {
+                    quadrics[local(face.vertices[side])].freedom = Freedom::Excluded;
+                    quadrics[local(face.vertices[(side + 1) % 3])].freedom = Freedom::Excluded;
+                }
+            }
+        }
+        self.edges.truncate(listed);
+        let has_attributes = !self.rules.channels.list.is_empty();
+        for (place, id) in (start.vertex..end.vertex).enumerate() {
+            let (vertex, swept) = (&mesh.vertices[id as usize], &self.quadrics[place]);
+            if vertex.is_alive()
+                & (has_attributes
+                    | vertex.is_locked()
+                    | (swept.freedom != Freedom::Surface)
+                    | (swept.weight == 0.0))
+            {
+                self.quadrics[place] = self.quadric_from_star(id);
+            }
+        }
+        self.outside.fill((NONE, 0));
+    }
+
+    /// The place of an outside vertex's quadric.
+    #[cold]
+    fn fetch(&mut self, vertex: u32) -> usize {
+        let slot = vertex.wrapping_mul(0x9e37_79b9) as usize >> 24;
+        if self.outside[slot].0 != vertex {
+            self.outside[slot] = (vertex, self.quadrics.len() as u32);
+            let quadric = self.quadric_from_star(vertex);
+            self.quadrics.push(quadric);
+        }
+        self.outside[slot].1 as usize
+    }
+
+    fn rank(&mut self, cell: [Cut; 2]) -> Vec<Candidate> {
+        self.survey(cell);
+        let (mesh, rules) = (self.mesh, self.rules);
+        let mut candidates = Vec::with_capacity(self.edges.len());
+        for at in 0..self.edges.len() {
+            let edge = self.edges[at];
+            let face = &mesh.faces[edge.face()];
+            let (from, to) = (face.vertices[edge.side()], face.vertices[edge.next().side()]);
+            let on_border = face.twins[edge.side()] == Corner::NONE;
+            let cost = if rules.borders_only && !on_border {
+                None
+            } else if face.is_doubted(edge.side()) {
+                let patch = Patch::whole(mesh, rules.channels.stride());
+                self.edge.plan(&patch, [from, to], f32::MAX, rules).ok().map(|plan| plan.cost)
+            } else {
+                let mut place = |vertex: u32| match (cell[0].vertex..cell[1].vertex).contains(&vertex) {
+                    true => (vertex - cell[0].vertex) as usize,
+                    false => self.fetch(vertex),
+                };
+                let (start, end) = (place(from), place(to));
+                let (start, end) = (&self.quadrics[start], &self.quadrics[end]);
+                let along = mesh.vertices[to as usize].position.as_dvec3()
+                    - mesh.vertices[from as usize].position.as_dvec3();
+                if start.freedom == Freedom::Surface && end.freedom == Freedom::Surface {
+                    Some(start.estimate(end, along, Leeway::Anywhere, rules))
+                } else {
+                    let leeway =
+                        Leeway::of(start.freedom, end.freedom, on_border || face.is_seam(edge.side()));
+                    leeway.map(|leeway| start.estimate(end, along, leeway, rules))
+                }
+            };
+            if let Some(cost) = cost.filter(|cost| cost.is_finite()) {
+                candidates.push(Candidate::new(cost, edge));
+            }
+        }
+        candidates
+    }
 }

@@ -4,9 +4,9 @@ use glam::{DVec3, Vec3};
 
 use super::Rules;
 use super::patch::Patch;
-use super::quadric::Symmetric;
 use super::star::{MAX_FACES, Star};
 use crate::mesh::{Block, Channel, Channels};
+use crate::symmetric::Symmetric;
 use crate::tune::t;
 
 /// A face of a star, in the terms that every channel needs.

@@ -71,7 +71,7 @@ pub(crate) fn pass(mesh: &mut Mesh, rules: &Rules, excess: usize, reach: usize) 
         Outcome { candidates: waiting.iter().map(|cell| cell.len()).sum(), ..Outcome::default() };
     let cuts = mesh.cuts.clone();
     let mut patch = PatchMut::whole(mesh, rules.channels.stride());
-    let job = Job { rules, ceiling: ceiling * t(16, 1.2) as f32 };
+    let job = Job { rules, ceiling: ceiling * t(16, 1.1) as f32 };
     let smallest_step = if rules.borders_only { 1 } else { 2 };
     while outcome.removed_faces + smallest_step <= excess && waiting.iter().any(|cell| !cell.is_empty()) {
         // A wave is too small to overshoot even if all of it succeeds, so its cells need not count together.
@@ -131,6 +131,9 @@ impl Job<'_> {
         cells: &[&[Candidate]],
     ) -> (Outcome, Vec<Candidate>) {
         if let [cell] = cells {
+            if cell.len() * 32 > (cuts[1].face - cuts[0].face) as usize {
+                patch.read().warm_cache();
+            }
             return self.run(patch, cell, usize::MAX);
         }
         let middle = cells.len() / 2;
@@ -140,7 +143,10 @@ impl Job<'_> {
             || self.run_tree(&mut high, &cuts[middle..], &cells[middle..]),
         );
         handed_up.extend(more);
-        handed_up.sort();
+        // Nearly by cost, and otherwise by place, so that neighbours follow each other through the cache.
+        handed_up.sort_unstable_by_key(|candidate| {
+            (candidate.cost().to_bits() >> t(24, 25.0) as u32, candidate.edge())
+        });
         let (own, out_of_reach) = self.run(patch, &handed_up, usize::MAX);
         outcome.add(other);
         outcome.add(own);

@@ -26,6 +26,12 @@ impl<'a> Patch<'a> {
         self.faces.get(corner.face().wrapping_sub(self.start.face as usize))
     }
 
+    /// Reads the patch in order, which is many times quicker than missing the cache at random.
+    pub fn warm_cache(&self) {
+        let vertices = self.vertices.iter().step_by(2).fold(0, |bits, vertex| bits ^ vertex.flags);
+        std::hint::black_box(self.faces.iter().step_by(2).fold(vertices, |bits, face| bits ^ face.origin));
+    }
+
     pub fn has_wedges(&self) -> bool {
         !self.wedges.is_empty()
     }

@@ -11,39 +11,8 @@ use glam::DVec3;
 use super::patch::Patch;
 use super::star::Star;
 use super::{Rules, gradients};
+use crate::symmetric::Symmetric;
 use crate::tune::t;
-
-/// A symmetric matrix: its diagonal, and its xy, yz and zx entries.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Symmetric {
-    pub diagonal: DVec3,
-    pub mixed: DVec3,
-}
-
-impl Symmetric {
-    pub fn add_plane(&mut self, normal: DVec3, weight: f64) {
-        let weighted = normal * weight;
-        self.diagonal += weighted * normal;
-        self.mixed += weighted * DVec3::new(normal.y, normal.z, normal.x);
-    }
-
-    fn times(&self, v: DVec3) -> DVec3 {
-        let (d, m) = (self.diagonal, self.mixed);
-        DVec3::new(
-            d.x * v.x + m.x * v.y + m.z * v.z,
-            m.x * v.x + d.y * v.y + m.y * v.z,
-            m.z * v.x + m.y * v.y + d.z * v.z,
-        )
-    }
-
-    /// The inverse times the determinant, and the determinant.
-    fn adjugate(&self) -> (Self, f64) {
-        let (d, m) = (self.diagonal, self.mixed);
-        let diagonal = DVec3::new(d.y * d.z - m.y * m.y, d.z * d.x - m.z * m.z, d.x * d.y - m.x * m.x);
-        let mixed = DVec3::new(m.y * m.z - m.x * d.z, m.z * m.x - m.y * d.x, m.x * m.y - m.z * d.y);
-        (Self { diagonal, mixed }, d.x * diagonal.x + m.x * mixed.x + m.z * mixed.z)
-    }
-}
 
 /// How freely a vertex may move.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,24 +33,28 @@ pub(super) enum Freedom {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Quadric {
     /// The squared distance to the faces, summed by weight.
-    matrix: Symmetric,
+    pub matrix: Symmetric,
     /// The sum of the faces' normals: the gradient of the enclosed volume.
     pub normal: DVec3,
     /// Twice the faces' area.
-    weight: f64,
-    drift: f32,
+    pub weight: f64,
     pub freedom: Freedom,
 }
 
 impl Quadric {
     pub fn new(star: &Star, patch: &Patch, rules: &Rules) -> Self {
-        let (mut matrix, mut normal, mut weight) = (Symmetric::default(), DVec3::ZERO, 0.0);
-        for &face in &star.normals[..star.len] {
-            let area = (face.length_squared() + 1e-40).sqrt();
-            matrix.add_plane(face, 1.0 / area);
-            normal += face;
-            weight += area;
+        let mut quadric = Self::of_shape(star);
+        if !rules.channels.list.is_empty() {
+            gradients::add_attributes(&mut quadric.matrix, star, patch, rules);
         }
+        quadric
+    }
+
+    /// Without attributes.
+    pub fn of_shape(star: &Star) -> Self {
+        let mut faces = Self::default();
+        star.normals[..star.len].iter().for_each(|&normal| faces.add(&Self::of_face(normal)));
+        let mut matrix = faces.matrix;
         if star.features != 0 {
             for spoke in (0..=star.len).filter(|spoke| star.features >> spoke & 1 == 1) {
                 let on_border = !star.closed && (spoke == 0 || spoke == star.len);
@@ -91,9 +64,6 @@ impl Quadric {
                 }
             }
         }
-        if !rules.channels.list.is_empty() {
-            gradients::add_attributes(&mut matrix, star, patch, rules);
-        }
         let freedom = match star.features.count_ones() {
             _ if star.center.is_locked() => Freedom::Fixed,
             0 => Freedom::Surface,
@@ -101,7 +71,44 @@ impl Quadric {
             1 => Freedom::Fixed,
             _ => Freedom::Crossing,
         };
-        Self { matrix, normal, weight, drift: star.center.drift, freedom }
+        Self { matrix, freedom, ..faces }
+    }
+
+    /// `normal` is twice as long as the face's area.
+    #[inline(always)]
+    pub fn of_face(normal: DVec3) -> Self {
+        let weight = (normal.length_squared() + 1e-40).sqrt();
+        let mut matrix = Symmetric::default();
+        matrix.add_plane(normal, 1.0 / weight);
+        Self { matrix, normal, weight, freedom: Freedom::Surface }
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, face: &Self) {
+        self.matrix.diagonal += face.matrix.diagonal;
+        self.matrix.mixed += face.matrix.mixed;
+        self.normal += face.normal;
+        self.weight += face.weight;
+    }
+
+    /// Nearly the cost of collapsing the edge to `end`, if that is legal, in a fraction of the time.
+    #[inline(always)]
+    pub fn estimate(&self, end: &Self, edge: DVec3, leeway: Leeway, rules: &Rules) -> f32 {
+        let (at_start, at_end) = (end.matrix.form(edge), self.matrix.form(edge));
+        let (weight, lesser) = (self.weight + end.weight, if at_start < at_end { at_start } else { at_end });
+        let error = match leeway {
+            Leeway::Anywhere => {
+                // The least error along the edge, if a lift along the normal takes out the mean.
+                let (p, q) = (self.normal.dot(edge), end.normal.dot(edge));
+                let (a, b, c) = (at_end * weight - p * p, at_start * weight - q * q, p * q);
+                let lifted = (a * b - c * c) / ((a + b - 2.0 * c) * weight + 1e-200);
+                if lifted < lesser { lifted } else { lesser }
+            }
+            Leeway::EitherEnd => lesser,
+            Leeway::Start => at_start,
+            Leeway::End => at_end,
+        };
+        cost(error, weight, edge, rules)
     }
 }
 
@@ -138,7 +145,6 @@ pub(super) struct EdgeQuadric {
     /// The error of meeting at the start, and at the end.
     pub at_ends: [f64; 2],
     weight: f64,
-    drift: f64,
     /// The volume that meeting in the middle loses.
     lost_volume: f64,
 }
@@ -157,7 +163,6 @@ impl EdgeQuadric {
             half,
             at_ends: [4.0 * from_end.dot(half), 4.0 * from_start.dot(half)],
             weight: start.weight + end.weight,
-            drift: f64::from(start.drift.max(end.drift)),
             lost_volume: (end.normal - start.normal).dot(half),
         }
     }
@@ -173,7 +178,7 @@ impl EdgeQuadric {
     pub fn best_offset(&self, normal: DVec3) -> DVec3 {
         // A pull toward the middle settles the directions in which the error does not change.
         let along_edge = (self.at_ends[0] + self.at_ends[1]) / (self.half.length_squared() + 1e-30);
-        let pull = t(2, 0.002) * along_edge + 1e-7 * self.matrix.diagonal.element_sum();
+        let pull = t(2, 0.0005) * along_edge + 1e-7 * self.matrix.diagonal.element_sum();
         let (adjugate, determinant) =
             Symmetric { diagonal: self.matrix.diagonal + pull, ..self.matrix }.adjugate();
         let (free, uphill) = (adjugate.times(self.linear), adjugate.times(normal));
@@ -183,19 +188,20 @@ impl EdgeQuadric {
         (free * stiffness + uphill * missing) * (1.0 / (determinant * stiffness))
     }
 
-    /// How far the surface will have moved: this error's root mean square distance, on top of the past.
-    pub fn drift(&self, error: f64) -> f64 {
-        (self.drift * self.drift + error.max(0.0) / self.weight).sqrt()
+    /// How far the surface will have moved: this error's root mean square distance, on top of the `past`.
+    pub fn drift(&self, error: f64, past: f32) -> f32 {
+        (past * past + (error.max(0.0) / self.weight) as f32).sqrt()
     }
 
-    /// The rank of a collapse with this error.
-    #[inline(always)]
     pub fn cost(&self, error: f64, rules: &Rules) -> f32 {
-        // Where nothing is lost, the smallest faces go first.
-        let error = error.max(0.0) + 1e-14 * self.weight * self.half.length_squared();
-        (error
-            * (self.weight * t(4, 1.0)
-                + t(5, 0.5) * rules.typical_weight
-                + t(6, 0.0) * rules.typical_weight * rules.typical_weight / self.weight)) as f32
+        cost(error, self.weight, 2.0 * self.half, rules)
     }
+}
+
+/// The rank of a collapse.
+#[inline(always)]
+fn cost(error: f64, weight: f64, edge: DVec3, rules: &Rules) -> f32 {
+    // Where nothing is lost, the smallest faces go first.
+    let error = if error > 0.0 { error } else { 0.0 } + 1e-14 * weight * edge.length_squared();
+    (error * (weight + rules.typical_weight)) as f32
 }

@@ -48,17 +48,18 @@ impl Comparison<'_> {
         mut visit: impl FnMut(f32, Vec3, Block),
     ) {
         let (source, channel, corners) = (&self.source.mesh, self.channel(), self.corners(mesh, face));
-        for &number in self.samples.get(face) {
-            let sample = Sample::new(source, number as usize);
-            let shares = frame.project(&sample).0;
+        for guest in self.samples.get(face).iter().map(|&guest| guest as usize) {
+            let sample = Sample::centroid(source.triangle(guest));
+            let shares = Vec3::from_slice(&frame.project(&sample).to_array());
             if shares.min_element() >= -0.05
-                && source.faces[sample.face].primitive() == mesh.faces[face].primitive()
+                && source.faces[guest].primitive() == mesh.faces[face].primitive()
             {
-                let values = self.corners(source, sample.face);
-                let wanted = sample
-                    .side
-                    .map_or_else(|| Channels::blend(channel, values, [1.0 / 3.0; 3]), |side| values[side]);
-                visit(sample.weight, shares, wanted - Channels::blend(channel, corners, shares.to_array()));
+                let wanted = Channels::blend(channel, self.corners(source, guest), [1.0 / 3.0; 3]);
+                visit(
+                    sample.weight * (4.0 / 3.0),
+                    shares,
+                    wanted - Channels::blend(channel, corners, shares.to_array()),
+                );
             }
         }
     }
@@ -71,7 +72,7 @@ impl Comparison<'_> {
                 self.source.channels.length(Channel::Uvs, mesh.faces[face].primitive(), 0.0)
                     * (2.0 / frame.area.sqrt())
             }
-            Channel::Normal => Block::splat(t(24, 1.2) as f32),
+            Channel::Normal => Block::splat(1.2),
             _ => Block::ZERO,
         };
         let mut pulls = [Pull { sum: Block::ZERO, weight: frame.area * 0.03 }; 3];

@@ -6,22 +6,21 @@ mod samples;
 
 use self::attributes::Comparison;
 use crate::mesh::{Channel, Mesh, Source};
+use crate::parallel::Groups;
 use crate::tune::{t, timer};
 
 /// Fits `mesh`, which is compact, and returns the drift of its attributes as a length.
 ///
 /// `hosts` holds a face of `mesh` near each face of the source that is still represented, and is refined.
 pub(crate) fn fit(source: &Source, mesh: &mut Mesh, hosts: &mut [u32]) -> f32 {
-    let tm = timer("assign");
-    let mut samples = samples::assign(&source.mesh, mesh, hosts);
-    drop(tm);
-    let _tm = timer("fit");
-    for round in 0..t(26, 1.0) as usize {
-        if round > 0 && t(27, 0.0) > 0.0 {
-            samples = samples::assign(&source.mesh, mesh, hosts);
-        }
-        positions::fit(&source.mesh, mesh, &samples);
+    for _ in 0..t(26, 1.0) as usize {
+        positions::fit(&source.mesh, mesh, hosts);
     }
+    if source.channels.list.is_empty() {
+        return 0.0;
+    }
+    let _tm = timer("attributes");
+    let samples = Groups::new(hosts.len(), mesh.faces.len(), |face| hosts[face]);
     let mut drift = 0.0_f32;
     for (block, channel) in source.channels.list.iter().enumerate() {
         if matches!(channel, Channel::Uvs | Channel::Normal | Channel::Color) {

@@ -1,43 +1,13 @@
-//! Points of the source, each assigned to the face of the level that stands in for it.
+//! Points of the source, and the faces of a level that stand in for them.
 
 use glam::Vec3;
-use rayon::prelude::*;
+use wide::f32x4;
 
 use crate::mesh::{Corner, Mesh, NONE};
-use crate::parallel::{Groups, TASK, indices};
 
 const MOST_STEPS: usize = 16;
-
-/// Maps points to barycentric coordinates of a face, and to height above it.
-pub(super) struct FaceFrame {
-    origin: Vec3,
-    toward: [Vec3; 2],
-    pub normal: Vec3,
-    pub area: f32,
-}
-
-impl FaceFrame {
-    #[inline(always)]
-    pub fn new(mesh: &Mesh, face: usize) -> Self {
-        let [a, b, c] = mesh.triangle(face);
-        let normal = (b - a).cross(c - a);
-        let length = (normal.length_squared() + 1e-30).sqrt();
-        let (normal, inverse) = (normal * (1.0 / length), 1.0 / length);
-        Self {
-            origin: a,
-            toward: [(c - a).cross(normal) * inverse, normal.cross(b - a) * inverse],
-            normal,
-            area: 0.5 * length,
-        }
-    }
-
-    #[inline(always)]
-    pub fn project(&self, sample: &Sample) -> (Vec3, f32) {
-        let offset = (sample.anchor - self.origin) + sample.offset;
-        let [b, c] = [offset.dot(self.toward[0]), offset.dot(self.toward[1])];
-        (Vec3::new(1.0 - b - c, b, c), offset.dot(self.normal))
-    }
-}
+/// More than the faces that one task meets, or nearly.
+const SLOTS: usize = 1 << 12;
 
 /// The centroid of a source face, or a source vertex.
 pub(super) struct Sample {
@@ -46,77 +16,145 @@ pub(super) struct Sample {
     offset: Vec3,
     /// The area that it stands for. With these shares, quadratics are integrated exactly on a regular mesh.
     pub weight: f32,
-    pub face: usize,
-    /// Which corner of the face it is, if it is a vertex.
-    pub side: Option<usize>,
 }
 
 impl Sample {
-    /// The centroids are numbered first, then the vertices.
     #[inline(always)]
-    pub fn new(source: &Mesh, number: usize) -> Self {
-        let corner = number.checked_sub(source.faces.len()).map(|vertex| source.vertices[vertex].corner);
-        let face = corner.map_or(number, Corner::face);
-        let [a, b, c] = source.triangle(face);
-        let area = 0.5 * (b - a).cross(c - a).length();
-        match corner.map(Corner::side) {
-            None => Self {
-                anchor: a,
-                offset: ((b - a) + (c - a)) * (1.0 / 3.0),
-                weight: 0.75 * area,
-                face,
-                side: None,
-            },
-            Some(side) => Self {
-                anchor: [a, b, c][side],
-                offset: Vec3::ZERO,
-                weight: 0.5 * area,
-                face,
-                side: Some(side),
-            },
+    pub fn centroid([a, b, c]: [Vec3; 3]) -> Self {
+        Self {
+            anchor: a,
+            offset: ((b - a) + (c - a)) * (1.0 / 3.0),
+            weight: 0.375 * (b - a).cross(c - a).length(),
         }
+    }
+
+    /// A corner of the face whose centroid this is.
+    pub fn vertex(&self, position: Vec3) -> Self {
+        Self { anchor: position, offset: Vec3::ZERO, weight: self.weight * (2.0 / 3.0) }
     }
 }
 
-/// Walks from `face` toward the face under `sample`, without crossing a seam.
-#[inline(always)]
-fn walk(mesh: &Mesh, sample: &Sample, mut face: usize) -> u32 {
-    let (mut best, mut came_from) = ((f32::INFINITY, face), usize::MAX);
-    for _ in 0..MOST_STEPS {
-        let frame = FaceFrame::new(mesh, face);
-        let (shares, height) = frame.project(sample);
-        // Side `i` faces corner `i + 2`.
-        let (side, least) = if shares.z < shares.x { (0, shares.z) } else { (1, shares.x) };
-        let (side, least) = if shares.y < least { (2, shares.y) } else { (side, least) };
-        let gradient = [frame.toward[1], frame.toward[0] + frame.toward[1], frame.toward[0]][side];
-        let to_side = least * least / gradient.length_squared();
-        let squared_distance = height * height + if least < 0.0 { to_side } else { 0.0 };
-        if squared_distance < best.0 {
-            best = (squared_distance, face);
-        }
-        // Around a crease, the face beyond a side can be nearer than the one underfoot.
-        if least >= 0.0 && to_side >= height * height {
-            break;
-        }
-        let twin = mesh.faces[face].twins[side];
-        if twin == Corner::NONE || twin.face() == came_from || mesh.faces[face].is_seam(side) {
-            break;
-        }
-        (came_from, face) = (face, twin.face());
-    }
-    best.1 as u32
+/// Maps points to barycentric coordinates of a face, and to height above it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct FaceFrame {
+    columns: [f32x4; 3],
+    /// Turns each barycentric coordinate into the distance to the side that faces its corner.
+    altitudes: f32x4,
+    origin: Vec3,
+    pub area: f32,
 }
 
-/// Moves each source face's host to the face under its centroid, and groups all samples by host.
-pub(super) fn assign(source: &Mesh, mesh: &Mesh, hosts: &mut [u32]) -> Groups {
-    let settle = |number: usize, host: u32| {
-        if host == NONE { NONE } else { walk(mesh, &Sample::new(source, number), host as usize) }
-    };
-    hosts.par_iter_mut().with_min_len(TASK).enumerate().for_each(|(face, host)| *host = settle(face, *host));
-    let vertex_host =
-        |vertex: usize| settle(hosts.len() + vertex, hosts[source.vertices[vertex].corner.face()]);
-    let of_vertices: Vec<u32> = indices(source.vertices.len()).map(vertex_host).collect();
-    let host =
-        |number: usize| hosts.get(number).copied().unwrap_or_else(|| of_vertices[number - hosts.len()]);
-    Groups::new(hosts.len() + of_vertices.len(), mesh.faces.len(), host)
+impl FaceFrame {
+    #[inline(always)]
+    pub fn new(mesh: &Mesh, face: usize) -> Self {
+        let [a, b, c] = mesh.triangle(face);
+        let (u, v) = (b - a, c - a);
+        let normal = u.cross(v);
+        let squares = f32x4::from_array([
+            (v - u).length_squared(),
+            v.length_squared(),
+            u.length_squared(),
+            normal.length_squared(),
+        ]);
+        let inverses = f32x4::ONE / (squares + 1e-30).sqrt();
+        let inverse = inverses.to_array()[3];
+        let (normal, length) = (normal * inverse, squares.to_array()[3] * inverse);
+        let (to_b, to_c) = (v.cross(normal) * inverse, normal.cross(u) * inverse);
+        let column =
+            |axis: usize| f32x4::from_array([-to_b[axis] - to_c[axis], to_b[axis], to_c[axis], normal[axis]]);
+        Self {
+            columns: [column(0), column(1), column(2)],
+            altitudes: inverses * length,
+            origin: a,
+            area: 0.5 * length,
+        }
+    }
+
+    /// Three barycentric coordinates, then the height.
+    #[inline(always)]
+    pub fn project(&self, sample: &Sample) -> f32x4 {
+        let offset = (sample.anchor - self.origin) + sample.offset;
+        let [x, y, z] = self.columns;
+        (x * offset.x + y * offset.y) + (z * offset.z + f32x4::from_array([1.0, 0.0, 0.0, 0.0]))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Slot<T> {
+    pub face: u32,
+    pub frame: FaceFrame,
+    pub sum: T,
+}
+
+/// Finds the face under each sample, and keeps a sum for each face that it meets.
+pub(super) struct Walker<'a, T> {
+    mesh: &'a Mesh,
+    slots: Vec<Slot<T>>,
+    sums: Vec<(u32, T)>,
+    /// The sum that a face starts with.
+    blank: fn(&Mesh, usize) -> T,
+}
+
+impl<'a, T: Copy + Default> Walker<'a, T> {
+    pub fn new(mesh: &'a Mesh, blank: fn(&Mesh, usize) -> T) -> Self {
+        let slot = Slot { face: NONE, frame: FaceFrame::default(), sum: T::default() };
+        Self { mesh, slots: vec![slot; SLOTS.min(mesh.faces.len())], sums: Vec::new(), blank }
+    }
+
+    #[inline(always)]
+    fn slot(&mut self, face: u32) -> &mut Slot<T> {
+        let slot = &mut self.slots[face as usize % SLOTS];
+        if slot.face != face {
+            if slot.face != NONE {
+                self.sums.push((slot.face, slot.sum));
+            }
+            *slot = Slot {
+                face,
+                frame: FaceFrame::new(self.mesh, face as usize),
+                sum: (self.blank)(self.mesh, face as usize),
+            };
+        }
+        slot
+    }
+
+    /// Walks from `face` to the one nearest `sample`, without crossing a seam, and projects onto it.
+    #[inline(always)]
+    pub fn locate(&mut self, sample: &Sample, mut face: u32) -> (&mut Slot<T>, f32x4) {
+        let (mut best, mut came_from) = ((f32::INFINITY, face), NONE);
+        for _ in 0..MOST_STEPS {
+            let frame = &self.slot(face).frame;
+            let projected = frame.project(sample);
+            let ([a, b, c, _], height) =
+                ((projected * frame.altitudes).to_array(), projected.to_array()[3].abs());
+            let lesser = |a: f32, b: f32| if a < b { a } else { b };
+            let inside = lesser(lesser(a, b), c);
+            // Around a crease, the face beyond a side can be nearer than the one underfoot.
+            if inside >= 0.5 * height && height * height <= best.0 {
+                return (&mut self.slots[face as usize % SLOTS], projected);
+            }
+            let squared_distance = height * height + lesser(inside, 0.0) * inside;
+            if squared_distance < best.0 {
+                best = (squared_distance, face);
+            }
+            // Side `i` faces corner `i + 2`.
+            let side = usize::from(c != inside) << usize::from(c != inside && a != inside);
+            let record = &self.mesh.faces[face as usize];
+            let twin = record.twins[side];
+            if twin == Corner::NONE || twin.face() as u32 == came_from || record.is_seam(side) {
+                break;
+            }
+            (came_from, face) = (face, twin.face() as u32);
+        }
+        let slot = self.slot(best.1);
+        let projected = slot.frame.project(sample);
+        (slot, projected)
+    }
+
+    /// The sums so far, some faces in several parts. The walker is as new afterwards.
+    pub fn drain(&mut self) -> Vec<(u32, T)> {
+        for slot in self.slots.iter_mut().filter(|slot| slot.face != NONE) {
+            self.sums.push((std::mem::replace(&mut slot.face, NONE), slot.sum));
+        }
+        std::mem::take(&mut self.sums)
+    }
 }

@@ -8,12 +8,12 @@ use glam::DVec3;
 use super::triangle::Triangle;
 use super::{Surface, tolerance};
 
-/// Shares of the tolerance that bound a box around a face. The box lies within the tolerance of the face,
-/// except past a sharp corner.
+/// Shares of the tolerance. A face serves a piece whose centre is `NEAR`; the piece is trimmed a little
+/// further out, so that what is cut off needs another face; and it may overhang a side by `MARGIN`.
+const NEAR: f64 = 0.96;
+const TRIM: f64 = 0.975;
 const MARGIN: f64 = 0.2;
-const HEIGHT: f64 = 0.975;
-/// A piece walks this many faces before it asks the tree.
-const MOST_STEPS: u8 = 6;
+const MOST_TRIMS: usize = 24;
 /// Past this depth a piece's own bound is taken for the distance, which can only overstate it.
 const MOST_CUTS: u16 = 400;
 
@@ -22,7 +22,6 @@ struct Piece {
     /// Where its corners start on the stack.
     first: usize,
     face: usize,
-    steps: u8,
     depth: u16,
 }
 
@@ -39,7 +38,7 @@ impl Carver {
     /// Raises `found` until all of `triangle` lies within its tolerance of `target`. Returns a face near it.
     pub fn carve(&mut self, triangle: [DVec3; 3], target: &Surface, face: usize, found: &mut f64) -> usize {
         self.stack.extend(triangle);
-        self.pieces.push(Piece { first: 0, face, steps: 0, depth: 0 });
+        self.pieces.push(Piece { first: 0, face, depth: 0 });
         let mut last = face;
         while let Some(mut piece) = self.pieces.pop() {
             self.corners.clear();
@@ -53,78 +52,70 @@ impl Carver {
 
     fn farthest_corner(&self, face: &Triangle) -> (DVec3, f64) {
         let distances = self.corners.iter().map(|&corner| (corner, face.squared_distance(corner)));
-        let (corner, squared) = distances.fold((DVec3::ZERO, -1.0), |a, b| if b.1 > a.1 { b } else { a });
+        let (corner, squared) = distances.fold((DVec3::ZERO, 0.0), |a, b| if b.1 > a.1 { b } else { a });
         (corner, squared.sqrt())
     }
 
     /// Accepts the present piece, or replaces it with smaller ones.
     fn settle(&mut self, piece: &mut Piece, target: &Surface, found: &mut f64) {
         let mut face = Triangle::new(target.mesh, piece.face);
-        let (mut worst, mut distance) = self.farthest_corner(&face);
+        let (worst, distance) = self.farthest_corner(&face);
         if distance <= tolerance(*found) {
             return;
         }
-        let center = self.corners.iter().sum::<DVec3>() / self.corners.len() as f64;
-        let center_height = (center - face.corners[0]).dot(face.normal).abs();
-        let lost =
-            piece.steps >= MOST_STEPS || center_height > HEIGHT * tolerance(*found) || face.area == 0.0;
-        if lost {
-            *found = found.max(target.nearest(worst, piece.face, *found).1);
-            (piece.face, distance) = target.nearest(center, piece.face, *found);
-            *found = found.max(distance);
-            (piece.steps, face) = (0, Triangle::new(target.mesh, piece.face));
-            (worst, distance) = self.farthest_corner(&face);
-            if distance <= tolerance(*found) {
-                return;
-            }
-        }
         if piece.depth > MOST_CUTS {
-            if crate::tune::t(30, 0.0) > 0.0 {
-                eprintln!("deep {} {} {:?}", piece.steps, *found, self.corners);
-            }
-            *found = found.max(face.squared_distance(worst).sqrt());
+            *found = distance;
             return;
+        }
+        let center = self.corners.iter().sum::<DVec3>() / self.corners.len() as f64;
+        if face.squared_distance(center).sqrt() > NEAR * tolerance(*found) {
+            let mut nearest = |point: DVec3| {
+                let enough = NEAR * tolerance(*found);
+                let (face, distance) = target.nearest(point, piece.face, enough);
+                *found = if distance > enough { distance } else { *found };
+                face
+            };
+            // The worst corner of a piece that lies too high is the likeliest to set a new record.
+            if (worst - face.corners[0]).dot(face.normal).abs() > 0.5 * distance {
+                nearest(worst);
+            }
+            piece.face = nearest(center);
+            face = Triangle::new(target.mesh, piece.face);
         }
 
         let reach = tolerance(*found);
-        let walls = [0, 1, 2]
-            .map(|side| (face.corners[side], face.side(side).cross(face.normal).normalize_or_zero()));
-        let outside = |side: usize| (center - walls[side].0).dot(walls[side].1) - 0.5 * MARGIN * reach;
-        let exit = (1..3).fold(0, |best, side| if outside(side) > outside(best) { side } else { best });
-        let across = |side: usize, steps: u8| match target.mesh.faces[piece.face].twins[side].get() {
-            Some(twin) => Piece { face: twin.face(), steps, ..*piece },
-            None => Piece { steps: MOST_STEPS, ..*piece },
-        };
-        if outside(exit) > 0.0 && !lost {
-            return self.push(across(exit, piece.steps + 1));
-        }
-        // Carving small faces out of a large piece would leave long shards.
         let area: f64 =
             self.corners.windows(2).map(|pair| (pair[0] - center).cross(pair[1] - center).length()).sum();
-        if outside(exit) > 0.0 || face.area == 0.0 || area > 16.0 * (face.area + reach * reach) {
+        // Carving small faces out of a large piece would leave long shards.
+        if area > 16.0 * (face.area + reach * reach) {
             return self.halve(*piece);
         }
-        let pending = self.pieces.len();
-        for (side, (origin, outward)) in walls.into_iter().enumerate() {
-            // The cut runs well inside the margin, so that what is cut off is never a mere sliver.
-            if self.corners.iter().any(|&corner| (corner - origin).dot(outward) > MARGIN * reach) {
-                self.cut(origin + outward * (0.5 * MARGIN * reach), outward, across(side, 0));
+        // Cut along the face's sides, so that the rest can go to the faces beyond them.
+        for side in 0..3 {
+            let (origin, outward) =
+                (face.corners[side], face.side(side).cross(face.normal).normalize_or_zero());
+            let beyond = |point: DVec3| (point - origin).dot(outward) / reach;
+            if let Some(twin) = target.mesh.faces[piece.face].twins[side].get()
+                && beyond(center) < 0.5 * MARGIN
+                && self.corners.iter().any(|&corner| beyond(corner) > MARGIN)
+            {
+                self.cut(
+                    origin + outward * (0.5 * MARGIN * reach),
+                    outward,
+                    Piece { face: twin.face(), ..*piece },
+                );
             }
         }
-        for normal in [face.normal, -face.normal] {
-            self.cut(
-                face.corners[0] + normal * (HEIGHT * reach),
-                normal,
-                Piece { steps: MOST_STEPS, ..*piece },
-            );
+        // Cut off what is still too far, by planes that touch the rounded hull around the face.
+        for _ in 0..MOST_TRIMS {
+            let (worst, distance) = self.farthest_corner(&face);
+            if distance <= reach {
+                return;
+            }
+            let outward = face.offset(worst) / distance;
+            self.cut(worst - outward * (distance - TRIM * reach), outward, *piece);
         }
-        if self.corners.is_empty() || self.farthest_corner(&face).1 <= reach {
-            return;
-        }
-        match self.pieces.len() == pending || piece.depth.is_multiple_of(4) {
-            true => self.halve(Piece { steps: MOST_STEPS, ..*piece }),
-            false => self.push(Piece { steps: MOST_STEPS, ..*piece }),
-        }
+        self.halve(*piece);
     }
 
     fn push(&mut self, piece: Piece) {

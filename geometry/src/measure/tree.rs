@@ -68,6 +68,16 @@ impl Tree {
             enough: enough * enough,
             best: (guess, Triangle::new(mesh, guess).squared_distance(point)),
         };
+        // Going downhill is usually enough, and stays quick among long faces whose boxes all overlap.
+        let mut before = usize::MAX;
+        while search.best.0 != before && search.best.1 > search.enough {
+            before = search.best.0;
+            mesh.faces[before]
+                .twins
+                .iter()
+                .filter_map(|twin| twin.get())
+                .for_each(|twin| search.try_face(twin.face()));
+        }
         search.visit(self.layers.len() - 1, 0);
         (search.best.0, search.best.1.sqrt())
     }
@@ -85,6 +95,13 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
+    fn try_face(&mut self, face: usize) {
+        let squared = Triangle::new(self.mesh, face).squared_distance(self.point);
+        if squared < self.best.1 {
+            self.best = (face, squared);
+        }
+    }
+
     fn visit(&mut self, layer: usize, index: usize) {
         let node = &self.tree.layers[layer][index];
         let [x, y, z] = [0, 1, 2].map(|axis| {
@@ -105,10 +122,7 @@ impl Search<'_> {
                 continue;
             }
             for face in child * LEAF_FACES..self.mesh.faces.len().min((child + 1) * LEAF_FACES) {
-                let squared = Triangle::new(self.mesh, face).squared_distance(self.point);
-                if squared < self.best.1 {
-                    self.best = (face, squared);
-                }
+                self.try_face(face);
             }
         }
     }

@@ -27,16 +27,24 @@ impl Triangle {
         self.corners[(side + 1) % 3] - self.corners[side]
     }
 
-    pub fn squared_distance(&self, point: DVec3) -> f64 {
-        let mut nearest = f64::INFINITY;
+    /// From the nearest point of the triangle to `point`.
+    #[inline(always)]
+    pub fn offset(&self, point: DVec3) -> DVec3 {
+        let mut nearest = (f64::INFINITY, self.normal * (point - self.corners[0]).dot(self.normal));
         for side in 0..3 {
             let (edge, offset) = (self.side(side), point - self.corners[side]);
             if edge.cross(offset).dot(self.normal) <= 0.0 {
-                let along = (offset.dot(edge) / (edge.length_squared() + 1e-100)).clamp(0.0, 1.0);
-                nearest = nearest.min((offset - edge * along).length_squared());
+                let offset =
+                    offset - edge * (offset.dot(edge) / (edge.length_squared() + 1e-100)).clamp(0.0, 1.0);
+                if offset.length_squared() < nearest.0 {
+                    nearest = (offset.length_squared(), offset);
+                }
             }
         }
-        let height = (point - self.corners[0]).dot(self.normal);
-        if nearest.is_finite() { nearest } else { height * height }
+        nearest.1
+    }
+
+    pub fn squared_distance(&self, point: DVec3) -> f64 {
+        self.offset(point).length_squared()
     }
 }

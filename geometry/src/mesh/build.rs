@@ -68,6 +68,7 @@ impl<'a> Input<'a> {
     }
 
     /// The primitive that holds item `number`, and the item's number in it.
+    #[inline(always)]
     fn locate(firsts: &[u32], number: usize) -> (usize, usize) {
         let primitive =
             if firsts.len() == 2 { 0 } else { firsts.partition_point(|&first| first as usize <= number) - 1 };
@@ -78,6 +79,7 @@ impl<'a> Input<'a> {
         self.first_triangle[self.primitives.len()] as usize
     }
 
+    #[inline(always)]
     fn triangle(&self, number: usize) -> (usize, [u32; 3]) {
         let (primitive, local) = Self::locate(&self.first_triangle, number);
         (

@@ -26,7 +26,7 @@ use crate::parallel::{Selection, TASK};
 pub(crate) const NONE: u32 = u32::MAX;
 
 /// Vertices in a cell: with their faces they fit a core's second-level cache.
-const CELL_VERTICES: u32 = 1 << 12;
+const CELL_VERTICES: u32 = 1 << 13;
 
 /// A corner of a face, and the half-edge that leaves it. Four times the face, plus 0, 1 or 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -11,6 +11,7 @@ const MOST_ROUNDS: usize = 16;
 const LARGEST_FAN: usize = 64;
 
 /// The longest side of a face that has no area.
+#[inline(always)]
 fn flat_side(mesh: &Mesh, face: usize) -> Option<Corner> {
     let [a, b, c] = mesh.triangle(face);
     let lengths = [b - a, c - b, a - c].map(|side| side.length_squared());

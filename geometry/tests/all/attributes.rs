@@ -1,0 +1,120 @@
+//! Seams, normals, colours and tangents.
+
+use glam::{Vec2, Vec3};
+use wsg_geometry::{Geometry, Shading, shapes};
+
+use crate::checks::key;
+use crate::meshes::{bare, faceted_torus, fine_box, levels, lumpy_ball, terrain};
+
+fn uv_triangles(mesh: &Geometry) -> impl Iterator<Item = [Vec2; 3]> {
+    mesh.triangles()
+        .iter()
+        .map(|triangle| triangle.map(|i| Vec2::from(mesh.uv0.as_ref().unwrap()[i as usize])))
+}
+
+fn vertices(mesh: &Geometry) -> impl Iterator<Item = (Vec3, Vec3)> {
+    mesh.positions
+        .iter()
+        .zip(mesh.normals.as_ref().unwrap())
+        .map(|(&position, &normal)| (position.into(), normal.into()))
+}
+
+#[test]
+fn no_triangle_straddles_a_uv_seam_and_uvs_stay_put() {
+    for level in levels(&[shapes::torus(1.0, 0.35, 96, 32)], &[0.5, 0.2, 0.05]) {
+        let mesh = &level.primitives[0];
+        for [a, b, c] in uv_triangles(mesh) {
+            assert!((a.max(b).max(c) - a.min(b).min(c)).max_element() < 0.45);
+            assert!((b - a).perp_dot(c - a) < 0.0);
+        }
+        for (position, uv) in mesh.positions.iter().zip(mesh.uv0.as_ref().unwrap()) {
+            let turns = position[0].atan2(position[2]) / std::f32::consts::TAU - uv[0];
+            assert!((turns - turns.round()).abs() < 0.01 && (0.0..=1.0).contains(&uv[0]));
+        }
+    }
+}
+
+#[test]
+fn no_triangle_straddles_a_mirrored_fold_and_tangents_keep_their_side() {
+    let mut shared = terrain(40, 0.0).with_derived_normals(Shading::Crease(1.0));
+    shared.uv0 = Some(shared.positions.iter().map(|p| [p[0].abs(), p[2]]).collect());
+    let mut split = crate::meshes::unwelded(&shared);
+    let side = |corner: usize| (0..3).map(|i| split.positions[corner / 3 * 3 + i][0]).sum::<f32>().signum();
+    let tangent = |(corner, (_, normal)): (usize, (Vec3, Vec3))| {
+        (Vec3::X * side(corner)).reject_from(normal).normalize().extend(side(corner)).to_array()
+    };
+    split.tangents = Some(vertices(&split).enumerate().map(tangent).collect());
+
+    for level in [shared, split].into_iter().flat_map(|source| levels(&[source], &[0.3, 0.05])) {
+        let mesh = &level.primitives[0];
+        for (triangle, [a, b, c]) in mesh.triangles().iter().zip(uv_triangles(mesh)) {
+            let side = -(b - a).perp_dot(c - a).signum();
+            assert!(triangle.iter().all(|&i| mesh.positions[i as usize][0] * side > -level.error));
+            for i in triangle.map(|i| i as usize).into_iter().filter(|_| mesh.tangents.is_some()) {
+                let (tangent, normal) =
+                    (mesh.tangents.as_ref().unwrap()[i], Vec3::from(mesh.normals.as_ref().unwrap()[i]));
+                let direction = Vec3::from_slice(&tangent);
+                assert!((direction.length() - 1.0).abs() < 1e-5 && direction.dot(normal).abs() < 1e-5);
+                assert!(tangent[3] == side && direction.x * side > 0.5);
+            }
+        }
+    }
+}
+
+#[test]
+fn authored_normals_survive() {
+    // Those of a smooth ball, on a lumpy one.
+    let mut source = lumpy_ball(4);
+    source.normals = Some(source.positions.iter().map(|&p| Vec3::from(p).normalize().to_array()).collect());
+    for (position, normal) in vertices(&levels(&[source], &[0.1])[0].primitives[0]) {
+        assert!((normal.length() - 1.0).abs() < 1e-5 && normal.dot(position.normalize()) > 0.998);
+    }
+}
+
+#[test]
+fn hard_edges_stay_hard_and_flat_shading_stays_flat() {
+    let can = bare(shapes::cylinder(1.0, 2.0, 256)).with_derived_normals(Shading::Crease(0.5));
+    for (_, normal) in vertices(&levels(&[can], &[0.1])[0].primitives[0]) {
+        assert!(normal.y.abs() < 0.01 || normal.y.abs() > 0.9999, "{normal}");
+    }
+    for source in [fine_box(8), faceted_torus()] {
+        let mesh = levels(&[source], &[0.1]).remove(0).primitives.remove(0);
+        let corners: Vec<_> = vertices(&mesh).collect();
+        for [a, b, c] in mesh.triangles().iter().map(|triangle| triangle.map(|i| corners[i as usize])) {
+            let face = (b.0 - a.0).cross(c.0 - a.0).normalize();
+            assert!([a, b, c].iter().all(|corner| corner.1.dot(face) > 0.9999));
+        }
+    }
+}
+
+#[test]
+fn smooth_shading_gains_no_crease_at_a_uv_seam() {
+    let mesh = levels(&[shapes::sphere(1.0, 64, 32)], &[0.1]).remove(0).primitives.remove(0);
+    let mut seen = std::collections::BTreeMap::new();
+    for (position, normal) in vertices(&mesh) {
+        assert!(seen.entry(key(position.to_array())).or_insert(normal).abs_diff_eq(normal, 2e-3));
+    }
+}
+
+#[test]
+fn a_colour_pattern_survives_on_a_flat_grid() {
+    let inside = |p: Vec3| p.length() < 0.25;
+    let mut source = crate::meshes::grid(64);
+    source.colors = Some(
+        source
+            .positions
+            .iter()
+            .map(|&p| if inside(p.into()) { [1.0; 4] } else { [0.0, 0.0, 0.0, 1.0] })
+            .collect(),
+    );
+    let mesh = levels(&[source], &[0.05]).remove(0).primitives.remove(0);
+    for triangle in mesh.triangles() {
+        let center = triangle.iter().map(|&i| Vec3::from(mesh.positions[i as usize])).sum::<Vec3>() / 3.0;
+        let red = triangle.iter().map(|&i| mesh.colors.as_ref().unwrap()[i as usize][0]).sum::<f32>() / 3.0;
+        assert!(
+            (center.length() - 0.25).abs() < 0.025
+                || (red - f32::from(u8::from(inside(center)))).abs() < 0.05,
+            "{red} at {center}"
+        );
+    }
+}

@@ -1,0 +1,180 @@
+//! Meshes that simple decimators spoil or leave alone.
+
+use glam::Vec3;
+use wsg_geometry::{Geometry, LevelOptions, Obstacle, Targets, border_points, generate_levels, shapes};
+
+use crate::checks::{area, closed_euler_characteristic, edges, key, normal, open_edges, triangles};
+use crate::meshes::{
+    bare, faceted_torus, fan, fine_box, joined, leaf_cards, levels, lumpy_ball, moved, portion, random,
+    terrain, unwelded,
+};
+
+#[test]
+fn flat_shaded_and_unwelded_meshes_reduce_and_stay_watertight() {
+    for source in [faceted_torus(), unwelded(&shapes::torus(1.0, 0.35, 64, 24))] {
+        for level in levels(&[source], &[0.5, 0.25, 0.05]) {
+            assert_eq!(closed_euler_characteristic(&level.primitives), 0);
+        }
+    }
+}
+
+#[test]
+fn two_materials_never_crack_and_keep_their_halves() {
+    let torus = shapes::torus(1.0, 0.35, 64, 24);
+    for level in
+        levels(&[portion(&torus, |p| p.x < 0.0), bare(portion(&torus, |p| p.x > 0.0))], &[0.5, 0.25, 0.05])
+    {
+        assert_eq!(closed_euler_characteristic(&level.primitives), 0);
+        assert!(level.primitives[0].positions.iter().all(|p| p[0] <= level.error));
+        assert!(level.primitives[1].positions.iter().all(|p| p[0] >= -level.error));
+        assert!(level.primitives[0].uv0.is_some() && level.primitives[1].uv0.is_none());
+    }
+}
+
+#[test]
+fn open_borders_reduce_but_keep_their_outline() {
+    let source = [terrain(48, 0.0)];
+    let level = levels(&source, &[0.1]).remove(0);
+    let border = open_edges(&level.primitives);
+    assert!(border.len() < open_edges(&source).len() / 2);
+    let points: Vec<[f32; 3]> = border.iter().map(|edge| edge.0.map(f32::from_bits)).collect();
+    assert!(points.iter().all(|p| (p[0].abs().max(p[2].abs()) - 0.5).abs() < 0.004));
+    assert_eq!(points.iter().filter(|p| p[0].abs().min(p[2].abs()) > 0.496).count(), 4);
+}
+
+#[test]
+fn locked_borders_stay_exactly_and_explain_a_missed_target() {
+    let source = [terrain(32, 0.0)];
+    let mut options = LevelOptions::new(Targets::Triangles(vec![500, 60, 30]));
+    options.lock_borders = true;
+    let chain = generate_levels(&source, &options).unwrap();
+    assert_eq!(chain.levels.len(), 2);
+    assert!(chain.levels.iter().all(|level| open_edges(&level.primitives) == open_edges(&source)));
+    let shortfall = chain.shortfall.unwrap();
+    assert_eq!(shortfall.obstacle, Obstacle::LockedBorders);
+    assert_eq!(
+        shortfall.to_string(),
+        format!("wanted 60, got {}: borders are locked", chain.levels[1].triangle_count())
+    );
+}
+
+#[test]
+fn a_level_that_gains_next_to_nothing_is_left_out() {
+    let mut options = LevelOptions::new(Targets::Ratios(vec![0.5]));
+    options.lock_borders = true;
+    let chain = generate_levels(&[fan(60, 0.0)], &options).unwrap();
+    assert_eq!(chain.levels, []);
+    assert_eq!(chain.shortfall.unwrap().got, 60);
+}
+
+#[test]
+fn tiles_still_meet_along_their_locked_points() {
+    let tiles = [[terrain(32, 0.0)], [terrain(32, 1.0)]];
+    let theirs: Vec<_> = border_points(&tiles[1]).unwrap().into_iter().map(key).collect();
+    let mut options = LevelOptions::new(Targets::Ratios(vec![0.1]));
+    options.locked_points =
+        border_points(&tiles[0]).unwrap().into_iter().filter(|&point| theirs.contains(&key(point))).collect();
+    assert_eq!(options.locked_points.len(), 33);
+    let both: Vec<Geometry> = tiles
+        .iter()
+        .flat_map(|tile| generate_levels(tile, &options).unwrap().levels.remove(0).primitives)
+        .collect();
+    let on_joint = |point: [u32; 3]| (f32::from_bits(point[0]) - 0.5).abs() < 0.01;
+    assert!(!open_edges(&both).iter().any(|&(a, b)| on_joint(a) && on_joint(b)));
+    assert!(open_edges(&both).len() < 4 * 32);
+}
+
+#[test]
+fn an_open_dome_has_no_flipped_face() {
+    for dome in
+        [shapes::sphere(1.0, 64, 64), bare(shapes::sphere(1.0, 96, 24)), bare(shapes::icosphere(1.0, 4))]
+    {
+        let level = levels(&[portion(&dome, |p| p.y > 0.0)], &[0.5, 0.25, 0.1]).remove(2);
+        for triangle in triangles(&level.primitives) {
+            assert!(
+                normal(triangle).normalize().dot((triangle[0] + triangle[1] + triangle[2]).normalize()) > 0.0
+            );
+        }
+    }
+}
+
+#[test]
+fn a_long_thin_box_never_becomes_empty() {
+    let source = [moved(fine_box(10), |p| p * Vec3::new(100.0, 0.01, 0.01))];
+    let chain = generate_levels(&source, &LevelOptions::new(Targets::Triangles(vec![100, 12, 1]))).unwrap();
+    assert_eq!(chain.levels[1].triangle_count(), 12);
+    for level in &chain.levels {
+        assert_eq!(closed_euler_characteristic(&level.primitives), 2);
+        assert!(level.error < 0.02);
+    }
+}
+
+#[test]
+fn a_soup_of_small_and_touching_parts_reaches_a_tenth() {
+    let mut random = random(2);
+    let bolts = (0..2000).map(|_| {
+        let place = Vec3::new(random() - 0.5, random() - 0.5, random() - 0.5).normalize() * 1.01;
+        moved(shapes::cube(0.004), |p| p + place)
+    });
+    let steps = (0..60).map(|i| {
+        moved(shapes::cube(0.125), |p| {
+            p + Vec3::new(i as f32 % 10.0, i as f32 % 2.0, (i / 10) as f32) * 0.125 + 1.0
+        })
+    });
+    let source = [joined(bolts.chain(steps).chain([shapes::icosphere(1.0, 4)]))];
+    let level = levels(&source, &[0.1]).remove(0);
+    assert!(open_edges(&level.primitives).is_empty());
+    assert!(level.error < 0.03, "{}", level.error);
+    assert!(level.switch_error >= 0.004);
+}
+
+#[test]
+fn an_edge_with_three_faces_is_left_alone() {
+    let fin = moved(portion(&bare(shapes::plane(1.0, 32)), |p| p.x > 0.0 && p.z.abs() < 0.125), |p| {
+        Vec3::new(0.0, p.x, p.z)
+    });
+    let source = [joined([bare(shapes::plane(1.0, 32)), fin])];
+    let crowded =
+        |mesh: &[Geometry]| edges(mesh).into_iter().filter(|&(_, count)| count > 1).collect::<Vec<_>>();
+    assert_eq!(crowded(&source).len(), 8);
+    assert_eq!(crowded(&levels(&source, &[0.25])[0].primitives), crowded(&source));
+}
+
+#[test]
+fn leaf_cards_thin_out_and_grow() {
+    let source = [leaf_cards(2000), shapes::cylinder(0.05, 2.0, 64)];
+    for level in levels(&source, &[0.5, 0.25, 0.125, 0.03]) {
+        let ratio = area(&level.primitives[..1]) / area(&source[..1]);
+        assert!((0.99..1.01).contains(&ratio), "{ratio}");
+        assert!(level.primitives[1].triangle_count() >= 4);
+        assert!(level.switch_error > 0.1);
+    }
+}
+
+#[test]
+fn place_and_scale_hardly_matter() {
+    let error = |place: fn(Vec3) -> Vec3| {
+        let level = levels(&[moved(lumpy_ball(4), place)], &[0.1]).remove(0);
+        assert_eq!(closed_euler_characteristic(&level.primitives), 2);
+        level.error
+    };
+    let plain = error(|p| p);
+    assert!(error(|p| p * 5e-4) / 5e-4 < 1.4 * plain);
+    // Positions there are multiples of 1/128.
+    assert!(error(|p| p * 10.0 + 1e5) / 10.0 < 1.4 * plain);
+}
+
+#[test]
+fn huge_fans_and_heaps_of_vertices_finish() {
+    for height in [0.0, 0.5] {
+        assert!(levels(&[fan(100_000, height)], &[0.5, 0.01])[1].error < 1e-4);
+    }
+    let mut random = random(4);
+    let mut point = || [random(), random(), random()];
+    let burst = Geometry::unindexed(
+        (0..100_000).flat_map(|_| [[0.0; 3], point().map(|v| v * 1e-9), [0.0; 3]]).collect(),
+    );
+    assert_eq!(joined([lumpy_ball(2), burst]).decimated(100).unwrap().triangle_count(), 100);
+    let book = Geometry::unindexed((0..100_000).flat_map(|_| [[0.0; 3], [0.0, 2.0, 0.0], point()]).collect());
+    assert!(book.decimated(50_000).unwrap().triangle_count() <= 100_000);
+}

@@ -1,0 +1,96 @@
+//! Plain, slow ways to inspect a mesh, which share nothing with the decimator.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use glam::DVec3;
+use rayon::prelude::*;
+use wsg_geometry::Geometry;
+
+pub type Point = [u32; 3];
+
+pub fn key(position: [f32; 3]) -> Point {
+    position.map(|value| (value + 0.0).to_bits())
+}
+
+pub fn triangles(mesh: &[Geometry]) -> Vec<[DVec3; 3]> {
+    let corner =
+        |primitive: &Geometry, index: u32| DVec3::from(primitive.positions[index as usize].map(f64::from));
+    mesh.iter()
+        .flat_map(|primitive| primitive.triangles().iter().map(move |t| t.map(|i| corner(primitive, i))))
+        .collect()
+}
+
+pub fn normal([a, b, c]: [DVec3; 3]) -> DVec3 {
+    (b - a).cross(c - a)
+}
+
+pub fn area(mesh: &[Geometry]) -> f64 {
+    triangles(mesh).into_iter().map(|triangle| 0.5 * normal(triangle).length()).sum()
+}
+
+/// How often each directed edge occurs, by position.
+pub fn edges(mesh: &[Geometry]) -> BTreeMap<(Point, Point), usize> {
+    let mut edges = BTreeMap::new();
+    for [a, b, c] in triangles(mesh).into_iter().map(|triangle| triangle.map(|p| key(p.as_vec3().to_array())))
+    {
+        [(a, b), (b, c), (c, a)].into_iter().for_each(|edge| *edges.entry(edge).or_default() += 1);
+    }
+    edges
+}
+
+pub fn open_edges(mesh: &[Geometry]) -> BTreeSet<(Point, Point)> {
+    let edges = edges(mesh);
+    edges
+        .iter()
+        .filter(|&(&(a, b), count)| edges.get(&(b, a)) != Some(count))
+        .map(|(&edge, _)| edge)
+        .collect()
+}
+
+/// The Euler characteristic of a mesh, which must be a closed manifold.
+pub fn closed_euler_characteristic(mesh: &[Geometry]) -> i64 {
+    let edges = edges(mesh);
+    assert!(open_edges(mesh).is_empty() && edges.values().all(|&count| count == 1), "not a closed manifold");
+    let vertices: BTreeSet<Point> = edges.keys().map(|edge| edge.0).collect();
+    vertices.len() as i64 - edges.len() as i64 / 2 + triangles(mesh).len() as i64
+}
+
+fn squared_distance(point: DVec3, [a, b, c]: [DVec3; 3]) -> f64 {
+    let (normal, sides) = (normal([a, b, c]), [(a, b), (b, c), (c, a)]);
+    if sides.iter().all(|&(p, q)| (q - p).cross(point - p).dot(normal) > 0.0) {
+        return (point - a).dot(normal).powi(2) / normal.length_squared();
+    }
+    let nearest =
+        |(p, q): (DVec3, DVec3)| p.lerp(q, ((point - p).dot(q - p) / p.distance_squared(q)).clamp(0.0, 1.0));
+    sides.into_iter().map(|side| point.distance_squared(nearest(side))).fold(f64::INFINITY, f64::min)
+}
+
+/// The largest two-sided distance over a lattice of `steps` along each side of every triangle.
+pub fn dense_distance(a: &[Geometry], b: &[Geometry], steps: usize) -> f64 {
+    let one_sided = |from: &[[DVec3; 3]], to: &[[DVec3; 3]]| {
+        let boxed: Vec<_> =
+            to.iter().map(|&[a, b, c]| ([a, b, c], a.min(b).min(c), a.max(b).max(c))).collect();
+        let sweep = |largest: f64, &[a, b, c]: &[DVec3; 3]| {
+            let lattice = (0..=steps).flat_map(|i| {
+                (0..=steps - i).map(move |j| a + ((b - a) * i as f64 + (c - a) * j as f64) / steps as f64)
+            });
+            let mut near = to[0];
+            lattice.fold(largest, |largest, point| {
+                let mut least = squared_distance(point, near);
+                for &(triangle, min, max) in &boxed {
+                    if least <= largest {
+                        break;
+                    } else if point.distance_squared(point.clamp(min, max)) >= least {
+                        continue;
+                    }
+                    let squared = squared_distance(point, triangle);
+                    (least, near) = if squared < least { (squared, triangle) } else { (least, near) };
+                }
+                largest.max(least)
+            })
+        };
+        from.par_chunks(512).map(|chunk| chunk.iter().fold(0.0, sweep)).reduce(|| 0.0, f64::max).sqrt()
+    };
+    let (a, b) = (triangles(a), triangles(b));
+    one_sided(&a, &b).max(one_sided(&b, &a))
+}

@@ -1,0 +1,10 @@
+//! Tests of the geometry crate, in one binary.
+
+mod attributes;
+mod awkward;
+mod basics;
+mod checks;
+mod errors;
+mod meshes;
+mod packing;
+mod shading;
