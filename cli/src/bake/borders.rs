@@ -1,0 +1,110 @@
+//! Finds the borders that two meshes of a scene share. Pinned, they keep meeting at every level.
+
+use foldhash::{HashMap, HashMapExt};
+use glam::{DAffine3, DVec3};
+use rayon::prelude::*;
+use wsg_geometry::border_points;
+
+use crate::Model;
+use crate::error::{Fallible, label};
+use crate::model::{bounding_box, widen};
+
+/// As a share of a typical mesh's size. It spans the rounding of exporters and of 14-bit compression.
+const TOLERANCE: f64 = 1e-4;
+/// Over all instances. Past it lie forests of leaf cards, which share no borders.
+const MAX_PLACED_POINTS: usize = 1 << 24;
+/// Stands for the mesh in a cell that holds points of several.
+const SEVERAL: u32 = u32::MAX;
+
+type Points = Vec<[f32; 3]>;
+
+#[derive(Clone, Copy)]
+struct Instance {
+    scene: u32,
+    world_from_mesh: DAffine3,
+}
+
+/// For each mesh, its border points that lie on another mesh's. Also a note for each mesh that was not checked.
+pub(super) fn shared_points(model: &Model) -> Fallible<(Vec<Points>, Vec<String>)> {
+    let mut instances = instances_by_mesh(model);
+    if instances.iter().filter(|placed| !placed.is_empty()).count() < 2 {
+        return Ok((vec![Points::new(); model.meshes.len()], Vec::new()));
+    }
+    let border = |(mesh, placed): (&crate::Mesh, &Vec<Instance>)| match placed.is_empty() {
+        true => Ok(Points::new()),
+        false => border_points(&mesh.primitives),
+    };
+    let borders: Vec<Points> =
+        model.meshes.par_iter().zip(&instances).map(border).collect::<Result<_, _>>()?;
+
+    let mut by_cost: Vec<_> =
+        (0..borders.len()).map(|mesh| (borders[mesh].len() * instances[mesh].len(), mesh)).collect();
+    by_cost.sort_unstable();
+    let (mut total, mut notes) = (0, Vec::new());
+    for (cost, mesh) in by_cost {
+        total += cost;
+        if total > MAX_PLACED_POINTS {
+            instances[mesh].clear();
+            let place = label("mesh", mesh, &model.meshes[mesh].name);
+            notes.push(format!("{place}: too many border vertices in the scene to look for shared ones"));
+        }
+    }
+    Ok((find_shared(&borders, &instances), notes))
+}
+
+fn instances_by_mesh(model: &Model) -> Vec<Vec<Instance>> {
+    let mut scenes = vec![None; model.nodes.len()];
+    for (scene, roots) in (0..).zip(model.scenes.iter().map(|scene| &scene.roots)) {
+        roots.iter().for_each(|&root| _ = scenes[root as usize].get_or_insert(scene));
+    }
+    let mut instances = vec![Vec::new(); model.meshes.len()];
+    for (index, (node, world_from_mesh)) in model.nodes.iter().zip(model.world_from_nodes()).enumerate() {
+        scenes[index] = node.parent.map_or(scenes[index], |parent| scenes[parent as usize]);
+        if let (Some(mesh), Some(scene)) = (node.mesh, scenes[index]) {
+            instances[mesh as usize].push(Instance { scene, world_from_mesh });
+        }
+    }
+    instances
+}
+
+fn find_shared(borders: &[Points], instances: &[Vec<Instance>]) -> Vec<Points> {
+    let tolerance = |(points, placed): (&Points, &Vec<Instance>)| {
+        let instance = placed.first().filter(|_| !points.is_empty())?;
+        let [min, max] =
+            bounding_box(points.iter().map(|&point| instance.world_from_mesh.transform_point3(widen(point))));
+        let rounding = min.abs().max(max.abs()).max_element() * f64::from(f32::EPSILON);
+        Some((max - min).max_element() * TOLERANCE + 2.0 * rounding)
+    };
+    let mut tolerances: Vec<f64> = borders.iter().zip(instances).filter_map(tolerance).collect();
+    tolerances.sort_unstable_by(f64::total_cmp);
+    let cell_size = 2.0 * tolerances.get(tolerances.len() / 2).unwrap_or(&1.0);
+    let in_cells = |instance: &Instance, point: [f32; 3]| {
+        instance.world_from_mesh.transform_point3(widen(point)) / cell_size
+    };
+    let cell =
+        |instance: &Instance, at: DVec3| (instance.scene, at.floor().to_array().map(|axis| axis as i64));
+
+    let mut owners = HashMap::new();
+    for (mesh, (points, placed)) in (0..).zip(borders.iter().zip(instances)) {
+        for instance in placed {
+            for &point in points {
+                let owner = owners.entry(cell(instance, in_cells(instance, point))).or_insert(mesh);
+                *owner = if *owner == mesh { mesh } else { SEVERAL };
+            }
+        }
+    }
+    // The eight nearest cells hold everything within the tolerance.
+    let is_shared = |mesh: u32, instance: &Instance, point: [f32; 3]| {
+        let at = in_cells(instance, point);
+        let corner = |bits: u32| DVec3::from([1, 2, 4].map(|bit| if bits & bit == 0 { -0.5 } else { 0.5 }));
+        (0..8).any(|bits| owners.get(&cell(instance, at + corner(bits))).is_some_and(|&owner| owner != mesh))
+    };
+    let shared = |(mesh, (points, placed)): (usize, (&Points, &Vec<Instance>))| {
+        points
+            .iter()
+            .copied()
+            .filter(|&point| placed.iter().any(|instance| is_shared(mesh as u32, instance, point)))
+            .collect()
+    };
+    borders.par_iter().zip(instances).enumerate().map(shared).collect()
+}

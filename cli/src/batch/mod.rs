@@ -1,0 +1,223 @@
+//! Many models at once: in parallel, within a memory budget, and past the ones that fail.
+
+mod depfile;
+mod memory;
+mod plan;
+mod stamp;
+mod update;
+
+use std::num::NonZeroUsize;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+pub use depfile::write_depfile;
+pub use plan::Shard;
+pub(crate) use plan::{Task, walk};
+
+use crate::bake::{Progress, enforce_strict};
+use crate::error::{Fault, Locate};
+use crate::import::read_model;
+use crate::settings::{ConfigCache, FileSettings};
+use crate::{ByteSize, Error, ErrorKind, Model, Options, Summary, disk};
+use memory::{MemoryBudget, Reservation};
+
+/// Models and folders of models, and how to bake them.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Batch {
+    /// Files, and folders to search. The search skips names that start with a dot.
+    pub inputs: Vec<PathBuf>,
+    /// How to bake.
+    pub options: Options,
+    /// The number of threads. By default, one for each core.
+    pub jobs: Option<NonZeroUsize>,
+    /// Models wait while those in hand are estimated to need this much. A larger one bakes alone. Default: 4 GiB.
+    pub memory: ByteSize,
+    /// Takes only this part of the models.
+    pub shard: Option<Shard>,
+    /// Bakes even what is up to date.
+    pub force: bool,
+    /// Called from any thread, with a further share of the whole work that is done. The shares add up to 1.
+    pub progress: Option<Arc<dyn Fn(f64) + Send + Sync>>,
+}
+
+/// What became of one model.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The model. For an orphaned golden, the model that is gone.
+    pub input: PathBuf,
+    /// Its blob, `.glb` or golden.
+    pub output: PathBuf,
+    /// What was done, or why it failed.
+    pub result: Result<Status, Error>,
+    /// What it bakes to.
+    pub summary: Option<Summary>,
+    /// What was left out or mended.
+    pub warnings: Vec<String>,
+    /// Each level that could not reach its triangle count, and why. These are not warnings.
+    pub missed_targets: Vec<String>,
+    /// How it differs from its golden.
+    pub differences: Vec<String>,
+    /// The budgets that it exceeds.
+    pub over_budget: Vec<String>,
+    /// The source, its buffers and images (missing ones too), and the `wsg.toml` that was followed.
+    pub dependencies: Vec<PathBuf>,
+}
+
+/// What was done with a model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// Its output was written.
+    Baked,
+    /// Its output was already right.
+    UpToDate,
+    /// It agrees with its golden.
+    Matched,
+    /// It differs from its golden, or one of the two is missing.
+    Differs,
+    /// Its golden was written.
+    Updated,
+    /// Its golden was an orphan, and was deleted.
+    Removed,
+}
+
+impl Outcome {
+    pub(crate) fn new(task: &Task, result: Result<Status, Error>) -> Self {
+        Self {
+            input: task.input.clone(),
+            output: task.output.clone(),
+            result,
+            summary: None,
+            warnings: Vec::new(),
+            missed_targets: Vec::new(),
+            differences: Vec::new(),
+            over_budget: Vec::new(),
+            dependencies: Vec::new(),
+        }
+    }
+
+    pub(crate) fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.dependencies.iter().chain([&self.input, &self.output])
+    }
+
+    /// Whether it neither failed, differs from its golden, nor exceeds a budget.
+    pub fn passed(&self) -> bool {
+        self.result.as_ref().is_ok_and(|&status| status != Status::Differs) && self.over_budget.is_empty()
+    }
+}
+
+/// One model's turn, with what the whole batch shares.
+pub(crate) struct Turn<'a> {
+    pub task: &'a Task,
+    pub options: &'a Options,
+    pub settings: FileSettings,
+    pub pool: &'a rayon::ThreadPool,
+    pub progress: Progress<'a>,
+    memory: &'a MemoryBudget,
+}
+
+impl Turn<'_> {
+    /// Imports the model, and waits for the memory to bake it.
+    pub fn import(&self) -> Result<(Model, Reservation<'_>), Error> {
+        let path = &self.task.input;
+        let mut reservation = self.memory.reserve(memory::to_import(self.task.size));
+        let model = self
+            .pool
+            .install(|| read_model(path, &disk::read(path)?, self.options, &self.settings))
+            .in_file(path)?;
+        enforce_strict(&model.warnings(), self.options).in_file(path)?;
+        reservation.resize(memory::to_bake(&model));
+        Ok((model, reservation))
+    }
+}
+
+impl Batch {
+    /// A batch with the default options.
+    pub fn new(inputs: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        Self {
+            inputs: inputs.into_iter().map(Into::into).collect(),
+            options: Options::default(),
+            jobs: None,
+            memory: ByteSize(4 << 30),
+            shard: None,
+            force: false,
+            progress: None,
+        }
+    }
+
+    /// Bakes each model whose output is not up to date, and returns the outcomes in the order of the paths.
+    ///
+    /// `output` is a file if it ends in `.wsg` or `.glb`, else a folder in which the inputs' folders are
+    /// mirrored. With none, each blob goes beside its model. One model's failure is part of its outcome.
+    pub fn bake(&self, output: Option<&Path>) -> Result<Vec<Outcome>, Error> {
+        let tasks = self.plan(|input, relative| match output {
+            None => input.with_extension("wsg"),
+            Some(file) if plan::has_extension(file, "wsg") || plan::has_extension(file, "glb") => {
+                file.to_owned()
+            }
+            Some(folder) => folder.join(relative).with_extension("wsg"),
+        });
+        let updater = update::Updater::new(self.force, &tasks);
+        self.run(&tasks, |turn| updater.update(turn))
+    }
+
+    /// Each worker holds one model at a time and waits for memory outside the pool, so the pool never stalls.
+    pub(crate) fn run(
+        &self,
+        tasks: &[Task],
+        work: impl Fn(&Turn) -> Result<Outcome, Error> + Sync,
+    ) -> Result<Vec<Outcome>, Error> {
+        let pool =
+            rayon::ThreadPoolBuilder::new().num_threads(self.jobs.map_or(0, NonZeroUsize::get)).build();
+        let pool = pool.map_err(|error| Fault::new(ErrorKind::Io, error).in_file("--jobs".as_ref()))?;
+        let (configs, memory) = (ConfigCache::default(), MemoryBudget::new(self.memory.0));
+        let report =
+            |share: f64| _ = self.progress.as_ref().map(|progress| progress(share / tasks.len() as f64));
+
+        let attempt = |task: &Task, progress: Progress| {
+            task.refusal.clone().map_or(Ok(()), Err)?;
+            let settings = FileSettings::resolve(&task.input, &self.options, &configs)?;
+            let turn =
+                Turn { task, options: &self.options, settings, pool: &pool, progress, memory: &memory };
+            let crashed = Fault::new(ErrorKind::Internal, "the baker crashed on this file; please report it");
+            let mut outcome = catch_unwind(AssertUnwindSafe(|| work(&turn)))
+                .unwrap_or(Err(crashed.in_file(&task.input)))?;
+            outcome.over_budget =
+                outcome.summary.iter().flat_map(|summary| summary.over_budget(&turn.settings)).collect();
+            Ok(outcome)
+        };
+        let run_one = |task: &Task| {
+            const WHOLE: f64 = (1 << 30) as f64;
+            let done = AtomicUsize::new(0);
+            let progress = |share: f64| {
+                done.fetch_add((share * WHOLE) as usize, Ordering::Relaxed);
+                report(share);
+            };
+            let outcome = attempt(task, &progress).unwrap_or_else(|error| Outcome::new(task, Err(error)));
+            report((1.0 - done.into_inner() as f64 / WHOLE).max(0.0));
+            outcome
+        };
+
+        // The largest first, so that the end is not one long model on an idle machine.
+        let mut queue: Vec<usize> = (0..tasks.len()).collect();
+        queue.sort_by_key(|&index| std::cmp::Reverse(tasks[index].size));
+        let next = AtomicUsize::new(0);
+        let take =
+            || queue.get(next.fetch_add(1, Ordering::Relaxed)).map(|&index| (index, run_one(&tasks[index])));
+        let mut outcomes: Vec<_> = std::thread::scope(|scope| {
+            let worker = || scope.spawn(|| std::iter::from_fn(take).collect::<Vec<_>>());
+            let workers: Vec<_> =
+                std::iter::repeat_with(worker).take(pool.current_num_threads().min(tasks.len())).collect();
+            workers
+                .into_iter()
+                .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                .collect()
+        });
+        outcomes.sort_by_key(|outcome| outcome.0);
+        Ok(outcomes.into_iter().map(|outcome| outcome.1).collect())
+    }
+}

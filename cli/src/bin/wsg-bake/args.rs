@@ -1,0 +1,215 @@
+//! The command line.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueHint};
+use wsg_bake::{
+    Batch, ByteSize, ConfigSource, CreaseAngle, Length, Levels, LodStyle, Ratio, Ratios, Shard, TextureSize,
+    Textures, Tolerance,
+};
+
+const EXAMPLES: &str = "\
+Examples:
+  wsg-bake model.gltf --levels 3            Write model.wsg, with 100, 50 and 25% of the triangles
+  wsg-bake assets/ -o baked/                Bake a tree; only what changed is baked again
+  wsg-bake scan.ply --max-error 0.5%        Stop before the error passes 0.5% of the size
+  wsg-bake model.gltf -o model.lod.glb      The source again with its levels, for other engines
+  wsg-bake check assets/ --golden goldens/  Compare with the goldens; --update writes them
+  wsg-bake export model.wsg --level 2 -o far.glb
+
+Exit status: 0 done, 1 bad input or failure, 2 bad usage, 3 a difference or a budget exceeded.";
+
+const CHECK_EXAMPLES: &str = "\
+Examples:
+  wsg-bake check assets/ --golden goldens/ --update
+  wsg-bake check assets/ --golden goldens/ --tolerance 2 --junit report.xml";
+
+/// Bakes glTF, OBJ, PLY and STL models into .wsg blobs, with levels of detail and GPU-ready textures.
+#[derive(Parser)]
+#[command(name = "wsg-bake", version, after_help = EXAMPLES, args_conflicts_with_subcommands = true, arg_required_else_help = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    /// A .wsg or .glb file, or else a folder [default: beside each input]
+    #[arg(short, long, value_name = "PATH")]
+    pub output: Option<PathBuf>,
+    /// Bake even what is up to date
+    #[arg(long)]
+    pub force: bool,
+    /// Write each output's dependencies, for Make or Ninja
+    #[arg(long, value_name = "FILE")]
+    pub depfile: Option<PathBuf>,
+    /// How a .glb output links its levels [default: msft]
+    #[arg(long, value_name = "STYLE")]
+    pub lod_style: Option<LodStyle>,
+    #[command(flatten)]
+    pub batch: BatchArgs,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show a blob's meshes, levels and textures
+    Inspect {
+        blob: PathBuf,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Check every byte and every index of blobs
+    Verify {
+        #[arg(required = true, value_name = "BLOB")]
+        blobs: Vec<PathBuf>,
+    },
+    /// Write one level of a blob's scenes as glTF
+    Export {
+        blob: PathBuf,
+        /// A mesh with fewer levels gives its coarsest
+        #[arg(long, value_name = "K", default_value_t = 0)]
+        level: usize,
+        /// The file to write
+        #[arg(short, long, value_name = "OUT.glb", value_parser = glb_path)]
+        output: PathBuf,
+    },
+    /// Say how two blobs differ
+    Diff {
+        old: PathBuf,
+        new: PathBuf,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Bake in memory, and compare with golden files
+    #[command(after_help = CHECK_EXAMPLES)]
+    Check(Box<CheckArgs>),
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct CheckArgs {
+    /// The folder of the goldens
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub golden: PathBuf,
+    /// Write the goldens that differ, and delete orphans
+    #[arg(long)]
+    pub update: bool,
+    /// Accept this much drift in counts, sizes and errors [default: exact]
+    #[arg(long, value_name = "PERCENT")]
+    pub tolerance: Option<Tolerance>,
+    /// Also write the results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+    #[command(flatten)]
+    pub batch: BatchArgs,
+}
+
+#[derive(Args)]
+pub struct BatchArgs {
+    /// Models, and folders to search for them
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// Make warnings fail
+    #[arg(long)]
+    strict: bool,
+    /// Print the results as JSON
+    #[arg(long)]
+    pub json: bool,
+
+    /// The most levels, level 0 included [default: auto]
+    #[arg(long, value_name = "N|auto", help_heading = "Levels")]
+    levels: Option<Levels>,
+    /// The share of triangles kept at each step [default: 0.5]
+    #[arg(long, value_name = "R", help_heading = "Levels")]
+    ratio: Option<Ratio>,
+    /// The shares of level 0 for levels 1 and up
+    #[arg(long, value_name = "A,B,..", conflicts_with_all = ["levels", "ratio"], help_heading = "Levels")]
+    ratios: Option<Ratios>,
+    /// End the chain before its error passes this: mesh units, or a percentage of the size
+    #[arg(long, value_name = "LENGTH", help_heading = "Levels")]
+    max_error: Option<Length>,
+    /// Pin open borders, so that tiles still meet
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = "Levels")]
+    lock_borders: Option<bool>,
+    /// Where OBJ, PLY or STL have no normals, sharper edges stay hard [default: 40]
+    #[arg(long, value_name = "DEGREES", help_heading = "Levels")]
+    crease_angle: Option<CreaseAngle>,
+
+    /// Pack vertices to at most half their size
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = "Storage")]
+    quantize: Option<bool>,
+    /// How textures are stored [default: bc]
+    #[arg(long, value_name = "FORMAT", help_heading = "Storage")]
+    textures: Option<Textures>,
+    /// Scale larger textures down to this side
+    #[arg(long, value_name = "TEXELS", help_heading = "Storage")]
+    max_texture_size: Option<TextureSize>,
+
+    /// Exit with 3 if a mesh's level 0 has more triangles
+    #[arg(long, value_name = "N", help_heading = "Budgets")]
+    budget_triangles: Option<u64>,
+    /// Exit with 3 if a level's error is larger: mesh units, or a percentage of the size
+    #[arg(long, value_name = "LENGTH", help_heading = "Budgets")]
+    budget_error: Option<Length>,
+    /// Exit with 3 if an output is larger, such as 2.5MB
+    #[arg(long, value_name = "SIZE", help_heading = "Budgets")]
+    budget_bytes: Option<ByteSize>,
+
+    /// The settings file [default: the nearest wsg.toml in or above each model's folder]
+    #[arg(long, value_name = "FILE", help_heading = "Pipeline")]
+    config: Option<PathBuf>,
+    /// Read no wsg.toml
+    #[arg(long, conflicts_with = "config", help_heading = "Pipeline")]
+    no_config: bool,
+    /// Let models refer to files under this folder [default: the working folder, if it holds the model]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, help_heading = "Pipeline")]
+    asset_root: Option<PathBuf>,
+    /// The number of threads [default: one for each core]
+    #[arg(short, long, value_name = "N", value_parser = thread_count, help_heading = "Pipeline")]
+    jobs: Option<NonZeroUsize>,
+    /// Bake no more models at once than fit in this much memory [default: 4GiB]
+    #[arg(long, value_name = "SIZE", help_heading = "Pipeline")]
+    memory: Option<ByteSize>,
+    /// Take part I of N of the models, counting from 1
+    #[arg(long, value_name = "I/N", help_heading = "Pipeline")]
+    shard: Option<Shard>,
+}
+
+fn glb_path(text: &str) -> Result<PathBuf, &'static str> {
+    text.to_ascii_lowercase()
+        .ends_with(".glb")
+        .then(|| text.into())
+        .ok_or("expected a name that ends in .glb")
+}
+
+fn thread_count(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|count: &NonZeroUsize| count.get() <= 1024)
+        .ok_or("expected a whole number from 1 to 1024")
+}
+
+impl BatchArgs {
+    pub fn into_batch(self) -> Batch {
+        let mut batch = Batch::new(self.inputs);
+        (batch.jobs, batch.shard, batch.memory) =
+            (self.jobs, self.shard, self.memory.unwrap_or(batch.memory));
+        let options = &mut batch.options;
+        (options.strict, options.asset_root) = (self.strict, self.asset_root);
+        options.config = match self.config {
+            Some(path) => ConfigSource::File(path),
+            None if self.no_config => ConfigSource::None,
+            None => ConfigSource::Nearest,
+        };
+        let settings = &mut options.settings;
+        (settings.levels, settings.ratio, settings.ratios) = (self.levels, self.ratio, self.ratios);
+        (settings.max_error, settings.lock_borders, settings.crease_angle) =
+            (self.max_error, self.lock_borders, self.crease_angle);
+        (settings.quantize, settings.textures, settings.max_texture_size) =
+            (self.quantize, self.textures, self.max_texture_size);
+        let budget = &mut settings.budget;
+        (budget.triangles, budget.error, budget.bytes) =
+            (self.budget_triangles, self.budget_error, self.budget_bytes);
+        batch
+    }
+}

@@ -1,0 +1,124 @@
+//! The `wsg-bake` program.
+
+mod args;
+mod report;
+mod table;
+mod terminal;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+use serde_json::json;
+use wsg_bake::{Error, Goldens, Outcome, Summary};
+
+use args::{CheckArgs, Cli, Command};
+use terminal::Terminal;
+
+/// In rising order of which wins.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Verdict {
+    Done,
+    Difference,
+    Failure,
+}
+
+fn main() -> ExitCode {
+    let mut terminal = Terminal::default();
+    let verdict = run(Cli::parse(), &mut terminal).unwrap_or_else(|error| {
+        terminal.diagnose("error", error);
+        Verdict::Failure
+    });
+    ExitCode::from(match if terminal.flush() { verdict } else { Verdict::Failure } {
+        Verdict::Done => 0,
+        Verdict::Failure => 1,
+        Verdict::Difference => 3,
+    })
+}
+
+fn run(mut cli: Cli, terminal: &mut Terminal) -> Result<Verdict, Error> {
+    match cli.command.take() {
+        None => return bake(cli, terminal),
+        Some(Command::Check(args)) => return check(*args, terminal),
+        Some(Command::Verify { blobs }) => return Ok(verify(&blobs, terminal)),
+        Some(Command::Diff { old, new, json }) => return diff(&old, &new, json, terminal),
+        Some(Command::Inspect { blob, json }) => {
+            let summary = Summary::of(&wsg_bake::open_blob(&blob)?);
+            if json { terminal.json(&summary) } else { table::print(terminal, &blob, &summary, "") }
+        }
+        Some(Command::Export { blob, level, output }) => {
+            wsg_bake::export(&blob, level, &output)?;
+            terminal.line(format_args!("{}: written", output.display()));
+        }
+        Some(Command::Completions { shell }) => {
+            clap_complete::generate(shell, &mut Cli::command(), "wsg-bake", terminal.raw())
+        }
+    }
+    Ok(Verdict::Done)
+}
+
+fn bake(cli: Cli, terminal: &mut Terminal) -> Result<Verdict, Error> {
+    let json = cli.batch.json;
+    let mut batch = cli.batch.into_batch();
+    (batch.force, batch.options.settings.lod_style) = (cli.force, cli.lod_style);
+    let is_one_model = matches!(&batch.inputs[..], [input] if !input.is_dir());
+    let outcomes = terminal::with_progress(batch, |batch| batch.bake(cli.output.as_deref()))?;
+    report::diagnose(terminal, &outcomes);
+    if json {
+        report::json(terminal, &outcomes)
+    } else {
+        report::baked(terminal, &outcomes, is_one_model)
+    }
+    cli.depfile.map(|path| wsg_bake::write_depfile(&path, &outcomes)).transpose()?;
+    Ok(verdict(&outcomes))
+}
+
+fn check(args: CheckArgs, terminal: &mut Terminal) -> Result<Verdict, Error> {
+    let json = args.batch.json;
+    let mut goldens = Goldens::new(args.golden);
+    (goldens.update, goldens.tolerance) = (args.update, args.tolerance);
+    let outcomes = terminal::with_progress(args.batch.into_batch(), |batch| batch.check(&goldens))?;
+    report::diagnose(terminal, &outcomes);
+    if json {
+        report::json(terminal, &outcomes)
+    } else {
+        report::checked(terminal, &outcomes)
+    }
+    args.junit.map(|path| wsg_bake::write_junit(&path, &outcomes)).transpose()?;
+    Ok(verdict(&outcomes))
+}
+
+fn verdict(outcomes: &[Outcome]) -> Verdict {
+    let of_one = |outcome: &Outcome| match outcome.result {
+        Err(_) => Verdict::Failure,
+        Ok(_) if outcome.passed() => Verdict::Done,
+        Ok(_) => Verdict::Difference,
+    };
+    outcomes.iter().map(of_one).max().unwrap_or(Verdict::Done)
+}
+
+fn verify(blobs: &[PathBuf], terminal: &mut Terminal) -> Verdict {
+    let mut verdict = Verdict::Done;
+    for blob in blobs {
+        match wsg_bake::verify(blob) {
+            Ok(()) => terminal.line(format_args!("{}: ok", blob.display())),
+            Err(error) => {
+                terminal.diagnose("error", error);
+                verdict = Verdict::Failure;
+            }
+        }
+    }
+    verdict
+}
+
+fn diff(old: &Path, new: &Path, json: bool, terminal: &mut Terminal) -> Result<Verdict, Error> {
+    let differences = wsg_bake::diff(old, new)?;
+    if json {
+        terminal.json(&json!({ "identical": differences.is_empty(), "differences": differences }));
+    } else if differences.is_empty() {
+        terminal.line("the blobs are identical");
+    } else {
+        differences.iter().for_each(|difference| terminal.line(difference));
+    }
+    Ok(if differences.is_empty() { Verdict::Done } else { Verdict::Difference })
+}

@@ -1,0 +1,202 @@
+//! The source again as a `.glb`, with every mesh's whole chain of levels.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+use serde_json::{Value, json};
+use wsg_geometry::{Chain, Geometry, Level};
+
+use super::document::{Document, field, list, remove, remove_extension};
+use super::link::{self, LevelMeshes};
+use super::{material, primitive, scene, source};
+use crate::bake::{MeshJob, finish_primitive};
+use crate::error::{Fallible, fail};
+use crate::import::{Dependency, Files};
+use crate::model::{Origin, Placement, bounding_box};
+use crate::settings::FileSettings;
+use crate::warnings::Warnings;
+use crate::{LevelSummary, MeshSummary, Model, Options, Summary, disk};
+
+pub(crate) struct WithLevels {
+    pub glb: Vec<u8>,
+    pub summary: Summary,
+    pub warnings: Vec<String>,
+    pub missed_targets: Vec<String>,
+    pub dependencies: Vec<Dependency>,
+}
+
+pub(crate) fn with_levels(
+    path: &Path,
+    mut model: Model,
+    options: &Options,
+    settings: &FileSettings,
+) -> Fallible<WithLevels> {
+    let (jobs, mut missed_targets) = MeshJob::take_all(&mut model, settings)?;
+    let chains: Vec<_> = jobs.par_iter().with_max_len(1).map(MeshJob::chain).collect();
+    let mut chains = chains.into_iter().collect::<Fallible<Vec<_>>>()?;
+    missed_targets.extend(jobs.iter().zip(&chains).filter_map(|(job, chain)| job.missed_target(chain)));
+    chains.par_iter_mut().zip(&jobs).for_each(|(chain, job)| {
+        for Level { primitives, authored, .. } in &mut chain.levels {
+            primitives.iter_mut().for_each(|primitive| {
+                *primitive = finish_primitive(primitive, !*authored, job.shading, None)
+            });
+        }
+    });
+
+    let mut document = match model.is_gltf {
+        true => reopen(path, &mut model, options)?,
+        false => convert(&mut model, &jobs)?,
+    };
+    let write = |(index, (job, chain))| write_levels(&mut document, &model, index, job, chain);
+    let meshes: Vec<_> = jobs.iter().zip(&chains).enumerate().map(write).collect();
+    link::link_all(
+        &mut document,
+        &model.placements,
+        &meshes,
+        settings.for_file().lod_style.unwrap_or_default(),
+    );
+
+    let count = |key: &str| document.json[key].as_array().map_or(0, Vec::len);
+    let meshes = jobs.iter().zip(&chains).map(|(job, chain)| summarize(job, chain)).collect();
+    let summary =
+        Summary { meshes, materials: count("materials"), nodes: count("nodes"), ..Summary::default() };
+    let glb = document.into_glb()?;
+    let summary = Summary { bytes: glb.len() as u64, ..summary };
+    Ok(WithLevels {
+        glb,
+        summary,
+        warnings: model.warnings(),
+        missed_targets,
+        dependencies: model.dependencies,
+    })
+}
+
+/// A glTF source passes through whole, so what the importer leaves out is not lost here.
+fn reopen(path: &Path, model: &mut Model, options: &Options) -> Fallible<Document> {
+    let (bytes, mut files) = (disk::read(path)?, Files::new(path, options.asset_root.as_deref()));
+    files.add_source(&bytes)?;
+    model.warnings = std::mem::take(&mut model.warnings).about_geometry();
+    let mut warnings = Warnings::default();
+    let document = source::document_of(&bytes, &mut files, &mut warnings)?;
+    model.warnings.merge(warnings);
+    let dependencies = files.into_dependencies();
+    if dependencies.first() != model.dependencies.first() {
+        fail!(Io, "it changed while it was being baked");
+    }
+    model.dependencies = dependencies;
+    Ok(document)
+}
+
+/// Any other source is first written as glTF, with the normals that glTF would not derive.
+fn convert(model: &mut Model, jobs: &[MeshJob]) -> Fallible<Document> {
+    let finished = |job: &MeshJob| crate::Mesh {
+        name: job.mesh.name.clone(),
+        primitives: job
+            .mesh
+            .primitives
+            .iter()
+            .map(|primitive| finish_primitive(primitive, false, job.shading, None))
+            .collect(),
+        materials: job.mesh.materials.clone(),
+        ..Default::default()
+    };
+    model.meshes = jobs.par_iter().map(finished).collect();
+    let placement = |(node, source): (usize, &crate::Node)| {
+        Some(Placement { node, mesh: source.mesh? as usize, level_nodes: Vec::new() })
+    };
+    model.placements = model.nodes.iter().enumerate().filter_map(placement).collect();
+    scene::document_of(model)
+}
+
+/// Adds the levels that the document does not have yet.
+fn write_levels(
+    document: &mut Document,
+    model: &Model,
+    index: usize,
+    job: &MeshJob,
+    chain: &Chain,
+) -> LevelMeshes {
+    let first = if model.is_gltf { job.mesh.origin.mesh } else { index };
+    let mut meshes = vec![first];
+    for (number, level) in (1..).zip(&chain.levels) {
+        let source = job.mesh.source_of_level(number);
+        let Origin { mesh: origin, primitives: places, moved } = &source.origin;
+        let is_there = model.is_gltf && level.authored;
+        if is_there && !moved {
+            meshes.push(*origin);
+            continue;
+        }
+        let mut mesh = if model.is_gltf { document.json["meshes"][origin].clone() } else { json!({}) };
+        let templates = std::mem::take(list(&mut mesh, "primitives"));
+        for (at, geometry) in
+            level.primitives.iter().enumerate().filter(|(_, geometry)| !geometry.indices.is_empty())
+        {
+            let template = places.get(at).and_then(|&place| templates.get(place)).cloned();
+            let material = source.materials[at];
+            let template =
+                template.unwrap_or(material.map_or(json!({}), |material| json!({ "material": material })));
+            let primitive = primitive_like(document, template, geometry, material::uv_sets(model, material));
+            list(&mut mesh, "primitives").push(primitive);
+        }
+        match is_there {
+            true => document.json["meshes"][origin] = mesh,
+            false => _ = document.push("meshes", mesh),
+        }
+        meshes.push(if is_there { *origin } else { list(&mut document.json, "meshes").len() - 1 });
+    }
+    // A mesh that no node draws has only its name to tie its levels together.
+    let name = if job.mesh.name.is_empty() { format!("mesh{first}") } else { job.mesh.name.clone() };
+    let is_placed = || model.placements.iter().any(|placement| placement.mesh == index);
+    if meshes.len() > 1 && (!job.mesh.name.is_empty() || !is_placed()) {
+        for (number, &mesh) in meshes.iter().enumerate().skip(usize::from(!job.mesh.name.is_empty())) {
+            *field(&mut document.json["meshes"][mesh], "name") = format!("{name}_LOD{number}").into();
+        }
+    }
+    let [min, max] = bounding_box(job.mesh.points());
+    let switch_errors =
+        chain.levels.iter().map(|level| f64::from(level.switch_error) / min.distance(max)).collect();
+    LevelMeshes { name, meshes, switch_errors }
+}
+
+/// New geometry, with the material, extensions and extras of the primitive that it was made from.
+fn primitive_like(
+    document: &mut Document,
+    mut template: Value,
+    geometry: &Geometry,
+    uv_sets: usize,
+) -> Value {
+    remove(&mut template, "mode");
+    remove(&mut template, "targets");
+    remove_extension(&mut template, "KHR_draco_mesh_compression");
+    for (key, value) in primitive::write(document, geometry, uv_sets)
+        .as_object_mut()
+        .map(std::mem::take)
+        .into_iter()
+        .flatten()
+    {
+        *field(&mut template, &key) = value;
+    }
+    template
+}
+
+fn summarize(job: &MeshJob, chain: &Chain) -> MeshSummary {
+    let counted = |primitives: &[Geometry]| LevelSummary {
+        triangles: primitives.iter().map(|primitive| primitive.triangle_count() as u64).sum(),
+        vertices: primitives.iter().map(|primitive| primitive.positions.len() as u64).sum(),
+        ..LevelSummary::default()
+    };
+    let level = |level: &Level| LevelSummary {
+        error: level.error,
+        switch_error: level.switch_error,
+        authored: level.authored,
+        ..counted(&level.primitives)
+    };
+    let [min, max] = bounding_box(job.mesh.points());
+    MeshSummary {
+        name: job.mesh.name.clone(),
+        size: (max - min).max_element() as f32,
+        levels: std::iter::once(counted(&job.mesh.primitives))
+            .chain(chain.levels.iter().map(level))
+            .collect(),
+    }
+}

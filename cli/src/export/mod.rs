@@ -1,0 +1,28 @@
+//! glTF output: one level of a blob, or a source again with its whole chain.
+
+mod chain;
+mod document;
+mod from_blob;
+mod link;
+mod material;
+mod primitive;
+mod scene;
+mod source;
+
+use std::path::Path;
+
+pub(crate) use chain::with_levels;
+
+use crate::error::Locate;
+use crate::{Error, disk};
+
+/// Writes a blob's scenes to `output` as binary glTF, with each mesh at `level` or at its coarsest.
+///
+/// Textures become PNG images of their largest mip.
+pub fn export(blob: &Path, level: usize, output: &Path) -> Result<(), Error> {
+    disk::refuse_to_overwrite(output, [&blob.to_owned()])?;
+    let opened = disk::open_blob(blob)?;
+    opened.verify().in_file(blob)?;
+    let glb = from_blob::model_at(&opened, level).and_then(|model| scene::document_of(&model)?.into_glb());
+    disk::write_file(output, &glb.in_file(blob)?)
+}

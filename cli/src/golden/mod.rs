@@ -1,0 +1,134 @@
+//! Golden tests: each model's bake, compared with a small text file that is kept under version control.
+
+mod compare;
+mod junit;
+mod record;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use wsg_formats::Blob;
+
+pub use compare::Tolerance;
+pub use junit::write_junit;
+
+use crate::bake::bake_model;
+use crate::batch::{Task, Turn, walk};
+use crate::error::Locate;
+use crate::{Batch, Error, ErrorKind, Outcome, Shard, Status, Summary, disk};
+use record::{Origin, Record};
+
+const EXTENSION: &str = "golden";
+
+/// Where the goldens are, and how they are compared.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Goldens {
+    /// Mirrors the inputs' folders: `props/cup.glb` has `props/cup.glb.golden`.
+    pub folder: PathBuf,
+    /// Writes the goldens that differ, and deletes orphans. Otherwise nothing is written.
+    pub update: bool,
+    /// Accepts drift in counts, sizes and errors. With none, the blob must have the same bytes.
+    pub tolerance: Option<Tolerance>,
+}
+
+impl Goldens {
+    /// An exact comparison with the goldens in `folder`.
+    pub fn new(folder: impl Into<PathBuf>) -> Self {
+        Self { folder: folder.into(), update: false, tolerance: None }
+    }
+}
+
+/// How blob `new` differs from blob `old`, a sentence for each difference. None means the same bytes.
+pub fn diff(old: &Path, new: &Path) -> Result<Vec<String>, Error> {
+    let record = |path| {
+        let blob = disk::open_blob(path)?;
+        blob.verify().in_file(path).map(|()| Record::of(&blob, Origin::default()))
+    };
+    Ok(compare::differences(&record(old)?, &record(new)?, None))
+}
+
+impl Batch {
+    /// Bakes each model in memory and compares it with its golden. Orphaned goldens follow the models' outcomes.
+    pub fn check(&self, goldens: &Goldens) -> Result<Vec<Outcome>, Error> {
+        let tasks = self.plan(|_, relative| goldens.folder.join(relative).with_added_extension(EXTENSION));
+        let mut outcomes = self.run(&tasks, |turn| check_one(turn, goldens))?;
+        // A mistyped input must not make orphans of all the goldens.
+        let inputs_exist =
+            self.inputs.iter().all(|input| input.exists()) && tasks.iter().all(|task| task.input.is_file());
+        if inputs_exist && self.shard.is_none_or(Shard::is_first) && goldens.folder.is_dir() {
+            outcomes.extend(self.orphans(goldens)?);
+        }
+        Ok(outcomes)
+    }
+
+    /// The goldens whose model is neither in an input folder nor beside an input file.
+    fn orphans(&self, goldens: &Goldens) -> Result<Vec<Outcome>, Error> {
+        let roots: HashSet<&Path> = self
+            .inputs
+            .iter()
+            .map(|input| if input.is_dir() { input } else { disk::folder_of(input) })
+            .collect();
+        let mut outcomes = Vec::new();
+        for golden in walk(&goldens.folder) {
+            let golden = golden?;
+            let model = golden.strip_prefix(&goldens.folder).unwrap_or(&golden).with_extension("");
+            if golden.extension().is_none_or(|own| own != EXTENSION)
+                || roots.iter().any(|root| root.join(&model).is_file())
+            {
+                continue;
+            }
+            let result = match goldens.update {
+                // Only what reads as a golden is ours to delete.
+                true => Record::read(&golden)
+                    .and_then(|_| std::fs::remove_file(&golden).in_file(&golden))
+                    .map(|()| Status::Removed),
+                false => Ok(Status::Differs),
+            };
+            let differences = vec![format!("{} is an orphan: its model is gone", golden.display())];
+            let task = Task { input: model, output: golden, ..Task::default() };
+            outcomes.push(Outcome { differences, ..Outcome::new(&task, result) });
+        }
+        Ok(outcomes)
+    }
+}
+
+fn check_one(turn: &Turn, goldens: &Goldens) -> Result<Outcome, Error> {
+    let Task { input, output: golden, .. } = turn.task;
+    let (model, _reservation) = turn.import()?;
+    let digests: String =
+        model.dependencies.iter().map(|file| file.digest.as_deref().unwrap_or("-")).collect();
+    let baked = turn.pool.install(|| bake_model(input, model, &turn.settings, turn.progress))?;
+    let blob = Blob::open(baked.to_bytes()?).in_file(input)?;
+    let summary = Summary::of(&blob);
+    let origin = Origin {
+        source: record::hash([digests.as_bytes()]),
+        settings: turn.settings.describe(summary.mesh_names()),
+        baker: crate::algorithm_version(),
+    };
+    let new = Record::of(&blob, origin);
+
+    let (is_current, differences) = match Record::read(golden) {
+        Ok(old) => (old == new, compare::explained(&old, &new, goldens.tolerance)),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            (false, vec![format!("{} is missing", golden.display())])
+        }
+        Err(error) if goldens.update && error.kind() == ErrorKind::Invalid => {
+            (false, vec![error.to_string()])
+        }
+        Err(error) => return Err(error),
+    };
+    let status = match (goldens.update && !is_current, differences.is_empty()) {
+        (true, _) => disk::write_file(golden, new.to_text().as_bytes()).map(|()| Status::Updated)?,
+        (false, true) => Status::Matched,
+        (false, false) => Status::Differs,
+    };
+    Ok(Outcome {
+        summary: Some(summary),
+        warnings: baked.warnings,
+        missed_targets: baked.missed_targets,
+        dependencies: baked.dependencies,
+        differences,
+        ..Outcome::new(turn.task, Ok(status))
+    })
+}

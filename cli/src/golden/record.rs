@@ -1,0 +1,196 @@
+//! What a golden file says about a blob, and its text, which is TOML.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use bytemuck::{bytes_of, cast_slice};
+use serde::Deserialize;
+use wsg_formats::{Blob, Level, Material, Name, Node, Primitive};
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::error::{Fallible, Fault, Locate, fail};
+use crate::{Error, LevelSummary, Summary, disk};
+
+const VERSION: u32 = 1;
+
+#[derive(Debug, PartialEq, Deserialize)]
+pub(super) struct Record {
+    golden: u32,
+    pub origin: Origin,
+    pub blob: Whole,
+    #[serde(default, rename = "mesh")]
+    pub meshes: Vec<MeshRecord>,
+    #[serde(default, rename = "texture")]
+    pub textures: Vec<TextureRecord>,
+}
+
+/// What the blob was made from. It explains a difference, and never is one.
+#[derive(Debug, Default, PartialEq, Deserialize)]
+pub(super) struct Origin {
+    pub source: String,
+    pub settings: String,
+    pub baker: String,
+}
+
+/// The blob's size, and hashes of all of it and of its parts.
+#[derive(Debug, PartialEq, Deserialize)]
+pub(super) struct Whole {
+    pub bytes: u64,
+    pub hash: String,
+    pub materials: String,
+    pub nodes: String,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+pub(super) struct MeshRecord {
+    pub name: String,
+    pub size: f32,
+    pub levels: Vec<LevelRecord>,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+pub(super) struct LevelRecord {
+    pub triangles: u64,
+    pub vertices: u64,
+    pub error: f32,
+    pub switch_error: f32,
+    pub hash: String,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+pub(super) struct TextureRecord {
+    pub name: String,
+    /// Size and format, such as `512x512 bc7-srgb`.
+    pub kind: String,
+    pub hash: String,
+}
+
+pub(super) fn hash(pieces: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
+    let mut hasher = Xxh3::new();
+    for piece in pieces {
+        hasher.update(&(piece.as_ref().len() as u64).to_le_bytes());
+        hasher.update(piece.as_ref());
+    }
+    format!("{:016x}", hasher.digest())
+}
+
+impl Record {
+    /// The hashes of the parts leave out offsets, so that a change in one part does not show in the others.
+    pub fn of<B: AsRef<[u8]>>(blob: &Blob<B>, origin: Origin) -> Self {
+        let summary = Summary::of(blob);
+        let primitive = |primitive: &Primitive| {
+            let unplaced = Primitive { first_index: 0, base_vertex: 0, ..*primitive };
+            hash([
+                bytes_of(&unplaced),
+                &blob.vertex_bytes()[primitive.vertex_range()],
+                &blob.index_bytes()[primitive.index_range()],
+            ])
+        };
+        let level = |(level, summary): (&Level, &LevelSummary)| {
+            let LevelSummary { triangles, vertices, error, switch_error, .. } = *summary;
+            LevelRecord {
+                triangles,
+                vertices,
+                error,
+                switch_error,
+                hash: hash(blob.primitives_of(level).iter().map(primitive)),
+            }
+        };
+        let meshes = blob.meshes().iter().zip(summary.meshes).map(|(mesh, summary)| MeshRecord {
+            levels: blob.levels_of(mesh).iter().zip(&summary.levels).map(level).collect(),
+            name: summary.name,
+            size: summary.size,
+        });
+        let textures = blob.textures().iter().zip(summary.textures).map(|(texture, summary)| TextureRecord {
+            name: summary.name,
+            kind: format!("{}x{} {}", summary.width, summary.height, summary.format),
+            hash: hash(texture.mips().map(|mip| &blob.texel_bytes()[mip.range])),
+        });
+        let named = |name: Name, rest: &[u8]| hash([blob.name(name).as_bytes(), rest]);
+        let materials = blob
+            .materials()
+            .iter()
+            .map(|record| named(record.name, bytes_of(&Material { name: Name::default(), ..*record })));
+        let nodes = blob
+            .nodes()
+            .iter()
+            .map(|record| named(record.name, bytes_of(&Node { name: Name::default(), ..*record })));
+        let scenes = blob.scenes().iter().map(|scene| named(scene.name, cast_slice(blob.roots_of(scene))));
+        let whole = Whole {
+            bytes: summary.bytes,
+            hash: format!("{:016x}", blob.checksum()),
+            materials: hash(materials.chain([hash([cast_slice(blob.samplers())])])),
+            nodes: hash(nodes.chain(scenes)),
+        };
+        Self { golden: VERSION, origin, blob: whole, meshes: meshes.collect(), textures: textures.collect() }
+    }
+
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        disk::read(path).and_then(|bytes| Self::parse(&disk::decode_text(&bytes))).in_file(path)
+    }
+
+    fn parse(text: &str) -> Fallible<Self> {
+        let record: Self = toml::from_str(text).map_err(|error| {
+            let (line, _) = disk::line_at(text, error.span().map_or(0, |span| span.start));
+            Fault::invalid(format_args!("line {line}: not a golden: {}", error.message()))
+        })?;
+        if record.golden > VERSION {
+            fail!(
+                Unsupported,
+                "a golden of version {}, but this build reads up to version {VERSION}",
+                record.golden
+            );
+        }
+        Ok(record)
+    }
+
+    /// One line for each level, so that a version control diff reads as a table.
+    pub fn to_text(&self) -> String {
+        let (Origin { source, settings, baker }, Whole { bytes, hash, materials, nodes }) =
+            (&self.origin, &self.blob);
+        let mut text = format!("# Written by `wsg-bake check --update`.\ngolden = {VERSION}\n");
+        _ = writeln!(
+            text,
+            "\n[origin]\nsource = \"{source}\"\nsettings = {}\nbaker = \"{baker}\"",
+            quoted(settings)
+        );
+        _ = writeln!(
+            text,
+            "\n[blob]\nbytes = {bytes}\nhash = \"{hash}\"\nmaterials = \"{materials}\"\nnodes = \"{nodes}\""
+        );
+        for mesh in &self.meshes {
+            _ = writeln!(
+                text,
+                "\n[[mesh]]\nname = {}\nsize = {:?}\nlevels = [",
+                quoted(&mesh.name),
+                mesh.size
+            );
+            for LevelRecord { triangles, vertices, error, switch_error, hash } in &mesh.levels {
+                let errors = format!("error = {error:?}, switch_error = {switch_error:?}");
+                _ = writeln!(
+                    text,
+                    "  {{ triangles = {triangles}, vertices = {vertices}, {errors}, hash = \"{hash}\" }},"
+                );
+            }
+            text.push_str("]\n");
+        }
+        for TextureRecord { name, kind, hash } in &self.textures {
+            _ = writeln!(
+                text,
+                "\n[[texture]]\nname = {}\nkind = \"{kind}\"\nhash = \"{hash}\"",
+                quoted(name)
+            );
+        }
+        text
+    }
+}
+
+/// A TOML basic string.
+fn quoted(text: &str) -> String {
+    let escape = |c: char| match c {
+        '"' | '\\' => format!("\\{c}"),
+        _ if c.is_control() => format!("\\u{:04X}", u32::from(c)),
+        _ => c.to_string(),
+    };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>())
+}

@@ -1,0 +1,228 @@
+//! Artists' own levels: nodes or meshes named `name_LOD0`, `name_LOD1`..., and `MSFT_lod`, become one mesh.
+
+use std::collections::{BTreeMap, HashMap};
+
+use glam::{DAffine3, DVec3};
+use wsg_formats::MAX_LEVELS;
+
+use crate::error::{Fallible, Locate, label};
+use crate::limits::check_count;
+use crate::model::bounding_box;
+use crate::{Mesh, Model, Node};
+
+#[derive(Default)]
+pub(super) struct Merged {
+    /// For a node that draws level 0, the nodes that drew its other levels.
+    pub level_nodes: HashMap<u32, Vec<u32>>,
+    /// The nodes that stood for a coarser level.
+    pub spent: Vec<bool>,
+    /// For a mesh, the meshes of its other levels, each with its transform into level 0's space.
+    chains: BTreeMap<u32, Vec<(u32, DAffine3)>>,
+    /// For a mesh that is a coarser level, its level 0.
+    owners: HashMap<u32, u32>,
+}
+
+/// `Rock_lod2.001` gives `Rock.001` and 2. Blender numbers copies in that way.
+pub(crate) fn split_level_name(name: &str) -> Option<(String, u32)> {
+    let start = name.to_ascii_lowercase().rfind("_lod")?;
+    let rest = &name[start + 4..];
+    let (level, copy) = rest.split_at(rest.find('.').unwrap_or(rest.len()));
+    let is_number = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    let level = level.parse().ok().filter(|_| is_number(level) && is_number(copy.trim_start_matches('.')))?;
+    Some((format!("{}{copy}", &name[..start]), level))
+}
+
+/// Groups indices whose names differ in their level alone, finest first. A bare name stands in for `_LOD0`.
+fn chains_by_name<'a>(items: impl Iterator<Item = (u32, Option<u32>, &'a str)> + Clone) -> Vec<Vec<u32>> {
+    let mut groups: BTreeMap<_, BTreeMap<u32, Vec<u32>>> = BTreeMap::new();
+    for (index, scope, name) in items.clone() {
+        if let Some((base, level)) = split_level_name(name) {
+            groups.entry((scope, base.to_lowercase())).or_default().entry(level).or_default().push(index);
+        }
+    }
+    if !groups.is_empty() {
+        for (index, scope, name) in items {
+            groups
+                .get_mut(&(scope, name.to_lowercase()))
+                .map(|levels| levels.entry(0).or_insert(vec![index]));
+        }
+    }
+    let chains = groups.values().flat_map(|levels| in_step(&levels.values().collect::<Vec<_>>()));
+    chains.filter(|chain| chain.len() > 1).collect()
+}
+
+/// The first of each list, then the second of each, as far as the first list goes.
+fn in_step(lists: &[&Vec<u32>]) -> Vec<Vec<u32>> {
+    (0..lists[0].len()).map(|at| lists.iter().map_while(|list| list.get(at).copied()).collect()).collect()
+}
+
+pub(super) fn merge(model: &mut Model) -> Fallible<Merged> {
+    let mut merged = Merged { spent: vec![false; model.nodes.len()], ..Merged::default() };
+    merged.link_nodes(model)?;
+    merged.link_meshes(model);
+    merged.move_levels(model)?;
+    Ok(merged)
+}
+
+impl Merged {
+    fn link_nodes(&mut self, model: &mut Model) -> Fallible<()> {
+        let listed = (0..).zip(&model.nodes).filter(|(_, node)| !node.lod_nodes.is_empty());
+        let mut chains: Vec<Vec<u32>> =
+            listed.map(|(index, node)| [&[index][..], &node.lod_nodes].concat()).collect();
+        let listed_count = chains.len();
+        chains.extend(chains_by_name(
+            (0..).zip(&model.nodes).map(|(index, node)| (index, node.parent, &*node.name)),
+        ));
+        let mut children = vec![Vec::new(); if chains.is_empty() { 0 } else { model.nodes.len() }];
+        for (index, node) in (0..).zip(&model.nodes).take(children.len()) {
+            node.parent.inspect(|&parent| children[parent as usize].push(index));
+        }
+
+        let mut visited = vec![false; model.nodes.len()];
+        for (index, chain) in chains.into_iter().enumerate() {
+            let first = chain[0] as usize;
+            let place = label("node", first, &model.nodes[first].name);
+            check_count("levels", chain.len(), MAX_LEVELS).at(|| &place)?;
+            if chain.iter().any(|&node| visited[node as usize]) {
+                continue;
+            }
+            let Some(rows) = match_subtrees(&model.nodes, &children, &chain, &mut visited) else {
+                model
+                    .warnings
+                    .add_at("authored levels whose node trees differ are kept as separate meshes", &place);
+                continue;
+            };
+            for (nodes, spaces) in rows {
+                nodes[1..].iter().for_each(|&node| self.spent[node as usize] = true);
+                let meshes: Option<Vec<u32>> =
+                    nodes.iter().map(|&node| model.nodes[node as usize].mesh).collect();
+                if let Some(meshes) = meshes {
+                    if !self.link(&meshes, spaces[1..].iter().map(|space| spaces[0].inverse() * *space)) {
+                        model.warnings.add_at(
+                            "a mesh has several chains of authored levels; the first is used",
+                            &place,
+                        );
+                    }
+                    self.level_nodes.insert(nodes[0], nodes[1..].to_vec());
+                }
+            }
+            if let Some((base, _)) =
+                split_level_name(&model.nodes[first].name).filter(|_| index >= listed_count)
+            {
+                model.nodes[first].name = base;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether `meshes`, finest first, are now a chain.
+    fn link(&mut self, meshes: &[u32], transforms: impl Iterator<Item = DAffine3>) -> bool {
+        let first = meshes[0];
+        let mut levels: Vec<_> =
+            meshes[1..].iter().copied().zip(transforms).filter(|level| level.0 != first).collect();
+        levels.dedup_by_key(|level| level.0);
+        if let Some(known) = self.chains.get(&first) {
+            return known.iter().map(|level| level.0).eq(levels.iter().map(|level| level.0));
+        }
+        if self.owners.contains_key(&first) || levels.iter().any(|level| self.chains.contains_key(&level.0)) {
+            return false;
+        }
+        levels.iter().for_each(|level| _ = self.owners.entry(level.0).or_insert(first));
+        self.chains.insert(first, levels);
+        true
+    }
+
+    /// Links by the meshes' own names, where the nodes did not say.
+    fn link_meshes(&mut self, model: &Model) {
+        let is_free = |index: &u32| !self.chains.contains_key(index) && !self.owners.contains_key(index);
+        let free = (0..).zip(&model.meshes).filter(|(index, _)| is_free(index));
+        let chains = chains_by_name(free.map(|(index, mesh)| (index, None, &*mesh.name)));
+        let mut users = vec![Vec::new(); model.meshes.len()];
+        for (index, node) in (0..).zip(&model.nodes) {
+            node.mesh.inspect(|&mesh| users[mesh as usize].push(index));
+        }
+        for meshes in chains {
+            self.link(&meshes, std::iter::repeat(DAffine3::IDENTITY));
+            for nodes in in_step(&meshes.iter().map(|&mesh| &users[mesh as usize]).collect::<Vec<_>>()) {
+                nodes[1..].iter().for_each(|&node| self.spent[node as usize] = true);
+                self.level_nodes.insert(nodes[0], nodes[1..].to_vec());
+            }
+        }
+    }
+
+    /// Moves each level into its mesh. A node that draws a coarser level on its own now draws the whole mesh.
+    fn move_levels(&self, model: &mut Model) -> Fallible<()> {
+        for (&first, levels) in &self.chains {
+            let mesh = &model.meshes[first as usize];
+            check_count("levels", levels.len() + 1, MAX_LEVELS)
+                .at(|| label("mesh", first as usize, &mesh.name))?;
+            let levels = levels
+                .iter()
+                .map(|&(level, transform)| aligned(&model.meshes[level as usize], transform, mesh));
+            let (levels, name) = (levels.collect(), split_level_name(&mesh.name));
+            let mesh = &mut model.meshes[first as usize];
+            mesh.authored_levels = levels;
+            mesh.name = name.map_or(mesh.name.clone(), |(base, _)| base);
+        }
+        let mut new_index = Vec::new();
+        for (old, mesh) in (0..).zip(std::mem::take(&mut model.meshes)) {
+            new_index.push(model.meshes.len() as u32);
+            model.meshes.extend((!self.owners.contains_key(&old)).then_some(mesh));
+        }
+        for (node, &spent) in model.nodes.iter_mut().zip(&self.spent) {
+            let renumber = |old: u32| new_index[*self.owners.get(&old).unwrap_or(&old) as usize];
+            node.mesh = node.mesh.filter(|_| !spent).map(renumber);
+        }
+        Ok(())
+    }
+}
+
+/// One node of each level's subtree, and their transforms to the space in which the subtrees hang.
+type Row = (Vec<u32>, Vec<DAffine3>);
+
+/// Walks the subtrees of `chain` in step. A coarser level may end where level 0 has children that the
+/// levels share, such as attachments; any other difference in shape gives none.
+fn match_subtrees(
+    nodes: &[Node],
+    children: &[Vec<u32>],
+    chain: &[u32],
+    visited: &mut [bool],
+) -> Option<Vec<Row>> {
+    let local = |node: u32| nodes[node as usize].transform.affine();
+    let mut rows = vec![(chain.to_vec(), chain.iter().map(|&node| local(node)).collect::<Vec<_>>())];
+    let mut next = 0;
+    while let Some((row, spaces)) = rows.get(next).cloned() {
+        next += 1;
+        let has_mesh = |node: &u32| nodes[*node as usize].mesh.is_some();
+        let lists: Vec<_> = row.iter().map(|&node| &children[node as usize]).collect();
+        let ends_here = lists[1..].iter().all(|list| list.is_empty());
+        let is_repeat = row.iter().any(|&node| std::mem::replace(&mut visited[node as usize], true));
+        let same_shape = ends_here || lists.iter().all(|list| list.len() == lists[0].len());
+        if is_repeat || !same_shape || row.iter().any(|node| has_mesh(node) != has_mesh(&row[0])) {
+            return None;
+        }
+        for below in if ends_here { Vec::new() } else { in_step(&lists) } {
+            let spaces = spaces.iter().zip(&below).map(|(space, &node)| *space * local(node)).collect();
+            rows.push((below, spaces));
+        }
+    }
+    Some(rows)
+}
+
+/// A level's node can differ from level 0's because artists lay levels out side by side, or because it
+/// undoes the mesh's quantization. Whichever reading puts the level on top of level 0 is the right one.
+fn aligned(level: &Mesh, transform: DAffine3, first: &Mesh) -> Mesh {
+    let mut level = Mesh { authored_levels: Vec::new(), ..level.clone() };
+    let [min, max] = bounding_box(first.points());
+    let misfit = |[low, high]: [DVec3; 2]| low.distance(min) + high.distance(max);
+    let moved_box = bounding_box(level.points().map(|point| transform.transform_point3(point)));
+    let is_usable = transform.is_finite() && transform.matrix3.determinant() != 0.0;
+    if is_usable
+        && !transform.abs_diff_eq(DAffine3::IDENTITY, 1e-9)
+        && misfit(moved_box) < misfit(bounding_box(level.points()))
+    {
+        level.primitives.iter_mut().for_each(|primitive| super::transform::apply(primitive, transform));
+        level.origin.moved = true;
+    }
+    level
+}

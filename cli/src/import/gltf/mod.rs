@@ -1,0 +1,32 @@
+//! glTF 2.0, as exporters and optimisers write it.
+
+mod accessor;
+mod buffers;
+pub(crate) mod container;
+mod draco;
+mod extensions;
+mod filters;
+mod material;
+mod mesh;
+mod scene;
+mod schema;
+
+use super::Files;
+use super::images::ImageSet;
+use crate::Model;
+use crate::error::Fallible;
+use buffers::Buffers;
+use container::Container;
+pub(crate) use schema::EXTENSIONS_FOR_MESHOPT;
+
+pub(super) fn read(bytes: &[u8], files: &mut Files, images: &mut ImageSet) -> Fallible<Model> {
+    let container = Container::split(bytes)?;
+    let document = container.document()?;
+    let mut model = Model { is_gltf: true, ..Model::default() };
+    extensions::check(&document, &mut model.warnings)?;
+    let buffers = Buffers::load(&document, container.binary, files)?;
+    material::read_all(&document, &buffers, files, images, &mut model)?;
+    let mesh_indices = mesh::read_all(&document, &buffers, &mut model)?;
+    scene::read_all(&document, &buffers, &mesh_indices, &mut model)?;
+    Ok(model)
+}

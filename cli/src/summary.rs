@@ -1,0 +1,159 @@
+//! What a blob holds, in numbers.
+
+use serde::{Deserialize, Serialize};
+use wsg_formats::{Blob, Level, Mesh, Texture, TextureFormat};
+
+use crate::error::label;
+use crate::settings::FileSettings;
+use crate::{Length, Settings};
+
+/// What a blob holds. Serialises to the JSON of `wsg-bake inspect --json`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The version of the blob format; 0 for a `.glb` output.
+    pub format_version: u32,
+    /// The size of the file.
+    pub bytes: u64,
+    /// Every mesh.
+    pub meshes: Vec<MeshSummary>,
+    /// Every texture.
+    pub textures: Vec<TextureSummary>,
+    /// The number of materials.
+    pub materials: usize,
+    /// The number of nodes.
+    pub nodes: usize,
+}
+
+/// One mesh of a [`Summary`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct MeshSummary {
+    /// May be empty.
+    pub name: String,
+    /// The longest side of its bounding box, in mesh units.
+    pub size: f32,
+    /// Level 0 first.
+    pub levels: Vec<LevelSummary>,
+}
+
+/// One level of a [`MeshSummary`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct LevelSummary {
+    /// Over all its primitives.
+    pub triangles: u64,
+    /// Over all its primitives.
+    pub vertices: u64,
+    /// The measured maximum distance to the source, in mesh units.
+    pub error: f32,
+    /// The length by which a renderer picks the level, in mesh units.
+    pub switch_error: f32,
+    /// Whether it came from the source, and not from the decimator.
+    pub authored: bool,
+}
+
+/// One texture of a [`Summary`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct TextureSummary {
+    /// May be empty.
+    pub name: String,
+    /// `bc7`, `bc7-srgb`, `bc5`, `rgba8` or `rgba8-srgb`.
+    pub format: String,
+    /// In texels.
+    pub width: u32,
+    /// In texels.
+    pub height: u32,
+    /// The number of mips.
+    pub mips: u32,
+    /// Over all its mips.
+    pub bytes: u64,
+}
+
+impl Summary {
+    /// Reads the blob's tables, and none of its bulk data.
+    pub fn of<B: AsRef<[u8]>>(blob: &Blob<B>) -> Self {
+        let level = |level: &Level| LevelSummary {
+            triangles: blob.triangle_count(level),
+            vertices: blob.vertex_count(level),
+            error: level.error,
+            switch_error: level.switch_error,
+            authored: level.flags & Level::AUTHORED != 0,
+        };
+        let mesh = |mesh: &Mesh| MeshSummary {
+            name: blob.name(mesh.name).to_owned(),
+            size: (0..3).map(|axis| mesh.bounds.max[axis] - mesh.bounds.min[axis]).fold(0.0, f32::max),
+            levels: blob.levels_of(mesh).iter().map(level).collect(),
+        };
+        let texture = |texture: &Texture| TextureSummary {
+            name: blob.name(texture.name).to_owned(),
+            format: format_name(texture.format).to_owned(),
+            width: texture.width,
+            height: texture.height,
+            mips: texture.mip_count,
+            bytes: texture.mips().map(|mip| mip.range.len() as u64).sum(),
+        };
+        Self {
+            format_version: blob.format_version(),
+            bytes: blob.bytes().len() as u64,
+            meshes: blob.meshes().iter().map(mesh).collect(),
+            textures: blob.textures().iter().map(texture).collect(),
+            materials: blob.materials().len(),
+            nodes: blob.nodes().len(),
+        }
+    }
+
+    pub(crate) fn mesh_names(&self) -> impl Iterator<Item = &str> {
+        self.meshes.iter().map(|mesh| &*mesh.name)
+    }
+
+    /// A sentence for each budget that is exceeded.
+    pub(crate) fn over_budget(&self, settings: &FileSettings) -> Vec<String> {
+        let of_mesh =
+            |(index, mesh): (usize, &MeshSummary)| mesh.over_budget(index, &settings.for_mesh(&mesh.name));
+        let too_large = settings.for_file().budget.bytes.filter(|budget| self.bytes > budget.0);
+        let too_large =
+            too_large.map(|budget| format!("{} bytes, over the budget of {}", self.bytes, budget.0));
+        self.meshes.iter().enumerate().flat_map(of_mesh).chain(too_large).collect()
+    }
+}
+
+impl MeshSummary {
+    fn over_budget(&self, index: usize, Settings { budget, .. }: &Settings) -> Vec<String> {
+        let (place, mut excesses) = (label("mesh", index, &self.name), Vec::new());
+        let triangles = self.levels.first().map_or(0, |level| level.triangles);
+        if let Some(budget) = budget.triangles.filter(|&budget| triangles > budget) {
+            excesses.push(format!("{place}, level 0: {triangles} triangles, over the budget of {budget}"));
+        }
+        let (limit, spelled) = match budget.error {
+            None => return excesses,
+            Some(Length::Units(units)) => (units, String::new()),
+            Some(Length::Percent(percent)) => {
+                (self.size * (percent / 100.0), format!(" ({percent}% of its size)"))
+            }
+        };
+        if let Some((index, level)) = self.levels.iter().enumerate().find(|(_, level)| level.error > limit) {
+            excesses.push(format!(
+                "{place}, level {index}: error {}, over the budget of {limit}{spelled}",
+                level.error
+            ));
+        }
+        excesses
+    }
+}
+
+fn format_name(format: TextureFormat) -> &'static str {
+    match format {
+        TextureFormat::Rgba8 => "rgba8",
+        TextureFormat::Rgba8Srgb => "rgba8-srgb",
+        TextureFormat::Bc7 => "bc7",
+        TextureFormat::Bc7Srgb => "bc7-srgb",
+        TextureFormat::Bc5 => "bc5",
+        _ => "unknown",
+    }
+}

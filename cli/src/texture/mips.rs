@@ -1,0 +1,142 @@
+//! Resampling and mip chains. Colours are averaged as light, and normals as directions.
+
+use glam::Vec3;
+use rayon::prelude::*;
+
+use super::{Alpha, Pixels, Role, Usage};
+use crate::color::{LINEAR_FROM_SRGB8, srgb8_from_linear};
+
+/// Invisible texels keep a little weight, so that a region with no others still has its own colour.
+const LEAST_WEIGHT: f32 = 1.0 / 1024.0;
+const TEXELS_PER_TASK: usize = 1 << 14;
+
+/// Texels in the form in which they can be averaged. Colour is multiplied by its weight.
+struct Linear {
+    size: [u32; 2],
+    texels: Vec<[f32; 4]>,
+}
+
+/// Hands `emit` every mip from `size` down to one texel.
+pub(super) fn for_each_mip(source: Pixels, size: [u32; 2], usage: Usage, mut emit: impl FnMut(Pixels)) {
+    let half = |size: [u32; 2]| size.map(|side| (side / 2).max(1));
+    let coverage = match usage.alpha {
+        Alpha::Tested(cutoff) => Coverage::of(&source, cutoff),
+        Alpha::Ignored | Alpha::Blended => None,
+    };
+    let source_size = [source.width, source.height];
+    let keeps_source = size == source_size;
+    if keeps_source && size == [1, 1] {
+        return emit(source);
+    }
+    let (first, from_bytes) = (if keeps_source { half(size) } else { size }, &*LINEAR_FROM_SRGB8);
+    let mut mip = resample(source.texels(), source_size, first, |texel| to_linear(texel, usage, from_bytes));
+    Some(source).filter(|_| keeps_source).map(&mut emit);
+    loop {
+        emit(to_bytes(&mip, usage, coverage.as_ref()));
+        if mip.size == [1, 1] {
+            return;
+        }
+        mip = resample(&mip.texels, mip.size, half(mip.size), |texel| texel);
+    }
+}
+
+fn weight(alpha: f32, usage: Usage) -> f32 {
+    if usage.alpha == Alpha::Ignored { 1.0 } else { alpha + LEAST_WEIGHT }
+}
+
+fn to_linear([r, g, b, a]: [u8; 4], usage: Usage, linear_from_srgb: &[f32; 256]) -> [f32; 4] {
+    let alpha = f32::from(a) / 255.0;
+    let [r, g, b] = match usage.role {
+        Role::Color => [r, g, b].map(|byte| linear_from_srgb[usize::from(byte)] * weight(alpha, usage)),
+        Role::Data => [r, g, b].map(|byte| f32::from(byte) / 255.0),
+        Role::Normal => {
+            // As the renderer reads it: z follows from x and y, whatever the third channel holds.
+            let [x, y] = [r, g].map(|byte| f32::from(byte) / 127.5 - 1.0);
+            [x, y, (1.0 - x * x - y * y).max(0.0).sqrt()]
+        }
+    };
+    [r, g, b, alpha]
+}
+
+fn to_bytes(mip: &Linear, usage: Usage, coverage: Option<&Coverage>) -> Pixels {
+    let byte = |share: f32| (share * 255.0 + 0.5) as u8;
+    let alpha_scale = coverage.map_or(1.0, |coverage| coverage.scale_for(mip));
+    let convert = |&[r, g, b, alpha]: &[f32; 4]| {
+        let [r, g, b] = match usage.role {
+            Role::Color => [r, g, b].map(|channel| srgb8_from_linear(channel / weight(alpha, usage))),
+            Role::Data => [r, g, b].map(byte),
+            Role::Normal => {
+                Vec3::new(r, g, b).normalize_or(Vec3::Z).to_array().map(|axis| byte(axis * 0.5 + 0.5))
+            }
+        };
+        [r, g, b, byte(alpha * alpha_scale)]
+    };
+    let texels: Vec<[u8; 4]> = mip.texels.par_iter().with_min_len(TEXELS_PER_TASK).map(convert).collect();
+    Pixels { width: mip.size[0], height: mip.size[1], rgba: texels.into_flattened() }
+}
+
+/// For each of `to` texels along one axis, the first of the `from` texels that it covers, and their shares.
+fn footprints(from: u32, to: u32) -> Vec<(usize, Vec<f32>)> {
+    let (from, to) = (u64::from(from), u64::from(to));
+    let footprint = |texel: u64| {
+        let (start, end) = (texel * from, (texel + 1) * from);
+        let share = |source: u64| (end.min((source + 1) * to) - start.max(source * to)) as f32 / from as f32;
+        ((start / to) as usize, (start / to..end.div_ceil(to)).map(share).collect())
+    };
+    (0..to).map(footprint).collect()
+}
+
+/// Each new texel is the average over the area that it covers, so tiling textures stay seamless.
+fn resample<T: Copy + Sync>(
+    source: &[T],
+    from: [u32; 2],
+    size: [u32; 2],
+    read: impl Fn(T) -> [f32; 4] + Sync,
+) -> Linear {
+    let (columns, rows) = (footprints(from[0], size[0]), footprints(from[1], size[1]));
+    let mut texels = vec![[0.0; 4]; columns.len() * rows.len()];
+    let tasks =
+        texels.par_chunks_mut(columns.len()).zip(&rows).with_min_len(TEXELS_PER_TASK.div_ceil(columns.len()));
+    tasks.for_each(|(sums, (first_row, row_shares))| {
+        for (row, row_share) in source.chunks(from[0] as usize).skip(*first_row).zip(row_shares) {
+            for (sum, (first, shares)) in sums.iter_mut().zip(&columns) {
+                for (&texel, share) in row[*first..].iter().zip(shares) {
+                    let (value, share) = (read(texel), share * row_share);
+                    *sum = std::array::from_fn(|channel| sum[channel] + value[channel] * share);
+                }
+            }
+        }
+    });
+    Linear { size, texels }
+}
+
+/// The share of texels that pass the alpha test. Averaging alone would thin foliage out with distance.
+struct Coverage {
+    /// The least byte that passes, as a share of 255.
+    threshold: f32,
+    share: f64,
+}
+
+impl Coverage {
+    fn of(source: &Pixels, cutoff: f32) -> Option<Self> {
+        let least = (cutoff * 255.0).ceil();
+        let passing = source.texels().iter().filter(|texel| f32::from(texel[3]) >= least).count();
+        let share = passing as f64 / source.texels().len() as f64;
+        (share > 0.0 && share < 1.0).then_some(Self { threshold: least / 255.0, share })
+    }
+
+    /// The factor on alpha, nearest to 1, that lets as nearly the same share pass as ties allow.
+    fn scale_for(&self, mip: &Linear) -> f32 {
+        let mut alphas: Vec<f32> = mip.texels.iter().map(|texel| texel[3]).collect();
+        let wanted = ((alphas.len() as f64 * self.share).round() as usize).max(1);
+        let edge = *alphas.select_nth_unstable_by(wanted - 1, |a, b| b.total_cmp(a)).1;
+        let above = alphas.iter().filter(|&&alpha| alpha > edge).count();
+        let with_ties = alphas.iter().filter(|&&alpha| alpha >= edge).count();
+        let drop_ties = above > 0 && (edge == 0.0 || wanted - above < with_ties - wanted);
+        let passes = |alpha: &f32| if drop_ties { *alpha > edge } else { *alpha >= edge };
+        let weakest_in = alphas.iter().copied().filter(passes).fold(1.0, f32::min);
+        let strongest_out = alphas.iter().copied().filter(|alpha| !passes(alpha)).fold(0.0, f32::max);
+        let most = (self.threshold - 1.0 / 255.0).max(0.0) / strongest_out;
+        most.min(1.0).max(self.threshold / weakest_in.max(f32::MIN_POSITIVE))
+    }
+}

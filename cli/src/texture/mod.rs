@@ -1,0 +1,151 @@
+//! From images to textures that a GPU takes as they are.
+
+mod blocks;
+mod decode;
+mod mips;
+
+use std::collections::HashMap;
+
+use block_compression::CompressionVariant;
+use wsg_formats::{AlphaMode, Blob, Texture, TextureFormat};
+
+pub(crate) use decode::{KTX2_MAGIC, decode, read_size};
+
+use crate::error::{Fallible, Locate};
+use crate::{Error, Image, Material, Settings, Textures};
+
+/// Up to this side an image is likely a palette or pixel art, whose texels must not be mixed.
+const LARGEST_PALETTE_SIDE: u32 = 64;
+
+/// Eight-bit RGBA pixels, in rows from the top.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Pixels {
+    /// In pixels.
+    pub width: u32,
+    /// In pixels.
+    pub height: u32,
+    /// Four bytes for each pixel.
+    pub rgba: Vec<u8>,
+}
+
+impl Pixels {
+    /// Decodes one of a blob's textures at `mip`, or gives none if it has no such mip.
+    pub fn of_texture<B: AsRef<[u8]>>(blob: &Blob<B>, texture: &Texture, mip: usize) -> Option<Self> {
+        let mip = texture.mips().nth(mip)?;
+        let (size, bytes) = ([mip.width, mip.height], &blob.texel_bytes()[mip.range]);
+        Some(match texture.format {
+            TextureFormat::Bc7 | TextureFormat::Bc7Srgb => blocks::expand(blocks::BC7, size, bytes),
+            TextureFormat::Bc5 => blocks::expand(CompressionVariant::BC5, size, bytes),
+            _ => Self { width: mip.width, height: mip.height, rgba: bytes.to_vec() },
+        })
+    }
+
+    fn texels(&self) -> &[[u8; 4]] {
+        self.rgba.as_chunks().0
+    }
+}
+
+impl Image {
+    /// Decodes it. An error names the image in place of a file.
+    pub fn decode(&self) -> Result<Pixels, Error> {
+        decode(&self.bytes, self.size).in_file(self.place.as_ref())
+    }
+}
+
+pub(crate) fn is_grey(image: &Image) -> bool {
+    image
+        .decode()
+        .is_ok_and(|pixels| pixels.texels().iter().all(|&[r, g, b, _]| r.abs_diff(b).max(g.abs_diff(b)) < 8))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Role {
+    Color,
+    Data,
+    Normal,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Alpha {
+    Ignored,
+    /// Against this cutoff.
+    Tested(f32),
+    Blended,
+}
+
+/// What the materials do with an image. Each distinct role needs a texture of its own.
+#[derive(Clone, Copy)]
+pub(crate) struct Usage {
+    pub image: usize,
+    role: Role,
+    alpha: Alpha,
+}
+
+/// Lists the textures that `materials` need, and points their slots at that list instead of at images.
+pub(crate) fn plan(materials: &mut [Material]) -> Vec<Usage> {
+    let (mut usages, mut numbers) = (Vec::new(), HashMap::new());
+    for material in materials {
+        let record = material.record;
+        let base_alpha = match record.alpha_mode {
+            AlphaMode::Opaque => Alpha::Ignored,
+            AlphaMode::Mask => {
+                Alpha::Tested(record.alpha_cutoff / record.base_color[3].max(f32::MIN_POSITIVE))
+            }
+            AlphaMode::Blend => Alpha::Blended,
+        };
+        let roles = [Role::Color, Role::Data, Role::Normal, Role::Data, Role::Color];
+        for (place, (slot, role)) in material.slots_mut().into_iter().zip(roles).enumerate() {
+            let Some(image) = slot.texture.get() else { continue };
+            let number = *numbers.entry((image, role)).or_insert_with(|| {
+                usages.push(Usage { image, role, alpha: Alpha::Ignored });
+                usages.len() - 1
+            });
+            // Blending needs alpha as it is; among tests, the first cutoff stands for all.
+            if place == 0 && (usages[number].alpha == Alpha::Ignored || base_alpha == Alpha::Blended) {
+                usages[number].alpha = base_alpha;
+            }
+            slot.texture = (number as u32).into();
+        }
+    }
+    usages
+}
+
+pub(crate) struct Encoded {
+    pub format: TextureFormat,
+    pub size: [u32; 2],
+    pub mips: Vec<Vec<u8>>,
+}
+
+pub(crate) fn encode(image: &Image, usage: Usage, settings: &Settings) -> Fallible<Encoded> {
+    let format = match (settings.textures.unwrap_or_default() == Textures::Bc, usage.role) {
+        (true, Role::Color) => TextureFormat::Bc7Srgb,
+        (true, Role::Data) => TextureFormat::Bc7,
+        (true, Role::Normal) => TextureFormat::Bc5,
+        (false, Role::Color) => TextureFormat::Rgba8Srgb,
+        (false, _) => TextureFormat::Rgba8,
+    };
+    let limit = settings.max_texture_size.map_or(wsg_formats::MAX_TEXTURE_SIZE, |size| size.get());
+    let size = stored_size(image.size, limit, format.block_side());
+    let pixels = decode(&image.bytes, image.size).at(|| &image.place)?;
+    let mut mips = Vec::new();
+    mips::for_each_mip(pixels, size, usage, |mip| {
+        mips.push(match format.block_side() {
+            1 => mip.rgba,
+            _ => blocks::compress(&mip, format, usage.alpha != Alpha::Ignored),
+        });
+    });
+    Ok(Encoded { format, size, mips })
+}
+
+/// Within `limit`, keeping the shape, in whole blocks.
+fn stored_size(size: [u32; 2], limit: u32, block_side: u32) -> [u32; 2] {
+    let longest = size[0].max(size[1]);
+    size.map(|side| {
+        let fitted = if longest > limit { ((side * limit + longest / 2) / longest).max(1) } else { side };
+        let whole_multiple =
+            (1..=block_side).map(|factor| fitted * factor).find(|side| side % block_side == 0);
+        let exact = whole_multiple.filter(|&side| longest <= LARGEST_PALETTE_SIDE && side <= limit);
+        exact.unwrap_or(fitted.next_multiple_of(block_side).min(limit / block_side * block_side))
+    })
+}

@@ -1,0 +1,53 @@
+//! Numbering distinct values, and with it merging equal vertices.
+
+use std::hash::Hash;
+
+use foldhash::{HashMap, HashMapExt};
+use rayon::prelude::*;
+use wsg_geometry::Geometry;
+use xxhash_rust::xxh3::xxh3_128;
+
+/// Gives each key the number of its first occurrence among the distinct keys, and lists those keys.
+pub(crate) fn number<K: Copy + Eq + Hash>(keys: impl Iterator<Item = K>) -> (Vec<u32>, Vec<K>) {
+    // A vertex of a closed mesh has six corners.
+    let mut seen = HashMap::with_capacity(keys.size_hint().0 / 4);
+    let mut distinct = Vec::new();
+    let numbers = keys.map(|key| {
+        *seen.entry(key).or_insert_with(|| {
+            distinct.push(key);
+            distinct.len() as u32 - 1
+        })
+    });
+    (numbers.collect(), distinct)
+}
+
+/// Merges the vertices that agree in every bit of every attribute.
+pub(crate) fn merge_equal_vertices(geometry: &Geometry) -> Geometry {
+    let (channels, count) = (channels(geometry), geometry.positions.len());
+    let digest = |bytes: &mut Vec<u8>, vertex: usize| {
+        bytes.clear();
+        for channel in &channels {
+            let size = channel.len() / count;
+            bytes.extend_from_slice(&channel[vertex * size..][..size]);
+        }
+        xxh3_128(bytes)
+    };
+    let digests: Vec<u128> =
+        (0..count).into_par_iter().with_min_len(4096).map_init(Vec::new, digest).collect();
+    let (numbers, distinct) = number(digests.into_iter());
+    let mut kept = vec![0; distinct.len()];
+    (0..).zip(&numbers).for_each(|(vertex, &number)| kept[number as usize] = vertex);
+    geometry.gather(&kept, geometry.indices.iter().map(|&index| numbers[index as usize]).collect())
+}
+
+fn channels(geometry: &Geometry) -> Vec<&[u8]> {
+    fn bytes<T: bytemuck::Pod>(values: &Option<Vec<T>>) -> Option<&[u8]> {
+        values.as_deref().map(bytemuck::cast_slice)
+    }
+    let Geometry { positions, normals, tangents, uv0, uv1, colors, .. } = geometry;
+    let positions = Some(bytemuck::cast_slice(positions));
+    [positions, bytes(normals), bytes(tangents), bytes(uv0), bytes(uv1), bytes(colors)]
+        .into_iter()
+        .flatten()
+        .collect()
+}
