@@ -37,8 +37,20 @@ impl Tag {
     pub(crate) const VERTICES: Self = Self(*b"VERT");
     pub(crate) const INDICES: Self = Self(*b"INDX");
     pub(crate) const TEXELS: Self = Self(*b"TEXL");
+    pub(crate) const MESH_DEFORMATIONS: Self = Self(*b"MDEF");
+    pub(crate) const PRIMITIVE_DEFORMATIONS: Self = Self(*b"PDEF");
+    pub(crate) const MORPH_TARGETS: Self = Self(*b"MORF");
+    pub(crate) const JOINT_BOUNDS: Self = Self(*b"JBND");
+    pub(crate) const SKINS: Self = Self(*b"SKIN");
+    pub(crate) const JOINTS: Self = Self(*b"JOIN");
+    pub(crate) const RIGS: Self = Self(*b"RIGS");
+    pub(crate) const CLIPS: Self = Self(*b"CLIP");
+    pub(crate) const TRACKS: Self = Self(*b"TRAK");
+    pub(crate) const NUMBERS: Self = Self(*b"NUMS");
+    pub(crate) const DEFORMATION: Self = Self(*b"DEFM");
 
-    const KNOWN: &[Self] = &[
+    /// The sections without which a blob cannot be drawn. The others only set it in motion.
+    pub(crate) const ESSENTIAL: &[Self] = &[
         Self::NAMES,
         Self::MESHES,
         Self::LEVELS,
@@ -150,7 +162,7 @@ pub(crate) fn read_sections(bytes: &[u8]) -> Result<(Header, Vec<Section>), Form
         if sections[..index].iter().any(|earlier| earlier.tag == tag) {
             return Err(FormatError::DuplicateSection { tag });
         }
-        if section.flags & REQUIRED != 0 && !Tag::KNOWN.contains(&tag) {
+        if section.flags & REQUIRED != 0 && !Tag::ESSENTIAL.contains(&tag) {
             return Err(FormatError::UnknownRequiredSection { tag });
         }
     }

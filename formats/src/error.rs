@@ -47,6 +47,8 @@ pub enum FormatError {
     LevelCount { mesh: usize, count: u32 },
     #[error("primitive {primitive} has index {index}, but only {vertex_count} vertices")]
     IndexOutOfRange { primitive: usize, index: u32, vertex_count: u32 },
+    #[error("primitive {primitive} uses joint {joint}, but its mesh has only {joint_count}")]
+    JointOutOfRange { primitive: usize, joint: u16, joint_count: u32 },
     #[error("section {tag} has outgrown the format's 32-bit offsets")]
     TooLarge { tag: Tag },
 }

@@ -14,7 +14,9 @@
 #[cfg(target_endian = "big")]
 compile_error!("blobs are little-endian and are read in place");
 
+mod animation;
 mod container;
+mod deformation;
 mod error;
 mod layout;
 mod material;
@@ -27,7 +29,12 @@ mod texture;
 mod validate;
 mod writer;
 
+pub use animation::{Clip, Interpolation, Joint, Property, RestPose, Rig, Skin, Track};
 pub use container::{FORMAT_VERSION, MAGIC, Tag};
+pub use deformation::{
+    Influence, JointBounds, MeshDeformation, MorphTarget, PackedDeformation, PackedMorphTarget,
+    PrimitiveDeformation,
+};
 pub use error::FormatError;
 pub use layout::{Attribute, AttributeSet, Dequantization, Encoding, Field, Vertex, VertexLayout};
 pub use material::{AlphaMode, Filter, Material, MipFilter, Sampler, TextureSlot, Wrap};

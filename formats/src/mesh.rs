@@ -5,12 +5,15 @@ use std::ops::Range;
 use bytemuck::{CheckedBitPattern, NoUninit, Pod, Zeroable};
 
 use crate::reference::span;
-use crate::{AttributeSet, Dequantization, Name, OptionalIndex, VertexLayout};
+use crate::{
+    AttributeSet, Dequantization, JointBounds, Name, OptionalIndex, PackedDeformation, PackedMorphTarget,
+    VertexLayout,
+};
 
 /// The most levels that a mesh can have, level 0 included.
 pub const MAX_LEVELS: usize = 16;
 
-/// A box and a sphere, in mesh units, that each hold every level.
+/// A box and a sphere, in mesh units, that each hold every level at rest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Bounds {
@@ -130,6 +133,10 @@ pub struct PackedMesh {
     pub bounds: Bounds,
     /// Level 0 first.
     pub levels: Vec<PackedLevel>,
+    /// Its morph targets, if it has any.
+    pub morph_targets: Vec<PackedMorphTarget>,
+    /// One for each joint up to the highest that it uses, if it is skinned.
+    pub joint_bounds: Vec<JointBounds>,
 }
 
 /// A level of a [`PackedMesh`].
@@ -161,6 +168,8 @@ pub struct PackedPrimitive {
     pub vertices: Vec<u8>,
     /// Whole triangles in `index_width`.
     pub indices: Vec<u8>,
+    /// What moves its vertices.
+    pub deformation: PackedDeformation,
 }
 
 impl PackedPrimitive {
@@ -175,6 +184,7 @@ impl PackedPrimitive {
             dequantization: Dequantization::default(),
             vertices,
             indices,
+            deformation: PackedDeformation::default(),
         }
     }
 }

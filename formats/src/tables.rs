@@ -2,8 +2,12 @@
 
 use bytemuck::{CheckedBitPattern, NoUninit};
 
+use crate::animation::TrackRecord;
 use crate::container::Section;
-use crate::{FormatError, Level, Material, Mesh, Node, Primitive, Sampler, Scene, Tag, Texture};
+use crate::{
+    Clip, FormatError, Joint, JointBounds, Level, Material, Mesh, MeshDeformation, MorphTarget, Node,
+    Primitive, PrimitiveDeformation, Rig, Sampler, Scene, Skin, Tag, Texture, Track,
+};
 
 /// Held as copies, so that they stay valid even if a mapped file changes under the reader.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +22,16 @@ pub(crate) struct Tables {
     pub materials: Vec<Material>,
     pub samplers: Vec<Sampler>,
     pub textures: Vec<Texture>,
+    pub mesh_deformations: Vec<MeshDeformation>,
+    pub primitive_deformations: Vec<PrimitiveDeformation>,
+    pub morph_targets: Vec<MorphTarget>,
+    pub joint_bounds: Vec<JointBounds>,
+    pub skins: Vec<Skin>,
+    pub joints: Vec<Joint>,
+    pub rigs: Vec<Rig>,
+    pub clips: Vec<Clip>,
+    pub tracks: Vec<TrackRecord>,
+    pub numbers: Vec<f32>,
 }
 
 /// A section on its way to a file.
@@ -42,6 +56,16 @@ impl Tables {
             materials: read_records(bytes, sections, Tag::MATERIALS)?,
             samplers: read_records(bytes, sections, Tag::SAMPLERS)?,
             textures: read_records(bytes, sections, Tag::TEXTURES)?,
+            mesh_deformations: read_records(bytes, sections, Tag::MESH_DEFORMATIONS)?,
+            primitive_deformations: read_records(bytes, sections, Tag::PRIMITIVE_DEFORMATIONS)?,
+            morph_targets: read_records(bytes, sections, Tag::MORPH_TARGETS)?,
+            joint_bounds: read_records(bytes, sections, Tag::JOINT_BOUNDS)?,
+            skins: read_records(bytes, sections, Tag::SKINS)?,
+            joints: read_records(bytes, sections, Tag::JOINTS)?,
+            rigs: read_records(bytes, sections, Tag::RIGS)?,
+            clips: read_records(bytes, sections, Tag::CLIPS)?,
+            tracks: read_records(bytes, sections, Tag::TRACKS)?,
+            numbers: read_records(bytes, sections, Tag::NUMBERS)?,
         })
     }
 
@@ -57,7 +81,44 @@ impl Tables {
             record_bytes(Tag::MATERIALS, &self.materials),
             record_bytes(Tag::SAMPLERS, &self.samplers),
             record_bytes(Tag::TEXTURES, &self.textures),
+            record_bytes(Tag::MESH_DEFORMATIONS, &self.mesh_deformations),
+            record_bytes(Tag::PRIMITIVE_DEFORMATIONS, &self.primitive_deformations),
+            record_bytes(Tag::MORPH_TARGETS, &self.morph_targets),
+            record_bytes(Tag::JOINT_BOUNDS, &self.joint_bounds),
+            record_bytes(Tag::SKINS, &self.skins),
+            record_bytes(Tag::JOINTS, &self.joints),
+            record_bytes(Tag::RIGS, &self.rigs),
+            record_bytes(Tag::CLIPS, &self.clips),
+            record_bytes(Tag::TRACKS, &self.tracks),
+            record_bytes(Tag::NUMBERS, &self.numbers),
         ]
+    }
+
+    pub fn mesh_deformation(&self, mesh: usize) -> Option<&MeshDeformation> {
+        let records = &self.mesh_deformations;
+        records.binary_search_by_key(&mesh, |record| record.mesh as usize).ok().map(|at| &records[at])
+    }
+
+    /// Those of all levels of a mesh, whose records are valid.
+    pub fn deformed_primitives(&self, deformation: &MeshDeformation) -> &[PrimitiveDeformation] {
+        let mesh = &self.meshes[deformation.mesh as usize];
+        let [first, last] =
+            [0, mesh.level_count - 1].map(|level| &self.levels[(mesh.first_level + level) as usize]);
+        let place = |primitive: u32| {
+            self.primitive_deformations.partition_point(|record| record.primitive < primitive)
+        };
+        &self.primitive_deformations
+            [place(first.first_primitive)..place(last.first_primitive + last.primitive_count)]
+    }
+
+    pub fn rig(&self, node: usize) -> Option<&Rig> {
+        self.rigs.binary_search_by_key(&node, |rig| rig.node as usize).ok().map(|at| &self.rigs[at])
+    }
+
+    pub fn track(&self, record: &TrackRecord) -> Track<'_> {
+        let (times, rest) = self.numbers[record.first_number as usize..].split_at(record.key_count as usize);
+        let TrackRecord { node, property, interpolation, .. } = *record;
+        Track { node, property, interpolation, times, values: &rest[..record.value_count as usize] }
     }
 }
 

@@ -1,5 +1,7 @@
 //! The rules that records must obey. The reader and the writer both apply them.
 
+mod motion;
+
 use std::ops::Range;
 
 use crate::reference::span;
@@ -12,6 +14,7 @@ pub(crate) struct BulkSizes {
     pub vertices: usize,
     pub indices: usize,
     pub texels: usize,
+    pub deformation: usize,
 }
 
 /// The record being checked, for its error.
@@ -66,7 +69,10 @@ pub(crate) fn validate(tables: &Tables, sizes: BulkSizes) -> Result<(), FormatEr
     primitives(tables, sizes)?;
     scenes(tables)?;
     materials(tables)?;
-    textures(tables, sizes)
+    textures(tables, sizes)?;
+    motion::deformation(tables, sizes)?;
+    motion::rigs(tables)?;
+    motion::clips(tables)
 }
 
 fn meshes(tables: &Tables) -> Result<(), FormatError> {

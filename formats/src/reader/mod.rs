@@ -1,5 +1,7 @@
 //! Opening a blob: validate once, then borrow.
 
+mod motion;
+
 use crate::container::{self, Header, Section};
 use crate::reference::span;
 use crate::tables::Tables;
@@ -27,13 +29,13 @@ impl<B: AsRef<[u8]>> Blob<B> {
         let (header, sections) = container::read_sections(bytes.as_ref())?;
         let tables = Tables::read(bytes.as_ref(), &sections)?;
         let blob = Self { bytes, header, sections, tables };
-        let [vertices, indices, texels] =
-            [Tag::VERTICES, Tag::INDICES, Tag::TEXELS].map(|tag| blob.section(tag).len());
-        validate(&blob.tables, BulkSizes { vertices, indices, texels })?;
+        let [vertices, indices, texels, deformation] =
+            [Tag::VERTICES, Tag::INDICES, Tag::TEXELS, Tag::DEFORMATION].map(|tag| blob.section(tag).len());
+        validate(&blob.tables, BulkSizes { vertices, indices, texels, deformation })?;
         Ok(blob)
     }
 
-    /// Reads the whole blob: checks the checksum of every byte, and that every index names a vertex.
+    /// Reads the whole blob: checks the checksum of every byte, and every index and joint index.
     pub fn verify(&self) -> Result<(), FormatError> {
         for section in &self.sections {
             if container::checksum([&self.bytes()[section.padded_range()]]) != section.checksum {
@@ -46,7 +48,7 @@ impl<B: AsRef<[u8]>> Blob<B> {
                 return Err(FormatError::IndexOutOfRange { primitive, index, vertex_count });
             }
         }
-        Ok(())
+        self.verify_joints()
     }
 
     fn section(&self, tag: Tag) -> &[u8] {

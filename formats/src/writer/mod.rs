@@ -1,5 +1,7 @@
 //! Assembling a blob.
 
+mod motion;
+
 use std::io::{self, Write};
 
 use crate::container::{self, FORMAT_VERSION, Header, MAGIC, REQUIRED, SECTION_ALIGNMENT, Section};
@@ -50,6 +52,7 @@ pub struct BlobBuilder {
     vertices: Bulk,
     indices: Bulk,
     texels: Bulk,
+    deformation: Bulk,
     outgrown: Option<Tag>,
 }
 
@@ -90,6 +93,7 @@ impl BlobBuilder {
             level_count: mesh.levels.len() as u32,
             bounds: mesh.bounds,
         };
+        self.add_mesh_deformation(&mesh.morph_targets, &mesh.joint_bounds);
         for level in mesh.levels {
             self.tables.levels.push(Level {
                 first_primitive: self.tables.primitives.len() as u32,
@@ -106,6 +110,7 @@ impl BlobBuilder {
     fn add_primitive(&mut self, packed: PackedPrimitive) {
         let (stride, index_size) = (packed.layout.stride(), packed.index_width.size());
         let (vertex_count, index_count) = (packed.vertices.len() / stride, packed.indices.len() / index_size);
+        self.add_primitive_deformation(&packed.deformation, vertex_count);
         let base_vertex = self.vertices.push(packed.vertices, stride) / stride;
         let first_index = self.indices.push(packed.indices, 4) / index_size;
         let record = Primitive {
@@ -174,14 +179,19 @@ impl BlobBuilder {
         if let Some(tag) = self.outgrown {
             return Err(FormatError::TooLarge { tag }.into());
         }
-        let sizes =
-            BulkSizes { vertices: self.vertices.size, indices: self.indices.size, texels: self.texels.size };
+        let sizes = BulkSizes {
+            vertices: self.vertices.size,
+            indices: self.indices.size,
+            texels: self.texels.size,
+            deformation: self.deformation.size,
+        };
         validate(&self.tables, sizes)?;
 
         let mut contents = self.tables.sections();
         contents.push(self.vertices.section(Tag::VERTICES));
         contents.push(self.indices.section(Tag::INDICES));
         contents.push(self.texels.section(Tag::TEXELS));
+        contents.push(self.deformation.section(Tag::DEFORMATION));
         contents.retain(|content| content.pieces.iter().any(|piece| !piece.is_empty()));
 
         let mut offset = container::table_end(contents.len()) as u64;
@@ -193,7 +203,7 @@ impl BlobBuilder {
             let checksum = container::checksum(pieces.iter().copied());
             sections.push(Section {
                 tag: *tag,
-                flags: REQUIRED,
+                flags: if Tag::ESSENTIAL.contains(tag) { REQUIRED } else { 0 },
                 record_size: *record_size,
                 offset,
                 size,

@@ -1,0 +1,262 @@
+//! Writing a blob, and reading it whole, damaged, or from a later writer.
+
+use wsg_formats::*;
+use xxhash_rust::xxh3::xxh3_64;
+
+const TRACK: Track = Track {
+    node: 1,
+    property: Property::Translation,
+    interpolation: Interpolation::Linear,
+    times: &[1.0, 3.0],
+    values: &[0.0, 0.0, 0.0, 4.0, 8.0, 0.0],
+};
+
+fn triangle(indices: [u16; 3]) -> PackedMesh {
+    let vertices = (0..18).flat_map(|value| (value as f32).to_le_bytes()).collect();
+    let mut level = PackedLevel::default();
+    level.primitives = vec![PackedPrimitive::new(
+        VertexLayout::Plain,
+        vertices,
+        IndexWidth::U16,
+        bytemuck::bytes_of(&indices).to_vec(),
+    )];
+    let mut mesh = PackedMesh::default();
+    mesh.levels = vec![level];
+    mesh
+}
+
+/// One of everything.
+fn builder() -> BlobBuilder {
+    let mut builder = BlobBuilder::new();
+    let texture =
+        builder.add_texture("tile", TextureFormat::Rgba8Srgb, [2, 1], vec![vec![1; 8], vec![2; 4]]).unwrap();
+    let slot = TextureSlot {
+        texture: texture.into(),
+        sampler: builder.add_sampler(Sampler::default()).into(),
+        ..TextureSlot::default()
+    };
+    let name = builder.add_name("paint");
+    let mut mesh = triangle([0, 1, 2]);
+    mesh.morph_targets = vec![PackedMorphTarget::default()];
+    mesh.joint_bounds = vec![JointBounds { center: [0.0; 3], radius: 1.0 }];
+    let primitive = &mut mesh.levels[0].primitives[0];
+    primitive.material =
+        builder.add_material(Material { name, base_color_texture: slot, ..Material::default() }).into();
+    primitive.deformation.influences = vec![Influence { joints: [0; 4], weights: [1.0, 0.0, 0.0, 0.0] }; 3];
+    primitive.deformation.morph_offsets = vec![0.5; 9];
+    let mesh = builder.add_mesh("hüll", mesh);
+    let root = builder.add_node(Node { mesh: mesh.into(), ..Node::default() });
+    let bone = builder.add_node(Node { parent: root.into(), ..Node::default() });
+    builder.add_scene("stage", &[root]);
+    let skin =
+        builder.add_skin("body", &[Joint { node: bone, joint_from_mesh: Node::default().parent_from_node }]);
+    builder.add_rig(root, RestPose::default(), Some(skin), &[0.25]);
+    builder.add_rig(bone, RestPose::default(), None, &[]);
+    builder.add_clip("walk", &[TRACK]);
+    builder
+}
+
+struct Section {
+    tag: [u8; 4],
+    flags: u16,
+    record_size: u16,
+    bytes: Vec<u8>,
+}
+
+/// Takes a blob apart and puts it together again with valid checksums, from the specification alone.
+fn rewritten(change: impl FnOnce(&mut Vec<Section>)) -> Vec<u8> {
+    let blob = builder().to_bytes().unwrap();
+    let number = |at: usize, size: usize| {
+        blob[at..at + size].iter().rev().fold(0, |value, &byte| value << 8 | usize::from(byte))
+    };
+    let section = |at: usize| Section {
+        tag: blob[at..at + 4].try_into().unwrap(),
+        flags: number(at + 4, 2) as u16,
+        record_size: number(at + 6, 2) as u16,
+        bytes: blob[number(at + 8, 8)..][..number(at + 16, 8)].to_vec(),
+    };
+    let mut sections: Vec<Section> = (0..number(12, 4)).map(|index| section(32 + 32 * index)).collect();
+    change(&mut sections);
+
+    let (mut table, mut body, start) = (Vec::new(), Vec::new(), 32 + 32 * sections.len());
+    for Section { tag, flags, record_size, bytes } in &sections {
+        let offset = body.len();
+        body.extend(bytes);
+        body.resize(body.len().next_multiple_of(16), 0);
+        table.extend(tag.iter().copied().chain(flags.to_le_bytes()).chain(record_size.to_le_bytes()));
+        table.extend(
+            [(start + offset) as u64, bytes.len() as u64, xxh3_64(&body[offset..])]
+                .into_iter()
+                .flat_map(u64::to_le_bytes),
+        );
+    }
+    let header =
+        [&blob[..12], &(sections.len() as u32).to_le_bytes(), &((start + body.len()) as u64).to_le_bytes()]
+            .concat();
+    [&header[..], &xxh3_64(&[&header[..], &table].concat()).to_le_bytes(), &table, &body].concat()
+}
+
+/// Follows every reference.
+fn read_all(blob: &Blob<&[u8]>) -> usize {
+    let mut sum =
+        blob.textures().iter().flat_map(Texture::mips).map(|mip| blob.texel_bytes()[mip.range].len()).sum();
+    for (index, mesh) in blob.meshes().iter().enumerate() {
+        let primitives = blob.levels_of(mesh).iter().flat_map(|level| blob.primitives_of(level));
+        sum += blob.name(mesh.name).len()
+            + primitives.map(|p| blob.vertices_of(p).count() + blob.indices_of(p).count()).sum::<usize>();
+        sum += blob
+            .mesh_deformation(index)
+            .map_or(0, |mesh| blob.morph_targets_of(mesh).len() + blob.joint_bounds_of(mesh).len());
+    }
+    sum += blob
+        .primitive_deformation(0)
+        .map_or(0, |p| blob.influences_of(p).len() + blob.morph_offsets_of(p).len());
+    sum += blob.scenes().iter().map(|scene| blob.roots_of(scene).len()).sum::<usize>();
+    sum += blob.skins().iter().map(|skin| blob.joints_of(skin).len()).sum::<usize>();
+    sum += (0..2).filter_map(|node| blob.rig(node)).map(|rig| blob.weights_of(rig).len()).sum::<usize>();
+    for track in blob.clips().iter().flat_map(|clip| blob.tracks_of(clip)) {
+        track.sample(2.0, &mut vec![0.0; track.width()]);
+    }
+    sum
+}
+
+#[test]
+fn what_is_written_is_read() {
+    let bytes = builder().to_bytes().unwrap();
+    assert_eq!(bytes, rewritten(|_| {}));
+    let blob = Blob::open(&bytes[..]).unwrap();
+    blob.verify().unwrap();
+    assert_eq!(blob.name(blob.meshes()[0].name), "hüll");
+    assert_eq!(blob.vertices_of(&blob.primitives()[0]).nth(1).unwrap().normal, [9.0, 10.0, 11.0]);
+    assert_eq!(blob.texel_bytes()[blob.textures()[0].mips().nth(1).unwrap().range], [2; 4]);
+    assert_eq!(blob.weights_of(blob.rig(0).unwrap()), [0.25]);
+    assert_eq!((blob.clips()[0].duration, blob.tracks_of(&blob.clips()[0]).next()), (3.0, Some(TRACK)));
+}
+
+#[test]
+fn records_have_the_sizes_in_the_specification() {
+    rewritten(|sections| {
+        let list: Vec<String> = sections
+            .iter()
+            .map(|s| format!("{}{}{}", Tag(s.tag), if s.flags == 1 { "!" } else { "?" }, s.record_size))
+            .collect();
+        assert_eq!(
+            list.join(" "),
+            "NAME!1 MESH!56 LEVL!20 PRIM!92 NODE!64 SCEN!16 ROOT!4 MATL!228 SAMP!20 TEXR!32 MDEF?20 PDEF?20 MORF?16 JBND?16 \
+             SKIN?16 JOIN?52 RIGS?56 CLIP?20 TRAK?24 NUMS?4 VERT!1 INDX!1 TEXL!1 DEFM?1"
+        );
+    });
+}
+
+#[test]
+fn a_blob_cut_at_any_length_or_grown_is_an_error() {
+    let mut bytes = builder().to_bytes().unwrap();
+    for length in 0..bytes.len() {
+        assert!(matches!(Blob::open(&bytes[..length]), Err(FormatError::Truncated { .. })), "at {length}");
+    }
+    bytes.push(0);
+    assert!(matches!(Blob::open(bytes), Err(FormatError::TrailingBytes { .. })));
+}
+
+#[test]
+fn every_changed_byte_is_noticed() {
+    let bytes = builder().to_bytes().unwrap();
+    for at in 0..bytes.len() {
+        let mut damaged = bytes.clone();
+        damaged[at] ^= 0x10;
+        assert!(Blob::open(damaged).and_then(|blob| blob.verify()).is_err(), "at {at}");
+    }
+}
+
+#[test]
+fn any_word_of_any_record_is_refused_or_safe_to_follow() {
+    let bytes = builder().to_bytes().unwrap();
+    let (mut refused, mut accepted) = (0, 0);
+    for at in (0..bytes.len()).step_by(4) {
+        for word in [0, 1, 2, 3, 7, 1 << 30, 0x7fc0_0000, u32::MAX - 1, u32::MAX] {
+            let mut damaged = bytes.clone();
+            damaged[at..at + 4].copy_from_slice(&word.to_le_bytes());
+            match Blob::open(&damaged[..]) {
+                Ok(blob) => accepted += usize::from(read_all(&blob) > 0),
+                Err(_) => refused += 1,
+            }
+        }
+    }
+    assert!(refused > 1000 && accepted > 1000);
+}
+
+#[test]
+fn a_later_writer_may_add_optional_sections_and_lengthen_records() {
+    let extra = |flags| Section { tag: *b"NEXT", flags, record_size: 1, bytes: vec![7; 5] };
+    let bytes = rewritten(|sections| {
+        let nodes = sections.iter_mut().find(|section| &section.tag == b"NODE").unwrap();
+        nodes.bytes = nodes.bytes.chunks(64).flat_map(|record| [record, &[9; 8]].concat()).collect();
+        nodes.record_size += 8;
+        sections.insert(2, extra(0));
+    });
+    let blob = Blob::open(bytes).unwrap();
+    blob.verify().unwrap();
+    assert_eq!(blob.nodes(), Blob::open(rewritten(|_| {})).unwrap().nodes());
+    let error = Blob::open(rewritten(|sections| sections.push(extra(1)))).unwrap_err();
+    assert_eq!(error, FormatError::UnknownRequiredSection { tag: Tag(*b"NEXT") });
+}
+
+#[test]
+fn a_blob_without_its_optional_sections_is_a_static_one() {
+    let blob = Blob::open(rewritten(|sections| sections.retain(|section| section.flags == 1))).unwrap();
+    assert!(blob.meshes().len() == 1 && blob.clips().is_empty() && blob.mesh_deformation(0).is_none());
+}
+
+#[test]
+fn faults_are_named() {
+    let mut newer = builder().to_bytes().unwrap();
+    newer[8] = 2;
+    assert_eq!(Blob::open(newer).unwrap_err(), FormatError::UnsupportedVersion { version: 2 });
+    assert_eq!(
+        Blob::open(b"version https://git-lfs.github.com/spec/v1").unwrap_err(),
+        FormatError::LfsPointer
+    );
+    assert_eq!(Blob::open(b"glTF").unwrap_err(), FormatError::NotABlob);
+
+    let mut builder = BlobBuilder::new();
+    builder.add_mesh("", triangle([0, 1, 3]));
+    let error = Blob::open(builder.to_bytes().unwrap()).unwrap().verify().unwrap_err();
+    assert_eq!(error, FormatError::IndexOutOfRange { primitive: 0, index: 3, vertex_count: 3 });
+    builder.add_node(Node { mesh: 1.into(), ..Node::default() });
+    assert_eq!(
+        builder.to_bytes().unwrap_err().to_string(),
+        "record 0 of section NODE points outside section MESH"
+    );
+}
+
+#[test]
+fn tracks_step_blend_and_curve() {
+    let at = |track: Track, time: f32| {
+        let mut value = vec![0.0; track.width()];
+        track.sample(time, &mut value);
+        value
+    };
+    assert_eq!([0.0, 1.5, 9.0].map(|time| at(TRACK, time)[1]), [0.0, 2.0, 8.0]);
+    assert_eq!(
+        [2.9, 3.0].map(|time| at(Track { interpolation: Interpolation::Step, ..TRACK }, time)[0]),
+        [0.0, 4.0]
+    );
+    // The cube of the time since the first key.
+    let cubic = Track {
+        property: Property::Weights,
+        interpolation: Interpolation::Cubic,
+        values: &[5.0, 0.0, 0.0, 12.0, 8.0, 5.0],
+        ..TRACK
+    };
+    assert_eq!([1.5, 2.0].map(|time| at(cubic, time)[0]), [0.125, 1.0]);
+    // A quarter of the way to a third of a turn, whose quaternion is given with the far sign.
+    let turn = at(
+        Track {
+            property: Property::Rotation,
+            values: &[0.0, 0.0, 0.0, 1.0, 0.0, -0.866_025_4, 0.0, -0.5],
+            ..TRACK
+        },
+        1.5,
+    );
+    assert!((turn[1] - 15_f32.to_radians().sin()).abs() < 1e-6 && turn[3] > 0.0);
+}
