@@ -4,7 +4,7 @@ use crate::decimate::{Decimator, Progress};
 use crate::gauge::{Gauge, Reading};
 use crate::geometry::triangle_count;
 use crate::mesh::Source;
-use crate::{Chain, Geometry, Level, Obstacle, Shortfall};
+use crate::{Chain, Geometry, Level, Obstacle, Pose, Shortfall};
 
 /// A level that misses its target is kept only if it has at most this share of the triangles before it.
 const WORTHWHILE_SHARE: f64 = 0.9;
@@ -22,8 +22,8 @@ pub(crate) struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(level_zero: &'a Source) -> Self {
-        let gauge = (level_zero.mesh.face_count > 0).then(|| Gauge::new(level_zero));
+    pub fn new(level_zero: &'a Source, poses: &[Pose]) -> Self {
+        let gauge = (level_zero.mesh.face_count > 0).then(|| Gauge::new(level_zero, poses));
         Self { level_zero, gauge, reading: Reading::default(), welded: 0.0, levels: Vec::new() }
     }
 
@@ -41,7 +41,9 @@ impl<'a> Builder<'a> {
     pub fn add_authored(&mut self, level: &Source) {
         self.welded = self.welded.max(level.weld_distance);
         let reading = match &self.gauge {
-            Some(gauge) if level.mesh.face_count > 0 => gauge.measure(&level.mesh, None, self.reading),
+            Some(gauge) if level.mesh.face_count > 0 => {
+                gauge.measure(&level.mesh, &level.channels, None, self.reading)
+            }
             _ => self.reading.with_length(level.frame.size),
         };
         self.push(Vec::new(), reading, true);
@@ -105,7 +107,7 @@ impl<'a> Builder<'a> {
         let measured = self
             .gauge
             .as_ref()
-            .map(|gauge| gauge.measure(&decimator.finished(progress), hosts, self.reading));
+            .map(|gauge| gauge.measure(&decimator.finished(progress), &base.channels, hosts, self.reading));
         (
             measured
                 .unwrap_or_default()

@@ -8,7 +8,7 @@ use crate::builder::Builder;
 use crate::decimate::Decimator;
 use crate::geometry::{triangle_count, validate_mesh};
 use crate::mesh::{Channels, Frame, Source};
-use crate::{Geometry, GeometryError, LevelOptions, MaxError, Targets};
+use crate::{Geometry, GeometryError, LevelOptions, MaxError, Pose, Targets};
 
 /// One level of detail of a mesh.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -110,11 +110,11 @@ pub fn extend_levels(
 
     let frame = Frame::new(given().flatten());
     let last = authored.last().map_or(source, Vec::as_slice);
-    let mut base = prepare(last, frame);
+    let mut base = prepare(last, frame, &options.poses);
     base.pin_borders(options.lock_borders, &options.locked_points);
-    let shape = |primitives: &[Geometry]| Source::new(primitives, frame, Channels::default());
+    let shape = |primitives: &[Geometry]| prepare(primitives, frame, &[]);
     let level_zero = (!authored.is_empty()).then(|| shape(source));
-    let mut builder = Builder::new(level_zero.as_ref().unwrap_or(&base));
+    let mut builder = Builder::new(level_zero.as_ref().unwrap_or(&base), &options.poses);
     for primitives in &authored {
         builder.add_authored(&shape(primitives));
     }
@@ -131,9 +131,9 @@ pub fn extend_levels(
     Ok(chain)
 }
 
-fn prepare(primitives: &[Geometry], frame: Frame) -> Source {
+fn prepare(primitives: &[Geometry], frame: Frame, poses: &[Pose]) -> Source {
     let _tm = crate::tune::timer("prepare");
-    Source::new(primitives, frame, Channels::new(primitives, frame.scale))
+    Source::new(primitives, frame, Channels::new(primitives, frame.scale, poses))
 }
 
 /// The positions of the vertices on a mesh's open borders, each once.
@@ -151,8 +151,8 @@ impl Geometry {
     pub fn decimated(&self, target_triangles: usize) -> Result<Self, GeometryError> {
         self.validate()?;
         let primitives = std::slice::from_ref(self);
-        let source =
-            (target_triangles < self.triangle_count()).then(|| prepare(primitives, Frame::new(primitives)));
+        let source = (target_triangles < self.triangle_count())
+            .then(|| prepare(primitives, Frame::new(primitives), &[]));
         let Some(source) = source.filter(|source| source.mesh.face_count > 0) else {
             return Ok(self.clone());
         };

@@ -2,7 +2,7 @@
 
 use wsg_formats::MAX_LEVELS;
 
-use crate::MAX_TRIANGLES;
+use crate::geometry::{MAX_PRIMITIVES, MAX_TRIANGLES};
 
 /// Invalid geometry or options.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -25,6 +25,12 @@ pub enum GeometryError {
         "{triangles} triangles and {vertices} vertices; a mesh holds up to {MAX_TRIANGLES} triangles and three times as many vertices"
     )]
     TooLarge { triangles: usize, vertices: usize },
+    #[error("the joint weights of vertex {vertex} are negative, or sum to {sum} and not to 1")]
+    Weights { vertex: usize, sum: f32 },
+    #[error("pose {pose} holds NaN or infinity")]
+    Pose { pose: usize },
+    #[error("{count} primitives; a mesh holds up to {MAX_PRIMITIVES}")]
+    TooManyPrimitives { count: usize },
     #[error("{count} levels; a mesh has 1 to {MAX_LEVELS}")]
     LevelCount { count: usize },
     #[error("a ratio of {ratio}; each lies between 0 and 1, and below the one before it")]

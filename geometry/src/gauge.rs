@@ -1,7 +1,10 @@
 //! The two errors of a level, measured against level 0.
 
+use rayon::prelude::*;
+
+use crate::Pose;
 use crate::measure::{self, Surface, Tree};
-use crate::mesh::{Mesh, NONE, Source};
+use crate::mesh::{Channels, Mesh, NONE, Source};
 use crate::tune::timer;
 
 /// What the chain has come to so far, in working coordinates. Nothing in it ever falls.
@@ -28,24 +31,29 @@ impl Reading {
 pub(crate) struct Gauge<'a> {
     reference: &'a Source,
     tree: Tree,
+    /// Besides the rest pose.
+    poses: Vec<Pose>,
 }
 
 impl<'a> Gauge<'a> {
-    /// `reference` has faces.
-    pub fn new(reference: &'a Source) -> Self {
-        let _tm = timer("tree");
-        Self { reference, tree: Tree::new(&reference.mesh) }
+    /// `reference` has faces. `poses` only count if it deforms.
+    pub fn new(reference: &'a Source, poses: &[Pose]) -> Self {
+        let full_weight = |target: usize| {
+            Pose::new(Vec::new(), (0..=target).map(|other| f32::from(other == target)).collect())
+        };
+        let morphs = (0..reference.channels.target_count()).map(full_weight);
+        let poses = morphs.chain(poses.iter().filter(|_| reference.channels.deforms()).cloned()).collect();
+        Self { reference, tree: Tree::new(&reference.mesh), poses }
     }
 
     /// Measures `level`, which has faces. `hosts` is given if it was decimated from the reference itself.
-    pub fn measure(&self, level: &Mesh, hosts: Option<&[u32]>, before: Reading) -> Reading {
-        let source = &self.reference.mesh;
-        let tm = timer("measure a");
-        let tree = Tree::new(level);
-        let (to_level, to_source) =
-            (Surface { mesh: level, tree: &tree }, Surface { mesh: source, tree: &self.tree });
-        let host =
-            |face: usize| hosts.map_or(Some(NONE), |hosts| Some(hosts[face]).filter(|&host| host != NONE));
+    pub fn measure(
+        &self,
+        level: &Mesh,
+        channels: &Channels,
+        hosts: Option<&[u32]>,
+        before: Reading,
+    ) -> Reading {
         let mut guests: Vec<u32> =
             level.faces.iter().map(|face| hosts.map_or(NONE, |_| face.origin)).collect();
         for (face, &host) in hosts.unwrap_or_default().iter().enumerate() {
@@ -53,17 +61,36 @@ impl<'a> Gauge<'a> {
                 *guest = face as u32;
             }
         }
-        let kept = measure::farthest(source, to_level, host, before.kept);
-        drop(tm);
-        let _tm = timer("measure b");
-        let kept = measure::farthest(level, to_source, |face| Some(guests[face]), kept);
-        let all = measure::farthest(
-            source,
-            to_level,
-            |face| host(face).is_none().then_some(NONE),
-            kept.max(before.all),
-        );
-        Reading { kept, all, ..before }
+        let host =
+            |face: usize| hosts.map_or(Some(NONE), |hosts| Some(hosts[face]).filter(|&host| host != NONE));
+        let compare = |source: Surface, level: &Mesh, before: Reading| {
+            let tm = timer("measure a");
+            let tree = Tree::new(level);
+            let to_level = Surface { mesh: level, tree: &tree };
+            let kept = measure::farthest(source.mesh, to_level, host, before.kept);
+            drop(tm);
+            let _tm = timer("measure b");
+            let kept = measure::farthest(level, source, |face| Some(guests[face]), kept);
+            let dropped = |face: usize| host(face).is_none().then_some(NONE);
+            Reading {
+                kept,
+                all: measure::farthest(source.mesh, to_level, dropped, kept.max(before.all)),
+                ..before
+            }
+        };
+
+        let at_rest = compare(Surface { mesh: &self.reference.mesh, tree: &self.tree }, level, before);
+        let in_pose = |pose: &Pose| {
+            let source = self.reference.channels.posed(&self.reference.mesh, pose);
+            compare(
+                Surface { mesh: &source, tree: &Tree::new(&source) },
+                &channels.posed(level, pose),
+                at_rest,
+            )
+        };
+        let larger =
+            |a: Reading, b: Reading| Reading { kept: a.kept.max(b.kept), all: a.all.max(b.all), ..a };
+        self.poses.par_iter().map(in_pose).reduce(|| at_rest, larger)
     }
 
     /// `error` and `switch_error`, in mesh units. `welded` is how far welding moved the level's own vertices.

@@ -1,11 +1,14 @@
 //! An indexed triangle list with its vertex attributes.
 
-use wsg_formats::{Attribute, AttributeSet, Vertex};
+use wsg_formats::{Attribute, AttributeSet, Influence, Vertex};
 
-use crate::GeometryError;
+use crate::{GeometryError, Morph};
 
 /// The most triangles in one mesh, over all its primitives.
 pub const MAX_TRIANGLES: usize = 1 << 28;
+
+/// A face of the working form has 24 bits for its primitive.
+pub(crate) const MAX_PRIMITIVES: usize = 1 << 24;
 
 /// Squared lengths stay finite in `f32` up to here.
 const MAX_COORDINATE: f32 = 1e18;
@@ -28,6 +31,10 @@ pub struct Geometry {
     pub uv1: Option<Vec<[f32; 2]>>,
     /// Linear RGBA.
     pub colors: Option<Vec<[f32; 4]>>,
+    /// The joints that move each vertex, if it is skinned.
+    pub influences: Option<Vec<Influence>>,
+    /// Its morph targets. The primitives of a mesh share their numbering.
+    pub morphs: Vec<Morph>,
     /// Three for each triangle.
     pub indices: Vec<u32>,
 }
@@ -55,6 +62,7 @@ impl Geometry {
             uv1: has(Attribute::Uv1).then(|| vertices.iter().map(|v| v.uv1).collect()),
             colors: has(Attribute::Color).then(|| vertices.iter().map(|v| v.color).collect()),
             indices,
+            ..Self::default()
         }
     }
 
@@ -108,12 +116,21 @@ impl Geometry {
             uv0: self.uv0.as_ref().map(|values| pick(values, vertices)),
             uv1: self.uv1.as_ref().map(|values| pick(values, vertices)),
             colors: self.colors.as_ref().map(|values| pick(values, vertices)),
+            influences: self.influences.as_ref().map(|values| pick(values, vertices)),
+            morphs: (self.morphs.iter())
+                .map(|morph| Morph {
+                    positions: pick(&morph.positions, vertices),
+                    normals: morph.normals.as_ref().map(|values| pick(values, vertices)),
+                    tangents: morph.tangents.as_ref().map(|values| pick(values, vertices)),
+                })
+                .collect(),
             indices,
         }
     }
 
     /// Checks that there are whole triangles, at least one, that indices are in range, that attribute
-    /// counts agree and that every value is finite. Degenerate triangles and unused vertices are fine.
+    /// counts agree, that every value is finite and that joint weights sum to 1.
+    /// Degenerate triangles and unused vertices are fine.
     pub fn validate(&self) -> Result<(), GeometryError> {
         if self.indices.is_empty() {
             return Err(GeometryError::Empty);
@@ -127,8 +144,15 @@ impl Geometry {
         if index as usize >= vertex_count {
             return Err(GeometryError::IndexOutOfRange { index, vertex_count });
         }
-        for (attribute, width, values) in self.channels() {
-            let attribute = plural_name(attribute);
+        let offsets = self
+            .morphs
+            .iter()
+            .flat_map(Morph::lists)
+            .flatten()
+            .map(|list| ("morph offsets", 3, list.as_flattened()));
+        for (attribute, width, values) in
+            self.channels().map(|(which, width, values)| (plural_name(which), width, values)).chain(offsets)
+        {
             if values.len() != vertex_count * width {
                 return Err(GeometryError::AttributeCount {
                     attribute,
@@ -140,11 +164,30 @@ impl Geometry {
                 return Err(GeometryError::NotFinite { attribute, vertex: at / width });
             }
         }
-        match first_beyond(self.positions.as_flattened(), MAX_COORDINATE) {
+        if let Some(influences) = &self.influences {
+            check_influences(influences, vertex_count)?;
+        }
+        let mut lengths = self.morphs.iter().map(|morph| &morph.positions).chain([&self.positions]);
+        match lengths.find_map(|list| first_beyond(list.as_flattened(), MAX_COORDINATE)) {
             Some(at) => Err(GeometryError::TooFar { vertex: at / 3 }),
             None => Ok(()),
         }
     }
+}
+
+fn check_influences(influences: &[Influence], vertex_count: usize) -> Result<(), GeometryError> {
+    if influences.len() != vertex_count {
+        return Err(GeometryError::AttributeCount {
+            attribute: "influences",
+            count: influences.len(),
+            vertex_count,
+        });
+    }
+    influences.iter().enumerate().try_for_each(|(vertex, influence)| {
+        let sum: f32 = influence.weights.iter().sum();
+        let valid = (sum - 1.0).abs() < 0.01 && influence.weights.iter().all(|&weight| weight >= 0.0);
+        valid.then_some(()).ok_or(GeometryError::Weights { vertex, sum })
+    })
 }
 
 /// The first value that is NaN or larger than `limit` in size.
@@ -180,6 +223,9 @@ pub(crate) fn triangle_count(primitives: &[Geometry]) -> usize {
 pub(crate) fn validate_mesh(primitives: &[Geometry]) -> Result<(), GeometryError> {
     primitives.iter().filter(|primitive| !primitive.indices.is_empty()).try_for_each(Geometry::validate)?;
     match triangle_count(primitives) {
+        _ if primitives.len() > MAX_PRIMITIVES => {
+            Err(GeometryError::TooManyPrimitives { count: primitives.len() })
+        }
         0 => Err(GeometryError::Empty),
         triangles => {
             check_size(triangles, primitives.iter().map(|primitive| primitive.positions.len()).sum())

@@ -13,6 +13,7 @@ mod builder;
 mod chain;
 mod collapse;
 mod decimate;
+mod deform;
 mod error;
 mod fit;
 mod gauge;
@@ -28,11 +29,13 @@ mod symmetric;
 mod tune;
 
 pub use chain::{Chain, Level, Obstacle, Shortfall, border_points, extend_levels, generate_levels};
+pub use deform::{Morph, Pose};
 pub use error::GeometryError;
 pub use geometry::{Geometry, MAX_TRIANGLES};
 pub use normals::Shading;
 pub use options::{LevelOptions, MaxError, Targets};
 pub use pack::{Precision, pack_mesh};
+pub use wsg_formats::Influence;
 
 /// Rises whenever the same input and options can give other levels. Caches of baked output key on it.
 pub const ALGORITHM_VERSION: u32 = 1;

@@ -2,7 +2,7 @@
 
 use wsg_formats::MAX_LEVELS;
 
-use crate::GeometryError;
+use crate::{GeometryError, Pose};
 
 /// An automatic chain ends at about this many triangles.
 const FEWEST_AUTOMATIC_TRIANGLES: f64 = 12.0;
@@ -82,6 +82,9 @@ pub struct LevelOptions {
     pub lock_borders: bool,
     /// Pins the border vertices at these positions, as [`border_points`](crate::border_points) gives them.
     pub locked_points: Vec<[f32; 3]>,
+    /// For a mesh that deforms. The errors are the largest over these, the rest pose, and each morph
+    /// target at full weight. Each takes one more measurement of every level.
+    pub poses: Vec<Pose>,
 }
 
 impl LevelOptions {
@@ -90,7 +93,7 @@ impl LevelOptions {
         Self { targets, ..Self::default() }
     }
 
-    /// Checks the level count, the ratios and the error limit.
+    /// Checks the level count, the ratios, the poses and the error limit.
     pub fn validate(&self) -> Result<(), GeometryError> {
         let (count, ratios) = match &self.targets {
             Targets::Auto { ratio } => (1, std::slice::from_ref(ratio)),
@@ -105,6 +108,18 @@ impl LevelOptions {
             true => Ok(ratio),
             false => Err(GeometryError::Ratio { ratio }),
         })?;
+        let broken = |pose: &Pose| {
+            !pose
+                .joints
+                .as_flattened()
+                .as_flattened()
+                .iter()
+                .chain(&pose.morph_weights)
+                .all(|v| v.is_finite())
+        };
+        if let Some(pose) = self.poses.iter().position(broken) {
+            return Err(GeometryError::Pose { pose });
+        }
         match self.max_error {
             Some(MaxError::Absolute(limit) | MaxError::Relative(limit)) if limit.is_nan() || limit < 0.0 => {
                 Err(GeometryError::ErrorLimit { limit })

@@ -70,7 +70,9 @@ fn add_slopes(matrix: &mut Symmetric, slopes: &mut [Slope], star: &Star, patch: 
             Channel::Uvs => t(10, 0.5) as f32,
             Channel::Normal => t(11, 0.15) as f32,
             Channel::Color => t(12, 0.5) as f32,
-            Channel::Tangent => continue,
+            Channel::Morph(_, 0) => t(20, 1.0) as f32,
+            Channel::Posed(_) => t(19, 2.0) as f32,
+            Channel::Tangent | Channel::Morph(..) | Channel::Influences => continue,
         };
         let length =
             |slope: &Slope| rules.channels.length(channel, slope.primitive, rules.typical_edge) * importance;

@@ -46,6 +46,10 @@ impl Quadric {
         let mut quadric = Self::of_shape(star);
         if !rules.channels.list.is_empty() {
             gradients::add_attributes(&mut quadric.matrix, star, patch, rules);
+            // Moving a crossing leaves some charts' values behind, which would open a crack in a pose.
+            if quadric.freedom == Freedom::Crossing && rules.channels.deforms() {
+                quadric.freedom = Freedom::Fixed;
+            }
         }
         quadric
     }

@@ -144,6 +144,7 @@ impl<'a> Decimator<'a> {
         idle_passes: u32,
         drift_limit: f32,
     ) -> Outcome {
+        self.source.channels.refresh_poses(&mut progress.mesh);
         let rules = self.rules(&progress.mesh, drift_limit);
         // Passes that come to nothing have met only refused edges, and must look further down the list.
         let reach = excess.div_ceil(2) << (2 * idle_passes.min(12));

@@ -99,7 +99,7 @@ impl Comparison<'_> {
             let on_seam =
                 || mesh.is_on_border(vertex) || fan.iter().any(|c| mesh.faces[c.face()].is_seam(c.side()));
             // The outline of a chart must stay where it is in the texture.
-            if fan.len() > 64 || mesh.vertices[vertex].is_locked() || channel.makes_seams() && on_seam() {
+            if fan.len() > 64 || mesh.vertices[vertex].is_locked() || channel == Channel::Uvs && on_seam() {
                 fan.clear();
             }
             while let Some(&first) = fan.first() {
@@ -117,6 +117,8 @@ impl Comparison<'_> {
                 let new = old + total.sum * (t(25, 1.5) as f32 / total.weight);
                 let new = match channel {
                     Channel::Normal => Channels::unit(new).unwrap_or(old),
+                    // A peak must be able to regain its height.
+                    Channel::Morph(..) => new,
                     _ => new.fast_max(low).fast_min(high),
                 };
                 if new.is_finite().all() && !channel.agrees(new, old) && self.keeps_winding(mesh, &fan, new) {

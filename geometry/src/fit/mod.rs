@@ -23,10 +23,13 @@ pub(crate) fn fit(source: &Source, mesh: &mut Mesh, hosts: &mut [u32]) -> f32 {
     let samples = Groups::new(hosts.len(), mesh.faces.len(), |face| hosts[face]);
     let mut drift = 0.0_f32;
     for (block, channel) in source.channels.list.iter().enumerate() {
-        if matches!(channel, Channel::Uvs | Channel::Normal | Channel::Color) {
+        if matches!(channel, Channel::Uvs | Channel::Normal | Channel::Color | Channel::Morph(_, 0)) {
             let comparison = Comparison { source, samples: &samples, block };
             (0..t(28, 2.0) as usize).for_each(|_| comparison.improve(mesh));
-            drift = drift.max(comparison.drift(mesh));
+            // What a morph loses is measured as a distance.
+            if !matches!(channel, Channel::Morph(..)) {
+                drift = drift.max(comparison.drift(mesh));
+            }
         }
     }
     drift

@@ -4,8 +4,10 @@ use glam::{Vec2, Vec3};
 use rayon::prelude::*;
 use wide::f32x4;
 
-use crate::Geometry;
+use super::bends::bends;
+use super::skinning;
 use crate::parallel::TASK;
+use crate::{Geometry, Pose};
 
 pub(crate) type Block = f32x4;
 
@@ -17,24 +19,35 @@ pub(crate) enum Channel {
     Normal,
     Color,
     Tangent,
+    /// A morph target, and which of its lists: positions, normals or tangents.
+    Morph(usize, usize),
+    /// Packed joints and weights.
+    Influences,
+    /// The position in one of the poses. It follows from the other blocks, and is how a skin enters the cost.
+    Posed(usize),
 }
 
 impl Channel {
     /// A jump in such a channel is a seam, which no triangle may come to straddle. A jump in any
     /// other only adds to the cost, or flat-shaded and face-painted meshes could not be reduced.
     pub fn makes_seams(self) -> bool {
-        self == Self::Uvs
+        matches!(self, Self::Uvs | Self::Morph(_, 0) | Self::Influences | Self::Posed(_))
     }
 
     /// Whether two values are the same but for an exporter's rounding.
     pub fn agrees(self, a: Block, b: Block) -> bool {
         let tolerance = match self {
             Self::Uvs => a.abs().fast_max(Block::ONE) * 2e-6,
-            Self::Normal | Self::Color | Self::Tangent => Block::splat(1e-3),
+            Self::Morph(_, 0) => a.abs() * 1e-5,
+            Self::Influences => return bytemuck::bytes_of(&a) == bytemuck::bytes_of(&b),
+            _ => Block::splat(1e-3),
         };
         (a - b).abs().simd_le(tolerance).all()
     }
 }
+
+/// The caller's poses that count in the cost, besides the made-up bends.
+const MOST_POSES: usize = 5;
 
 /// The blocks of a mesh's wedges.
 #[derive(Clone, Debug, Default)]
@@ -44,29 +57,74 @@ pub(crate) struct Channels {
     uv_lengths: Vec<Block>,
     /// For each primitive: whether its normals are just those of its faces, and so are made anew for each level.
     pub faceted: Vec<bool>,
+    pub(super) skinned: Vec<bool>,
+    pub(super) poses: Vec<Pose>,
+    /// From mesh units to working coordinates.
+    pub(super) scale: f32,
 }
 
 impl Channels {
-    pub fn new(primitives: &[Geometry], scale: f32) -> Self {
-        let faceted: Vec<bool> = primitives.par_iter().map(is_faceted).collect();
+    pub fn new(primitives: &[Geometry], scale: f32, poses: &[Pose]) -> Self {
+        // Morphed normals are offsets from the authored ones, which must then stay.
+        let faceted: Vec<bool> = primitives
+            .par_iter()
+            .map(|p| p.morphs.iter().all(|m| m.normals.is_none()) && is_faceted(p))
+            .collect();
+        let skinned: Vec<bool> = primitives.iter().map(|primitive| primitive.influences.is_some()).collect();
+        let mut cost_poses = bends(primitives);
+        if !cost_poses.is_empty() {
+            let moving: Vec<&Pose> = poses.iter().filter(|pose| !pose.joints.is_empty()).collect();
+            cost_poses.extend(
+                moving
+                    .iter()
+                    .rev()
+                    .step_by(moving.len().div_ceil(MOST_POSES).max(1))
+                    .map(|&pose| pose.clone()),
+            );
+        }
         let present = |channel: &Channel| {
-            primitives.iter().zip(&faceted).any(|(primitive, &faceted)| match channel {
+            primitives.iter().zip(&faceted).any(|(primitive, &faceted)| match *channel {
                 Channel::Uvs => primitive.uv0.is_some() || primitive.uv1.is_some(),
                 Channel::Normal => primitive.normals.is_some() && !faceted,
                 Channel::Color => primitive.colors.is_some(),
                 Channel::Tangent => primitive.tangents.is_some(),
+                Channel::Morph(target, list) => {
+                    primitive.morphs.get(target).is_some_and(|morph| morph.lists()[list].is_some())
+                }
+                Channel::Influences | Channel::Posed(_) => primitive.influences.is_some(),
             })
         };
-        let list = [Channel::Uvs, Channel::Normal, Channel::Color, Channel::Tangent]
+        let target_count = primitives.iter().map(|primitive| primitive.morphs.len()).max().unwrap_or(0);
+        let list = [Channel::Uvs, Channel::Normal, Channel::Color, Channel::Tangent, Channel::Influences]
             .into_iter()
+            .chain((0..target_count).flat_map(|target| (0..3).map(move |list| Channel::Morph(target, list))))
+            .chain((0..cost_poses.len()).map(Channel::Posed))
             .filter(present)
             .collect();
         let uv_lengths = |primitive: &Geometry| {
-            let [first, second] = [&primitive.uv0, &primitive.uv1]
-                .map(|uvs| uvs.as_ref().map_or(0.0, |uvs| uv_length(primitive, uvs, scale)));
+            let length = |uvs: &Option<Vec<[f32; 2]>>| {
+                uvs.as_ref().map_or(0.0, |uvs| uv_length(primitive, uvs, scale))
+            };
+            let (first, second) = (length(&primitive.uv0), length(&primitive.uv1));
             Block::from_array([first, first, second, second])
         };
-        Self { list, uv_lengths: primitives.par_iter().map(uv_lengths).collect(), faceted }
+        Self {
+            list,
+            uv_lengths: primitives.par_iter().map(uv_lengths).collect(),
+            faceted,
+            skinned,
+            poses: cost_poses,
+            scale,
+        }
+    }
+
+    /// The number of morph targets.
+    pub fn target_count(&self) -> usize {
+        self.list.iter().filter(|channel| matches!(channel, Channel::Morph(_, 0))).count()
+    }
+
+    pub fn deforms(&self) -> bool {
+        matches!(self.list.last(), Some(Channel::Morph(..) | Channel::Influences | Channel::Posed(_)))
     }
 
     pub fn stride(&self) -> usize {
@@ -83,7 +141,9 @@ impl Channels {
         match channel {
             Channel::Uvs => self.uv_lengths[primitive],
             Channel::Normal | Channel::Color => Block::splat(span),
-            Channel::Tangent => Block::ZERO,
+            Channel::Morph(_, 0) => Block::splat(self.scale),
+            Channel::Posed(_) => Block::splat(1.0 / (self.poses.len() as f32).sqrt()),
+            Channel::Tangent | Channel::Morph(..) | Channel::Influences => Block::ZERO,
         }
     }
 
@@ -105,11 +165,27 @@ impl Channels {
             Channel::Normal => Vec3::from(at(&geometry.normals, vertex)).extend(0.0).to_array(),
             Channel::Color => at(&geometry.colors, vertex),
             Channel::Tangent => at(&geometry.tangents, vertex),
+            Channel::Morph(target, list) => {
+                let offsets = geometry.morphs.get(target).and_then(|morph| morph.lists()[list]);
+                offsets.map_or([0.0; 4], |offsets| Vec3::from(offsets[vertex]).extend(0.0).to_array())
+            }
+            Channel::Influences => {
+                return geometry
+                    .influences
+                    .as_ref()
+                    .map_or(Block::ZERO, |all| skinning::pack(&[(all[vertex], 1.0)]));
+            }
+            Channel::Posed(_) => [0.0; 4],
         })
     }
 
     /// The blend of three wedges' blocks of one channel. Equal blocks give that block, bit for bit.
-    pub fn blend(channel: Channel, [a, b, c]: [Block; 3], [_, to_b, to_c]: [f32; 3]) -> Block {
+    pub fn blend(channel: Channel, [a, b, c]: [Block; 3], [to_a, to_b, to_c]: [f32; 3]) -> Block {
+        if channel == Channel::Influences {
+            let same = to_a == 1.0 || channel.agrees(a, b) && channel.agrees(a, c);
+            let [p, q, r] = [a, b, c].map(skinning::unpack);
+            return if same { a } else { skinning::pack(&[(p, to_a), (q, to_b), (r, to_c)]) };
+        }
         let blend = a + (b - a) * to_b + (c - a) * to_c;
         match channel {
             Channel::Normal if blend.to_array() != a.to_array() => Self::unit(blend).unwrap_or(a),

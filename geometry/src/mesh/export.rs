@@ -3,9 +3,9 @@
 use glam::Vec3;
 use rayon::prelude::*;
 
-use super::{Channel, Channels, Mesh, NONE, Source};
+use super::{Block, Channel, Channels, Mesh, NONE, Source, skinning};
 use crate::parallel::TASK;
-use crate::{Geometry, Shading};
+use crate::{Geometry, Morph, Shading};
 
 impl Source {
     /// `mesh`, which is compact and was made from this source, with the attributes of the primitives in `like`.
@@ -52,6 +52,16 @@ impl Channels {
         geometry.uv1 = like.uv1.as_ref().map(|_| lanes(blocks(Channel::Uvs), 2));
         geometry.colors = like.colors.as_ref().map(|_| lanes(blocks(Channel::Color), 0));
         geometry.tangents = like.tangents.as_ref().map(|_| lanes(blocks(Channel::Tangent), 0));
+        let influence = |block| skinning::unpack(Block::from_array(block));
+        geometry.influences =
+            like.influences.as_ref().map(|_| blocks(Channel::Influences).map(influence).collect());
+        geometry.morphs = (like.morphs.iter().enumerate())
+            .map(|(target, morph)| Morph {
+                positions: lanes(blocks(Channel::Morph(target, 0)), 0),
+                normals: morph.normals.as_ref().map(|_| lanes(blocks(Channel::Morph(target, 1)), 0)),
+                tangents: morph.tangents.as_ref().map(|_| lanes(blocks(Channel::Morph(target, 2)), 0)),
+            })
+            .collect();
         if faceted {
             *geometry = geometry.with_derived_normals(Shading::Flat);
         } else {

@@ -4,10 +4,12 @@
 //! into one copy a fan, and the copies are marked as junctions.
 
 mod attributes;
+mod bends;
 mod build;
 mod connect;
 mod export;
 mod parts;
+mod skinning;
 mod slivers;
 mod wedges;
 mod weld;

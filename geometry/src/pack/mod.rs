@@ -1,5 +1,7 @@
 //! Packs levels into the GPU's layout, for baked and run-time meshes alike.
 
+mod deformation;
+
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 use wsg_formats::{
@@ -28,7 +30,8 @@ pub enum Precision {
 /// Packs `levels`, level 0 first, keeping the order of vertices and triangles.
 ///
 /// Empty primitives are left out; `source_primitive` tells where each of the others stood, so that the
-/// caller can give it a material. Primitives without normals get flat ones. An error that falls along the
+/// caller can give it a material, as it can give morph targets their names and weights.
+/// Primitives without normals get flat ones. An error that falls along the
 /// chain is raised to the one before it.
 pub fn pack_mesh(levels: &[Level], precision: Precision) -> Result<PackedMesh, GeometryError> {
     if !(1..=MAX_LEVELS).contains(&levels.len()) {
@@ -37,12 +40,17 @@ pub fn pack_mesh(levels: &[Level], precision: Precision) -> Result<PackedMesh, G
     levels.iter().try_for_each(|level| validate_mesh(&level.primitives))?;
 
     let mut mesh = PackedMesh::default();
-    mesh.bounds = bounds(levels);
+    let primitives: Vec<&Geometry> =
+        levels.iter().flat_map(|level| &level.primitives).filter(|p| !p.indices.is_empty()).collect();
+    mesh.bounds = bounds(&primitives);
     // All levels share one grid, so that primitives which meet still meet.
     let grid = (precision == Precision::Quantized).then_some(mesh.bounds);
     let rounding = grid.as_ref().map_or(0.0, rounding_distance);
     mesh.bounds.radius += rounding;
-    mesh.levels = levels.par_iter().map(|level| pack_level(level, grid.as_ref())).collect();
+    mesh.morph_targets = deformation::morph_targets(&primitives);
+    mesh.joint_bounds = deformation::joint_bounds(&primitives, rounding);
+    mesh.levels =
+        levels.par_iter().map(|level| pack_level(level, grid.as_ref(), mesh.morph_targets.len())).collect();
 
     let (mut error, mut switch_error) = (0.0_f32, 0.0_f32);
     for (index, packed) in mesh.levels.iter_mut().enumerate() {
@@ -55,11 +63,9 @@ pub fn pack_mesh(levels: &[Level], precision: Precision) -> Result<PackedMesh, G
     Ok(mesh)
 }
 
-fn bounds(levels: &[Level]) -> Bounds {
-    let chunks: Vec<&[[f32; 3]]> = (levels.iter().flat_map(|level| &level.primitives))
-        .filter(|primitive| !primitive.indices.is_empty())
-        .flat_map(|primitive| primitive.positions.chunks(VERTICES_PER_TASK))
-        .collect();
+fn bounds(primitives: &[&Geometry]) -> Bounds {
+    let chunks: Vec<&[[f32; 3]]> =
+        primitives.iter().flat_map(|primitive| primitive.positions.chunks(VERTICES_PER_TASK)).collect();
     let boxes: Vec<_> = chunks.par_iter().map(|chunk| value_range(chunk)).collect();
     let (min, max) = value_range(&boxes.into_iter().flat_map(|(min, max)| [min, max]).collect::<Vec<_>>());
     let center = (Vec3::from(min) + Vec3::from(max)) * 0.5;
@@ -91,16 +97,16 @@ fn rounding_distance(grid: &Bounds) -> f32 {
     per_axis.length() as f32
 }
 
-fn pack_level(level: &Level, grid: Option<&Bounds>) -> PackedLevel {
+fn pack_level(level: &Level, grid: Option<&Bounds>, target_count: usize) -> PackedLevel {
     let mut packed = PackedLevel::default();
     packed.authored = level.authored;
     packed.primitives = (level.primitives.par_iter().enumerate())
         .filter(|(_, geometry)| !geometry.indices.is_empty())
         .map(|(place, geometry)| {
-            let mut primitive = match geometry.normals {
-                Some(_) => pack_primitive(geometry, grid),
-                None => pack_primitive(&geometry.with_derived_normals(Shading::Flat), grid),
-            };
+            let shaded = geometry.normals.is_none().then(|| geometry.with_derived_normals(Shading::Flat));
+            let geometry = shaded.as_ref().unwrap_or(geometry);
+            let mut primitive = pack_primitive(geometry, grid);
+            primitive.deformation = deformation::pack(geometry, target_count);
             primitive.source_primitive = place as u32;
             primitive
         })

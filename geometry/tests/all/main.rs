@@ -3,6 +3,7 @@
 mod attributes;
 mod awkward;
 mod basics;
+mod characters;
 mod checks;
 mod errors;
 mod meshes;

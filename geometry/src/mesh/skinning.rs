@@ -1,0 +1,116 @@
+//! Skins and morphs in the working form: influences packed in a block, and posed copies of a mesh.
+
+use glam::Vec3;
+use wsg_formats::Influence;
+
+use super::{Block, Channel, Channels, Corner, Mesh, Vertex};
+use crate::Pose;
+
+/// Each lane is a joint above a 16-bit weight. Such a block is only ever copied, never computed with.
+pub(super) fn unpack(block: Block) -> Influence {
+    let lanes: [u32; 4] = bytemuck::cast(block);
+    Influence {
+        joints: lanes.map(|lane| (lane >> 16) as u16),
+        weights: lanes.map(|lane| f32::from(lane as u16) / 65535.0),
+    }
+}
+
+/// The four strongest joints of a weighted sum of influences, strongest first and normalised.
+pub(super) fn pack(influences: &[(Influence, f32)]) -> Block {
+    let (mut sums, mut count) = ([(0_u16, 0.0_f32); 12], 0);
+    for (influence, share) in influences {
+        for (joint, weight) in influence.joints.into_iter().zip(influence.weights) {
+            let slot = sums[..count].iter().position(|sum| sum.0 == joint).unwrap_or(count);
+            (sums[slot], count) = ((joint, sums[slot].1 + (weight * share).max(0.0)), count.max(slot + 1));
+        }
+    }
+    sums.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+    let total: f32 = sums[..4].iter().map(|sum| sum.1).sum();
+    let mut weights = [0, 1, 2, 3].map(|slot| (sums[slot].1 / total * 65535.0 + 0.5) as u32);
+    weights[0] = 65535 - weights[1] - weights[2] - weights[3];
+    bytemuck::cast(
+        [0, 1, 2, 3]
+            .map(|slot| if weights[slot] == 0 { 0 } else { u32::from(sums[slot].0) << 16 | weights[slot] }),
+    )
+}
+
+impl Channels {
+    /// Where `pose` takes a wedge of `primitive` that rests at `position`.
+    fn place(&self, blocks: &[Block], primitive: usize, mut position: Vec3, pose: &Pose) -> Vec3 {
+        let mut influence = None;
+        for (&channel, &block) in self.list.iter().zip(blocks) {
+            match channel {
+                Channel::Morph(target, 0) => {
+                    let weight = pose.morph_weights.get(target).copied().unwrap_or(0.0);
+                    position += Vec3::from_slice(&block.to_array()) * (weight * self.scale);
+                }
+                Channel::Influences if self.skinned[primitive] && !pose.joints.is_empty() => {
+                    influence = Some(unpack(block))
+                }
+                _ => {}
+            }
+        }
+        influence
+            .map(|influence| pose.blend(influence))
+            .map_or(position, |(linear, shift)| linear * position + shift * self.scale)
+    }
+
+    /// Each wedge of `mesh` once: its number, its primitive and its position.
+    fn wedges(mesh: &Mesh) -> Vec<(usize, usize, Vec3)> {
+        let mut seen = vec![false; mesh.cuts.last().map_or(0, |end| end.wedge as usize)];
+        let faces = mesh.faces.iter().zip(&mesh.wedges).filter(|(face, _)| face.is_alive());
+        let corners = faces.flat_map(|(face, wedges)| {
+            [0, 1, 2].map(|side| (wedges[side] as usize, face.primitive(), face.vertices[side]))
+        });
+        let firsts = corners.filter(|&(wedge, ..)| !std::mem::replace(&mut seen[wedge], true));
+        firsts
+            .map(|(wedge, primitive, vertex)| (wedge, primitive, mesh.vertices[vertex as usize].position))
+            .collect()
+    }
+
+    /// Brings the blocks that hold posed positions up to date with the vertices and their influences.
+    pub fn refresh_poses(&self, mesh: &mut Mesh) {
+        let Some(first) = self.find(Channel::Posed(0)) else { return };
+        for (wedge, primitive, position) in Self::wedges(mesh) {
+            let blocks = &mut mesh.values[wedge * self.stride()..][..self.stride()];
+            for (index, pose) in self.poses.iter().enumerate() {
+                blocks[first + index] =
+                    Block::from_array(self.place(blocks, primitive, position, pose).extend(0.0).to_array());
+            }
+        }
+    }
+
+    /// The faces of `mesh`, which is compact, in `pose`. It is only good for measuring: its vertices have no fans.
+    pub fn posed(&self, mesh: &Mesh, pose: &Pose) -> Mesh {
+        let mut posed = Mesh { faces: mesh.faces.clone(), face_count: mesh.face_count, ..Mesh::default() };
+        if mesh.values.is_empty() {
+            return Mesh { vertices: mesh.vertices.clone(), ..posed };
+        }
+        let mut vertex_of = vec![0; mesh.values.len() / self.stride()];
+        for (wedge, primitive, position) in Self::wedges(mesh) {
+            vertex_of[wedge] = posed.vertices.len() as u32;
+            let position = self.place(&mesh.values[wedge * self.stride()..], primitive, position, pose);
+            // Past this, squared lengths would overflow. Only a broken pose gets there.
+            let position = position.map(|value| if value.abs() < 1e18 { value } else { 1e18 });
+            posed.vertices.push(Vertex { position, corner: Corner::NONE, flags: 0, drift: 0.0 });
+        }
+        posed
+            .faces
+            .iter_mut()
+            .zip(&mesh.wedges)
+            .for_each(|(face, wedges)| face.vertices = wedges.map(|wedge| vertex_of[wedge as usize]));
+        // A pose can open a seam, as between lips.
+        for corner in (0..posed.faces.len()).flat_map(|face| (0..3).map(move |side| Corner::new(face, side)))
+        {
+            let at = |corner: Corner| posed.vertices[posed.vertex_at(corner) as usize].position;
+            if mesh
+                .twin(corner)
+                .get()
+                .is_some_and(|twin| at(corner) != at(twin.next()) || at(corner.next()) != at(twin))
+            {
+                posed.faces[corner.face()].twins[corner.side()] = Corner::NONE;
+            }
+        }
+        posed
+    }
+}
