@@ -68,8 +68,8 @@ fn add_slopes(matrix: &mut Symmetric, slopes: &mut [Slope], star: &Star, patch: 
     for (block, &channel) in rules.channels.list.iter().enumerate() {
         let importance = match channel {
             Channel::Uvs => t(10, 0.5) as f32,
-            Channel::Normal => t(11, 0.15) as f32,
-            Channel::Color => t(12, 0.5) as f32,
+            Channel::Normal => t(11, 0.4) as f32,
+            Channel::Color => 0.5,
             Channel::Morph(_, 0) => t(20, 1.0) as f32,
             Channel::Posed(_) => t(19, 2.0) as f32,
             Channel::Tangent | Channel::Morph(..) | Channel::Influences => continue,
@@ -111,7 +111,7 @@ fn add_slopes(matrix: &mut Symmetric, slopes: &mut [Slope], star: &Star, patch: 
             let jump = (here - there) * length(&slopes[i]);
             let across = star.spokes[i].cross(star.normals[i] + star.normals[before(i)]).normalize_or_zero();
             let long = star.spokes[i].length() / f64::from(rules.typical_edge);
-            matrix.add_plane(across, f64::from(Channels::sum(jump * jump)) * long * t(13, 2.0));
+            matrix.add_plane(across, f64::from(Channels::sum(jump * jump)) * long * t(13, 0.5));
         }
     }
     let [xx, yy, zz, xy, yz, zx] = products.map(|lanes| f64::from(Channels::sum(lanes)));

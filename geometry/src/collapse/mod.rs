@@ -145,7 +145,7 @@ impl Job<'_> {
         handed_up.extend(more);
         // Nearly by cost, and otherwise by place, so that neighbours follow each other through the cache.
         handed_up.sort_unstable_by_key(|candidate| {
-            (candidate.cost().to_bits() >> t(24, 25.0) as u32, candidate.edge())
+            (candidate.cost().to_bits() >> 25, candidate.edge())
         });
         let (own, out_of_reach) = self.run(patch, &handed_up, usize::MAX);
         outcome.add(other);

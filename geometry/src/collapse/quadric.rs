@@ -64,7 +64,7 @@ impl Quadric {
                 let on_border = !star.closed && (spoke == 0 || spoke == star.len);
                 for face in star.faces_beside(spoke).into_iter().flatten() {
                     let wall = star.spokes[spoke].cross(star.normals[face].normalize_or_zero());
-                    matrix.add_plane(wall, if on_border { t(0, 2.0) } else { t(1, 0.25) });
+                    matrix.add_plane(wall, if on_border { t(0, 2.0) } else { t(1, 0.05) });
                 }
             }
         }

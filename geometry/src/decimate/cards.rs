@@ -46,6 +46,8 @@ impl Cards {
         let faces = |cards: &[usize]| cards.iter().map(|&card| parts[card].face_count).sum::<usize>();
         candidates.retain(|(cards, all_faces)| cards.len() >= FEWEST_CARDS && 4 * faces(cards) >= *all_faces);
 
+        if crate::tune::t(30, 0.0) > 0.0 { for (c, all) in &candidates { let n = c.len() as f64; let a: f64 = c.iter().map(|&p| parts[p].area).sum();
+            eprintln!("cards {} of {} parts, faces {} of {all}, area share {:.2} axis {:.2} fat {:.2} junction {:.2}", c.len(), parts.len(), faces(c), a / parts.iter().map(|p| p.area).sum::<f64>(), c.iter().filter(|&&p| parts[p].facing.normalize().abs().max_element() > 0.999).count() as f64 / n, c.iter().filter(|&&p| parts[p].area * 16.0 > (parts[p].size() as f64).powi(2)).count() as f64 / n, c.iter().filter(|&&p| parts[p].attached).count() as f64 / n); } }
         let mut result = Self { is_card: vec![false; parts.len()], ..Self::default() };
         let all_faces: usize = parts.iter().map(|part| part.face_count).sum();
         for (cards, _) in candidates {

@@ -1,29 +1,38 @@
-//! Fits a level's normals, UVs and colours to the samples of the source, and measures what is left.
+//! Fits one channel of a level to the source by least squares, and measures what is left.
 
 use glam::Vec3;
 use rayon::prelude::*;
+use wide::f32x4;
 
-use super::samples::{FaceFrame, Sample};
+use super::samples::{Mass, Slot, sweep};
 use crate::mesh::{Block, Channel, Channels, Corner, Mesh, Source};
-use crate::parallel::{Groups, indices};
+use crate::parallel::{indices, ranges};
 use crate::tune::t;
 
 /// How much of a normal's error shows, next to a colour's: shading follows only part of a tilt.
 const NORMAL_VISIBILITY: f32 = 0.25;
+const MOST_FACES: usize = 64;
 
 /// One channel of a level, beside the source.
 #[derive(Clone, Copy)]
 pub(super) struct Comparison<'a> {
     pub source: &'a Source,
-    pub samples: &'a Groups,
     pub block: usize,
 }
 
-/// What a face's samples ask of one of its corners.
+/// One face's share of the normal equations.
 #[derive(Clone, Copy, Default)]
-struct Pull {
-    sum: Block,
-    weight: f32,
+struct Moments {
+    mass: Mass,
+    pulls: [Block; 3],
+}
+
+/// Corners at one vertex that agree. They move together, and so still agree.
+struct Unknown {
+    corners: std::ops::Range<usize>,
+    /// The range of the values around them, which a fit must not overshoot.
+    low: Block,
+    high: Block,
 }
 
 impl Comparison<'_> {
@@ -39,135 +48,135 @@ impl Comparison<'_> {
         mesh.wedges[face].map(|wedge| mesh.values[self.place(wedge)])
     }
 
-    /// Each sample's weight, its barycentric coordinates, and the source's value there less the level's.
-    fn residuals(
-        &self,
-        mesh: &Mesh,
-        face: usize,
-        frame: &FaceFrame,
-        mut visit: impl FnMut(f32, Vec3, Block),
-    ) {
-        let (source, channel, corners) = (&self.source.mesh, self.channel(), self.corners(mesh, face));
-        for guest in self.samples.get(face).iter().map(|&guest| guest as usize) {
-            let sample = Sample::centroid(source.triangle(guest));
-            let shares = Vec3::from_slice(&frame.project(&sample).to_array());
-            if shares.min_element() >= -0.05
-                && source.faces[guest].primitive() == mesh.faces[face].primitive()
-            {
-                let wanted = Channels::blend(channel, self.corners(source, guest), [1.0 / 3.0; 3]);
-                visit(
-                    sample.weight * (4.0 / 3.0),
-                    shares,
-                    wanted - Channels::blend(channel, corners, shares.to_array()),
-                );
+    /// The source's value at a sample less the level's, unless the sample lies outside its face's chart.
+    #[inline(always)]
+    fn residual(&self, mesh: &Mesh, face: usize, projected: f32x4, (guest, side): (usize, Option<usize>)) -> Option<Block> {
+        let (source, shares) = (&self.source.mesh, Vec3::from_slice(&projected.to_array()));
+        (shares.min_element() >= -t(12, 0.1) as f32 && source.faces[guest].primitive() == mesh.faces[face].primitive()).then(|| {
+            let values = self.corners(source, guest);
+            let wanted = side.map_or_else(|| Channels::blend(self.channel(), values, [1.0 / 3.0; 3]), |side| values[side]);
+            wanted - Channels::blend(self.channel(), self.corners(mesh, face), shares.to_array())
+        })
+    }
+
+    fn moments(&self, mesh: &Mesh, hosts: &mut [u32]) -> Vec<Moments> {
+        let prior = |face: usize| Moments { mass: Mass::of_area(mesh.normal(face).length() * t(6, 0.02) as f32), ..Moments::default() };
+        let mut moments: Vec<Moments> = indices(mesh.faces.len()).map(prior).collect();
+        let add = |slot: &mut Slot<Moments>, projected: f32x4, weight: f32, sample| {
+            let Some(residual) = self.residual(mesh, slot.face as usize, projected, sample) else { return };
+            // A larger difference is the other side of a seam or a hard edge, not something to meet halfway.
+            let scaled = match self.channel() {
+                Channel::Uvs => residual * self.source.channels.length(Channel::Uvs, mesh.faces[slot.face as usize].primitive(), 0.0) / slot.frame.area.sqrt(),
+                Channel::Normal => residual * t(25, 1.0) as f32,
+                _ => Block::ZERO,
+            };
+            let trust = (1.0 - Channels::sum(scaled * scaled)).max(0.0);
+            if trust > 0.0 {
+                let weighted = slot.sum.mass.add(projected, weight * trust * trust).to_array();
+                slot.sum.pulls = [0, 1, 2].map(|side| slot.sum.pulls[side] + residual * weighted[side]);
+            }
+        };
+        sweep(&self.source.mesh, mesh, hosts, |_, _| Moments::default(), add, |face, part| {
+            moments[face].mass.merge(part.mass);
+            moments[face].pulls = [0, 1, 2].map(|side| moments[face].pulls[side] + part.pulls[side]);
+        });
+        moments
+    }
+
+    fn unknowns(&self, mesh: &Mesh, vertices: std::ops::Range<usize>) -> (Vec<Unknown>, Vec<Corner>) {
+        let wedge = |corner: Corner| mesh.wedges[corner.face()][corner.side()];
+        let value = |corner: Corner| mesh.values[self.place(wedge(corner))];
+        let (mut unknowns, mut corners, mut fan) = (Vec::new(), Vec::new(), Vec::new());
+        for vertex in vertices.filter(|&vertex| !mesh.vertices[vertex].is_locked()) {
+            fan.extend(mesh.fan(vertex).take(MOST_FACES + 1));
+            let on_seam = || mesh.is_on_border(vertex) || fan.iter().any(|c| mesh.faces[c.face()].is_seam(c.side()));
+            if fan.len() > MOST_FACES || t(29, 0.0) > 0.0 && self.channel() == Channel::Uvs && on_seam() {
+                fan.clear();
+            }
+            while let Some(&first) = fan.first() {
+                let start = corners.len();
+                corners.extend(fan.extract_if(.., |corner| wedge(*corner) == wedge(first) || self.channel().agrees(value(*corner), value(first))));
+                let around = corners[start..].iter().flat_map(|corner| self.corners(mesh, corner.face()));
+                let (low, high) = around.fold((value(first), value(first)), |(low, high), value| (low.fast_min(value), high.fast_max(value)));
+                unknowns.push(Unknown { corners: start..corners.len(), low, high });
+            }
+        }
+        (unknowns, corners)
+    }
+
+    pub fn improve(&self, mesh: &mut Mesh, hosts: &mut [u32]) {
+        let (channel, moments) = (self.channel(), self.moments(mesh, hosts));
+        let tasks: Vec<_> = ranges(mesh.vertices.len(), 512).map(|vertices| self.unknowns(mesh, vertices)).collect();
+        let mut changes = vec![[Block::ZERO; 3]; mesh.faces.len()];
+        for _ in 0..t(28, 4.0) as usize {
+            let step = |unknown: &Unknown, corners: &[Corner]| {
+                let (mut pull, mut mass, first) = (Block::ZERO, 0.0, corners[0]);
+                for corner in corners {
+                    let (face, row) = (corner.face(), moments[corner.face()].mass.row(corner.side()));
+                    pull += moments[face].pulls[corner.side()] - (changes[face][0] * row[0] + changes[face][1] * row[1] + changes[face][2] * row[2]);
+                    mass += row[corner.side()];
+                }
+                let old = self.corners(mesh, first.face())[first.side()];
+                let new = old + changes[first.face()][first.side()] + pull * (0.75 / mass);
+                match channel {
+                    _ if !new.is_finite().all() => Block::ZERO,
+                    // A peak must be able to regain its height.
+                    Channel::Normal | Channel::Morph(..) => new - old,
+                    _ => new.fast_max(unknown.low).fast_min(unknown.high) - old,
+                }
+            };
+            let of_task = |(unknowns, corners): &(Vec<Unknown>, Vec<Corner>)| unknowns.iter().map(|u| step(u, &corners[u.corners.clone()])).collect();
+            let steps: Vec<Vec<Block>> = tasks.par_iter().map(of_task).collect();
+            for ((unknowns, corners), steps) in tasks.iter().zip(steps) {
+                for (unknown, step) in unknowns.iter().zip(steps) {
+                    corners[unknown.corners.clone()].iter().for_each(|corner| changes[corner.face()][corner.side()] = step);
+                }
+            }
+        }
+
+        for (unknowns, corners) in &tasks {
+            for corners in unknowns.iter().map(|unknown| &corners[unknown.corners.clone()]) {
+                let old = self.corners(mesh, corners[0].face())[corners[0].side()];
+                let new = old + changes[corners[0].face()][corners[0].side()];
+                let new = if channel == Channel::Normal { Channels::unit(new).unwrap_or(old) } else { new };
+                if !channel.agrees(new, old) && (channel != Channel::Uvs || self.keeps_winding(mesh, corners, new)) {
+                    corners.iter().for_each(|corner| mesh.values[self.place(mesh.wedges[corner.face()][corner.side()])] = new);
+                }
             }
         }
     }
 
-    fn pulls(&self, mesh: &Mesh, face: usize) -> [Pull; 3] {
-        let frame = FaceFrame::new(mesh, face);
-        // A larger difference is another side of a seam or a hard edge, not something to meet halfway.
-        let outlier = match self.channel() {
-            Channel::Uvs => {
-                self.source.channels.length(Channel::Uvs, mesh.faces[face].primitive(), 0.0)
-                    * (2.0 / frame.area.sqrt())
-            }
-            Channel::Normal => Block::splat(1.2),
-            _ => Block::ZERO,
-        };
-        let mut pulls = [Pull { sum: Block::ZERO, weight: frame.area * 0.03 }; 3];
-        self.residuals(mesh, face, &frame, |weight, shares, residual| {
-            let scaled = residual * outlier;
-            let trust = (1.0 - Channels::sum(scaled * scaled)).max(0.0);
-            for (pull, share) in pulls.iter_mut().zip(shares.max(Vec3::ZERO).to_array()) {
-                pull.sum += residual * (weight * share * trust * trust);
-                pull.weight += weight * share;
-            }
-        });
-        pulls
-    }
-
-    /// One step of the least-squares fit. Corners that agree at a vertex move together, and so still agree.
-    pub fn improve(&self, mesh: &mut Mesh) {
-        let channel = self.channel();
-        let pulls: Vec<[Pull; 3]> = indices(mesh.faces.len()).map(|face| self.pulls(mesh, face)).collect();
-        let wedge = |corner: Corner| mesh.wedges[corner.face()][corner.side()];
-        let value = |corner: Corner| mesh.values[self.place(wedge(corner))];
-        let step = |(mut updates, mut fan): (Vec<(u32, Block)>, Vec<Corner>), vertex: usize| {
-            fan.clear();
-            fan.extend(mesh.fan(vertex).take(65));
-            let on_seam =
-                || mesh.is_on_border(vertex) || fan.iter().any(|c| mesh.faces[c.face()].is_seam(c.side()));
-            // The outline of a chart must stay where it is in the texture.
-            if fan.len() > 64 || mesh.vertices[vertex].is_locked() || channel == Channel::Uvs && on_seam() {
-                fan.clear();
-            }
-            while let Some(&first) = fan.first() {
-                let (old, mut total) = (value(first), Pull::default());
-                let agreeing =
-                    |corner: &Corner| wedge(*corner) == wedge(first) || channel.agrees(value(*corner), old);
-                let (mut low, mut high) = (old, old);
-                for corner in fan.iter().filter(|corner| agreeing(corner)) {
-                    let pull = pulls[corner.face()][corner.side()];
-                    total = Pull { sum: total.sum + pull.sum, weight: total.weight + pull.weight };
-                    for neighbor in [corner.next(), corner.previous()] {
-                        (low, high) = (low.fast_min(value(neighbor)), high.fast_max(value(neighbor)));
-                    }
-                }
-                let new = old + total.sum * (t(25, 1.5) as f32 / total.weight);
-                let new = match channel {
-                    Channel::Normal => Channels::unit(new).unwrap_or(old),
-                    // A peak must be able to regain its height.
-                    Channel::Morph(..) => new,
-                    _ => new.fast_max(low).fast_min(high),
-                };
-                if new.is_finite().all() && !channel.agrees(new, old) && self.keeps_winding(mesh, &fan, new) {
-                    updates.extend(
-                        fan.iter().filter(|corner| agreeing(corner)).map(|&corner| (wedge(corner), new)),
-                    );
-                }
-                fan.retain(|corner| !agreeing(corner));
-            }
-            updates.dedup_by_key(|update| update.0);
-            (updates, fan)
-        };
-        let tasks = crate::parallel::ranges(mesh.vertices.len(), 256);
-        let updates: Vec<_> = tasks.map(|vertices| vertices.fold((Vec::new(), Vec::new()), step).0).collect();
-        updates.into_iter().flatten().for_each(|(wedge, value)| mesh.values[self.place(wedge)] = value);
-    }
-
-    /// Leaves each face enough of its UV area that its other two corners can move as well.
-    fn keeps_winding(&self, mesh: &Mesh, fan: &[Corner], new: Block) -> bool {
-        self.channel() != Channel::Uvs
-            || fan.iter().all(|corner| {
-                let mut corners = self.corners(mesh, corner.face());
-                let before = Channels::uv_winding(corners);
-                corners[corner.side()] = new;
-                before != 0.0 && Channels::uv_winding(corners) / before > 0.75
-            })
+    fn keeps_winding(&self, mesh: &Mesh, corners: &[Corner], new: Block) -> bool {
+        corners.iter().all(|corner| {
+            let mut uvs = self.corners(mesh, corner.face());
+            let before = Channels::uv_winding(uvs);
+            uvs[corner.side()] = new;
+            before != 0.0 && Channels::uv_winding(uvs) / before > 0.3
+        })
     }
 
     /// The largest drift of the channel, as a length on the surface.
-    pub fn drift(&self, mesh: &Mesh) -> f32 {
+    pub fn drift(&self, mesh: &Mesh, hosts: &mut [u32]) -> f32 {
+        // Of the squared difference over each face: its largest value, and its integral.
+        let mut faces = vec![(0.0_f32, 0.0_f32); mesh.faces.len()];
+        let add = |slot: &mut Slot<(f32, f32)>, projected, weight: f32, sample| {
+            let residual = self.residual(mesh, slot.face as usize, projected, sample).unwrap_or_default();
+            let scaled = residual * self.source.channels.length(self.channel(), mesh.faces[slot.face as usize].primitive(), 1.0);
+            let squared = Channels::sum(scaled * scaled);
+            slot.sum = (slot.sum.0.max(squared), slot.sum.1 + weight * squared);
+        };
+        sweep(&self.source.mesh, mesh, hosts, |_, _| (0.0, 0.0), add, |face, part| faces[face] = (faces[face].0.max(part.0), faces[face].1 + part.1));
         let of_face = |face: usize| {
-            let (frame, [a, b, c]) = (FaceFrame::new(mesh, face), mesh.triangle(face));
-            let lengths = self.source.channels.length(self.channel(), mesh.faces[face].primitive(), 1.0);
-            let (mut largest, mut integral) = (0.0_f32, 0.0);
-            self.residuals(mesh, face, &frame, |weight, _, residual| {
-                let squared = Channels::sum(residual * lengths * residual * lengths);
-                (largest, integral) = (largest.max(squared), integral + weight * squared);
-            });
-            // For a colour, the side of a patch of full contrast that would make the same difference.
-            match self.channel() {
-                Channel::Uvs => largest.min(frame.area),
-                Channel::Normal => integral.min(4.0 * frame.area) * NORMAL_VISIBILITY * NORMAL_VISIBILITY,
-                _ => integral.min(frame.area),
-            }
-            .min(
-                (2.0 * frame.area).powi(2)
-                    / a.distance_squared(b).max(b.distance_squared(c)).max(c.distance_squared(a))
-                    * 4.0,
-            )
+            let ([a, b, c], (largest, integral)) = (mesh.triangle(face), faces[face]);
+            // A normal or a colour has no length; take the side of a patch of full contrast that differs as much.
+            let squared = match self.channel() {
+                Channel::Uvs => largest,
+                Channel::Normal => integral * NORMAL_VISIBILITY * NORMAL_VISIBILITY,
+                _ => integral,
+            };
+            // Nothing in a face shows once the face is under a pixel wide.
+            let longest = a.distance_squared(b).max(b.distance_squared(c)).max(c.distance_squared(a));
+            squared.min(mesh.normal(face).length_squared() / longest)
         };
         indices(mesh.faces.len()).map(of_face).reduce(|| 0.0, f32::max).sqrt()
     }

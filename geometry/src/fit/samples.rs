@@ -1,16 +1,18 @@
 //! Points of the source, and the faces of a level that stand in for them.
 
 use glam::Vec3;
+use rayon::prelude::*;
 use wide::f32x4;
 
 use crate::mesh::{Corner, Mesh, NONE};
+use crate::parallel::TASK;
 
 const MOST_STEPS: usize = 16;
 /// More than the faces that one task meets, or nearly.
 const SLOTS: usize = 1 << 12;
 
 /// The centroid of a source face, or a source vertex.
-pub(super) struct Sample {
+struct Sample {
     /// The point is their sum, which `f32` could not hold exactly far from the origin.
     anchor: Vec3,
     offset: Vec3,
@@ -72,7 +74,7 @@ impl FaceFrame {
 
     /// Three barycentric coordinates, then the height.
     #[inline(always)]
-    pub fn project(&self, sample: &Sample) -> f32x4 {
+    fn project(&self, sample: &Sample) -> f32x4 {
         let offset = (sample.anchor - self.origin) + sample.offset;
         let [x, y, z] = self.columns;
         (x * offset.x + y * offset.y) + (z * offset.z + f32x4::from_array([1.0, 0.0, 0.0, 0.0]))
@@ -87,7 +89,7 @@ pub(super) struct Slot<T> {
 }
 
 /// Finds the face under each sample, and keeps a sum for each face that it meets.
-pub(super) struct Walker<'a, T> {
+struct Walker<'a, T> {
     mesh: &'a Mesh,
     slots: Vec<Slot<T>>,
     sums: Vec<(u32, T)>,
@@ -156,5 +158,78 @@ impl<'a, T: Copy + Default> Walker<'a, T> {
             self.sums.push((std::mem::replace(&mut slot.face, NONE), slot.sum));
         }
         std::mem::take(&mut self.sums)
+    }
+}
+
+/// Finds the face of `mesh` under every sample of `source`, and moves `hosts` to those under the centroids.
+///
+/// `add` gets a partial sum for the face, the sample's projection and weight, and its source face and corner.
+/// `merge` gets the partial sums, in an order that does not depend on the threads.
+pub(super) fn sweep<T: Copy + Default + Send>(
+    source: &Mesh,
+    mesh: &Mesh,
+    hosts: &mut [u32],
+    blank: fn(&Mesh, usize) -> T,
+    add: impl Fn(&mut Slot<T>, f32x4, f32, (usize, Option<usize>)) + Sync,
+    mut merge: impl FnMut(usize, &T),
+) {
+    let run = |walker: &mut Walker<T>, first: usize, hosts: &mut [u32]| {
+        for (guest, host) in (first..).zip(hosts).filter(|(_, host)| **host != NONE) {
+            let centroid = Sample::centroid(source.triangle(guest));
+            let (slot, projected) = walker.locate(&centroid, *host);
+            add(slot, projected, centroid.weight, (guest, None));
+            *host = slot.face;
+            for (side, &vertex) in source.faces[guest].vertices.iter().enumerate() {
+                let vertex = &source.vertices[vertex as usize];
+                if vertex.corner == Corner::new(guest, side) {
+                    let sample = centroid.vertex(vertex.position);
+                    let (slot, projected) = walker.locate(&sample, *host);
+                    add(slot, projected, sample.weight, (guest, Some(side)));
+                }
+            }
+        }
+        walker.drain()
+    };
+    // In batches, so that the partial sums never take much memory.
+    const BATCH: usize = 64 * TASK;
+    for (batch, hosts) in hosts.chunks_mut(BATCH).enumerate() {
+        let run = |walker: &mut Walker<T>, (task, hosts)| run(walker, batch * BATCH + task * TASK, hosts);
+        let sums: Vec<_> = hosts.par_chunks_mut(TASK).enumerate().map_init(|| Walker::new(mesh, blank), run).collect();
+        sums.iter().flatten().for_each(|(face, sum)| merge(*face as usize, sum));
+    }
+}
+
+/// The weighted products of a face's barycentric coordinates, summed over its samples. A lane is a corner.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Mass {
+    diagonal: f32x4,
+    /// Each corner with the next.
+    coupling: f32x4,
+}
+
+impl Mass {
+    /// That of samples spread evenly over `area`. A little of it makes a face with few samples lean on where it is.
+    pub fn of_area(area: f32) -> Self {
+        Self { diagonal: f32x4::splat(area / 6.0), coupling: f32x4::splat(area / 12.0) }
+    }
+
+    /// Returns the weighted coordinates.
+    #[inline(always)]
+    pub fn add(&mut self, projected: f32x4, weight: f32) -> f32x4 {
+        let ([a, b, c, height], weighted) = (projected.to_array(), projected * weight);
+        self.merge(Self { diagonal: weighted * projected, coupling: weighted * f32x4::from_array([b, c, a, height]) });
+        weighted
+    }
+
+    #[inline(always)]
+    pub fn merge(&mut self, other: Self) {
+        self.diagonal += other.diagonal;
+        self.coupling += other.coupling;
+    }
+
+    #[inline(always)]
+    pub fn row(&self, side: usize) -> [f32; 3] {
+        let ([aa, bb, cc, _], [ab, bc, ca, _]) = (self.diagonal.to_array(), self.coupling.to_array());
+        [[aa, ab, ca], [ab, bb, bc], [ca, bc, cc]][side]
     }
 }

@@ -21,6 +21,8 @@ pub(crate) struct Part {
     pub face_count: usize,
     pub open: bool,
     pub pinned: bool,
+    /// Whether it shares a vertex with another part.
+    pub attached: bool,
     /// That of its first face.
     pub primitive: usize,
 }
@@ -35,6 +37,7 @@ impl Part {
         face_count: 0,
         open: false,
         pinned: false,
+        attached: false,
         primitive: 0,
     };
 
@@ -55,7 +58,9 @@ impl Part {
         self.moment += (a.as_dvec3() + b.as_dvec3() + c.as_dvec3()) * (area / 3.0);
         self.face_count += 1;
         self.open |= face.twins.contains(&Corner::NONE);
-        self.pinned |= face.vertices.iter().any(|&v| mesh.vertices[v as usize].flags & Vertex::PINNED != 0);
+        let flags = face.vertices.iter().fold(0, |flags, &vertex| flags | mesh.vertices[vertex as usize].flags);
+        self.pinned |= flags & Vertex::PINNED != 0;
+        self.attached |= flags & Vertex::JUNCTION != 0;
     }
 }
 
