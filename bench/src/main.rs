@@ -1,2 +1,70 @@
-//! wsg
-fn main() {}
+//! Measures the decimator beside meshoptimizer. `docs/benchmarks.md` explains each table.
+
+mod distance;
+mod files;
+mod generated;
+mod looks;
+mod peer;
+mod picture;
+mod shape;
+mod speed;
+
+use std::path::PathBuf;
+
+use clap::{Parser, ValueEnum};
+
+type Fallible<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+/// The shares of the source's triangles at which quality is compared.
+const RATIOS: [f32; 2] = [0.25, 0.0625];
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Table {
+    /// Distances to the source, and the stored error.
+    Shape,
+    /// Image differences of textured models.
+    Looks,
+    /// Decimation on one thread and on all, and a whole bake.
+    Speed,
+    /// Time and memory of a bake, at one and at ten times the size.
+    Scale,
+    /// One bake in a process of its own, for `scale`.
+    #[value(hide = true)]
+    OneBake,
+}
+
+/// Measures the decimator beside meshoptimizer.
+#[derive(Parser)]
+struct Args {
+    /// The tables to print.
+    #[arg(default_values = ["shape", "looks", "speed", "scale"])]
+    tables: Vec<Table>,
+    /// Models for `shape`; only their positions count.
+    #[arg(long, num_args = 1..)]
+    scans: Vec<PathBuf>,
+    /// Models for `looks`.
+    #[arg(long, num_args = 1..)]
+    textured: Vec<PathBuf>,
+    /// The size of the generated mesh that is timed.
+    #[arg(long, default_value_t = 2_000_000)]
+    triangles: usize,
+}
+
+fn main() -> Fallible {
+    let args = Args::parse();
+    for table in &args.tables {
+        match table {
+            Table::Shape => shape::table(&files::scans(&args.scans)?)?,
+            Table::Looks => looks::table(&files::textured(&args.textured)?)?,
+            Table::Speed => speed::table(args.triangles)?,
+            Table::Scale => speed::scale_table(args.triangles)?,
+            Table::OneBake => speed::one_bake()?,
+        }
+    }
+    Ok(())
+}
+
+fn geometric_mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = values.len() as f64;
+    (values.map(f64::ln).sum::<f64>() / count).exp()
+}

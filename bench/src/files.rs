@@ -1,0 +1,87 @@
+//! The models whose levels are compared: those named, or those of `WSG_CORPUS`, or the project's own.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use glam::{DAffine3, Vec3};
+use wsg_bake::{Model, Options};
+use wsg_geometry::Geometry;
+
+use crate::Fallible;
+use crate::picture::{Paint, Prop};
+
+const CORPUS_SCANS: [&str; 7] = [
+    "meshes/bunny.ply",
+    "meshes/fandisk.obj",
+    "meshes/horse.ply",
+    "meshes/igea.ply",
+    "meshes/rocker-arm.obj",
+    "meshes/statue.glb",
+    "meshes/cave.glb",
+];
+const CORPUS_TEXTURED: [&str; 5] = [
+    "khronos/FlightHelmet/glTF-bevy/FlightHelmet.gltf",
+    "khronos/ToyCar/glTF/ToyCar.gltf",
+    "khronos/CesiumMan/glTF-Binary/CesiumMan.glb",
+    "khronos/IridescenceSuzanne/glTF-Binary/IridescenceSuzanne.glb",
+    "meshes/statue.glb",
+];
+
+fn load<T>(
+    named: &[PathBuf],
+    of_corpus: &[&str],
+    own: &str,
+    convert: fn(Model) -> Fallible<T>,
+) -> Fallible<Vec<(String, T)>> {
+    let paths = match std::env::var_os("WSG_CORPUS") {
+        _ if !named.is_empty() => named.to_vec(),
+        Some(corpus) => of_corpus.iter().map(|path| Path::new(&corpus).join(path)).collect(),
+        None => vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("../testdata/models").join(own)],
+    };
+    let load = |path: PathBuf| {
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        Ok((name, convert(wsg_bake::import(&path, &Options::default())?)?))
+    };
+    paths.into_iter().map(load).collect()
+}
+
+/// Each model as one mesh of positions alone, welded so that the peer sees one surface too.
+pub fn scans(named: &[PathBuf]) -> Fallible<Vec<(String, Geometry)>> {
+    load(named, &CORPUS_SCANS, "rock.glb", |model| {
+        let (mut welded, mut index_of) = (Geometry::default(), HashMap::new());
+        for primitive in model.meshes.iter().flat_map(|mesh| &mesh.primitives) {
+            for position in primitive.indices.iter().map(|&index| primitive.positions[index as usize]) {
+                welded.indices.push(*index_of.entry(position.map(f32::to_bits)).or_insert_with(|| {
+                    welded.positions.push(position);
+                    welded.positions.len() as u32 - 1
+                }));
+            }
+        }
+        Ok(welded)
+    })
+}
+
+/// Each model's meshes, painted with their base colours.
+pub fn textured(named: &[PathBuf]) -> Fallible<Vec<(String, Vec<Prop>)>> {
+    load(named, &CORPUS_TEXTURED, "showpiece.glb", |model| {
+        let paint = |material: &Option<u32>| -> Fallible<Paint> {
+            let record = material.map(|index| model.materials[index as usize].record).unwrap_or_default();
+            let image = record.base_color_texture.texture.get().map(|index| &model.images[index as usize]);
+            let pixels = image.map(|image| image.decode()).transpose()?;
+            Ok(Paint {
+                factor: Vec3::from_slice(&record.base_color),
+                texture: pixels.map(|pixels| (pixels.width as usize, pixels.height as usize, pixels.rgba)),
+            })
+        };
+        let worlds = model.world_transforms();
+        let prop = |(index, mesh): (u32, &wsg_bake::Mesh)| {
+            let placed = model.nodes.iter().zip(&worlds).filter(|(node, _)| node.mesh == Some(index));
+            Ok(Prop {
+                primitives: mesh.primitives.clone(),
+                paints: mesh.materials.iter().map(paint).collect::<Fallible<_>>()?,
+                places: placed.map(|(_, world)| DAffine3::from_cols_array_2d(world).as_affine3a()).collect(),
+            })
+        };
+        (0..).zip(&model.meshes).map(prop).collect()
+    })
+}
