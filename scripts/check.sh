@@ -32,7 +32,12 @@ if ((${#packages[@]})); then
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}"
 fi
 
+npm install --silent --no-audit --no-fund --prefix cli/tests/validator
+
 cargo fmt --all --check
+rustfmt --check --edition 2024 fuzz/fuzz_targets/*.rs
 cargo clippy --locked --workspace --all-targets -- -D warnings
 RUSTDOCFLAGS="-D warnings" cargo doc --locked --workspace --no-deps
 cargo test --locked --workspace -- ${WSG_CORPUS:+--include-ignored}
+[[ -n ${WSG_CORPUS:-} ]] || cargo test --locked --workspace --test all -- --ignored validator::
+"${CARGO_TARGET_DIR:-target}/debug/wsg-bake" check testdata/models --golden testdata/goldens

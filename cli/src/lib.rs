@@ -46,7 +46,7 @@ pub use settings::{
     Budget, ByteSize, ConfigSource, CreaseAngle, Length, Levels, LodStyle, Options, Ratio, Ratios, Settings,
     TextureSize, Textures, ValueError,
 };
-pub use summary::{LevelSummary, MeshSummary, Summary, TextureSummary};
+pub use summary::{ClipSummary, LevelSummary, MeshSummary, Summary, TextureSummary};
 pub use texture::Pixels;
 
 /// Raise it whenever this crate's output changes for the same input.

@@ -6,6 +6,8 @@ use crate::error::{Fallible, fail};
 
 pub(crate) const MAX_NODES: usize = 1 << 24;
 pub(crate) const MAX_NODE_DEPTH: usize = 1 << 17;
+pub(crate) const MAX_JOINTS: usize = 1 << 16;
+pub(crate) const MAX_MORPH_TARGETS: usize = 1 << 12;
 pub(crate) const MAX_POLYGON_CORNERS: usize = 1 << 16;
 pub(crate) const MAX_ELEMENTS: usize = 3 * wsg_geometry::MAX_TRIANGLES;
 pub(crate) const MAX_IMAGE_SIDE: u32 = wsg_formats::MAX_TEXTURE_SIZE;

@@ -1,7 +1,7 @@
 //! What a blob holds, in numbers.
 
 use serde::{Deserialize, Serialize};
-use wsg_formats::{Blob, Level, Mesh, Texture, TextureFormat};
+use wsg_formats::{Blob, Clip, Level, Mesh, Texture, TextureFormat};
 
 use crate::error::label;
 use crate::settings::FileSettings;
@@ -24,6 +24,23 @@ pub struct Summary {
     pub materials: usize,
     /// The number of nodes.
     pub nodes: usize,
+    /// The number of skins.
+    pub skins: usize,
+    /// Every animation clip.
+    pub clips: Vec<ClipSummary>,
+}
+
+/// One clip of a [`Summary`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct ClipSummary {
+    /// May be empty.
+    pub name: String,
+    /// In seconds.
+    pub duration: f32,
+    /// The number of properties that it animates.
+    pub tracks: u32,
 }
 
 /// One mesh of a [`Summary`].
@@ -35,6 +52,8 @@ pub struct MeshSummary {
     pub name: String,
     /// The longest side of its bounding box, in mesh units.
     pub size: f32,
+    /// The names of its morph targets.
+    pub morph_targets: Vec<String>,
     /// Level 0 first.
     pub levels: Vec<LevelSummary>,
 }
@@ -85,7 +104,16 @@ impl Summary {
             switch_error: level.switch_error,
             authored: level.flags & Level::AUTHORED != 0,
         };
-        let mesh = |mesh: &Mesh| MeshSummary {
+        let targets = |mesh: usize| {
+            blob.mesh_deformation(mesh).into_iter().flat_map(|mesh| blob.morph_targets_of(mesh))
+        };
+        let clip = |clip: &Clip| ClipSummary {
+            name: blob.name(clip.name).to_owned(),
+            duration: clip.duration,
+            tracks: clip.track_count,
+        };
+        let mesh = |(index, mesh): (usize, &Mesh)| MeshSummary {
+            morph_targets: targets(index).map(|target| blob.name(target.name).to_owned()).collect(),
             name: blob.name(mesh.name).to_owned(),
             size: (0..3).map(|axis| mesh.bounds.max[axis] - mesh.bounds.min[axis]).fold(0.0, f32::max),
             levels: blob.levels_of(mesh).iter().map(level).collect(),
@@ -101,10 +129,12 @@ impl Summary {
         Self {
             format_version: blob.format_version(),
             bytes: blob.bytes().len() as u64,
-            meshes: blob.meshes().iter().map(mesh).collect(),
+            meshes: blob.meshes().iter().enumerate().map(mesh).collect(),
             textures: blob.textures().iter().map(texture).collect(),
             materials: blob.materials().len(),
             nodes: blob.nodes().len(),
+            skins: blob.skins().len(),
+            clips: blob.clips().iter().map(clip).collect(),
         }
     }
 

@@ -44,10 +44,14 @@ fn channels(geometry: &Geometry) -> Vec<&[u8]> {
     fn bytes<T: bytemuck::Pod>(values: &Option<Vec<T>>) -> Option<&[u8]> {
         values.as_deref().map(bytemuck::cast_slice)
     }
-    let Geometry { positions, normals, tangents, uv0, uv1, colors, .. } = geometry;
+    let Geometry { positions, normals, tangents, uv0, uv1, colors, influences, morphs, .. } = geometry;
+    let offsets = morphs.iter().flat_map(|morph| {
+        [Some(bytemuck::cast_slice(&morph.positions)), bytes(&morph.normals), bytes(&morph.tangents)]
+    });
     let positions = Some(bytemuck::cast_slice(positions));
-    [positions, bytes(normals), bytes(tangents), bytes(uv0), bytes(uv1), bytes(colors)]
+    [positions, bytes(normals), bytes(tangents), bytes(uv0), bytes(uv1), bytes(colors), bytes(influences)]
         .into_iter()
+        .chain(offsets)
         .flatten()
         .collect()
 }

@@ -1,10 +1,13 @@
 //! Puts the finished parts into a blob.
 
+use std::collections::HashSet;
+
 use wsg_formats::{BlobBuilder, Material, Node};
 
 use super::levels::BakedMesh;
 use crate::Model;
 use crate::error::Fallible;
+use crate::model::Track;
 use crate::texture::{Encoded, Usage};
 
 pub(super) fn assemble<'a>(
@@ -33,5 +36,22 @@ pub(super) fn assemble<'a>(
     for scene in &model.scenes {
         blob.add_scene(&scene.name, &scene.roots);
     }
+    add_motion(&mut blob, model);
     Ok(blob)
+}
+
+fn add_motion(blob: &mut BlobBuilder, model: &Model) {
+    for skin in &model.skins {
+        blob.add_skin(&skin.name, &skin.joints);
+    }
+    let animated: HashSet<u32> =
+        model.clips.iter().flat_map(|clip| &clip.tracks).map(|track| track.node).collect();
+    for (index, node) in (0..).zip(&model.nodes) {
+        if node.skin.is_some() || !node.weights.is_empty() || animated.contains(&index) {
+            blob.add_rig(index, node.transform.parts(), node.skin, &node.weights);
+        }
+    }
+    for clip in &model.clips {
+        blob.add_clip(&clip.name, &clip.tracks.iter().map(Track::borrowed).collect::<Vec<_>>());
+    }
 }

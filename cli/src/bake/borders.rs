@@ -7,7 +7,7 @@ use wsg_geometry::border_points;
 
 use crate::Model;
 use crate::error::{Fallible, label};
-use crate::model::{bounding_box, widen};
+use crate::model::{Transform, bounding_box, widen};
 
 /// As a share of a typical mesh's size. It spans the rounding of exporters and of 14-bit compression.
 const TOLERANCE: f64 = 1e-4;
@@ -58,7 +58,13 @@ fn instances_by_mesh(model: &Model) -> Vec<Vec<Instance>> {
         roots.iter().for_each(|&root| _ = scenes[root as usize].get_or_insert(scene));
     }
     let mut instances = vec![Vec::new(); model.meshes.len()];
-    for (index, (node, world_from_mesh)) in model.nodes.iter().zip(model.world_from_nodes()).enumerate() {
+    let worlds = model.world_from_nodes();
+    for (index, node) in model.nodes.iter().enumerate() {
+        // A skinned mesh is placed by its joints. In the bind pose they all agree.
+        let joint = node.skin.map(|skin| model.skins[skin as usize].joints[0]);
+        let world_from_mesh = joint.map_or(worlds[index], |joint| {
+            worlds[joint.node as usize] * Transform::Columns(joint.joint_from_mesh).affine()
+        });
         scenes[index] = node.parent.map_or(scenes[index], |parent| scenes[parent as usize]);
         if let (Some(mesh), Some(scene)) = (node.mesh, scenes[index]) {
             instances[mesh as usize].push(Instance { scene, world_from_mesh });

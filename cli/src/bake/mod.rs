@@ -2,8 +2,10 @@
 
 mod assemble;
 mod borders;
+mod finish;
 mod levels;
 mod order;
+mod poses;
 mod tangents;
 
 use std::io::{self, Write};
@@ -12,10 +14,12 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use wsg_formats::BlobBuilder;
 
-pub(crate) use levels::{MeshJob, finish_primitive};
+pub(crate) use finish::finish_primitive;
+pub(crate) use levels::MeshJob;
 
 use crate::error::{Fallible, Locate, fail};
-use crate::import::{Dependency, read_model};
+use crate::import::read_model;
+use crate::model::Dependency;
 use crate::settings::{ConfigCache, FileSettings};
 use crate::{Error, Model, Options, disk, texture};
 

@@ -66,11 +66,3 @@ pub(super) fn for_fetch(geometry: &Geometry, mut indices: Vec<u32>) -> Geometry 
     }
     geometry.gather(&order, indices)
 }
-
-pub(super) fn is_in_fetch_order(geometry: &Geometry) -> bool {
-    let used = geometry
-        .indices
-        .iter()
-        .try_fold(0, |next, &index| (index <= next).then(|| next + u32::from(index == next)));
-    used == Some(geometry.positions.len() as u32)
-}

@@ -2,10 +2,12 @@
 
 mod depfile;
 mod memory;
+mod outcome;
 mod plan;
 mod stamp;
 mod update;
 
+use std::fmt;
 use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
@@ -13,6 +15,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub use depfile::write_depfile;
+pub use outcome::{Outcome, Status};
 pub use plan::Shard;
 pub(crate) use plan::{Task, walk};
 
@@ -20,10 +23,21 @@ use crate::bake::{Progress, enforce_strict};
 use crate::error::{Fault, Locate};
 use crate::import::read_model;
 use crate::settings::{ConfigCache, FileSettings};
-use crate::{ByteSize, Error, ErrorKind, Model, Options, Summary, disk};
+use crate::{ByteSize, Error, ErrorKind, Model, Options, disk};
 use memory::{MemoryBudget, Reservation};
 
 /// Models and folders of models, and how to bake them.
+///
+/// ```
+/// use wsg_bake::{Batch, Status};
+/// # let folder = tempfile::tempdir()?;
+/// # let (model, baked) = (concat!(env!("CARGO_MANIFEST_DIR"), "/../testdata/models/rock.glb"), folder.path());
+/// let mut batch = Batch::new([model]);
+/// batch.options.settings.ratios = Some("0.25,0.1".parse()?);
+/// assert_eq!(batch.bake(Some(baked))?[0].result, Ok(Status::Baked));
+/// assert_eq!(batch.bake(Some(baked))?[0].result, Ok(Status::UpToDate));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Batch {
@@ -43,70 +57,12 @@ pub struct Batch {
     pub progress: Option<Arc<dyn Fn(f64) + Send + Sync>>,
 }
 
-/// What became of one model.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Outcome {
-    /// The model. For an orphaned golden, the model that is gone.
-    pub input: PathBuf,
-    /// Its blob, `.glb` or golden.
-    pub output: PathBuf,
-    /// What was done, or why it failed.
-    pub result: Result<Status, Error>,
-    /// What it bakes to.
-    pub summary: Option<Summary>,
-    /// What was left out or mended.
-    pub warnings: Vec<String>,
-    /// Each level that could not reach its triangle count, and why. These are not warnings.
-    pub missed_targets: Vec<String>,
-    /// How it differs from its golden.
-    pub differences: Vec<String>,
-    /// The budgets that it exceeds.
-    pub over_budget: Vec<String>,
-    /// The source, its buffers and images (missing ones too), and the `wsg.toml` that was followed.
-    pub dependencies: Vec<PathBuf>,
-}
-
-/// What was done with a model.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Status {
-    /// Its output was written.
-    Baked,
-    /// Its output was already right.
-    UpToDate,
-    /// It agrees with its golden.
-    Matched,
-    /// It differs from its golden, or one of the two is missing.
-    Differs,
-    /// Its golden was written.
-    Updated,
-    /// Its golden was an orphan, and was deleted.
-    Removed,
-}
-
-impl Outcome {
-    pub(crate) fn new(task: &Task, result: Result<Status, Error>) -> Self {
-        Self {
-            input: task.input.clone(),
-            output: task.output.clone(),
-            result,
-            summary: None,
-            warnings: Vec::new(),
-            missed_targets: Vec::new(),
-            differences: Vec::new(),
-            over_budget: Vec::new(),
-            dependencies: Vec::new(),
-        }
-    }
-
-    pub(crate) fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.dependencies.iter().chain([&self.input, &self.output])
-    }
-
-    /// Whether it neither failed, differs from its golden, nor exceeds a budget.
-    pub fn passed(&self) -> bool {
-        self.result.as_ref().is_ok_and(|&status| status != Status::Differs) && self.over_budget.is_empty()
+impl fmt::Debug for Batch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Batch")
+            .field("inputs", &self.inputs)
+            .field("options", &self.options)
+            .finish_non_exhaustive()
     }
 }
 

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::Turn;
 use crate::disk::{self, Digest};
 use crate::error::Fallible;
-use crate::import::{Dependency, Files};
+use crate::import::Files;
+use crate::model::Dependency;
 use crate::{Error, ErrorKind, Summary};
 
 pub(super) const FOLDER: &str = ".wsg-cache";

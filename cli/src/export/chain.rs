@@ -1,5 +1,6 @@
 //! The source again as a `.glb`, with every mesh's whole chain of levels.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use rayon::prelude::*;
@@ -11,8 +12,8 @@ use super::link::{self, LevelMeshes};
 use super::{material, primitive, scene, source};
 use crate::bake::{MeshJob, finish_primitive};
 use crate::error::{Fallible, fail};
-use crate::import::{Dependency, Files};
-use crate::model::{Origin, Placement, bounding_box};
+use crate::import::Files;
+use crate::model::{Dependency, Origin, Placement, bounding_box};
 use crate::settings::FileSettings;
 use crate::warnings::Warnings;
 use crate::{LevelSummary, MeshSummary, Model, Options, Summary, disk};
@@ -38,7 +39,7 @@ pub(crate) fn with_levels(
     chains.par_iter_mut().zip(&jobs).for_each(|(chain, job)| {
         for Level { primitives, authored, .. } in &mut chain.levels {
             primitives.iter_mut().for_each(|primitive| {
-                *primitive = finish_primitive(primitive, !*authored, job.shading, None)
+                *primitive = finish_primitive(Cow::Borrowed(primitive), !*authored, job.shading, None)
             });
         }
     });
@@ -95,7 +96,7 @@ fn convert(model: &mut Model, jobs: &[MeshJob]) -> Fallible<Document> {
             .mesh
             .primitives
             .iter()
-            .map(|primitive| finish_primitive(primitive, false, job.shading, None))
+            .map(|primitive| finish_primitive(Cow::Borrowed(primitive), false, job.shading, None))
             .collect(),
         materials: job.mesh.materials.clone(),
         ..Default::default()
@@ -135,7 +136,13 @@ fn write_levels(
             let material = source.materials[at];
             let template =
                 template.unwrap_or(material.map_or(json!({}), |material| json!({ "material": material })));
-            let primitive = primitive_like(document, template, geometry, material::uv_sets(model, material));
+            let written = primitive::write(
+                document,
+                geometry,
+                material::uv_sets(model, material),
+                source.morph_targets.len(),
+            );
+            let primitive = primitive_like(template, written);
             list(&mut mesh, "primitives").push(primitive);
         }
         match is_there {
@@ -159,21 +166,11 @@ fn write_levels(
 }
 
 /// New geometry, with the material, extensions and extras of the primitive that it was made from.
-fn primitive_like(
-    document: &mut Document,
-    mut template: Value,
-    geometry: &Geometry,
-    uv_sets: usize,
-) -> Value {
+fn primitive_like(mut template: Value, mut written: Value) -> Value {
     remove(&mut template, "mode");
     remove(&mut template, "targets");
     remove_extension(&mut template, "KHR_draco_mesh_compression");
-    for (key, value) in primitive::write(document, geometry, uv_sets)
-        .as_object_mut()
-        .map(std::mem::take)
-        .into_iter()
-        .flatten()
-    {
+    for (key, value) in written.as_object_mut().map(std::mem::take).into_iter().flatten() {
         *field(&mut template, &key) = value;
     }
     template
@@ -195,6 +192,7 @@ fn summarize(job: &MeshJob, chain: &Chain) -> MeshSummary {
     MeshSummary {
         name: job.mesh.name.clone(),
         size: (max - min).max_element() as f32,
+        morph_targets: job.mesh.morph_targets.iter().map(|target| target.name.clone()).collect(),
         levels: std::iter::once(counted(&job.mesh.primitives))
             .chain(chain.levels.iter().map(level))
             .collect(),

@@ -1,12 +1,12 @@
 //! A blob as a model again.
 
 use rayon::prelude::*;
-use wsg_formats::{Blob, OptionalIndex, Primitive, Texture};
-use wsg_geometry::Geometry;
+use wsg_formats::{Blob, OptionalIndex, PrimitiveDeformation, Texture};
+use wsg_geometry::{Geometry, Morph};
 
 use super::material::png;
 use crate::error::{Fallible, Locate, fail, label};
-use crate::model::Transform;
+use crate::model::{Clip, MorphTarget, Skin, Track, Transform};
 use crate::{Image, Material, Mesh, Model, Node, Pixels, Scene};
 
 fn index(index: OptionalIndex) -> Option<u32> {
@@ -19,23 +19,22 @@ pub(super) fn model_at<B: AsRef<[u8]> + Sync>(blob: &Blob<B>, level: usize) -> F
         fail!(Unsupported, "the blob has no meshes");
     }
     let name = |name| blob.name(name).to_owned();
-    let geometry = |primitive: &Primitive| {
-        let vertices: Vec<_> = blob.vertices_of(primitive).collect();
-        let geometry =
-            Geometry::from_vertices(&vertices, primitive.attributes, blob.indices_of(primitive).collect());
-        geometry.validate().map(|()| geometry)
-    };
     let mesh = |(at, mesh): (usize, &wsg_formats::Mesh)| {
         let levels = blob.levels_of(mesh);
-        let primitives = blob.primitives_of(&levels[level.min(levels.len() - 1)]);
+        let level = &levels[level.min(levels.len() - 1)];
+        let primitives = (level.first_primitive as usize..)
+            .take(level.primitive_count as usize)
+            .map(|index| geometry(blob, index));
+        let targets =
+            blob.mesh_deformation(at).map_or(&[][..], |deformation| blob.morph_targets_of(deformation));
         Ok(Mesh {
             name: name(mesh.name),
-            primitives: primitives
+            primitives: primitives.collect::<Fallible<_>>().at(|| label("mesh", at, blob.name(mesh.name)))?,
+            materials: blob.primitives_of(level).iter().map(|primitive| index(primitive.material)).collect(),
+            morph_targets: targets
                 .iter()
-                .map(geometry)
-                .collect::<Result<_, _>>()
-                .at(|| label("mesh", at, blob.name(mesh.name)))?,
-            materials: primitives.iter().map(|primitive| index(primitive.material)).collect(),
+                .map(|target| MorphTarget { name: name(target.name), weight: target.weight })
+                .collect(),
             ..Mesh::default()
         })
     };
@@ -48,18 +47,37 @@ pub(super) fn model_at<B: AsRef<[u8]> + Sync>(blob: &Blob<B>, level: usize) -> F
             ..Image::default()
         })
     };
-    let node = |node: &wsg_formats::Node| Node {
+    let node = |(at, node): (usize, &wsg_formats::Node)| Node {
         name: name(node.name),
         parent: index(node.parent),
         mesh: index(node.mesh),
-        transform: Transform::Columns(node.parent_from_node),
+        transform: blob
+            .rig(at)
+            .map_or(Transform::Columns(node.parent_from_node), |rig| Transform::Parts(rig.rest)),
+        skin: blob.rig(at).and_then(|rig| index(rig.skin)),
+        weights: blob.rig(at).map_or(Vec::new(), |rig| blob.weights_of(rig).to_vec()),
         ..Node::default()
     };
     let scene =
         |scene: &wsg_formats::Scene| Scene { name: name(scene.name), roots: blob.roots_of(scene).to_vec() };
+    let track = |wsg_formats::Track { node, property, interpolation, times, values }| Track {
+        node,
+        property,
+        interpolation,
+        times: times.to_vec(),
+        values: values.to_vec(),
+    };
+    let clip = |clip: &wsg_formats::Clip| Clip {
+        name: name(clip.name),
+        tracks: blob.tracks_of(clip).map(track).collect(),
+    };
+    let skin =
+        |skin: &wsg_formats::Skin| Skin { name: name(skin.name), joints: blob.joints_of(skin).to_vec() };
     Ok(Model {
+        skins: blob.skins().iter().map(skin).collect(),
+        clips: blob.clips().iter().map(clip).collect(),
         meshes: blob.meshes().iter().enumerate().map(mesh).collect::<Fallible<_>>()?,
-        nodes: blob.nodes().iter().map(node).collect(),
+        nodes: blob.nodes().iter().enumerate().map(node).collect(),
         scenes: blob.scenes().iter().map(scene).collect(),
         materials: blob
             .materials()
@@ -70,4 +88,32 @@ pub(super) fn model_at<B: AsRef<[u8]> + Sync>(blob: &Blob<B>, level: usize) -> F
         images: blob.textures().par_iter().map(image).collect::<Fallible<_>>()?,
         ..Model::default()
     })
+}
+
+fn geometry<B: AsRef<[u8]>>(blob: &Blob<B>, index: usize) -> Fallible<Geometry> {
+    let primitive = &blob.primitives()[index];
+    let vertices: Vec<_> = blob.vertices_of(primitive).collect();
+    let mut geometry =
+        Geometry::from_vertices(&vertices, primitive.attributes, blob.indices_of(primitive).collect());
+    if let Some(deformation) = blob.primitive_deformation(index) {
+        geometry.influences =
+            Some(blob.influences_of(deformation)).filter(|influences| !influences.is_empty());
+        let (has, lists) = (|flag| deformation.flags & flag != 0, deformation.morph_stride() / 3);
+        let morph = |offsets: &[[f32; 3]]| {
+            let list = |at: usize| offsets[at..].iter().step_by(lists).copied().collect();
+            let mut morph = Morph::new(list(0));
+            morph.normals = has(PrimitiveDeformation::MORPH_NORMALS).then(|| list(1));
+            morph.tangents = has(PrimitiveDeformation::MORPH_TANGENTS).then(|| list(lists - 1));
+            morph
+        };
+        geometry.morphs = blob
+            .morph_offsets_of(deformation)
+            .as_chunks()
+            .0
+            .chunks(lists * vertices.len())
+            .map(morph)
+            .collect();
+    }
+    geometry.validate()?;
+    Ok(geometry)
 }

@@ -5,6 +5,7 @@ mod document;
 mod from_blob;
 mod link;
 mod material;
+mod motion;
 mod primitive;
 mod scene;
 mod source;

@@ -66,6 +66,7 @@ pub(super) fn differences(old: &Record, new: &Record, tolerance: Option<Toleranc
     let Comparison { tolerance, mut lines } = comparison;
     lines.extend((old.materials != new.materials).then(|| "the materials differ".to_owned()));
     lines.extend((old.nodes != new.nodes).then(|| "the nodes or scenes differ".to_owned()));
+    lines.extend((old.motion != new.motion).then(|| "the skins, morph weights or clips differ".to_owned()));
     lines.extend(size);
     if lines.is_empty() && tolerance.is_none() && old.hash != new.hash {
         lines.push("the bytes differ outside the levels, textures, materials and nodes".into());

@@ -50,6 +50,19 @@ pub fn diff(old: &Path, new: &Path) -> Result<Vec<String>, Error> {
 
 impl Batch {
     /// Bakes each model in memory and compares it with its golden. Orphaned goldens follow the models' outcomes.
+    ///
+    /// ```
+    /// use wsg_bake::{Batch, Goldens};
+    /// # let scratch = tempfile::tempdir()?;
+    /// # let (model, folder) = (concat!(env!("CARGO_MANIFEST_DIR"), "/../testdata/models/fern.glb"), scratch.path());
+    /// let (batch, mut goldens) = (Batch::new([model]), Goldens::new(folder));
+    /// assert!(!batch.check(&goldens)?[0].passed(), "its golden is missing");
+    /// goldens.update = true;
+    /// batch.check(&goldens)?;
+    /// goldens.update = false;
+    /// assert!(batch.check(&goldens)?[0].passed());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn check(&self, goldens: &Goldens) -> Result<Vec<Outcome>, Error> {
         let tasks = self.plan(|_, relative| goldens.folder.join(relative).with_added_extension(EXTENSION));
         let mut outcomes = self.run(&tasks, |turn| check_one(turn, goldens))?;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use bytemuck::{bytes_of, cast_slice};
 use serde::Deserialize;
-use wsg_formats::{Blob, Level, Material, Name, Node, Primitive};
+use wsg_formats::{Blob, Level, Material, Name, Node, Primitive, PrimitiveDeformation, Track};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::error::{Fallible, Fault, Locate, fail};
@@ -39,6 +39,9 @@ pub(super) struct Whole {
     pub hash: String,
     pub materials: String,
     pub nodes: String,
+    /// Skins, morph weights and clips. Empty for a static model.
+    #[serde(default)]
+    pub motion: String,
 }
 
 #[derive(Debug, PartialEq, Deserialize)]
@@ -78,13 +81,18 @@ impl Record {
     /// The hashes of the parts leave out offsets, so that a change in one part does not show in the others.
     pub fn of<B: AsRef<[u8]>>(blob: &Blob<B>, origin: Origin) -> Self {
         let summary = Summary::of(blob);
-        let primitive = |primitive: &Primitive| {
+        let primitive = |(index, primitive): (usize, &Primitive)| {
             let unplaced = Primitive { first_index: 0, base_vertex: 0, ..*primitive };
-            hash([
+            let drawn = [
                 bytes_of(&unplaced),
                 &blob.vertex_bytes()[primitive.vertex_range()],
                 &blob.index_bytes()[primitive.index_range()],
-            ])
+            ];
+            let ranges = |record: &PrimitiveDeformation| {
+                [record.influence_range(primitive.vertex_count), record.morph_range(primitive.vertex_count)]
+            };
+            let moved = blob.primitive_deformation(index).into_iter().flat_map(ranges);
+            hash(drawn.into_iter().chain(moved.map(|range| &blob.deformation_bytes()[range])))
         };
         let level = |(level, summary): (&Level, &LevelSummary)| {
             let LevelSummary { triangles, vertices, error, switch_error, .. } = *summary;
@@ -93,7 +101,7 @@ impl Record {
                 vertices,
                 error,
                 switch_error,
-                hash: hash(blob.primitives_of(level).iter().map(primitive)),
+                hash: hash((level.first_primitive as usize..).zip(blob.primitives_of(level)).map(primitive)),
             }
         };
         let meshes = blob.meshes().iter().zip(summary.meshes).map(|(mesh, summary)| MeshRecord {
@@ -121,6 +129,7 @@ impl Record {
             hash: format!("{:016x}", blob.checksum()),
             materials: hash(materials.chain([hash([cast_slice(blob.samplers())])])),
             nodes: hash(nodes.chain(scenes)),
+            motion: motion_hash(blob),
         };
         Self { golden: VERSION, origin, blob: whole, meshes: meshes.collect(), textures: textures.collect() }
     }
@@ -146,7 +155,7 @@ impl Record {
 
     /// One line for each level, so that a version control diff reads as a table.
     pub fn to_text(&self) -> String {
-        let (Origin { source, settings, baker }, Whole { bytes, hash, materials, nodes }) =
+        let (Origin { source, settings, baker }, Whole { bytes, hash, materials, nodes, motion }) =
             (&self.origin, &self.blob);
         let mut text = format!("# Written by `wsg-bake check --update`.\ngolden = {VERSION}\n");
         _ = writeln!(
@@ -158,6 +167,9 @@ impl Record {
             text,
             "\n[blob]\nbytes = {bytes}\nhash = \"{hash}\"\nmaterials = \"{materials}\"\nnodes = \"{nodes}\""
         );
+        if !motion.is_empty() {
+            _ = writeln!(text, "motion = \"{motion}\"");
+        }
         for mesh in &self.meshes {
             _ = writeln!(
                 text,
@@ -183,6 +195,31 @@ impl Record {
         }
         text
     }
+}
+
+fn motion_hash<B>(blob: &Blob<B>) -> String {
+    let name = |name| blob.name(name).as_bytes();
+    let skins = blob.skins().iter().map(|skin| hash([name(skin.name), cast_slice(blob.joints_of(skin))]));
+    let rigs = (0..blob.nodes().len()).filter_map(|node| blob.rig(node));
+    let rigs =
+        rigs.map(|rig| hash([bytes_of(&rig.node), bytes_of(&rig.skin), cast_slice(blob.weights_of(rig))]));
+    let targets = (0..blob.meshes().len())
+        .filter_map(|mesh| blob.mesh_deformation(mesh))
+        .flat_map(|mesh| blob.morph_targets_of(mesh));
+    let targets = targets.map(|target| hash([name(target.name), bytes_of(&target.weight)]));
+    let track = |Track { node, property, interpolation, times, values }| {
+        hash([
+            bytes_of(&[node, property as u32, interpolation as u32]),
+            cast_slice(times),
+            cast_slice(values),
+        ])
+    };
+    let clips = blob
+        .clips()
+        .iter()
+        .map(|clip| hash([name(clip.name), hash(blob.tracks_of(clip).map(track)).as_bytes()]));
+    let parts: Vec<_> = skins.chain(rigs).chain(targets).chain(clips).collect();
+    if parts.is_empty() { String::new() } else { hash(parts) }
 }
 
 /// A TOML basic string.

@@ -8,7 +8,7 @@ use wsg_formats::MAX_LEVELS;
 use crate::error::{Fallible, Locate, label};
 use crate::limits::check_count;
 use crate::model::bounding_box;
-use crate::{Mesh, Model, Node};
+use crate::{Mesh, Model};
 
 #[derive(Default)]
 pub(super) struct Merged {
@@ -86,10 +86,11 @@ impl Merged {
             if chain.iter().any(|&node| visited[node as usize]) {
                 continue;
             }
-            let Some(rows) = match_subtrees(&model.nodes, &children, &chain, &mut visited) else {
-                model
-                    .warnings
-                    .add_at("authored levels whose node trees differ are kept as separate meshes", &place);
+            let Some(rows) = match_subtrees(model, &children, &chain, &mut visited) else {
+                model.warnings.add_at(
+                    "authored levels whose node trees or skins differ are kept as separate meshes",
+                    &place,
+                );
                 continue;
             };
             for (nodes, spaces) in rows {
@@ -183,11 +184,13 @@ type Row = (Vec<u32>, Vec<DAffine3>);
 /// Walks the subtrees of `chain` in step. A coarser level may end where level 0 has children that the
 /// levels share, such as attachments; any other difference in shape gives none.
 fn match_subtrees(
-    nodes: &[Node],
+    model: &Model,
     children: &[Vec<u32>],
     chain: &[u32],
     visited: &mut [bool],
 ) -> Option<Vec<Row>> {
+    let nodes = &model.nodes;
+    let joints = |node: u32| nodes[node as usize].skin.map(|skin| &model.skins[skin as usize].joints);
     let local = |node: u32| nodes[node as usize].transform.affine();
     let mut rows = vec![(chain.to_vec(), chain.iter().map(|&node| local(node)).collect::<Vec<_>>())];
     let mut next = 0;
@@ -198,7 +201,10 @@ fn match_subtrees(
         let ends_here = lists[1..].iter().all(|list| list.is_empty());
         let is_repeat = row.iter().any(|&node| std::mem::replace(&mut visited[node as usize], true));
         let same_shape = ends_here || lists.iter().all(|list| list.len() == lists[0].len());
-        if is_repeat || !same_shape || row.iter().any(|node| has_mesh(node) != has_mesh(&row[0])) {
+        if is_repeat
+            || !same_shape
+            || row.iter().any(|node| has_mesh(node) != has_mesh(&row[0]) || joints(*node) != joints(row[0]))
+        {
             return None;
         }
         for below in if ends_here { Vec::new() } else { in_step(&lists) } {
@@ -216,7 +222,10 @@ fn aligned(level: &Mesh, transform: DAffine3, first: &Mesh) -> Mesh {
     let [min, max] = bounding_box(first.points());
     let misfit = |[low, high]: [DVec3; 2]| low.distance(min) + high.distance(max);
     let moved_box = bounding_box(level.points().map(|point| transform.transform_point3(point)));
-    let is_usable = transform.is_finite() && transform.matrix3.determinant() != 0.0;
+    // A skinned mesh is placed by its joints, whatever its node says.
+    let is_usable = level.primitives.iter().all(|primitive| primitive.influences.is_none())
+        && transform.is_finite()
+        && transform.matrix3.determinant() != 0.0;
     if is_usable
         && !transform.abs_diff_eq(DAffine3::IDENTITY, 1e-9)
         && misfit(moved_box) < misfit(bounding_box(level.points()))

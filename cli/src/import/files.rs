@@ -7,26 +7,10 @@ use std::path::{Path, PathBuf};
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use percent_encoding::percent_decode_str;
-use serde::{Deserialize, Serialize};
 
-use crate::ErrorKind;
-use crate::disk::{self, Digest};
 use crate::error::{Fallible, Fault, Locate, fail};
-
-/// A file on which a bake depends.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Dependency {
-    /// From the model's folder. Empty for the model itself.
-    pub name: String,
-    /// None for a file that was looked for and is missing.
-    pub digest: Option<Digest>,
-}
-
-impl Dependency {
-    pub fn path(&self, model: &Path) -> PathBuf {
-        if self.name.is_empty() { model.to_owned() } else { model.with_file_name("").join(&self.name) }
-    }
-}
+use crate::model::Dependency;
+use crate::{ErrorKind, disk};
 
 pub(crate) struct Files<'a> {
     folder: &'a Path,

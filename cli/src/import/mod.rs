@@ -10,6 +10,7 @@ mod mtl;
 mod obj;
 mod ply;
 mod polygon;
+mod rigs;
 mod stl;
 mod transform;
 mod tree;
@@ -17,7 +18,7 @@ mod tree;
 use std::path::Path;
 
 pub(crate) use authored::split_level_name;
-pub(crate) use files::{Dependency, Files};
+pub(crate) use files::Files;
 
 use crate::error::{Fallible, Locate, fail, label};
 use crate::settings::{ConfigCache, FileSettings};
@@ -94,5 +95,6 @@ pub(crate) fn read_model(
         }
     }
     tree::finish(&mut model)?;
+    rigs::finish(&mut model)?;
     Ok(model)
 }

@@ -45,6 +45,10 @@ fn read_binary(stated: usize, bytes: &[u8], model: &mut Model) -> Fallible<()> {
             .warnings
             .add(format!("{} bytes after the last triangle are left out", bytes.len() - count * RECORD_SIZE));
     }
+    // Writers without colours fill these two bytes with one value, not always zero.
+    if records[..count].iter().any(|record| record[48..] != records[0][48..]) {
+        model.warnings.add("facet colours are left out");
+    }
     let corners = |record: &[u8; RECORD_SIZE]| bytemuck::pod_read_unaligned::<[[f32; 3]; 3]>(&record[12..48]);
     add_solid("", records[..count].iter().flat_map(corners), model);
     Ok(())

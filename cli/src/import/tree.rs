@@ -68,10 +68,14 @@ fn keep_nodes(model: &mut Model, order: &[u32]) {
         renumber(&mut node.lod_nodes);
     }
     model.scenes.iter_mut().for_each(|scene| renumber(&mut scene.roots));
+    let follow = |node: &mut u32| new_index[*node as usize].map(|new| *node = new).is_some();
+    model.skins.iter_mut().for_each(|skin| skin.joints.retain_mut(|joint| follow(&mut joint.node)));
+    model.clips.iter_mut().for_each(|clip| clip.tracks.retain_mut(|track| follow(&mut track.node)));
 }
 
 /// Removes the nodes that stood for authored levels, unless something else hangs on them.
 fn remove_spent_nodes(model: &mut Model, mut spent: Vec<bool>) {
+    model.skins.iter().flat_map(|skin| &skin.joints).for_each(|joint| spent[joint.node as usize] = false);
     for (index, node) in model.nodes.iter().enumerate().rev() {
         spent[index] &= node.mesh.is_none();
         if let Some(parent) = node.parent.filter(|_| !spent[index]) {
@@ -87,13 +91,10 @@ fn expand_instances(model: &mut Model) {
         let node = &mut model.nodes[index];
         let instances = std::mem::take(&mut node.instances);
         if let Some(mesh) = node.mesh.take_if(|_| !instances.is_empty()) {
-            let (parent, mesh) = (Some(index as u32), Some(mesh));
-            model.nodes.extend(instances.into_iter().map(|transform| Node {
-                parent,
-                mesh,
-                transform,
-                ..Node::default()
-            }));
+            let (skin, weights) = (node.skin.take(), std::mem::take(&mut node.weights));
+            let child =
+                Node { parent: Some(index as u32), mesh: Some(mesh), skin, weights, ..Node::default() };
+            model.nodes.extend(instances.into_iter().map(|transform| Node { transform, ..child.clone() }));
         }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! All of it is arithmetic with the same result on every platform, so the files can be checked against it.
 
+mod damage;
 mod gltf;
 mod paint;
 mod showpiece;
@@ -9,9 +10,10 @@ mod small;
 mod surface;
 mod text;
 
+pub use damage::{mutated, read_everything, resealed};
 pub use gltf::Gltf;
-pub use paint::png;
-pub use small::{rock, terrain_tile};
+pub use paint::{noise, png};
+pub use small::{arm, fern, rock, terrain, terrain_tile, textured_square};
 pub use surface::surface;
 pub use text::{obj, ply, stl};
 

@@ -143,3 +143,12 @@ pub fn arm() -> Gltf {
     }
     gltf
 }
+
+/// Two triangles whose material has `image`, of any format, as its base colour.
+pub fn textured_square(image: &[u8]) -> Gltf {
+    let mut gltf = Gltf::of(&surface([1, 1], |u, v| dvec3(u, v, 0.0)));
+    let pbr = json!({ "baseColorTexture": gltf.texture("picture", image) });
+    gltf.json["meshes"][0]["primitives"][0]["material"] =
+        gltf.push("materials", json!({ "pbrMetallicRoughness": pbr })).into();
+    gltf
+}

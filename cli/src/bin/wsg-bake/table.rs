@@ -40,6 +40,12 @@ pub fn print(terminal: &mut Terminal, path: &Path, summary: &Summary, remark: &s
         ]
     }));
     print_rows(terminal, &rows);
+
+    let mut rows = vec![["clip", "seconds", "tracks"].map(String::from)];
+    rows.extend(summary.clips.iter().enumerate().map(|(index, clip)| {
+        [name(index, &clip.name), format!("{:.2}", clip.duration), clip.tracks.to_string()]
+    }));
+    print_rows(terminal, &rows);
     terminal.line(format_args!("{}: {}{remark}", path.display(), bytes(summary.bytes)));
 }
 

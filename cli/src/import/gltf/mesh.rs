@@ -1,14 +1,16 @@
 //! Meshes and their primitives.
 
 use rayon::prelude::*;
-use wsg_geometry::{Geometry, GeometryError};
+use wsg_geometry::{Geometry, GeometryError, Morph};
 
 use super::accessor::Accessor;
 use super::buffers::Buffers;
+use super::deformation::{self, MAX_WEIGHT_SETS};
 use super::draco::Decoded;
 use super::schema::{self, Document, Whole};
 use crate::error::{Fallible, Locate, fail, label};
-use crate::model::Origin;
+use crate::limits::{MAX_MORPH_TARGETS, check_count};
+use crate::model::{MorphTarget, Origin};
 use crate::warnings::Warnings;
 use crate::{Mesh, Model, unique};
 
@@ -41,16 +43,23 @@ pub(super) fn read_all(
 fn read_mesh(buffers: &Buffers, index: usize, source: &schema::Mesh) -> Fallible<(Mesh, Warnings)> {
     let name = source.name.clone().unwrap_or_default();
     let place = label("mesh", index, &name);
+    let target_count = source.primitives.iter().map(|primitive| primitive.targets.len()).max().unwrap_or(0);
+    check_count("morph targets", target_count, MAX_MORPH_TARGETS).at(|| &place)?;
     let read = |(at, primitive): (usize, &schema::Primitive)| {
         let mut remarks = Vec::new();
         let material =
             primitive.material.map(|index| index.of(&buffers.document.materials, "material")).transpose();
-        let geometry = material.and_then(|_| read_primitive(buffers, primitive, &mut remarks));
+        let geometry = material.and_then(|_| read_primitive(buffers, primitive, target_count, &mut remarks));
         (geometry.at(|| format!("{place}, primitive {at}")), remarks)
     };
     let primitives: Vec<_> = source.primitives.par_iter().enumerate().map(read).collect();
 
     let mut mesh = Mesh { name, origin: Origin { mesh: index, ..Origin::default() }, ..Mesh::default() };
+    let target = |at: usize| MorphTarget {
+        name: source.extras["targetNames"][at].as_str().unwrap_or_default().to_owned(),
+        weight: source.weights.get(at).copied().unwrap_or(0.0),
+    };
+    mesh.morph_targets = (0..target_count).map(target).collect();
     let mut warnings = Warnings::default();
     for (at, (geometry, remarks)) in primitives.into_iter().enumerate() {
         remarks.into_iter().for_each(|remark| warnings.add_at(remark, &place));
@@ -95,6 +104,16 @@ impl Vertices<'_> {
         self.open(name)?.map(|accessor| self.floats(name, &accessor)).transpose()
     }
 
+    /// An accessor of one element for each vertex that is never in the Draco stream.
+    pub fn read_plain<const N: usize>(&self, name: &str, index: Whole) -> Fallible<Vec<[f32; N]>> {
+        self.floats(name, &Accessor::open(self.buffers, index).at(|| name)?)
+    }
+
+    pub fn zeros(&self) -> Fallible<Vec<[f32; 3]>> {
+        let count = self.picks.as_ref().map_or(self.count, Vec::len);
+        self.buffers.allowance.charge(count + size_of::<Morph>(), 12).map(|()| vec![[0.0; 3]; count])
+    }
+
     fn colors(&self) -> Fallible<Option<Vec<[f32; 4]>>> {
         let read = |accessor: Accessor| match accessor.width {
             3 => Ok(self.floats("COLOR_0", &accessor)?.into_iter().map(|[r, g, b]| [r, g, b, 1.0]).collect()),
@@ -107,6 +126,7 @@ impl Vertices<'_> {
 fn read_primitive(
     buffers: &Buffers,
     source: &schema::Primitive,
+    target_count: usize,
     remarks: &mut Vec<String>,
 ) -> Fallible<Option<Geometry>> {
     let mut leave_out = |what: &str| {
@@ -155,10 +175,18 @@ fn read_primitive(
     geometry.uv0 = vertices.read("TEXCOORD_0")?;
     geometry.uv1 = vertices.read("TEXCOORD_1")?;
     geometry.colors = vertices.colors()?;
-    let unread = source.attributes.keys().filter(|name| !READ_ATTRIBUTES.contains(&name.as_str()));
+    deformation::read_influences(&vertices, &mut geometry, remarks)?;
+    deformation::read_morphs(&vertices, &source.targets, target_count, &mut geometry, remarks)?;
+    let unread = source.attributes.keys().filter(|name| !is_read(name));
     remarks.extend(unread.map(|name| format!("the attribute {name} is left out")));
-    remarks.extend((!source.targets.is_empty()).then(|| "morph targets are left out".to_owned()));
     Ok(Some(geometry))
+}
+
+fn is_read(attribute: &str) -> bool {
+    match attribute.split_once('_').and_then(|(kind, set)| Some((kind, set.parse::<usize>().ok()?))) {
+        Some(("JOINTS" | "WEIGHTS", set)) => set < MAX_WEIGHT_SETS,
+        _ => READ_ATTRIBUTES.contains(&attribute),
+    }
 }
 
 fn triangle_list(mode: usize, corners: Vec<u32>) -> Fallible<Vec<u32>> {

@@ -3,11 +3,13 @@
 mod accessor;
 mod buffers;
 pub(crate) mod container;
+mod deformation;
 mod draco;
 mod extensions;
 mod filters;
 mod material;
 mod mesh;
+mod motion;
 mod scene;
 mod schema;
 
@@ -28,5 +30,6 @@ pub(super) fn read(bytes: &[u8], files: &mut Files, images: &mut ImageSet) -> Fa
     material::read_all(&document, &buffers, files, images, &mut model)?;
     let mesh_indices = mesh::read_all(&document, &buffers, &mut model)?;
     scene::read_all(&document, &buffers, &mesh_indices, &mut model)?;
+    motion::read_all(&buffers, &mut model)?;
     Ok(model)
 }

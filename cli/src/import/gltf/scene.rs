@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use wsg_formats::RestPose;
+
 use super::accessor::Accessor;
 use super::buffers::Buffers;
 use super::schema::{self, Attributes, Document, Whole};
@@ -52,14 +54,8 @@ pub(super) fn read_all(
         document.scene.of(&document.scenes, "scene")?;
         model.scenes[..=document.scene.0].rotate_right(1);
     }
-    for (what, count) in [
-        ("cameras", document.cameras.len()),
-        ("skins", document.skins.len()),
-        ("animations", document.animations.len()),
-    ] {
-        if count > 0 {
-            model.warnings.add(format!("{what} are left out"));
-        }
+    if !document.cameras.is_empty() {
+        model.warnings.add("cameras are left out");
     }
     Ok(())
 }
@@ -73,16 +69,20 @@ fn read_node(buffers: &Buffers, source: &schema::Node, meshes: &[Option<u32>]) -
         name: source.name.clone().unwrap_or_default(),
         mesh: source.mesh.map(|index| index.of(meshes, "mesh").copied()).transpose()?.flatten(),
         transform: match source.matrix {
-            Some(matrix) => {
-                Transform::Columns([0, 4, 8, 12].map(|at| [matrix[at], matrix[at + 1], matrix[at + 2]]))
-            }
+            Some(matrix) => Transform::Columns(affine_columns(matrix)),
             None => from_parts(source.translation, source.rotation, source.scale),
         },
+        skin: source
+            .skin
+            .map(|index| index.of(&buffers.document.skins, "skin").map(|_| index.0 as u32))
+            .transpose()?,
+        weights: source.weights.clone(),
         lod_nodes: node_indices(buffers.document, &source.extensions.lod.ids).at(|| "MSFT_lod")?,
         instances: read_instances(buffers, &source.extensions.instancing.attributes)
             .at(|| "EXT_mesh_gpu_instancing")?,
         ..Node::default()
     };
+    buffers.allowance.charge(node.instances.len(), size_of_val(&node.weights[..]))?;
     let is_finite =
         |transform: &Transform| transform.columns().as_flattened().iter().all(|value| value.is_finite());
     if !is_finite(&node.transform) || !node.instances.iter().all(is_finite) {
@@ -91,16 +91,20 @@ fn read_node(buffers: &Buffers, source: &schema::Node, meshes: &[Option<u32>]) -
     Ok(node)
 }
 
+pub(super) fn affine_columns(matrix: [f32; 16]) -> [[f32; 3]; 4] {
+    [0, 4, 8, 12].map(|at| [matrix[at], matrix[at + 1], matrix[at + 2]])
+}
+
 fn from_parts(
     translation: Option<[f32; 3]>,
     rotation: Option<[f32; 4]>,
     scale: Option<[f32; 3]>,
 ) -> Transform {
-    Transform::Parts {
+    Transform::Parts(RestPose {
         translation: translation.unwrap_or_default(),
         rotation: rotation.unwrap_or([0.0, 0.0, 0.0, 1.0]),
         scale: scale.unwrap_or([1.0; 3]),
-    }
+    })
 }
 
 fn read_instances(buffers: &Buffers, attributes: &Attributes) -> Fallible<Vec<Transform>> {

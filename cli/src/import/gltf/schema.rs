@@ -61,8 +61,8 @@ objects! {
         scenes: Vec<Scene>,
         scene: Whole,
         cameras: Vec<IgnoredAny>,
-        skins: Vec<IgnoredAny>,
-        animations: Vec<IgnoredAny>,
+        skins: Vec<Skin>,
+        animations: Vec<Animation>,
     }
     Buffer {
         uri: Option<String>,
@@ -77,6 +77,8 @@ objects! {
     Mesh {
         name: Option<String>,
         primitives: Vec<Primitive>,
+        weights: Vec<f32>,
+        extras: serde_json::Value,
     }
     Primitive {
         attributes: Attributes,
@@ -164,6 +166,8 @@ objects! {
         name: Option<String>,
         children: Vec<Whole>,
         mesh: Option<Whole>,
+        skin: Option<Whole>,
+        weights: Vec<f32>,
         matrix: Option<[f32; 16]>,
         translation: Option<[f32; 3]>,
         rotation: Option<[f32; 4]>,
@@ -175,6 +179,20 @@ objects! {
         instancing: Instancing,
         #[serde(rename = "MSFT_lod")]
         lod: Lod,
+    }
+    Skin {
+        name: Option<String>,
+        joints: Vec<Whole>,
+        inverse_bind_matrices: Option<Whole>,
+    }
+    Animation {
+        name: Option<String>,
+        channels: Vec<Channel>,
+        samplers: Vec<Keys>,
+    }
+    Target {
+        node: Option<Whole>,
+        path: String,
     }
     Instancing {
         attributes: Attributes,
@@ -241,6 +259,15 @@ strict_objects! {
         byte_offset: Whole,
         #[serde(default)]
         component_type: Whole,
+    }
+    Channel {
+        sampler: Whole,
+        target: Target,
+    }
+    Keys {
+        input: Whole,
+        output: Whole,
+        interpolation: Option<String>,
     }
     Draco {
         buffer_view: Whole,

@@ -1,10 +1,17 @@
 //! The validated model that every importer produces.
 
-use glam::{DAffine3, DQuat, DVec3, Vec3};
+mod dependency;
+mod motion;
+mod space;
+
+use glam::{DAffine3, DVec3};
 use wsg_formats::{OptionalIndex, Sampler, TextureSlot};
 use wsg_geometry::Geometry;
 
-use crate::import::Dependency;
+pub(crate) use dependency::Dependency;
+pub(crate) use motion::{Clip, Skin, Track, rigid_influence, strongest_influences};
+pub(crate) use space::{Transform, bounding_box, unit_rotation, widen};
+
 use crate::warnings::Warnings;
 
 /// A source file's contents, checked: every index is in range and every number is finite.
@@ -23,6 +30,8 @@ pub struct Model {
     pub samplers: Vec<Sampler>,
     /// The images that the materials use, each once.
     pub images: Vec<Image>,
+    pub(crate) skins: Vec<Skin>,
+    pub(crate) clips: Vec<Clip>,
     pub(crate) warnings: Warnings,
     /// The source's digest, then the files that it refers to.
     pub(crate) dependencies: Vec<Dependency>,
@@ -43,7 +52,15 @@ pub struct Mesh {
     pub materials: Vec<Option<u32>>,
     /// The artist's own levels 1 and up, in this mesh's space.
     pub authored_levels: Vec<Mesh>,
+    pub(crate) morph_targets: Vec<MorphTarget>,
     pub(crate) origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct MorphTarget {
+    pub name: String,
+    /// Unless a node or a clip sets another.
+    pub weight: f32,
 }
 
 /// Where a mesh stands in its glTF document.
@@ -74,16 +91,13 @@ pub struct Node {
     /// An index in [`Model::meshes`].
     pub mesh: Option<u32>,
     pub(crate) transform: Transform,
+    pub(crate) skin: Option<u32>,
+    /// Its own morph weights, or none.
+    pub(crate) weights: Vec<f32>,
     /// The nodes that `MSFT_lod` lists, until the levels are merged.
     pub(crate) lod_nodes: Vec<u32>,
     /// From `EXT_mesh_gpu_instancing`, until each becomes a child.
     pub(crate) instances: Vec<Transform>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Transform {
-    Columns([[f32; 3]; 4]),
-    Parts { translation: [f32; 3], rotation: [f32; 4], scale: [f32; 3] },
 }
 
 /// A set of root nodes.
@@ -191,77 +205,6 @@ impl Mesh {
     pub(crate) fn points(&self) -> impl Iterator<Item = DVec3> {
         self.primitives.iter().flat_map(|primitive| &primitive.positions).map(|&point| widen(point))
     }
-}
-
-pub(crate) fn widen(point: [f32; 3]) -> DVec3 {
-    Vec3::from(point).as_dvec3()
-}
-
-/// The lowest and the highest corner.
-pub(crate) fn bounding_box(points: impl Iterator<Item = DVec3>) -> [DVec3; 2] {
-    points.fold([DVec3::INFINITY, DVec3::NEG_INFINITY], |[min, max], point| [min.min(point), max.max(point)])
-}
-
-impl Default for Transform {
-    fn default() -> Self {
-        Self::Parts { translation: [0.0; 3], rotation: [0.0, 0.0, 0.0, 1.0], scale: [1.0; 3] }
-    }
-}
-
-// glam's f64 types are scalar code, so these give the same bits on every CPU.
-impl Transform {
-    pub fn affine(self) -> DAffine3 {
-        match self {
-            Self::Columns(columns) => {
-                DAffine3::from_cols_array_2d(&columns.map(|column| column.map(f64::from)))
-            }
-            Self::Parts { translation, rotation, scale } => DAffine3::from_scale_rotation_translation(
-                widen(scale),
-                unit_rotation(rotation),
-                widen(translation),
-            ),
-        }
-    }
-
-    pub fn columns(self) -> [[f32; 3]; 4] {
-        // Adding zero turns -0 into 0, which files spell either way.
-        self.affine().to_cols_array_2d().map(|column| column.map(|value| value as f32 + 0.0))
-    }
-
-    /// Translation, unit rotation and scale. A shear, which glTF forbids, is lost.
-    pub fn parts(self) -> ([f32; 3], [f32; 4], [f32; 3]) {
-        let narrow = |rotation: DQuat| rotation.to_array().map(|value| value as f32);
-        match self {
-            Self::Parts { translation, rotation, scale } => {
-                (translation, narrow(unit_rotation(rotation)), scale)
-            }
-            Self::Columns(columns) => {
-                let axes = [0, 1, 2].map(|axis| widen(columns[axis]));
-                let mut scale = axes.map(DVec3::length);
-                if axes[0].cross(axes[1]).dot(axes[2]) < 0.0 {
-                    scale[0] = -scale[0];
-                }
-                let mut units = [0, 1, 2].map(|axis| (axes[axis] / scale[axis]).normalize_or_zero());
-                // An axis that is scaled to nothing may point wherever completes the frame.
-                for axis in 0..3 {
-                    let [next, last] = [units[(axis + 1) % 3], units[(axis + 2) % 3]];
-                    if units[axis] == DVec3::ZERO {
-                        let beside =
-                            (next + last).try_normalize().map(|other| other.any_orthonormal_vector());
-                        units[axis] =
-                            next.cross(last).try_normalize().or(beside).unwrap_or(DVec3::AXES[axis]);
-                    }
-                }
-                let rotation = DQuat::from_rotation_axes(units[0], units[1], units[2]).normalize();
-                (columns[3], narrow(rotation), scale.map(|value| value as f32))
-            }
-        }
-    }
-}
-
-fn unit_rotation(rotation: [f32; 4]) -> DQuat {
-    let rotation = DQuat::from_array(rotation.map(f64::from));
-    if rotation.length_squared() > 0.0 { rotation.normalize() } else { DQuat::IDENTITY }
 }
 
 impl Material {

@@ -1,0 +1,22 @@
+//! The files that a model was read from.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::disk::Digest;
+
+/// A file on which a bake depends.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Dependency {
+    /// From the model's folder. Empty for the model itself.
+    pub name: String,
+    /// None for a file that was looked for and is missing.
+    pub digest: Option<Digest>,
+}
+
+impl Dependency {
+    pub fn path(&self, model: &Path) -> PathBuf {
+        if self.name.is_empty() { model.to_owned() } else { model.with_file_name("").join(&self.name) }
+    }
+}

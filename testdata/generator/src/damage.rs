@@ -1,0 +1,115 @@
+//! Damage for mutation tests and fuzzers, and what a damaged blob must survive.
+
+use std::hint::black_box;
+
+use wsg_formats::{Blob, FormatError};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::paint::random;
+
+const HEADER_SIZE: usize = 32;
+const ENTRY_SIZE: usize = 32;
+
+/// `bytes` with a few changes, chosen by `seed`, of the kinds that break parsers.
+pub fn mutated(bytes: &[u8], seed: u32) -> Vec<u8> {
+    const WORDS: [u32; 8] = [0, 1, 0xffff, 0x7fff_ffff, 0x8000_0000, u32::MAX, 0x7fc0_0000, 0x7f7f_ffff];
+    const NUMBERS: [&[u8]; 6] = [b"0", b"-1", b"7", b"1e30", b"4294967295", b"0.5"];
+    let mut draws = 0;
+    let mut below = |limit: usize| {
+        draws += 1;
+        (random(seed.into(), draws) * limit as f64) as usize
+    };
+    let mut bytes = bytes.to_vec();
+    for _ in 0..=below(3) {
+        // Headers and tables come first, and hold most of what can go wrong.
+        let reach = if below(2) == 0 { bytes.len() } else { bytes.len().min(2048) };
+        let (at, rest) = (below(reach), bytes.len());
+        let digit = bytes[at..].iter().position(u8::is_ascii_digit).map(|offset| at + offset);
+        match (below(8), digit) {
+            _ if at + 4 > rest => {}
+            (0, _) => bytes.truncate(at),
+            (1, Some(digit)) => {
+                drop(bytes.splice(digit..=digit, NUMBERS[below(NUMBERS.len())].iter().copied()))
+            }
+            (2 | 3, Some(digit)) => bytes[digit] = b'0' + below(10) as u8,
+            (4 | 5, _) => bytes[at & !3..][..4].copy_from_slice(&WORDS[below(WORDS.len())].to_le_bytes()),
+            _ => bytes[at] ^= 1 << below(8),
+        }
+    }
+    bytes
+}
+
+/// A damaged blob with its checksums made right again, so that the checks behind them are reached.
+pub fn resealed(bytes: &[u8]) -> Vec<u8> {
+    let number = |at: usize| Some(u64::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize);
+    let mut sealed = bytes.to_vec();
+    let table_end = HEADER_SIZE + ENTRY_SIZE * (number(8).unwrap_or(0) >> 32);
+    if table_end > bytes.len() {
+        return sealed;
+    }
+    for entry in (HEADER_SIZE..table_end).step_by(ENTRY_SIZE).take(256) {
+        let section =
+            || bytes.get(number(entry + 8)?..)?.get(..number(entry + 16)?.checked_next_multiple_of(16)?);
+        sealed[entry + 24..][..8].copy_from_slice(&xxh3_64(section().unwrap_or_default()).to_le_bytes());
+    }
+    let checksum = xxh3_64(&[&sealed[..24], &sealed[HEADER_SIZE..table_end]].concat());
+    sealed[24..HEADER_SIZE].copy_from_slice(&checksum.to_le_bytes());
+    sealed
+}
+
+/// Opens a blob, follows every reference in it, and verifies it. It must never panic.
+pub fn read_everything(bytes: &[u8]) -> Result<(), FormatError> {
+    let blob = Blob::open(bytes)?;
+    for mesh in blob.meshes() {
+        black_box(blob.name(mesh.name));
+        for primitive in blob.levels_of(mesh).iter().flat_map(|level| blob.primitives_of(level)) {
+            black_box((blob.vertices_of(primitive).next(), blob.indices_of(primitive).max()));
+            black_box(primitive.material.get().map(|material| blob.materials()[material]));
+        }
+    }
+    for material in blob.materials() {
+        black_box(blob.name(material.name));
+        for slot in material.slots() {
+            black_box(slot.texture.get().map(|texture| blob.textures()[texture]));
+            black_box(slot.sampler.get().map(|sampler| blob.samplers()[sampler]));
+        }
+    }
+    for texture in blob.textures() {
+        black_box((
+            blob.name(texture.name),
+            texture.mips().map(|mip| blob.texel_bytes()[mip.range].len()).max(),
+        ));
+    }
+    for node in blob.nodes() {
+        black_box((blob.name(node.name), node.mesh.get().map(|mesh| blob.meshes()[mesh])));
+        black_box(node.parent.get().map(|parent| blob.nodes()[parent]));
+    }
+    for scene in blob.scenes() {
+        black_box((
+            blob.name(scene.name),
+            blob.roots_of(scene).iter().map(|&root| blob.nodes()[root as usize]).next_back(),
+        ));
+    }
+    for deformation in
+        (0..blob.primitives().len()).filter_map(|primitive| blob.primitive_deformation(primitive))
+    {
+        black_box((blob.influences_of(deformation), blob.morph_offsets_of(deformation)));
+    }
+    for mesh in (0..blob.meshes().len()).filter_map(|mesh| blob.mesh_deformation(mesh)) {
+        black_box((
+            blob.joint_bounds_of(mesh),
+            blob.morph_targets_of(mesh).iter().map(|target| blob.name(target.name)).max(),
+        ));
+    }
+    for rig in (0..blob.nodes().len()).filter_map(|node| blob.rig(node)) {
+        let joints = rig.skin.get().map_or(&[][..], |skin| blob.joints_of(&blob.skins()[skin]));
+        black_box((
+            blob.weights_of(rig),
+            joints.iter().map(|joint| blob.nodes()[joint.node as usize].mesh.get()).max(),
+        ));
+    }
+    for track in blob.clips().iter().flat_map(|clip| blob.tracks_of(clip)) {
+        track.sample(0.7, &mut vec![0.0; track.width()]);
+    }
+    blob.verify()
+}
