@@ -1,0 +1,19 @@
+//! The baker's tests, in one binary.
+
+mod authored;
+mod baking;
+mod cases;
+mod config;
+mod corpus;
+mod export;
+mod gltf;
+mod goldens;
+mod hostile;
+mod levels;
+mod motion;
+mod mutation;
+mod pipeline;
+mod support;
+mod text_formats;
+mod textures;
+mod validator;

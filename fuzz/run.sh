@@ -1,0 +1,13 @@
+#!/bin/sh
+# Fuzzes one target, seeded from testdata/. Needs `cargo install cargo-fuzz`.
+# Usage: fuzz/run.sh blob|import [SECONDS]
+set -eu
+cd "$(dirname "$0")/.."
+target=$1
+mkdir -p "fuzz/corpus/$target"
+case $target in
+blob) cargo run -q -p wsg-bake -- testdata/models -o fuzz/corpus/blob --ratios 0.1 --max-texture-size 4 --quantize ;;
+import) cp -R testdata/cases testdata/models fuzz/corpus/import ;;
+esac
+# Without a sanitizer, stable Rust will do.
+exec cargo fuzz run --sanitizer none "$target" -- -max_total_time="${2:-600}" -max_len=65536 -timeout=30
