@@ -105,6 +105,10 @@ fn shaded_fragment(in: Fragment, @builtin(front_facing) front: bool) -> @locatio
     if has_texture(4u) {
         emissive *= textureSample(emissive_map, emissive_sampler, uv_of(4u, in.uv)).rgb;
     }
+    // Where the normal turns within a pixel, a sharp highlight would sparkle (Kaplanyan and others, 2016).
+    let turn = fwidth(surface.normal);
+    let alpha = saturate(surface.roughness) * saturate(surface.roughness);
+    surface.roughness = sqrt(sqrt(saturate(alpha * alpha + min(0.15 * dot(turn, turn), 0.1))));
     if MASKED && color.a < material.alpha_cutoff {
         discard;
     }
@@ -113,7 +117,6 @@ fn shaded_fragment(in: Fragment, @builtin(front_facing) front: bool) -> @locatio
         surface.smooth_normal = -normal;
     }
     surface.metallic = saturate(surface.metallic);
-    surface.roughness = saturate(surface.roughness);
 
     var light = color.rgb;
     if LEVEL_TINT {

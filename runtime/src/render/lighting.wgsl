@@ -71,7 +71,8 @@ fn reflected(surface: Surface, to_viewer: vec3f, to_light: vec3f) -> vec3f {
     let n_l = saturate(dot(surface.normal, to_light));
     let n_v = max(dot(surface.normal, to_viewer), 1e-3);
     let n_h = saturate(dot(surface.normal, halfway));
-    let alpha = max(surface.roughness * surface.roughness, 0.004);
+    // Lights are points, but nothing may reflect one as a single blinding pixel.
+    let alpha = max(surface.roughness * surface.roughness, 0.02);
     let lobe = alpha / (n_h * n_h * (alpha * alpha - 1.0) + 1.0);
     let masking = 0.5 / mix(2.0 * n_l * n_v, n_l + n_v, alpha);
     let grazing = 1.0 - saturate(dot(to_viewer, halfway));

@@ -109,6 +109,27 @@ impl Scene {
         Ok(())
     }
 
+    /// Moves many entities: entry `i` to `transform_of(i)`. On an error, any of the others may have moved.
+    ///
+    /// A list in ascending order, as [`spawn_batch`](Self::spawn_batch) gives or `sort` makes it, is moved
+    /// on all the threads of rayon's pool.
+    pub fn set_transforms(
+        &mut self,
+        entities: &[Entity],
+        transform_of: impl Fn(usize) -> Affine3A + Sync,
+    ) -> Result<(), Error> {
+        let declined = self.instances.change_all(entities, &|place, record: &mut Instance| {
+            let transform = transform_of(place);
+            let was_mirrored = record.has(Instance::MIRRORED);
+            let plain = record.mesh != NONE && check_transform(&transform).is_ok_and(|it| it == was_mirrored);
+            if plain {
+                record.world_from_mesh = rows_of(&transform);
+            }
+            plain
+        });
+        declined.into_iter().try_for_each(|place| self.set_transform(entities[place], transform_of(place)))
+    }
+
     /// Whether an entity is shown.
     pub fn is_visible(&self, entity: Entity) -> Result<bool, Error> {
         Ok(!self.instances.get(entity)?.has(Instance::HIDDEN))

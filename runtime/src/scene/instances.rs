@@ -11,6 +11,8 @@ use crate::{Error, Gpu};
 pub(crate) const SHADER: &str = concat!(include_str!("records.wgsl"), include_str!("instances.wgsl"));
 
 const RECORD: usize = size_of::<Instance>();
+/// Scattered records cost a cache miss each, which only more cores can overlap.
+const RECORDS_PER_TASK: usize = 4096;
 const LAST_GENERATION: u32 = u32::MAX >> Instance::GENERATION_SHIFT;
 
 #[derive(Debug)]
@@ -112,6 +114,22 @@ impl Instances {
         Ok(self.touch(entity.0.slot))
     }
 
+    /// Offers the record of each of `entities` to `change`, with its place in the list: in parallel if they
+    /// are many and in order. Returns the places of those that it declined, or that are stale.
+    pub fn change_all(
+        &mut self,
+        entities: &[Entity],
+        change: &(impl Fn(usize, &mut Instance) -> bool + Sync),
+    ) -> Vec<usize> {
+        let slots = entities.iter().map(|entity| entity.0.slot);
+        let known = self.records.len();
+        if !slots.clone().is_sorted_by(|a, b| a < b) || slots.clone().any(|slot| slot as usize >= known) {
+            return (0..entities.len()).collect();
+        }
+        slots.for_each(|slot| _ = self.touch(slot));
+        change_run(&mut self.records, 0, entities, 0, change)
+    }
+
     #[inline]
     fn touch(&mut self, slot: u32) -> &mut Instance {
         if (slot as usize) < self.uploaded {
@@ -152,8 +170,7 @@ impl Instances {
             .and_then(|size| gpu.queue.write_buffer_with(&self.changes.buffer, 0, size))
             .ok_or(Error::OutOfMemory { what: "changed entities" })?;
         staging.slice(..header.len()).copy_from_slice(&header);
-        let records = self.changed.iter().map(|&slot| bytemuck::cast(self.records[slot as usize]));
-        staging.slice(header.len()..).into_chunks::<RECORD>().0.write_iter(records);
+        gather(&self.records, &self.changed, staging.slice(header.len()..).into_chunks().0);
         drop(staging);
 
         let mut encoder = gpu.encoder();
@@ -163,6 +180,48 @@ impl Instances {
         drop(pass);
         gpu.queue.submit([encoder.finish()]);
         Ok(size)
+    }
+}
+
+/// `records` start at slot `first_slot` and hold all of `entities`, which start at `first_place` of their list.
+fn change_run(
+    records: &mut [Instance],
+    first_slot: usize,
+    entities: &[Entity],
+    first_place: usize,
+    change: &(impl Fn(usize, &mut Instance) -> bool + Sync),
+) -> Vec<usize> {
+    if entities.len() <= RECORDS_PER_TASK {
+        let declined = |&(place, entity): &(usize, &Entity)| {
+            let record = &mut records[entity.0.slot as usize - first_slot];
+            !(record.has(Instance::ALIVE) && handle(record) == *entity && change(place, record))
+        };
+        return (first_place..).zip(entities).filter(declined).map(|(place, _)| place).collect();
+    }
+    let (low, high) = entities.split_at(entities.len() / 2);
+    let middle = high[0].0.slot as usize;
+    let (low_records, high_records) = records.split_at_mut(middle - first_slot);
+    let (mut declined, more) = rayon::join(
+        || change_run(low_records, first_slot, low, first_place, change),
+        || change_run(high_records, middle, high, first_place + low.len(), change),
+    );
+    declined.extend(more);
+    declined
+}
+
+fn gather(records: &[Instance], slots: &[u32], into: wgpu::WriteOnly<[[u8; RECORD]]>) {
+    let copy = |slots: &[u32], into: wgpu::WriteOnly<[_]>| {
+        into.write_iter(slots.iter().map(|&slot| bytemuck::cast(records[slot as usize])));
+    };
+    let ((tasks, rest), (into_tasks, into_rest)) =
+        (slots.as_chunks::<RECORDS_PER_TASK>(), into.into_chunks::<RECORDS_PER_TASK>());
+    copy(rest, into_rest);
+    if !tasks.is_empty() {
+        rayon::in_place_scope(|scope| {
+            for (slots, into) in tasks.iter().zip(into_tasks) {
+                scope.spawn(move |_| copy(slots, into.into()));
+            }
+        });
     }
 }
 

@@ -9,6 +9,7 @@ pub(crate) const NONE: u32 = u32::MAX;
 /// An affine transform by rows.
 pub(crate) type Rows = [Vec4; 3];
 
+#[inline]
 pub(crate) fn rows_of(transform: &Affine3A) -> Rows {
     let rows = Mat4::from(*transform).transpose();
     [rows.x_axis, rows.y_axis, rows.z_axis]

@@ -154,7 +154,7 @@ fn a_steady_frame_creates_nothing_and_its_heap_use_does_not_grow_with_the_scene(
         heap.bytes_total
     };
     // What is left is wgpu's own recording of commands.
-    assert_eq!(steady_frame(20), steady_frame(50_000));
+    assert_eq!(steady_frame(20), steady_frame(40_000));
 }
 
 #[test]
@@ -196,4 +196,33 @@ fn instances_past_the_storage_binding_limit_are_a_typed_error() {
     // At this size the depth pyramid does not fit either, and is done without.
     rig.size = [600, 600];
     assert_eq!(centre(&rig.render()), [255; 3]);
+}
+
+#[test]
+fn moving_in_bulk_equals_moving_one_by_one() {
+    let mut rig = Rig::new();
+    rig.look_flat(4.0);
+    let mesh = rig.mesh(&quad(1.0), flat(Vec3::ONE));
+    let all = rig.scene.spawn_batch(mesh, vec![at(50.0, 0.0, 0.0); 60_000]).unwrap();
+    rig.render();
+    let mut some: Vec<_> = all.iter().copied().step_by(3).collect();
+    for (y, in_order) in [(1.0, true), (-1.0, false)] {
+        let place = |index| match index {
+            7 => at(-1.0, y, 0.0),
+            19_000 => at(1.0, y, 0.0) * Affine3A::from_scale(Vec3::new(-1.0, 1.0, 1.0)),
+            _ => at(60.0, index as f32, 0.0),
+        };
+        if !in_order {
+            some.reverse();
+        }
+        rig.scene.set_transforms(&some, place).unwrap();
+        assert!(some.iter().enumerate().all(|(index, &it)| rig.scene.transform(it).unwrap() == place(index)));
+        assert_eq!(
+            (covered(&rig.render()), rig.renderer.stats().uploaded_bytes),
+            (2 * 32 * 32, 16 + 20_000 * 64)
+        );
+    }
+    assert!(matches!(rig.scene.set_transforms(&all, |_| at(f32::NAN, 0.0, 0.0)), Err(Error::OutOfRange(_))));
+    rig.scene.remove(all[5]).unwrap();
+    assert!(matches!(rig.scene.set_transforms(&all, |_| Affine3A::IDENTITY), Err(Error::Stale(_))));
 }

@@ -70,3 +70,8 @@ impl Overlay {
         output.textures_delta.clear();
     }
 }
+
+#[test]
+fn fonts_are_bundled() {
+    assert!(!egui::FontDefinitions::default().font_data.is_empty());
+}

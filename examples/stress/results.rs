@@ -1,0 +1,72 @@
+//! The frames' samples, summed up as a table or as JSON.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::Serialize;
+use wsg_runtime::FrameStats;
+
+pub struct Sample {
+    pub frame: Duration,
+    /// The time spent moving the camera and the entities.
+    pub update: Duration,
+    pub stats: FrameStats,
+}
+
+#[derive(Serialize)]
+struct Measure {
+    name: String,
+    unit: &'static str,
+    median: f64,
+    p99: f64,
+}
+
+#[derive(Serialize)]
+pub struct Results {
+    adapter: String,
+    entities: usize,
+    frames: usize,
+    measures: Vec<Measure>,
+}
+
+impl Results {
+    pub fn new(adapter: String, entities: usize, samples: &[Sample]) -> Self {
+        let mut measures = Vec::new();
+        let mut measure = |name: &str, unit, value: &dyn Fn(&Sample) -> Option<f64>| {
+            let mut values: Vec<_> = samples.iter().filter_map(value).collect();
+            values.sort_by(f64::total_cmp);
+            if !values.is_empty() {
+                let [median, p99] =
+                    [50, 99].map(|percent| values[(values.len() * percent).div_ceil(100) - 1]);
+                measures.push(Measure { name: name.into(), unit, median, p99 });
+            }
+        };
+        let ms = |time: Duration| time.as_secs_f64() * 1e3;
+        measure("frame", "ms", &|it| Some(ms(it.frame)));
+        measure("CPU", "ms", &|it| Some(ms(it.update + it.stats.cpu_time)));
+        measure("CPU moving entities", "ms", &|it| Some(ms(it.update)));
+        measure("GPU", "ms", &|it| it.stats.gpu_time.map(ms));
+        for (name, _) in samples.last().iter().flat_map(|it| &it.stats.passes) {
+            let time =
+                |it: &Sample| it.stats.passes.iter().find(|pass| pass.0 == *name).map(|pass| ms(pass.1));
+            measure(&format!("GPU {name}"), "ms", &time);
+        }
+        measure("instances drawn", "", &|it| Some(it.stats.drawn().instances as f64));
+        measure("triangles drawn", "", &|it| Some(it.stats.drawn().triangles as f64));
+        measure("shadow instances", "", &|it| Some(it.stats.shadows.instances as f64));
+        measure("shadow triangles", "", &|it| Some(it.stats.shadows.triangles as f64));
+        measure("uploaded", "bytes", &|it| Some(it.stats.uploaded_bytes as f64));
+        Self { adapter, entities, frames: samples.len(), measures }
+    }
+}
+
+impl fmt::Display for Results {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{} entities, {} frames, on {}", self.entities, self.frames, self.adapter)?;
+        write!(f, "{:20} {:>12} {:>12}", "", "median", "99th")?;
+        self.measures.iter().try_for_each(|Measure { name, unit, median, p99 }| {
+            let digits = if *unit == "ms" { 3 } else { 0 };
+            write!(f, "\n{name:20} {median:12.digits$} {p99:12.digits$} {unit}")
+        })
+    }
+}

@@ -1,0 +1,125 @@
+//! The scenes and their camera paths. One unit is one prop's radius.
+
+use std::f32::consts::TAU;
+
+use wsg_runtime::glam::Vec3A;
+use wsg_runtime::prelude::*;
+
+use crate::Args;
+use crate::props::Prop;
+
+const SPACING: f32 = 3.0;
+
+/// A city block is this many cells of the grid across. A building fills all but its edge, which props line
+/// at every storey.
+const BLOCK: usize = 9;
+const STOREYS: std::ops::RangeInclusive<usize> = 6..=14;
+const STREET: f32 = 6.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Layout {
+    /// A square grid, seen from ten radii up
+    Field,
+    /// Blocks of tall buildings with props on every storey, seen from the street
+    City,
+}
+
+pub struct World {
+    layout: Layout,
+    /// The length of the ground's side.
+    side: f32,
+    moving: Vec<Entity>,
+    /// Where each of those is at rest.
+    places: Vec<Affine3A>,
+}
+
+impl World {
+    pub fn build(scene: &mut Scene, props: &[Prop], args: &Args) -> Result<Self, Error> {
+        let mut random = fastrand::Rng::with_seed(args.seed);
+        let (side, places) = match args.scene {
+            Layout::Field => field(args.instances),
+            Layout::City => city(scene, args.instances, &mut random)?,
+        };
+        let mut of_prop = vec![Vec::new(); props.len()];
+        for place in places {
+            let turned =
+                Affine3A::from_rotation_translation(Quat::from_rotation_y(random.f32() * TAU), place);
+            of_prop[random.usize(..props.len())].push(turned);
+        }
+        let mut entities = Vec::new();
+        for (prop, places) in props.iter().zip(of_prop) {
+            for &(mesh, fit) in prop {
+                entities.extend(scene.spawn_batch(mesh, places.iter().map(|&place| place * fit))?);
+            }
+        }
+        let every = (entities.len() / args.moving.max(1)).max(1);
+        let mut moving: Vec<_> = entities.into_iter().step_by(every).take(args.moving).collect();
+        moving.sort();
+        let places = moving.iter().map(|&entity| scene.transform(entity)).collect::<Result<_, _>>()?;
+
+        let soil = scene.create_material(Material::new([0.3, 0.3, 0.27]).with_roughness(0.9))?;
+        let ground = scene.create_mesh("ground", &shapes::plane(side + SPACING, 16), soil)?;
+        scene.spawn(ground, Affine3A::from_translation(Vec3::NEG_Y))?;
+        scene.background = Vec3::new(0.35, 0.5, 0.75);
+        scene.sun.shadow_distance = 200.0;
+        scene.camera.projection = Projection::Perspective { fov_y: 60_f32.to_radians(), near: 0.1 };
+        Ok(Self { layout: args.scene, side, moving, places })
+    }
+
+    /// Puts the camera `along` its path, from one edge at 0 to the other at 1, and moves what moves.
+    pub fn advance(&self, scene: &mut Scene, along: f32) -> Result<(), Error> {
+        let (height, yaw) = match self.layout {
+            Layout::Field => (10.0, 0.0),
+            Layout::City => (2.0, 0.3 + (along * TAU * 3.0).sin()),
+        };
+        scene.camera.eye = Vec3::new(0.0, height, (0.5 - along) * self.side);
+        scene.camera.rotation = Quat::from_rotation_y(yaw);
+        let lift = 0.5 + 0.5 * (along * 100.0).sin();
+        scene.set_transforms(&self.moving, |index| {
+            let place = self.places[index];
+            Affine3A { translation: place.translation + Vec3A::Y * lift, ..place }
+        })
+    }
+}
+
+/// The centres of the first `count` cells of a square grid around the origin, `across` wide.
+fn grid(across: usize, count: usize, spacing: f32) -> impl Iterator<Item = Vec3> {
+    let offset = move |cell: usize| (cell as f32 + 0.5 - across as f32 / 2.0) * spacing;
+    (0..count).map(move |cell| Vec3::new(offset(cell % across), 0.0, offset(cell / across)))
+}
+
+fn field(count: usize) -> (f32, Vec<Vec3>) {
+    let across = (count as f64).sqrt().ceil() as usize;
+    (across as f32 * SPACING, grid(across, count, SPACING).collect())
+}
+
+fn city(scene: &mut Scene, count: usize, random: &mut fastrand::Rng) -> Result<(f32, Vec<Vec3>), Error> {
+    let width = (BLOCK - 2) as f32 * SPACING;
+    let edge: Vec<_> =
+        grid(BLOCK, BLOCK * BLOCK, SPACING).filter(|it| it.abs().max_element() > width / 2.0).collect();
+    let (mut blocks, mut room) = (Vec::new(), 0);
+    while room < count {
+        blocks.push(random.usize(STOREYS));
+        room += blocks[blocks.len() - 1] * edge.len();
+    }
+    // An even number, so that a street runs down the middle.
+    let across = ((blocks.len() as f64).sqrt().ceil() as usize).next_multiple_of(2);
+    let pitch = BLOCK as f32 * SPACING + STREET;
+    let blocks = || grid(across, blocks.len(), pitch).zip(blocks.iter().copied());
+
+    let concrete = scene.create_material(Material::new([0.6, 0.58, 0.55]).with_roughness(0.7))?;
+    let building = scene.create_mesh("building", &shapes::cube(1.0), concrete)?;
+    let raise = |(center, storeys): (Vec3, usize)| {
+        let size = Vec3::new(width, storeys as f32 * SPACING, width);
+        Affine3A::from_scale_rotation_translation(
+            size,
+            Quat::IDENTITY,
+            center + Vec3::Y * (size.y / 2.0 - 1.0),
+        )
+    };
+    scene.spawn_batch(building, blocks().map(raise))?;
+    let storeys =
+        blocks().flat_map(|(center, count)| (0..count).map(move |it| center + Vec3::Y * it as f32 * SPACING));
+    let places = storeys.flat_map(|center| edge.iter().map(move |offset| center + offset));
+    Ok((across as f32 * pitch, places.take(count).collect()))
+}
