@@ -1,7 +1,7 @@
 //! Times blobs from a warm page cache onto the GPU.
 //!
 //! `cargo run --release --example loading` makes a 1 GB blob in the temporary folder and times that.
-//! `cargo run --release --example loading -- model.wsg model.gltf` times a model beside `gltf::import`.
+//! `cargo run --release --example loading -- model.gltf` bakes a model, and times it beside `gltf::import`.
 
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -18,22 +18,21 @@ const RUNS: usize = 7;
 /// Times blobs from a warm page cache onto the GPU.
 #[derive(Parser)]
 struct Args {
-    /// The blob to time, instead of a generated one
-    blob: Option<PathBuf>,
-    /// The glTF file that it was baked from
+    /// A glTF file to bake and time, instead of a generated blob
     source: Option<PathBuf>,
     /// The size of the generated blob
-    #[arg(long, default_value_t = 1000)]
+    #[arg(long, default_value_t = 1000, conflicts_with = "source")]
     megabytes: usize,
 }
 
 fn main() -> Result<()> {
     let args = Args::parse();
-    let generated = tempfile::NamedTempFile::new()?;
-    if args.blob.is_none() {
-        generate(generated.path(), args.megabytes * 1_000_000)?;
+    let file = tempfile::NamedTempFile::new()?;
+    let path = file.path();
+    match &args.source {
+        Some(source) => std::fs::write(path, wsg_bake::bake(source, &Default::default())?.to_bytes()?)?,
+        None => generate(path, args.megabytes * 1_000_000)?,
     }
-    let path = args.blob.as_deref().unwrap_or(generated.path());
     let (gpu, bytes) = (Gpu::headless()?, path.metadata()?.len() as f64);
     println!("{:.1} MB, on {}; medians of {RUNS} runs", bytes / 1e6, gpu.device.adapter_info().name);
 

@@ -16,6 +16,8 @@ pub enum Error {
     Format { path: PathBuf, cause: FormatError },
     #[error(transparent)]
     Geometry(#[from] GeometryError),
+    #[error("cannot pack the mesh: {0}")]
+    Packing(FormatError),
     #[error("no graphics adapter was found; on Linux, mesa-vulkan-drivers has a software one ({0})")]
     NoAdapter(wgpu::RequestAdapterError),
     #[error("the graphics adapter refused a device: {0}")]
@@ -44,6 +46,8 @@ pub enum Error {
     DuplicateName { kind: &'static str, name: String },
     #[error("the {0} belongs to a loaded model, and goes when that is unloaded")]
     OwnedByModel(&'static str),
+    #[error("the entity is not a placed model, so it has no nodes and no clips")]
+    NotAModel,
     #[error("the {0} is still in use")]
     InUse(&'static str),
     #[error("cannot set level {level} of a mesh with {count}: levels have no gaps, and stop at {MAX_LEVELS}")]

@@ -42,7 +42,9 @@ pub use render::{
     BloomConfig, Culling, DebugDump, DebugView, Draw, DrawArgs, DrawView, FrameStats, HdrConfig, Renderer,
     RendererConfig, ShadowConfig, Tally, ToneMapping,
 };
-pub use scene::{Entity, Material, MaterialId, MaterialTexture, MeshId, MeshKey, ModelId, Scene, TextureId};
+pub use scene::{
+    Clip, Entity, Material, MaterialId, MaterialTexture, MeshId, MeshKey, ModelId, Playback, Scene, TextureId,
+};
 pub use wsg_formats::{self as formats, AlphaMode};
 pub use wsg_geometry::{self as geometry, Geometry, shapes};
 pub use {glam, wgpu, winit};
@@ -53,7 +55,7 @@ pub mod prelude {
 
     pub use crate::{
         AlphaMode, App, AppBuilder, AppHandler, BloomConfig, Camera, Entity, Error, Geometry, Gpu, HdrConfig,
-        LodMode, LodPolicy, Material, MaterialId, MeshId, ModelId, PointLight, Projection, Renderer,
-        RendererConfig, Scene, ShadowConfig, Sun, ToneMapping, shapes,
+        LodMode, LodPolicy, Material, MaterialId, MeshId, ModelId, Playback, PointLight, Projection,
+        Renderer, RendererConfig, Scene, ShadowConfig, Sun, ToneMapping, shapes,
     };
 }

@@ -12,6 +12,7 @@ Examples:
   wsg-view model.wsg
   wsg-view model.wsg --screenshot level2.png --level 2 --wireframe
   wsg-view model.wsg --screenshot out.png --compare golden.png
+  wsg-view fox.wsg --screenshot run.png --animation Run --time 0.4
   wsg-view model.wsg --report report.html
 
 Exit status: 0 done, 1 bad input or failure, 2 bad usage, 3 the pictures differ.";
@@ -72,6 +73,21 @@ pub struct Args {
     /// Draw everything, seen or not
     #[arg(long, help_heading = "Levels")]
     pub no_culling: bool,
+
+    /// Play this clip, in each blob that has it
+    #[arg(long, value_name = "NAME_OR_INDEX", help_heading = "Animation")]
+    pub animation: Option<String>,
+    /// Seconds into the clip
+    #[arg(long, value_name = "T", default_value = "0", value_parser = finite, allow_hyphen_values = true)]
+    #[arg(requires = "animation", help_heading = "Animation")]
+    pub time: f32,
+    /// How fast the window plays it; 0 holds it still
+    #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = finite, allow_hyphen_values = true)]
+    #[arg(requires = "animation", help_heading = "Animation")]
+    pub speed: f32,
+    /// Stop at the clip's end, instead of starting again
+    #[arg(long, requires = "animation", help_heading = "Animation")]
+    pub no_loop: bool,
 
     /// Turn bloom off
     #[arg(long, help_heading = "Picture")]
@@ -148,6 +164,10 @@ fn point(text: &str) -> Result<Vec3, &'static str> {
     let numbers: Option<Vec<f32>> = text.split(',').map(|number| number.trim().parse().ok()).collect();
     let point = numbers.and_then(|numbers| <[f32; 3]>::try_from(numbers).ok()).map(Vec3::from);
     point.filter(|point| point.is_finite()).ok_or("give three numbers, as in 0,1.5,-4")
+}
+
+fn finite(text: &str) -> Result<f32, &'static str> {
+    text.parse().ok().filter(|it: &f32| it.is_finite()).ok_or("give a number, as in 0.5")
 }
 
 fn positive(text: &str) -> Result<f32, &'static str> {

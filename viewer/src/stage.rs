@@ -54,7 +54,37 @@ impl Stage {
         let target = args.target.unwrap_or(stage.bounds.center);
         scene.camera = framed.looking_at(args.eye.unwrap_or(framed.eye), target);
         stage.fit_shadows(scene);
+        if let Some(wanted) = &args.animation {
+            stage.play(scene, wanted, args)?;
+        }
         Ok(stage)
+    }
+
+    /// Starts the clip that has this name, or else this index.
+    fn play(&self, scene: &mut Scene, wanted: &str, args: &Args) -> anyhow::Result<()> {
+        let mut offered = Vec::new();
+        for exhibit in &self.exhibits {
+            let clips = scene.clips(exhibit.model)?;
+            let names: Vec<_> =
+                clips.iter().enumerate().map(|(at, clip)| format!("{at} {:?}", clip.name())).collect();
+            let by_index = wanted.parse().ok().filter(|&index| index < clips.len());
+            let Some(clip) = clips.iter().position(|clip| clip.name() == wanted).or(by_index) else {
+                let names = if names.is_empty() { "none".into() } else { names.join(", ") };
+                offered.push(format!("; {} has {names}", exhibit.path.display()));
+                continue;
+            };
+            let mut playback = Playback::new(clip);
+            (playback.time, playback.speed, playback.looping) = (args.time, args.speed, !args.no_loop);
+            scene
+                .set_playback(exhibit.entity, Some(playback))
+                .map_err(|error| blame(&exhibit.path, error))?;
+        }
+        anyhow::ensure!(
+            offered.len() < self.exhibits.len(),
+            "there is no clip {wanted:?}{}",
+            offered.concat()
+        );
+        Ok(())
     }
 
     /// Shows these blobs instead of the present ones, which stay if any fails to load.
@@ -79,9 +109,12 @@ impl Stage {
         };
         old.stamp = stamp(&old.path);
         let new = Exhibit::load(scene, &old.path).map_err(|error| blame(&old.path, error))?;
+        let (entity, clips) = (new.entity, scene.clips(new.model)?.len());
         let old = std::mem::replace(old, new);
+        let playback = scene.playback(old.entity).filter(|playback| playback.clip < clips);
         scene.unload(old.model)?;
         self.arrange(scene)?;
+        scene.set_playback(entity, playback)?;
         Ok(Some(old.path))
     }
 

@@ -59,3 +59,30 @@ fn a_draco_models_picture_matches_its_plain_twins() {
         );
     }
 }
+
+#[test]
+#[ignore = "needs WSG_CORPUS"]
+fn animated_models_move_and_their_levels_move_with_them() {
+    let mut studio = Studio::new();
+    let index = std::fs::read_to_string(corpus().join("index.tsv")).unwrap();
+    for name in ["CesiumMan", "Fox", "RiggedFigure", "AnimatedMorphSphere", "InterpolationTest", "SimpleSkin"]
+    {
+        let path = index.split(['\t', '\n']).find(|it| it.starts_with(&format!("khronos/{name}/"))).unwrap();
+        let blob = bake(&corpus().join(path), |it| it.max_texture_size = "256".parse().ok()).unwrap();
+        assert!(!blob.clips().is_empty(), "{name}");
+        let (mut scene, entity) = studio.scene(&blob, Vec3::new(-0.4, -0.3, -0.85));
+        for (clip, record) in blob.clips().iter().enumerate() {
+            let mut at = |share: f32, level| {
+                let mut playback = Playback::new(clip);
+                playback.time = record.duration * share;
+                scene.set_playback(entity, Some(playback)).unwrap();
+                scene.set_forced_level(entity, Some(level)).unwrap();
+                studio.render(&mut scene)
+            };
+            let (start, later, coarser) = (at(0.0, 0), at(0.3, 0), at(0.3, 1));
+            assert!(start != later, "{name}, clip {clip}");
+            let share = covered(&coarser) as f32 / covered(&later) as f32;
+            assert!((0.8..1.2).contains(&share), "{name}, clip {clip}: {share}");
+        }
+    }
+}

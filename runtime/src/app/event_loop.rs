@@ -41,7 +41,9 @@ impl<H: AppHandler> Runner<H> {
     fn draw(&mut self, event_loop: &ActiveEventLoop) -> Result<(), Error> {
         let (app, Some(surface)) = (&mut self.app, &mut self.surface) else { return Ok(()) };
         let now = Instant::now();
-        self.handler.update(app, (now - self.last_frame.replace(now).unwrap_or(now)).as_secs_f32())?;
+        let seconds = (now - self.last_frame.replace(now).unwrap_or(now)).as_secs_f32();
+        app.scene.advance(seconds)?;
+        self.handler.update(app, seconds)?;
         let Some(texture) = surface.acquire()? else {
             event_loop.set_control_flow(ControlFlow::wait_duration(RETRY));
             return Ok(());

@@ -3,7 +3,10 @@
 use std::ops::Range;
 
 use wgpu::BufferUsages;
-use wsg_formats::{Blob, Bounds, Level, PackedLevel, Primitive, VertexLayout};
+use wsg_formats::{
+    Blob, BlobBuilder, Bounds, JointBounds, Level, MorphTarget, PackedMesh, PackedMorphTarget, Primitive,
+    PrimitiveDeformation, VertexLayout,
+};
 use wsg_geometry::Geometry;
 
 use super::arena::Arena;
@@ -15,6 +18,7 @@ pub struct MeshBuffers {
     gpu: Gpu,
     vertices: Arena,
     indices: Arena,
+    deformation: Arena,
 }
 
 /// Ranges of a [`MeshBuffers`], held until they are given to its [`free`](MeshBuffers::free).
@@ -22,6 +26,7 @@ pub struct MeshBuffers {
 pub struct Allocation {
     vertices: Range<u64>,
     indices: Range<u64>,
+    deformation: Range<u64>,
 }
 
 impl Allocation {
@@ -45,6 +50,15 @@ impl Allocation {
             ..*primitive
         }
     }
+
+    fn place_deformation(&self, record: &PrimitiveDeformation) -> PrimitiveDeformation {
+        let base = (self.deformation.start / 4) as u32;
+        PrimitiveDeformation {
+            first_influence_word: record.first_influence_word + base,
+            first_morph_word: record.first_morph_word + base,
+            ..*record
+        }
+    }
 }
 
 /// A blob's meshes on the GPU.
@@ -53,7 +67,7 @@ impl Allocation {
 pub struct LoadedMeshes {
     /// In the blob's order.
     pub meshes: Vec<GpuMesh>,
-    /// Where the blob's two sections went.
+    /// Where the blob's sections went.
     pub allocation: Allocation,
 }
 
@@ -67,6 +81,10 @@ pub struct GpuMesh {
     pub bounds: Bounds,
     /// Level 0 first.
     pub levels: Vec<GpuLevel>,
+    /// Its morph targets, if it has any.
+    pub morph_targets: Vec<PackedMorphTarget>,
+    /// What each joint moves, if it is skinned.
+    pub joint_bounds: Vec<JointBounds>,
 }
 
 /// A level of a [`GpuMesh`].
@@ -81,6 +99,8 @@ pub struct GpuLevel {
     pub authored: bool,
     /// The blob's records, with `first_index` and `base_vertex` counted from the start of the buffers.
     pub primitives: Vec<Primitive>,
+    /// What deforms each of those, with words counted from the start of the deformation buffer.
+    pub deformations: Vec<Option<PrimitiveDeformation>>,
 }
 
 impl GpuLevel {
@@ -97,6 +117,7 @@ impl MeshBuffers {
             gpu: gpu.clone(),
             vertices: Arena::new(gpu, "bytes of vertices", BufferUsages::VERTEX),
             indices: Arena::new(gpu, "bytes of indices", BufferUsages::INDEX),
+            deformation: Arena::new(gpu, "bytes of joint weights and morph offsets", BufferUsages::STORAGE),
         }
     }
 
@@ -110,63 +131,66 @@ impl MeshBuffers {
         &self.indices.store.buffer
     }
 
-    /// Copies a blob's vertex and index sections as they are. The blob can be dropped afterwards.
+    /// The storage buffer of joint weights and morph offsets. An upload may replace it likewise.
+    pub fn deformation_buffer(&self) -> &wgpu::Buffer {
+        &self.deformation.store.buffer
+    }
+
+    /// Copies a blob's vertex, index and deformation sections as they are. The blob can be dropped afterwards.
     pub fn upload<B: AsRef<[u8]>>(&mut self, blob: &Blob<B>) -> Result<LoadedMeshes, Error> {
+        let mut allocation = Allocation::default();
+        match self.copy_sections(blob, &mut allocation) {
+            Ok(()) => {
+                let meshes =
+                    (0..blob.meshes().len()).map(|index| describe(blob, index, &allocation)).collect();
+                Ok(LoadedMeshes { meshes, allocation })
+            }
+            Err(error) => {
+                self.free(allocation);
+                Err(error)
+            }
+        }
+    }
+
+    fn copy_sections<B: AsRef<[u8]>>(&mut self, blob: &Blob<B>, into: &mut Allocation) -> Result<(), Error> {
         let alignment = common_stride(blob.primitives().iter().map(|primitive| primitive.layout));
-        let allocation = self.insert(blob.vertex_bytes(), alignment, blob.index_bytes())?;
-        let level = |level: &Level| GpuLevel {
-            error: level.error,
-            switch_error: level.switch_error,
-            authored: level.flags & Level::AUTHORED != 0,
-            primitives: blob
-                .primitives_of(level)
-                .iter()
-                .map(|primitive| allocation.place(primitive))
-                .collect(),
-        };
-        let meshes = (blob.meshes().iter())
-            .map(|mesh| GpuMesh {
-                name: blob.name(mesh.name).into(),
-                bounds: mesh.bounds,
-                levels: blob.levels_of(mesh).iter().map(level).collect(),
-            })
-            .collect();
-        Ok(LoadedMeshes { meshes, allocation })
+        into.vertices = self.vertices.insert(&self.gpu, blob.vertex_bytes(), alignment)?;
+        into.indices = self.indices.insert(&self.gpu, blob.index_bytes(), 4)?;
+        into.deformation = self.deformation.insert(&self.gpu, blob.deformation_bytes(), 4)?;
+        Ok(())
     }
 
     /// Gives ranges back for reuse. They must have come from these buffers.
     pub fn free(&mut self, allocation: Allocation) {
         self.vertices.remove(allocation.vertices);
         self.indices.remove(allocation.indices);
+        self.deformation.remove(allocation.deformation);
     }
 
-    /// Uploads a level that was packed at run time.
-    pub(crate) fn upload_level(&mut self, level: &PackedLevel) -> Result<(GpuLevel, Allocation), Error> {
-        let (mut vertices, mut indices, mut primitives) = (Vec::new(), Vec::new(), Vec::new());
-        for packed in &level.primitives {
-            let (stride, index_size) = (packed.layout.stride(), packed.index_width.size());
-            vertices.resize(vertices.len().next_multiple_of(stride), 0);
-            indices.resize(indices.len().next_multiple_of(4), 0);
-            primitives.push(Primitive {
-                layout: packed.layout,
-                attributes: packed.attributes,
-                index_width: packed.index_width,
-                first_index: (indices.len() / index_size) as u32,
-                index_count: (packed.indices.len() / index_size) as u32,
-                base_vertex: (vertices.len() / stride) as u32,
-                vertex_count: (packed.vertices.len() / stride) as u32,
-                material: packed.material,
-                source_primitive: packed.source_primitive,
-                dequantization: packed.dequantization,
-            });
-            vertices.extend(&packed.vertices);
-            indices.extend(&packed.indices);
+    /// Uploads a mesh that was packed at run time, or on an error nothing. Each level goes as a blob of its
+    /// own, so that it can be replaced alone.
+    pub(crate) fn upload_packed(
+        &mut self,
+        mut mesh: PackedMesh,
+    ) -> Result<(GpuMesh, Vec<Allocation>), Error> {
+        let (mut levels, mut allocations) = (Vec::new(), Vec::new());
+        for mut level in std::mem::take(&mut mesh.levels) {
+            // They are the scene's, not this blob's.
+            let materials: Vec<_> =
+                level.primitives.iter_mut().map(|it| std::mem::take(&mut it.material)).collect();
+            let (mut builder, mut alone) = (BlobBuilder::new(), mesh.clone());
+            alone.levels.push(level);
+            builder.add_mesh("", alone);
+            let blob = builder.to_bytes().and_then(Blob::open).map_err(Error::Packing);
+            let LoadedMeshes { mut meshes, allocation } = (blob.and_then(|blob| self.upload(&blob)))
+                .inspect_err(|_| allocations.drain(..).for_each(|done| self.free(done)))?;
+            let mut level = meshes.remove(0).levels.remove(0);
+            level.primitives.iter_mut().zip(materials).for_each(|(it, material)| it.material = material);
+            levels.push(level);
+            allocations.push(allocation);
         }
-        let alignment = common_stride(primitives.iter().map(|primitive| primitive.layout));
-        let allocation = self.insert(&vertices, alignment, &indices)?;
-        let primitives = primitives.iter().map(|primitive| allocation.place(primitive)).collect();
-        let PackedLevel { error, switch_error, authored, .. } = *level;
-        Ok((GpuLevel { error, switch_error, authored, primitives }, allocation))
+        let PackedMesh { bounds, morph_targets, joint_bounds, .. } = mesh;
+        Ok((GpuMesh { name: String::new(), bounds, levels, morph_targets, joint_bounds }, allocations))
     }
 
     /// Reads a level back, so that no mesh needs a copy in main memory.
@@ -185,14 +209,32 @@ impl MeshBuffers {
         };
         level.primitives.iter().map(geometry).collect()
     }
+}
 
-    fn insert(&mut self, vertices: &[u8], alignment: u64, indices: &[u8]) -> Result<Allocation, Error> {
-        let vertices = self.vertices.insert(&self.gpu, vertices, alignment)?;
-        let indices = self
-            .indices
-            .insert(&self.gpu, indices, 4)
-            .inspect_err(|_| self.vertices.remove(vertices.clone()))?;
-        Ok(Allocation { vertices, indices })
+/// The blob's mesh with this index, where `allocation` has put it.
+fn describe<B>(blob: &Blob<B>, index: usize, allocation: &Allocation) -> GpuMesh {
+    let level = |level: &Level| GpuLevel {
+        error: level.error,
+        switch_error: level.switch_error,
+        authored: level.flags & Level::AUTHORED != 0,
+        primitives: blob.primitives_of(level).iter().map(|primitive| allocation.place(primitive)).collect(),
+        deformations: ((level.first_primitive as usize..).take(level.primitive_count as usize))
+            .map(|primitive| blob.primitive_deformation(primitive).map(|it| allocation.place_deformation(it)))
+            .collect(),
+    };
+    let target = |record: &MorphTarget| {
+        let mut target = PackedMorphTarget::default();
+        (target.name, target.weight, target.reach) =
+            (blob.name(record.name).into(), record.weight, record.reach);
+        target
+    };
+    let (mesh, deformation) = (&blob.meshes()[index], blob.mesh_deformation(index));
+    GpuMesh {
+        name: blob.name(mesh.name).into(),
+        bounds: mesh.bounds,
+        levels: blob.levels_of(mesh).iter().map(level).collect(),
+        morph_targets: deformation.iter().flat_map(|it| blob.morph_targets_of(it)).map(target).collect(),
+        joint_bounds: deformation.map_or(&[][..], |it| blob.joint_bounds_of(it)).into(),
     }
 }
 

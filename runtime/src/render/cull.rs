@@ -138,6 +138,7 @@ impl Culler {
             buffers.states.at(6),
             buffers.counters.at(7),
             buffers.ranks.at(8),
+            cx.scene.poses.store.at(15),
         ];
         self.classify.dispatch(cx.gpu, pass, &resources, for_items(cx.frame.instance_count, 1));
         self.early.run(cx, pass, buffers);
@@ -154,6 +155,7 @@ impl Culler {
             buffers.counters.at(7),
             buffers.ranks.at(8),
             pyramid.at(12),
+            cx.scene.poses.store.at(15),
         ];
         self.test_occlusion.dispatch(cx.gpu, pass, &resources, for_items(cx.frame.instance_count, 1));
         self.late.run(cx, pass, buffers);

@@ -48,6 +48,20 @@ struct Views {
 // Far to near: an instance and one of its blend slots.
 @group(0) @binding(13) var<storage> blended: array<vec2u>;
 @group(0) @binding(14) var<storage> blend_entries: array<array<u32, MAX_LEVELS>>;
+@group(0) @binding(15) var<storage> poses: array<vec4f>;
+
+// An instance's mesh, with the bounds of its pose.
+fn mesh_of(instance: Instance) -> MeshRecord {
+    var mesh = meshes[instance.mesh];
+    if instance.pose != NONE {
+        mesh.center = poses[instance.pose].xyz;
+        mesh.radius = poses[instance.pose].w;
+        mesh.box_center = poses[instance.pose + 1u].xyz;
+        mesh.error_scale = poses[instance.pose + 1u].w;
+        mesh.box_half = poses[instance.pose + 2u].xyz;
+    }
+    return mesh;
+}
 
 fn bucket_of(first_level: u32, flags: u32, state: u32) -> u32 {
     return (first_level + (state & LEVEL_MASK)) * 2u + u32((flags & MIRRORED) != 0u);
@@ -78,7 +92,7 @@ fn classify(@builtin(global_invocation_id) thread: vec3u) {
     }
     let owner = (instance.flags >> GENERATION_SHIFT) << OWNER_SHIFT;
     let last = select(LEVEL_MASK, states[slot], ((states[slot] ^ owner) >> OWNER_SHIFT) == 0u);
-    let mesh = meshes[instance.mesh];
+    let mesh = mesh_of(instance);
     let sphere = sphere_of(about_eye(instance.world_from_mesh, frame.eye), mesh);
 
     var state = owner | pick_level(instance, mesh, sphere, last & LEVEL_MASK);
@@ -107,7 +121,7 @@ fn test_occlusion(@builtin(global_invocation_id) thread: vec3u) {
         return;
     }
     let instance = instances[slot];
-    let mesh = meshes[instance.mesh];
+    let mesh = mesh_of(instance);
     let world_from_mesh = about_eye(instance.world_from_mesh, frame.eye);
     let state = states[slot];
     if is_occluded(world_from_mesh, mesh, sphere_of(world_from_mesh, mesh)) {

@@ -98,6 +98,8 @@ impl Painter {
             scene.tables.meshes.at(4),
             scene.tables.levels.at(5),
             scene.tables.primitives.at(6),
+            scene.poses.store.at(7),
+            scene.buffers.deformation_buffer().at(8),
         ];
         pass.set_bind_group(0, bindings.get(gpu, &self.pipelines.geometry_layout, &resources), &[]);
         pass.set_vertex_buffer(0, scene.buffers.vertex_buffer().slice(..));

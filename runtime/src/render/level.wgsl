@@ -19,8 +19,9 @@ fn bound_px(mesh: MeshRecord, step: f32) -> f32 {
     if mesh.by_screen_radius != 0u {
         return step;
     }
-    let gap = frame.focal_px * step;
-    return min(select(1.0 / step, frame.focal_px / sqrt(gap * (gap + 2.0)), has(PERSPECTIVE)), LARGEST_BOUND);
+    let error = step * mesh.error_scale;
+    let gap = frame.focal_px * error;
+    return min(select(1.0 / error, frame.focal_px / sqrt(gap * (gap + 2.0)), has(PERSPECTIVE)), LARGEST_BOUND);
 }
 
 fn pick_level(instance: Instance, mesh: MeshRecord, sphere: vec4f, last: u32) -> u32 {

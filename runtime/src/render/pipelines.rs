@@ -15,6 +15,7 @@ pub(super) const SHADER: &str = concat!(
     include_str!("../scene/records.wgsl"),
     include_str!("frame.wgsl"),
     include_str!("vertex.wgsl"),
+    include_str!("deform.wgsl"),
     include_str!("lighting.wgsl"),
     include_str!("draw.wgsl"),
 );
@@ -70,7 +71,7 @@ impl Pipelines {
             module: shader(gpu, "draw", SHADER),
             geometry_layout: bind_group_layout(
                 gpu,
-                geometry.into_iter().chain([(ShaderStages::VERTEX, storage); 5]),
+                geometry.into_iter().chain([(ShaderStages::VERTEX, storage); 7]),
             ),
             material_layout: materials::layout(gpu),
             lighting_layout: bind_group_layout(
@@ -162,6 +163,7 @@ fn constants(purpose: Purpose, style: Style) -> Vec<(&'static str, f64)> {
         ("HAS_UV1", has(Attribute::Uv1)),
         ("HAS_TANGENT", has(Attribute::Tangent)),
         ("HAS_COLOR", has(Attribute::Color)),
+        ("DEFORMED", style.deformed),
         ("MIRROR", style.mirrored),
         ("TEXTURED", style.traits.textured),
         ("MASKED", style.traits.alpha_mode == AlphaMode::Mask),

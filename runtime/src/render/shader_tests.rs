@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::mem::offset_of;
 
 use wgpu::naga::{self, TypeInner, valid};
+use wsg_formats::PrimitiveDeformation;
 
 use super::frame::{self, Frame, Light};
 use super::{DrawArgs, bloom, cull, environment, output, pipelines, pyramid};
@@ -69,9 +70,12 @@ fn struct_sizes_and_offsets_match_rusts() {
     use output::Grading;
     let rust = layouts! {
         Instance { world_from_mesh mesh flags pose slot }
-        MeshRecord { center radius box_center first_level box_half level_count by_screen_radius }
+        MeshRecord { center radius box_center first_level box_half level_count by_screen_radius error_scale }
         LevelRecord { step number triangles first_primitive }
-        PrimitiveRecord { position_offset position_scale uv_offset uv_scale }
+        PrimitiveRecord {
+            position_offset position_scale uv_offset uv_scale base_vertex vertex_count flags target_count
+            first_influence_word first_morph_word
+        }
         Entry { index_count first_index base_vertex bucket place }
         MaterialRecord {
             base_color emissive alpha_cutoff metallic roughness normal_scale occlusion_strength textures unlit uv_rows
@@ -112,6 +116,10 @@ fn shared_constants_match_rusts() {
         ("FORCED", Instance::FORCED),
         ("FORCED_LEVEL_SHIFT", Instance::FORCED_LEVEL_SHIFT),
         ("GENERATION_SHIFT", Instance::GENERATION_SHIFT),
+        ("POSE_HEADER", crate::scene::poses::POSE_HEADER as u32),
+        ("SKINNED", PrimitiveDeformation::SKINNED),
+        ("MORPH_NORMALS", PrimitiveDeformation::MORPH_NORMALS),
+        ("MORPH_TANGENTS", PrimitiveDeformation::MORPH_TANGENTS),
         ("LATE_VIEW", frame::LATE_VIEW),
         ("MAIN_VIEW", frame::MAIN_VIEW),
         ("FIRST_SHADOW_VIEW", frame::FIRST_SHADOW_VIEW),
@@ -120,6 +128,6 @@ fn shared_constants_match_rusts() {
         ("MAX_LEVELS", wsg_formats::MAX_LEVELS as u32),
     ];
     for (name, value) in constants {
-        assert!(cull::SHADER.contains(&format!("const {name} = {value}u;")), "{name}");
+        assert!(SHADERS.concat().contains(&format!("const {name} = {value}u;")), "{name}");
     }
 }

@@ -36,7 +36,7 @@ pub struct FrameStats {
     pub frame: u64,
     /// The time that the last one took to upload, record and submit.
     pub cpu_time: Duration,
-    /// The bytes of entities that it uploaded.
+    /// The bytes of entities and poses that it uploaded.
     pub uploaded_bytes: u64,
     /// Its multi-draw calls, in all passes.
     pub draw_calls: u32,

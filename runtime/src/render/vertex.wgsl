@@ -5,6 +5,7 @@ override HAS_UV0 = false;
 override HAS_UV1 = false;
 override HAS_TANGENT = false;
 override HAS_COLOR = false;
+override DEFORMED = false;
 override MIRROR = false;
 
 @group(0) @binding(1) var<uniform> view: u32;
@@ -16,6 +17,7 @@ override MIRROR = false;
 
 struct Stored {
     @builtin(instance_index) instance: u32,
+    @builtin(vertex_index) index: u32,
     @location(0) position: vec4f,
     @location(1) normal: vec3f,
     @location(2) uv0: vec2f,
@@ -69,13 +71,20 @@ fn world_vertex(stored: Stored) -> Vertex {
         select(vec4f(1.0), stored.color, HAS_COLOR),
         item >> ITEM_LEVEL_SHIFT,
     );
-    if QUANTIZED {
+    if QUANTIZED || DEFORMED {
         let level = levels[meshes[instances[slot].mesh].first_level + vertex.level];
         let primitive = primitives[level.first_primitive + (stored.instance >> frame.place_shift)];
-        vertex.position = primitive.position_offset.xyz + primitive.position_scale.xyz * vertex.position;
-        vertex.normal = unfold(stored.normal.xy);
-        vertex.tangent = vec4f(unfold(stored.tangent.xy), stored.position.w * 2.0 - 1.0);
-        vertex.uv = primitive.uv_offset + primitive.uv_scale * vertex.uv;
+        if QUANTIZED {
+            vertex.position = primitive.position_offset.xyz + primitive.position_scale.xyz * vertex.position;
+            vertex.normal = unfold(stored.normal.xy);
+            vertex.tangent = vec4f(unfold(stored.tangent.xy), stored.position.w * 2.0 - 1.0);
+            vertex.uv = primitive.uv_offset + primitive.uv_scale * vertex.uv;
+        }
+        if DEFORMED && instances[slot].pose != NONE {
+            // Nothing has checked the index, so it is kept within its own primitive.
+            let index = min(stored.index - primitive.base_vertex, primitive.vertex_count - 1u);
+            vertex = skinned(morphed(vertex, primitive, index, instances[slot].pose), primitive, index, instances[slot].pose);
+        }
     }
     vertex.uv = select(vec4f(0.0), vertex.uv, vec4<bool>(HAS_UV0, HAS_UV0, HAS_UV1, HAS_UV1));
     return transformed(vertex, about_eye(instances[slot].world_from_mesh, frame.eye), MIRROR);

@@ -37,6 +37,7 @@ impl Scene {
         check_transform(&transform)?;
         let entity = self.instances.insert(mesh.0.slot)?;
         self.set_transform(entity, transform)?;
+        self.pose_by_default(entity).inspect_err(|_| _ = self.remove(entity))?;
         if self.tables.is_blended(mesh.0.slot) {
             self.blended.insert(entity.0.slot);
         }
@@ -71,6 +72,8 @@ impl Scene {
         self.instances.remove(entity)?;
         self.names.remove(entity);
         self.blended.remove(&entity.0.slot);
+        self.poses.remove(entity.0.slot);
+        self.playing.remove(&entity);
         for part in self.placements.remove(&entity).iter().flat_map(|placement| &placement.parts) {
             // It may have been removed by itself.
             _ = self.remove(part.entity);

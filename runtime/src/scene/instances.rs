@@ -2,7 +2,7 @@
 
 use bytemuck::Zeroable;
 
-use super::handle::{Entity, Key};
+use super::Entity;
 use super::records::{Instance, NONE};
 use crate::loader::write_in_pieces;
 use crate::resources::{Bind, GrowingBuffer, Kernel, for_items, shader};
@@ -60,7 +60,7 @@ impl Instances {
         self.records
             .iter()
             .filter(|record| record.has(Instance::ALIVE))
-            .map(|record| (handle(record), record))
+            .map(|record| (record.entity(), record))
     }
 
     /// Makes room for `count` more, or says that the device cannot bind that many.
@@ -83,7 +83,7 @@ impl Instances {
         // Generations start at 1, so that a renderer's zeroed memory belongs to nobody.
         let flags = (record.generation() + 1) << Instance::GENERATION_SHIFT | Instance::ALIVE;
         *record = Instance { mesh, flags, pose: NONE, slot, ..Instance::zeroed() };
-        Ok(handle(record))
+        Ok(record.entity())
     }
 
     pub fn remove(&mut self, entity: Entity) -> Result<(), Error> {
@@ -194,7 +194,7 @@ fn change_run(
     if entities.len() <= RECORDS_PER_TASK {
         let declined = |&(place, entity): &(usize, &Entity)| {
             let record = &mut records[entity.0.slot as usize - first_slot];
-            !(record.has(Instance::ALIVE) && handle(record) == *entity && change(place, record))
+            !(record.has(Instance::ALIVE) && record.entity() == *entity && change(place, record))
         };
         return (first_place..).zip(entities).filter(declined).map(|(place, _)| place).collect();
     }
@@ -223,8 +223,4 @@ fn gather(records: &[Instance], slots: &[u32], into: wgpu::WriteOnly<[[u8; RECOR
             }
         });
     }
-}
-
-fn handle(record: &Instance) -> Entity {
-    Entity(Key { slot: record.slot, generation: record.generation() })
 }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use glam::Vec3;
-use wsg_formats::{Attribute, AttributeSet, Bounds, MAX_LEVELS, OptionalIndex, PackedMesh};
+use wsg_formats::{Attribute, AttributeSet, JointBounds, MAX_LEVELS, OptionalIndex, Primitive};
 use wsg_geometry::{Geometry, Level, LevelOptions, Precision, Targets, pack_mesh};
 
 use super::{MaterialId, MeshId, Scene};
-use crate::loader::{Allocation, GpuLevel, GpuMesh};
+use crate::loader::{Allocation, GpuMesh};
 use crate::{Error, LodMode, LodPolicy};
 
 #[derive(Debug)]
@@ -33,6 +33,11 @@ impl Mesh {
         };
         let allocations = gpu.levels.iter().map(|_| Allocation::default()).collect();
         Self { gpu, materials, allocations, mode, policy: None, ever_mirrored: false, from_model }
+    }
+
+    pub fn material_of(&self, primitive: &Primitive) -> MaterialId {
+        // A model's list ends with the default material.
+        self.materials[primitive.material.get().unwrap_or(self.materials.len() - 1)]
     }
 }
 
@@ -85,9 +90,8 @@ impl Scene {
             chain = wsg_geometry::generate_levels(&source.primitives, &options)?.levels;
         }
         chain.insert(0, source);
-        let (bounds, uploaded, allocations) = self.upload_levels(&chain, 0.into())?;
-        let mut mesh =
-            Mesh::new(GpuMesh { name: id.into(), bounds, levels: uploaded }, [material].into(), false);
+        let (uploaded, allocations) = self.upload_levels(&chain, 0.into())?;
+        let mut mesh = Mesh::new(GpuMesh { name: id.into(), ..uploaded }, [material].into(), false);
         mesh.allocations = allocations;
         mesh.mode = if levels == 1 { LodMode::Off } else { LodMode::Auto };
         let mesh = MeshId(self.meshes.insert(mesh));
@@ -98,11 +102,11 @@ impl Scene {
 
     /// Replaces a level of any mesh, or adds the next one, and makes the mesh [`LodMode::Manual`].
     ///
-    /// The level's error is measured against level 0, which is read back from the GPU. It has the material
+    /// The level's error is measured at rest against level 0, which is read back from the GPU. It has the material
     /// of level 0's first primitive and must have its attributes, though normals can be left to be derived.
     pub fn add_mesh_lod(&mut self, id: impl MeshKey, level: usize, geometry: &Geometry) -> Result<(), Error> {
         let id = id.resolve(self)?;
-        let levels = &self.meshes.get(id.0)?.gpu.levels;
+        let GpuMesh { levels, morph_targets, joint_bounds, .. } = &self.meshes.get(id.0)?.gpu;
         if level > levels.len() || level >= MAX_LEVELS {
             return Err(Error::LevelGap { level, count: levels.len() });
         }
@@ -111,43 +115,49 @@ impl Scene {
         if given != first.attributes {
             return Err(Error::AttributeMismatch { expected: first.attributes, given });
         }
+        Error::check_count("morph targets", morph_targets.len(), geometry.morphs.len())?;
+        let influences = if joint_bounds.is_empty() { 0 } else { geometry.positions.len() };
+        Error::check_count("influences", influences, geometry.influences.as_ref().map_or(0, Vec::len))?;
 
-        let new = vec![geometry.clone()];
+        let mut at_rest = geometry.clone();
+        (at_rest.influences, at_rest.morphs) = (None, Vec::new());
         let errors: Vec<_> = if level == 0 {
             let others = levels[1..].iter().map(|level| self.buffers.download_level(level));
-            (1..).zip(measure(&new, others.collect::<Result<_, _>>()?)?).collect()
+            (1..).zip(measure(&[at_rest], others.collect::<Result<_, _>>()?)?).collect()
         } else {
-            (level..).zip(measure(&self.buffers.download_level(&levels[0])?, vec![new.clone()])?).collect()
+            (level..).zip(measure(&self.buffers.download_level(&levels[0])?, vec![vec![at_rest]])?).collect()
         };
-        let (bounds, uploaded, allocations) = self.upload_levels(&[Level::new(new)], first.material)?;
+        let (new, allocations) = self.upload_levels(&[Level::new(vec![geometry.clone()])], first.material)?;
 
         let mesh = self.meshes.get_mut(id.0)?;
+        if level == 0 && mesh.gpu.levels.len() == 1 {
+            mesh.gpu.bounds = new.bounds;
+        }
+        widen(&mut mesh.gpu, &new);
         let replaced = level..(level + 1).min(mesh.allocations.len());
-        mesh.gpu.levels.splice(replaced.clone(), uploaded);
+        mesh.gpu.levels.splice(replaced.clone(), new.levels);
         mesh.allocations.splice(replaced, allocations).for_each(|old| self.buffers.free(old));
         mesh.gpu.levels[level].authored = true;
         for (index, errors) in errors {
             (mesh.gpu.levels[index].error, mesh.gpu.levels[index].switch_error) = errors;
         }
-        mesh.gpu.bounds = if mesh.gpu.levels.len() == 1 { bounds } else { union(mesh.gpu.bounds, bounds) };
         mesh.mode = LodMode::Manual;
         self.tables.stale = true;
-        Ok(())
+        self.refit_poses(id)
     }
 
     /// Replaces all of a mesh's levels with one ([`LodMode::Off`]). It keeps its entities and first material.
     pub fn update_geometry(&mut self, id: impl MeshKey, geometry: &Geometry) -> Result<(), Error> {
         let id = id.resolve(self)?;
         let material = self.meshes.get(id.0)?.gpu.levels[0].primitives[0].material;
-        let (bounds, levels, allocations) =
-            self.upload_levels(&[Level::new(vec![geometry.clone()])], material)?;
+        let (new, allocations) = self.upload_levels(&[Level::new(vec![geometry.clone()])], material)?;
         let mesh = self.meshes.get_mut(id.0)?;
         std::mem::replace(&mut mesh.allocations, allocations)
             .into_iter()
             .for_each(|old| self.buffers.free(old));
-        (mesh.gpu.bounds, mesh.gpu.levels, mesh.mode) = (bounds, levels, LodMode::Off);
+        (mesh.gpu, mesh.mode) = (GpuMesh { name: std::mem::take(&mut mesh.gpu.name), ..new }, LodMode::Off);
         self.tables.stale = true;
-        Ok(())
+        self.refit_poses(id)
     }
 
     /// Removes a mesh that was made at run time, and its entities.
@@ -211,22 +221,18 @@ impl Scene {
         Ok(())
     }
 
-    /// Packs and uploads all of `levels`, or on an error none.
     fn upload_levels(
         &mut self,
         levels: &[Level],
         material: OptionalIndex,
-    ) -> Result<(Bounds, Vec<GpuLevel>, Vec<Allocation>), Error> {
-        let PackedMesh { bounds, levels, .. } = pack_mesh(levels, Precision::Exact)?;
-        let (mut uploaded, mut allocations) = (Vec::new(), Vec::new());
-        for level in &levels {
-            let (mut level, allocation) = (self.buffers.upload_level(level))
-                .inspect_err(|_| allocations.drain(..).for_each(|done| self.buffers.free(done)))?;
-            level.primitives.iter_mut().for_each(|primitive| primitive.material = material);
-            uploaded.push(level);
-            allocations.push(allocation);
-        }
-        Ok((bounds, uploaded, allocations))
+    ) -> Result<(GpuMesh, Vec<Allocation>), Error> {
+        let mut packed = pack_mesh(levels, Precision::Exact)?;
+        packed
+            .levels
+            .iter_mut()
+            .flat_map(|level| &mut level.primitives)
+            .for_each(|it| it.material = material);
+        self.buffers.upload_packed(packed)
     }
 }
 
@@ -244,11 +250,24 @@ fn measure(source: &[Geometry], levels: Vec<Vec<Geometry>>) -> Result<Vec<(f32, 
     Ok(chain.levels.iter().map(|level| (level.error, level.switch_error)).collect())
 }
 
-fn union(a: Bounds, b: Bounds) -> Bounds {
-    Bounds {
-        center: a.center,
-        radius: a.radius.max(Vec3::from(a.center).distance(b.center.into()) + b.radius),
-        min: Vec3::from(a.min).min(b.min.into()).into(),
-        max: Vec3::from(a.max).max(b.max.into()).into(),
+/// Grows all of `mesh`'s bounds to hold `other` too.
+fn widen(mesh: &mut GpuMesh, other: &GpuMesh) {
+    let holding = |center: [f32; 3], radius: f32, other: [f32; 3], other_radius: f32| {
+        radius.max(Vec3::from(center).distance(other.into()) + other_radius)
+    };
+    let (own, new) = (&mut mesh.bounds, other.bounds);
+    own.radius = holding(own.center, own.radius, new.center, new.radius);
+    own.min = Vec3::from(own.min).min(new.min.into()).into();
+    own.max = Vec3::from(own.max).max(new.max.into()).into();
+    for (own, new) in mesh.morph_targets.iter_mut().zip(&other.morph_targets) {
+        own.reach = own.reach.max(new.reach);
+    }
+    let unused = JointBounds { center: [0.0; 3], radius: -1.0 };
+    mesh.joint_bounds.resize(mesh.joint_bounds.len().max(other.joint_bounds.len()), unused);
+    for (own, new) in
+        mesh.joint_bounds.iter_mut().zip(&other.joint_bounds).filter(|(_, new)| new.radius >= 0.0)
+    {
+        own.center = if own.radius < 0.0 { new.center } else { own.center };
+        own.radius = holding(own.center, own.radius, new.center, new.radius);
     }
 }

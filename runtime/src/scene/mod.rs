@@ -1,5 +1,6 @@
 //! What there is to draw: meshes, materials, entities, lights and a camera.
 
+mod animation;
 mod entities;
 mod handle;
 pub(crate) mod instances;
@@ -7,16 +8,20 @@ mod material;
 pub(crate) mod materials;
 mod meshes;
 mod models;
+pub(crate) mod poses;
 pub(crate) mod records;
 pub(crate) mod tables;
+mod tree;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use glam::{Mat3A, Vec3, Vec3A};
+pub use animation::Playback;
+use glam::{Affine3A, Mat3A, Vec3, Vec3A};
 pub use handle::{Entity, MaterialId, MeshId, ModelId, TextureId};
 pub use material::{Material, MaterialTexture};
 pub use meshes::MeshKey;
+pub use tree::Clip;
 use wsg_formats::Bounds;
 
 use self::handle::Slots;
@@ -24,6 +29,7 @@ use self::instances::Instances;
 use self::materials::Materials;
 use self::meshes::Mesh;
 use self::models::{Model, Placement};
+use self::poses::Poses;
 use self::records::Instance;
 use self::tables::Tables;
 use crate::loader::MeshBuffers;
@@ -69,6 +75,10 @@ pub struct Scene {
     models: Slots<Model>,
     pub(crate) instances: Instances,
     placements: BTreeMap<Entity, Placement>,
+    playing: BTreeMap<Entity, Playback>,
+    /// Kept so that posing a model allocates nothing.
+    node_scratch: Vec<Affine3A>,
+    pub(crate) poses: Poses,
     names: entities::Names,
     /// The slots of the entities that have a blended primitive.
     pub(crate) blended: BTreeSet<u32>,
@@ -95,6 +105,9 @@ impl Scene {
             models: Slots::new("model"),
             instances: Instances::new(gpu),
             placements: BTreeMap::new(),
+            playing: BTreeMap::new(),
+            node_scratch: Vec::new(),
+            poses: Poses::new(gpu),
             names: entities::Names::default(),
             blended: BTreeSet::new(),
             tables: Tables::new(gpu),
@@ -149,7 +162,7 @@ impl Scene {
     /// The bounds of an entity in its own space, unless it shows nothing.
     pub(crate) fn shown_bounds(&self, record: &Instance) -> Option<Bounds> {
         let (_, mesh) = self.meshes.at(record.mesh).filter(|_| !record.has(Instance::HIDDEN))?;
-        Some(mesh.gpu.bounds)
+        self.poses.bounds(record.slot).or(Some(mesh.gpu.bounds))
     }
 
     /// Moves the camera, without turning it, to show every visible entity, and fits the shadows to them.
@@ -160,7 +173,7 @@ impl Scene {
         }
     }
 
-    /// Sends what has changed to the GPU. Returns the bytes of entities sent.
+    /// Sends what has changed to the GPU. Returns the bytes of entities and poses sent.
     pub(crate) fn upload_changes(&mut self) -> Result<u64, Error> {
         if self.tables.stale {
             let was_blended = self.tables.blended_meshes();
@@ -170,6 +183,6 @@ impl Scene {
                 self.blended = blended.map(|record| record.slot).collect();
             }
         }
-        self.instances.upload(&self.gpu)
+        Ok(self.instances.upload(&self.gpu)? + self.poses.upload(&self.gpu))
     }
 }

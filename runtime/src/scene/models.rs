@@ -1,5 +1,6 @@
 //! Loading blobs, and placing their node trees.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ use super::entities::check_transform;
 use super::materials::BoundTexture;
 use super::meshes::Mesh;
 use super::records::NONE;
+use super::tree::Tree;
 use super::{Entity, Material, MaterialId, MeshId, ModelId, Scene, TextureId};
 use crate::Error;
 use crate::loader::{self, Allocation};
@@ -22,30 +24,25 @@ pub(super) struct Model {
     materials: Arc<[MaterialId]>,
     textures: Vec<TextureId>,
     allocation: Allocation,
-    nodes: Vec<Node>,
-}
-
-#[derive(Debug)]
-struct Node {
-    name: String,
-    /// None as well where the node is not in the default scene.
-    mesh: Option<MeshId>,
-    model_from_node: Affine3A,
+    pub tree: Arc<Tree>,
 }
 
 /// A model in the world.
 #[derive(Debug)]
 pub(super) struct Placement {
     model: ModelId,
+    pub tree: Arc<Tree>,
     pub parts: Vec<Part>,
+    /// The transforms that the program has set, by node.
+    pub pinned: BTreeMap<usize, Affine3A>,
 }
 
 /// The entity of a node that has a mesh.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Part {
     pub entity: Entity,
-    node: usize,
-    model_from_part: Affine3A,
+    pub node: usize,
+    pub model_from_part: Affine3A,
 }
 
 impl Scene {
@@ -72,14 +69,14 @@ impl Scene {
         let meshes: Vec<_> = (loaded.meshes.into_iter())
             .map(|mesh| MeshId(self.meshes.insert(Mesh::new(mesh, materials.clone(), true))))
             .collect();
-        let nodes = read_nodes(blob, &meshes);
+        let tree = Arc::new(Tree::read(blob, &meshes));
         self.tables.stale = true;
         Ok(ModelId(self.models.insert(Model {
             meshes,
             materials,
             textures,
             allocation: loaded.allocation,
-            nodes,
+            tree,
         })))
     }
 
@@ -116,17 +113,17 @@ impl Scene {
     /// If no node of that scene has a mesh, each mesh is placed once, at the model's origin.
     pub fn spawn_model(&mut self, id: ModelId, transform: Affine3A) -> Result<Entity, Error> {
         check_transform(&transform)?;
-        let nodes = self.models.get(id.0)?.nodes.iter().enumerate();
+        let tree = self.models.get(id.0)?.tree.clone();
         let shown: Vec<_> =
-            nodes.filter_map(|(index, it)| Some((index, it.mesh?, it.model_from_node))).collect();
+            (0..).zip(&tree.nodes).filter_map(|(index, node)| Some((index, node.mesh?))).collect();
         self.instances.reserve(shown.len() + 1)?;
-        let entities = self.spawn_all(shown.iter().map(|&(_, mesh, place)| (mesh, transform * place)))?;
-        let parts = (entities.into_iter().zip(shown))
-            .map(|(entity, (node, _, model_from_part))| Part { entity, node, model_from_part })
-            .collect();
+        let entities = self.spawn_all(shown.iter().map(|&(_, mesh)| (mesh, transform)))?;
+        let part = |(entity, (node, _))| Part { entity, node, model_from_part: Affine3A::IDENTITY };
+        let parts = entities.into_iter().zip(shown).map(part).collect();
         let entity = self.instances.insert(NONE)?;
-        self.placements.insert(entity, Placement { model: id, parts });
         self.set_transform(entity, transform)?;
+        self.placements.insert(entity, Placement { model: id, tree, parts, pinned: BTreeMap::new() });
+        self.pose_model(entity).inspect_err(|_| _ = self.remove(entity))?;
         Ok(entity)
     }
 
@@ -139,7 +136,7 @@ impl Scene {
     /// The first part of a placed model whose node has this name.
     pub fn find_part(&self, entity: Entity, node_name: &str) -> Option<Entity> {
         let placement = self.placements.get(&entity)?;
-        let nodes = &self.models.get(placement.model.0).ok()?.nodes;
+        let nodes = &placement.tree.nodes;
         let named = placement.parts.iter().filter(|part| nodes[part.node].name == node_name);
         named.map(|part| part.entity).find(|&part| self.contains(part))
     }
@@ -155,29 +152,4 @@ impl Scene {
         }
         Ok(())
     }
-}
-
-fn read_nodes<B>(blob: &Blob<B>, meshes: &[MeshId]) -> Vec<Node> {
-    let mut in_scene = vec![blob.scenes().is_empty(); blob.nodes().len()];
-    for &root in blob.scenes().first().map_or(&[][..], |scene| blob.roots_of(scene)) {
-        in_scene[root as usize] = true;
-    }
-    let mut nodes: Vec<Node> = Vec::with_capacity(in_scene.len());
-    for (index, node) in blob.nodes().iter().enumerate() {
-        let mut model_from_node = Affine3A::from_cols_array_2d(&node.parent_from_node);
-        if let Some(parent) = node.parent.get() {
-            in_scene[index] = in_scene[parent];
-            model_from_node = nodes[parent].model_from_node * model_from_node;
-        }
-        let mesh = node.mesh.get().filter(|_| in_scene[index]).map(|mesh| meshes[mesh]);
-        nodes.push(Node { name: blob.name(node.name).into(), mesh, model_from_node });
-    }
-    if nodes.iter().all(|node| node.mesh.is_none()) {
-        nodes.extend(blob.meshes().iter().zip(meshes).map(|(record, &mesh)| Node {
-            name: blob.name(record.name).into(),
-            mesh: Some(mesh),
-            model_from_node: Affine3A::IDENTITY,
-        }));
-    }
-    nodes
 }

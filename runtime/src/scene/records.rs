@@ -3,6 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 use glam::{Affine3A, Mat4, Vec3, Vec4};
 
+use super::handle::{Entity, Key};
+
 /// Stands for no mesh, no pose and no entry.
 pub(crate) const NONE: u32 = u32::MAX;
 
@@ -47,6 +49,10 @@ impl Instance {
         self.flags >> Self::GENERATION_SHIFT
     }
 
+    pub fn entity(&self) -> Entity {
+        Entity(Key { slot: self.slot, generation: self.generation() })
+    }
+
     pub fn transform(&self) -> Affine3A {
         let [x, y, z] = self.world_from_mesh;
         Affine3A::from_mat4(Mat4::from_cols(x, y, z, Vec4::W).transpose())
@@ -64,7 +70,9 @@ pub(crate) struct MeshRecord {
     pub level_count: u32,
     /// 1 if the levels' steps are radii in pixels, and 0 if they are errors.
     pub by_screen_radius: u32,
-    pub padding: [u32; 3],
+    /// Multiplies the steps that are errors. Only a pose makes it other than 1.
+    pub error_scale: f32,
+    pub padding: [u32; 2],
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -84,6 +92,14 @@ pub(crate) struct PrimitiveRecord {
     pub position_scale: Vec4,
     pub uv_offset: Vec4,
     pub uv_scale: Vec4,
+    pub base_vertex: u32,
+    pub vertex_count: u32,
+    /// The rest is from its `PrimitiveDeformation`.
+    pub flags: u32,
+    pub target_count: u32,
+    pub first_influence_word: u32,
+    pub first_morph_word: u32,
+    pub padding: [u32; 2],
 }
 
 /// What one indirect draw is made from.

@@ -11,6 +11,11 @@ const GENERATION_SHIFT = 8u;
 // An item of a list of instances to draw: the instance's slot, and its level above that.
 const ITEM_LEVEL_SHIFT = 28u;
 
+// A pose is a run of vectors: the sphere; the box's centre and the error scale; the box's half size; the
+// counts of joints and of active morph targets. Then three rows for each joint, and each target's number
+// and weight.
+const POSE_HEADER = 4u;
+
 struct Instance {
     // By rows: multiply with the vector on the left.
     world_from_mesh: mat3x4f,
@@ -28,6 +33,7 @@ struct MeshRecord {
     box_half: vec3f,
     level_count: u32,
     by_screen_radius: u32,
+    error_scale: f32,
 }
 
 struct LevelRecord {
@@ -42,6 +48,12 @@ struct PrimitiveRecord {
     position_scale: vec4f,
     uv_offset: vec4f,
     uv_scale: vec4f,
+    base_vertex: u32,
+    vertex_count: u32,
+    flags: u32,
+    target_count: u32,
+    first_influence_word: u32,
+    first_morph_word: u32,
 }
 
 struct Entry {

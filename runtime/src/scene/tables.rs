@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 use glam::{Vec3, Vec4};
-use wsg_formats::{AlphaMode, IndexWidth, MAX_LEVELS, Primitive, VertexLayout};
+use wsg_formats::{AlphaMode, IndexWidth, MAX_LEVELS, Primitive, PrimitiveDeformation, VertexLayout};
 
 use super::handle::Slots;
 use super::materials::Materials;
@@ -37,6 +37,7 @@ impl Material {
 pub(crate) struct Style {
     pub traits: Traits,
     pub layout: VertexLayout,
+    pub deformed: bool,
     pub mirrored: bool,
 }
 
@@ -149,16 +150,22 @@ impl Tables {
                     triangles: level.triangle_count() as u32,
                     first_primitive,
                 });
-                for (primitive, place) in level.primitives.iter().zip(0..) {
-                    primitives.push(primitive_record(primitive));
+                for ((primitive, deformation), place) in
+                    level.primitives.iter().zip(&level.deformations).zip(0..)
+                {
+                    primitives.push(primitive_record(primitive, *deformation));
                     for mirrored in [false, true].into_iter().filter(|&it| !it || mesh.ever_mirrored) {
-                        let state = draw_state(mesh, primitive, materials, mirrored)?;
+                        let material = mesh.material_of(primitive);
+                        let traits = materials.slots.get(material.0)?.material.traits();
+                        let (layout, deformed) = (primitive.layout, deformation.is_some());
+                        let style = Style { traits, layout, deformed, mirrored };
+                        let state = DrawState { style, index_width: primitive.index_width, material };
                         let entry = Entry {
                             index_count: primitive.index_count,
                             first_index: primitive.first_index,
                             base_vertex: primitive.base_vertex,
                             bucket: bucket + u32::from(mirrored),
-                            place: if primitive.layout.is_quantized() { place } else { 0 },
+                            place: if layout.is_quantized() || deformed { place } else { 0 },
                         };
                         entries.push((
                             Source { state, level: number, mesh: MeshId(key), primitive: place },
@@ -199,7 +206,8 @@ fn mesh_record(mesh: &Mesh, first_level: u32, policy: &LodPolicy) -> MeshRecord 
         box_half: (max - min) / 2.0,
         level_count: mesh.gpu.levels.len() as u32,
         by_screen_radius: matches!(policy, LodPolicy::ScreenRadius(_)).into(),
-        padding: [0; 3],
+        error_scale: 1.0,
+        padding: [0; 2],
     }
 }
 
@@ -213,27 +221,22 @@ fn steps<'a>(mesh: &'a Mesh, policy: &'a LodPolicy) -> impl Iterator<Item = f32>
     })
 }
 
-fn primitive_record(primitive: &Primitive) -> PrimitiveRecord {
+fn primitive_record(primitive: &Primitive, deformation: Option<PrimitiveDeformation>) -> PrimitiveRecord {
+    let deformation = deformation.unwrap_or_else(Zeroable::zeroed);
     let ranges = primitive.dequantization;
     PrimitiveRecord {
         position_offset: Vec3::from(ranges.position_offset).extend(0.0),
         position_scale: Vec3::from(ranges.position_scale).extend(0.0),
         uv_offset: Vec4::from_slice(ranges.uv_offset.as_flattened()),
         uv_scale: Vec4::from_slice(ranges.uv_scale.as_flattened()),
+        base_vertex: primitive.base_vertex,
+        vertex_count: primitive.vertex_count,
+        flags: deformation.flags,
+        target_count: deformation.target_count,
+        first_influence_word: deformation.first_influence_word,
+        first_morph_word: deformation.first_morph_word,
+        padding: [0; 2],
     }
-}
-
-fn draw_state(
-    mesh: &Mesh,
-    primitive: &Primitive,
-    materials: &Materials,
-    mirrored: bool,
-) -> Result<DrawState, Error> {
-    // A model's list ends with the default material.
-    let material = mesh.materials[primitive.material.get().unwrap_or(mesh.materials.len() - 1)];
-    let traits = materials.slots.get(material.0)?.material.traits();
-    let style = Style { traits, layout: primitive.layout, mirrored };
-    Ok(DrawState { style, index_width: primitive.index_width, material })
 }
 
 /// The blend slots, and each mesh's run of them. Levels share a slot where their draws share a state.

@@ -158,22 +158,11 @@ fn a_mapped_blob_outlives_its_file_being_replaced() {
 #[test]
 fn a_damaged_blob_is_refused_or_drawn() {
     let blob = textured(every_layout(Precision::Quantized), TextureFormat::Bc7Srgb, TextureFormat::Bc5);
-    let tables = blob.vertex_bytes().as_ptr() as usize - blob.bytes().as_ptr() as usize;
     let mut rig =
         Rig::limited(|it| it.required_features.remove(wgpu::Features::TEXTURE_COMPRESSION_BC)).with_shadows();
     rig.size = [32, 32];
-    let (mut random, mut drawn) = (fastrand::Rng::with_seed(4), 0);
-    for round in 0..600 {
-        let mut bytes = blob.bytes().to_vec();
-        // Few changes in the tables, so that many blobs still open; many in the vertices, indices and texels.
-        let (words, count) =
-            if round % 4 == 0 { (tables / 4..bytes.len() / 4, 300) } else { (0..tables / 4, 2) };
-        for _ in 0..count {
-            let value = [0, 1, 2, u32::MAX, f32::MAX.to_bits(), f32::NAN.to_bits(), random.u32(..)]
-                [random.usize(..7)];
-            bytes[random.usize(words.clone()) * 4..][..4].copy_from_slice(&value.to_le_bytes());
-        }
-        let Ok(damaged) = Blob::open(bytes) else { continue };
+    let mut drawn = 0;
+    for damaged in damaged_copies(&blob, 600) {
         let model = rig.scene.load_blob(&damaged).unwrap();
         if rig.scene.spawn_model(model, Affine3A::IDENTITY).is_ok() {
             rig.render();

@@ -1,5 +1,6 @@
 //! The runtime through its public API, on whatever adapter there is. Without one, they fail.
 
+mod animation;
 mod bloom;
 mod draws;
 mod level_choice;

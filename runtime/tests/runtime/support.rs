@@ -150,6 +150,23 @@ pub fn finish(builder: &BlobBuilder) -> Blob<Vec<u8>> {
     Blob::open(builder.to_bytes().unwrap()).unwrap()
 }
 
+/// Those of `count` seeded mutations of `blob` that still open.
+pub fn damaged_copies(blob: &Blob<Vec<u8>>, count: usize) -> impl Iterator<Item = Blob<Vec<u8>>> {
+    let tables = (blob.vertex_bytes().as_ptr().addr() - blob.bytes().as_ptr().addr()) / 4;
+    let mut random = fastrand::Rng::with_seed(4);
+    (0..count).filter_map(move |round| {
+        let mut bytes = blob.bytes().to_vec();
+        // Few changes in the tables, so that many blobs still open; many in the bulk data.
+        let (words, changes) = if round % 4 == 0 { (tables..bytes.len() / 4, 300) } else { (0..tables, 2) };
+        for _ in 0..changes {
+            let values = [0, 1, 2, u32::MAX, f32::MAX.to_bits(), f32::NAN.to_bits(), random.u32(..)];
+            let value = values[random.usize(..values.len())];
+            bytes[random.usize(words.clone()) * 4..][..4].copy_from_slice(&value.to_le_bytes());
+        }
+        Blob::open(bytes).ok()
+    })
+}
+
 pub fn pixel(image: &Image, x: u32, y: u32) -> [u8; 3] {
     let at = (y * image.width + x) as usize * 4;
     [image.rgba[at], image.rgba[at + 1], image.rgba[at + 2]]

@@ -93,7 +93,7 @@ impl AppHandler for Viewer {
         let overlay =
             self.overlay.get_or_insert_with(|| Overlay::new(&gpu, window, target.texture().format()));
         overlay.draw(&gpu, window, target, |ui| {
-            self.panel.show(ui, app, &mut self.stage, &mut self.controls.flying)
+            self.panel.show(ui, app, &self.stage, &mut self.controls.flying)
         });
     }
 }

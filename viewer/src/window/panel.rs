@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use egui::{Grid, Rgba, Slider, SliderClamping, Ui};
+use egui::{ComboBox, DragValue, Grid, Rgba, Slider, SliderClamping, Ui};
 use wsg_runtime::prelude::*;
 use wsg_runtime::{Culling, DebugView, FrameStats};
 
-use crate::stage::Stage;
+use crate::stage::{Exhibit, Stage};
 
 #[derive(Default)]
 pub struct Panel {
@@ -21,14 +21,17 @@ impl Panel {
         self.frame_seconds += (seconds - self.frame_seconds) * (seconds * 4.0).min(1.0);
     }
 
-    pub fn show(&mut self, ui: &mut Ui, app: &mut App, stage: &mut Stage, flying: &mut bool) {
+    pub fn show(&mut self, ui: &mut Ui, app: &mut App, stage: &Stage, flying: &mut bool) {
         let window =
             egui::Window::new("wsg-view").default_pos([8.0, 8.0]).default_width(220.0).resizable(false);
         window.show(ui.ctx(), |ui| {
             if stage.exhibits.is_empty() {
                 ui.strong("Drop a .wsg file on this window.");
             }
-            if let Err(error) = switches(ui, app, stage) {
+            let play = |ui: &mut Ui, scene: &mut Scene| {
+                stage.exhibits.iter().try_for_each(|it| player(ui, scene, it))
+            };
+            if let Err(error) = switches(ui, app, stage).and(play(ui, &mut app.scene)) {
                 self.message = error.to_string();
             }
             ui.horizontal(|ui| {
@@ -74,6 +77,34 @@ fn switches(ui: &mut Ui, app: &mut App, stage: &Stage) -> Result<(), Error> {
         app.scene.set_lod_policy(LodPolicy::PixelError(pixels))?;
     }
     app.renderer.set_config(config)
+}
+
+/// The choice of clip and its play control, for a blob that has clips.
+fn player(ui: &mut Ui, scene: &mut Scene, exhibit: &Exhibit) -> Result<(), Error> {
+    let (clips, before) = (scene.clips(exhibit.model)?, scene.playback(exhibit.entity));
+    if clips.is_empty() {
+        return Ok(());
+    }
+    let label =
+        |clip: Option<usize>| clip.map_or("at rest".into(), |at| format!("{at} {}", clips[at].name()));
+    let mut clip = before.map(|playback| playback.clip);
+    ComboBox::from_id_salt(&exhibit.path).selected_text(label(clip)).show_ui(ui, |ui| {
+        for choice in [None].into_iter().chain((0..clips.len()).map(Some)) {
+            ui.selectable_value(&mut clip, choice, label(choice));
+        }
+    });
+    let mut after = clip.map(|clip| before.filter(|it| it.clip == clip).unwrap_or(Playback::new(clip)));
+    if let Some(Playback { clip, time, speed, looping, .. }) = &mut after {
+        ui.horizontal(|ui| {
+            if ui.button(if *speed == 0.0 { "play" } else { "pause" }).clicked() {
+                *speed = if *speed == 0.0 { 1.0 } else { 0.0 };
+            }
+            ui.add(DragValue::new(speed).speed(0.02).prefix("speed "));
+            ui.checkbox(looping, "loop");
+        });
+        ui.add(Slider::new(time, 0.0..=clips[*clip].duration()).clamping(SliderClamping::Edits).text("s"));
+    }
+    if after == before { Ok(()) } else { scene.set_playback(exhibit.entity, after) }
 }
 
 /// A checkbox for a setting that is off as `None`.

@@ -1,7 +1,10 @@
 //! Blobs that owe nothing to the baker or the decimator, so that pictures of them change only with the renderer.
 
 use tempfile::TempDir;
-use wsg_runtime::formats::{AlphaMode, BlobBuilder, Filter, Material, Node, Sampler, TextureFormat};
+use wsg_runtime::formats::{
+    AlphaMode, BlobBuilder, Filter, Interpolation, Material, Node, Property, RestPose, Sampler,
+    TextureFormat, Track,
+};
 use wsg_runtime::geometry::{Level, Precision, pack_mesh};
 use wsg_runtime::glam::{Affine3A, Vec3};
 use wsg_runtime::{Geometry, shapes};
@@ -36,9 +39,14 @@ fn place(builder: &mut BlobBuilder, name: &str, levels: &[Level], material: Mate
     builder.add_node(Node { mesh, parent_from_node, ..Default::default() });
 }
 
+/// With a clip, "shrink", that halves it in two seconds.
 pub fn ball(name: &str, color: [f32; 3]) -> Vec<u8> {
     let mut builder = BlobBuilder::new();
     place(&mut builder, name, &ball_levels(), matte(color), [0.0; 3]);
+    builder.add_rig(0, RestPose::default(), None, &[]);
+    let (property, interpolation) = (Property::Scale, Interpolation::Linear);
+    let values = &[1.0, 1.0, 1.0, 0.5, 0.5, 0.5];
+    builder.add_clip("shrink", &[Track { node: 0, property, interpolation, times: &[0.0, 2.0], values }]);
     builder.to_bytes().unwrap()
 }
 

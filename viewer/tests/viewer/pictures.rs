@@ -76,6 +76,26 @@ fn each_switch_is_a_flag_that_changes_the_picture_or_must_not() {
 }
 
 #[test]
+fn a_clip_is_picked_by_name_or_index_and_shown_at_its_time() {
+    let folder = models::folder();
+    let run = |status, flags: &str| {
+        expect(
+            status,
+            &mut wsg_view(folder.path(), &format!("ball.wsg --screenshot a.png --size 96x96 {flags}")),
+        )
+    };
+    let area = |flags| {
+        run(0, flags);
+        let picture = image::open(folder.path().join("a.png")).unwrap().into_rgb8();
+        picture.pixels().filter(|pixel| pixel[0] > pixel[2].saturating_add(30)).count()
+    };
+    let halfway = area("--animation shrink --time 1");
+    assert_eq!(area("--animation 0 --time 3"), halfway);
+    assert!(area("") > halfway * 3 / 2 && area("--animation 0 --time 3 --no-loop") < halfway / 2);
+    assert_eq!(run(1, "--animation 1").1, "error: there is no clip \"1\"; ball.wsg has 0 \"shrink\"\n");
+}
+
+#[test]
 fn a_difference_exits_with_3_and_is_shown() {
     let folder = models::folder();
     let run = |status, flags: &str| {

@@ -1,0 +1,240 @@
+//! The joints and morph weights of deformed entities, and the bounds that follow from them.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use glam::{Affine3A, Vec3, Vec4};
+use range_alloc::RangeAllocator;
+use wsg_formats::{Bounds, PrimitiveDeformation};
+
+use super::records::rows_of;
+use super::{Entity, MeshId, Scene};
+use crate::loader::GpuMesh;
+use crate::resources::GrowingBuffer;
+use crate::{Error, Gpu, Sphere};
+
+/// Vectors before the joints: the sphere, the box's centre and half size, the counts. See `records.wgsl`.
+pub(crate) const POSE_HEADER: usize = 4;
+
+/// Changed poses that lie closer than this many vectors are sent in one write.
+const WORTH_A_WRITE: u32 = 4096;
+
+/// How one entity's mesh is deformed.
+#[derive(Debug, Default)]
+pub(super) struct Pose {
+    /// Where each joint takes a point at rest, in the entity's space. Joints past the end stay at rest.
+    pub joints: Vec<Affine3A>,
+    pub weights: Vec<f32>,
+    /// Whether the program set the weights, so that clips leave them alone.
+    pub weights_pinned: bool,
+    bounds: Bounds,
+    place: Range<u32>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Poses {
+    /// By the entity's slot.
+    poses: BTreeMap<u32, Pose>,
+    free: RangeAllocator<u32>,
+    /// A copy of the GPU's.
+    vectors: Vec<Vec4>,
+    changed: Vec<Range<u32>>,
+    pub store: GrowingBuffer,
+}
+
+impl Poses {
+    pub fn new(gpu: &Gpu) -> Self {
+        Self {
+            poses: BTreeMap::new(),
+            free: RangeAllocator::new(0..1),
+            vectors: vec![Vec4::ZERO],
+            changed: Vec::new(),
+            store: GrowingBuffer::storage(gpu, "bytes of poses"),
+        }
+    }
+
+    pub(super) fn bounds(&self, slot: u32) -> Option<Bounds> {
+        self.poses.get(&slot).map(|pose| pose.bounds)
+    }
+
+    pub(super) fn remove(&mut self, slot: u32) {
+        if let Some(pose) = self.poses.remove(&slot).filter(|pose| !pose.place.is_empty()) {
+            self.free.free_range(pose.place);
+        }
+    }
+
+    /// Changes a pose and lays it out for the shaders. Returns where it starts.
+    fn change(
+        &mut self,
+        gpu: &Gpu,
+        slot: u32,
+        mesh: &GpuMesh,
+        change: impl FnOnce(&mut Pose),
+    ) -> Result<u32, Error> {
+        let pose = self.poses.entry(slot).or_default();
+        change(pose);
+        pose.joints.resize(mesh.joint_bounds.len(), Affine3A::IDENTITY);
+        pose.weights.truncate(mesh.morph_targets.len());
+        pose.weights.extend(mesh.morph_targets[pose.weights.len()..].iter().map(|target| target.weight));
+
+        let length = (POSE_HEADER + 3 * pose.joints.len() + pose.weights.len()) as u32;
+        while pose.place.len() != length as usize {
+            if let Ok(place) = self.free.allocate_range(length) {
+                let old = std::mem::replace(&mut pose.place, place);
+                Some(old).filter(|old| !old.is_empty()).into_iter().for_each(|old| self.free.free_range(old));
+            } else {
+                self.store.extend(gpu, (self.vectors.len() as u64 + u64::from(length)) * 16)?;
+                self.vectors.resize(self.store.buffer.size() as usize / 16, Vec4::ZERO);
+                self.free.grow_to(self.vectors.len() as u32);
+            }
+        }
+
+        let stretch;
+        (pose.bounds, stretch) = posed_bounds(mesh, pose);
+        let Bounds { center, radius, min, max } = pose.bounds;
+        let (min, max) = (Vec3::from(min), Vec3::from(max));
+        // Levels' errors count in radii, which the pose has changed.
+        let error_scale = (stretch * mesh.bounds.radius / radius.max(f32::MIN_POSITIVE)).clamp(1e-6, 1e6);
+        let active = (0..).zip(&pose.weights).filter(|(_, weight)| **weight != 0.0);
+        let header = [
+            Vec3::from(center).extend(radius),
+            ((min + max) / 2.0).extend(error_scale),
+            ((max - min) / 2.0).extend(0.0),
+            Vec4::new(pose.joints.len() as f32, active.clone().count() as f32, 0.0, 0.0),
+        ];
+        let morphs = active.map(|(target, &weight): (u32, _)| Vec4::new(target as f32, weight, 0.0, 0.0));
+        let vectors = header.into_iter().chain(pose.joints.iter().flat_map(rows_of)).chain(morphs);
+        self.vectors[pose.place.start as usize..].iter_mut().zip(vectors).for_each(|(place, it)| *place = it);
+
+        // Without frames to drain it, the list is kept from growing for ever.
+        if self.changed.len() > self.vectors.len() {
+            self.changed.clear();
+            self.changed.push(0..self.vectors.len() as u32);
+        }
+        self.changed.push(pose.place.clone());
+        Ok(pose.place.start)
+    }
+
+    /// Sends the poses that changed. Returns the bytes sent.
+    pub(super) fn upload(&mut self, gpu: &Gpu) -> u64 {
+        self.changed.sort_unstable_by_key(|range| range.start);
+        self.changed.dedup_by(|next, kept| {
+            let near = next.start <= kept.end + WORTH_A_WRITE;
+            kept.end = if near { kept.end.max(next.end) } else { kept.end };
+            near
+        });
+        let send = |Range { start, end }| {
+            let bytes = bytemuck::cast_slice(&self.vectors[start as usize..end as usize]);
+            gpu.queue.write_buffer(&self.store.buffer, u64::from(start) * 16, bytes);
+            bytes.len() as u64
+        };
+        self.changed.drain(..).map(send).sum()
+    }
+}
+
+/// Bounds around every level in `pose`, and the most that a joint stretches.
+///
+/// A skinned vertex is a blend of points that each lie in their joint's moved sphere, so whatever convex
+/// shape holds those spheres holds it too.
+fn posed_bounds(mesh: &GpuMesh, pose: &Pose) -> (Bounds, f32) {
+    let reach: f32 =
+        mesh.morph_targets.iter().zip(&pose.weights).map(|(it, weight)| it.reach * weight.abs()).sum();
+    let used = || mesh.joint_bounds.iter().zip(&pose.joints).filter(|(bounds, _)| bounds.radius >= 0.0);
+    let rest = mesh.bounds;
+    if used().next().is_none() {
+        let (min, max) = (rest.min.map(|it| it - reach), rest.max.map(|it| it + reach));
+        return (Bounds { radius: rest.radius + reach, min, max, ..rest }, 1.0);
+    }
+    let is_skinned = |it: &Option<PrimitiveDeformation>| {
+        it.is_some_and(|it| it.flags & PrimitiveDeformation::SKINNED != 0)
+    };
+    let all_skinned = mesh.levels.iter().flat_map(|level| &level.deformations).all(is_skinned);
+    let unmoved = (!all_skinned).then(|| Sphere { center: rest.center.into(), radius: rest.radius + reach });
+    let spheres = || {
+        let moved = used().map(|(it, joint)| {
+            Sphere { center: it.center.into(), radius: it.radius + reach }.transformed(joint)
+        });
+        moved.chain(unmoved)
+    };
+    let (min, max) = spheres().fold((Vec3::MAX, Vec3::MIN), |(min, max), Sphere { center, radius }| {
+        (min.min(center - radius), max.max(center + radius))
+    });
+    let center = (min + max) / 2.0;
+    let radius = spheres().map(|it| it.center.distance(center) + it.radius).fold(0.0, f32::max);
+    let unit = Sphere { center: Vec3::ZERO, radius: 1.0 };
+    let stretch = used().map(|(_, joint)| unit.transformed(joint).radius).fold(0.0, f32::max);
+    (Bounds { center: center.into(), radius, min: min.into(), max: max.into() }, stretch)
+}
+
+impl Scene {
+    /// Sets one weight for each morph target of an entity's mesh; for a model, of each part with that many.
+    /// They win over clips until they are released with an empty list.
+    pub fn set_morph_weights(&mut self, entity: Entity, weights: &[f32]) -> Result<(), Error> {
+        Error::check_range("morph weight", weights.iter().all(|weight| weight.is_finite()))?;
+        self.instances.get(entity)?;
+        let targets = |it| self.posable(it).map_or(0, |mesh| mesh.morph_targets.len());
+        let mut morphed: Vec<_> = self.parts(entity).chain([entity]).filter(|&it| targets(it) > 0).collect();
+        let expected = morphed.first().map_or(0, |&it| targets(it));
+        morphed.retain(|&it| weights.is_empty() || targets(it) == weights.len());
+        if morphed.is_empty() {
+            return Error::check_count("morph weights", expected, weights.len());
+        }
+        for part in morphed {
+            self.change_pose(part, |pose| {
+                weights.clone_into(&mut pose.weights);
+                pose.weights_pinned = !weights.is_empty();
+            })?;
+        }
+        if weights.is_empty() && self.placements.contains_key(&entity) {
+            self.pose_model(entity)?;
+        }
+        Ok(())
+    }
+
+    /// Poses a skinned mesh that has no skeleton, as one made at run time. For each joint that its
+    /// influences name, the matrix takes a point at rest to its place in the entity's space.
+    pub fn set_joint_matrices(&mut self, entity: Entity, joints: &[Affine3A]) -> Result<(), Error> {
+        Error::check_range("joint's transform", joints.iter().all(Affine3A::is_finite))?;
+        self.instances.get(entity)?;
+        let needed = self.posable(entity).map_or(0, |mesh| mesh.joint_bounds.len());
+        if needed == 0 || joints.len() < needed {
+            return Error::check_count("joints", needed, joints.len());
+        }
+        self.change_pose(entity, |pose| joints.clone_into(&mut pose.joints))
+    }
+
+    /// An entity's mesh, if it has joints or morph targets.
+    pub(super) fn posable(&self, entity: Entity) -> Option<&GpuMesh> {
+        let (_, mesh) = self.meshes.at(self.instances.get(entity).ok()?.mesh)?;
+        Some(&mesh.gpu).filter(|mesh| !(mesh.joint_bounds.is_empty() && mesh.morph_targets.is_empty()))
+    }
+
+    pub(super) fn change_pose(
+        &mut self,
+        entity: Entity,
+        change: impl FnOnce(&mut Pose),
+    ) -> Result<(), Error> {
+        let record = self.instances.get(entity)?;
+        let (_, mesh) = self.meshes.at(record.mesh).ok_or(Error::Stale("mesh"))?;
+        let start = self.poses.change(&self.gpu, record.slot, &mesh.gpu, change)?;
+        if record.pose != start {
+            self.instances.get_mut(entity)?.pose = start;
+        }
+        Ok(())
+    }
+
+    /// Gives a new entity a pose if its mesh is morphed by default. Others need none until they move.
+    pub(super) fn pose_by_default(&mut self, entity: Entity) -> Result<(), Error> {
+        match self.posable(entity).is_some_and(|mesh| mesh.morph_targets.iter().any(|it| it.weight != 0.0)) {
+            true => self.change_pose(entity, |_| {}),
+            false => Ok(()),
+        }
+    }
+
+    /// Fits the poses of a mesh's entities to its new levels.
+    pub(super) fn refit_poses(&mut self, mesh: MeshId) -> Result<(), Error> {
+        let records = self.poses.poses.keys().map(|&slot| &self.instances.records()[slot as usize]);
+        let entities: Vec<_> = records.filter(|it| it.mesh == mesh.0.slot).map(|it| it.entity()).collect();
+        entities.into_iter().try_for_each(|entity| self.change_pose(entity, |_| {}))
+    }
+}
