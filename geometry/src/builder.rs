@@ -3,6 +3,7 @@
 use crate::decimate::{Decimator, Progress};
 use crate::gauge::{Gauge, Reading};
 use crate::geometry::triangle_count;
+use crate::measure::Tree;
 use crate::mesh::Source;
 use crate::{Chain, Geometry, Level, Obstacle, Pose, Shortfall};
 
@@ -22,8 +23,8 @@ pub(crate) struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(level_zero: &'a Source, poses: &[Pose]) -> Self {
-        let gauge = (level_zero.mesh.face_count > 0).then(|| Gauge::new(level_zero, poses));
+    pub fn new(level_zero: &'a Source, tree: &'a Tree, poses: &[Pose]) -> Self {
+        let gauge = (level_zero.mesh.face_count > 0).then(|| Gauge::new(level_zero, tree, poses));
         Self { level_zero, gauge, reading: Reading::default(), welded: 0.0, levels: Vec::new() }
     }
 
@@ -53,6 +54,7 @@ impl<'a> Builder<'a> {
     pub fn finish(
         mut self,
         base: &Source,
+        tree: &Tree,
         like: &[Geometry],
         targets: &[usize],
         limit: Option<f32>,
@@ -67,7 +69,7 @@ impl<'a> Builder<'a> {
             let mut obstacle = Some(Obstacle::Topology);
             if base.mesh.face_count > 0 {
                 let (decimator, progress) = work.get_or_insert_with(|| {
-                    let decimator = Decimator::new(base);
+                    let decimator = Decimator::new(base, tree);
                     let progress = decimator.start();
                     (decimator, progress)
                 });

@@ -7,6 +7,7 @@ use wsg_formats::MAX_LEVELS;
 use crate::builder::Builder;
 use crate::decimate::Decimator;
 use crate::geometry::{triangle_count, validate_mesh};
+use crate::measure::Tree;
 use crate::mesh::{Channels, Frame, Source};
 use crate::{Geometry, GeometryError, LevelOptions, MaxError, Pose, Targets};
 
@@ -113,8 +114,10 @@ pub fn extend_levels(
     let mut base = prepare(last, frame, &options.poses);
     base.pin_borders(options.lock_borders, &options.locked_points);
     let shape = |primitives: &[Geometry]| prepare(primitives, frame, &[]);
-    let level_zero = (!authored.is_empty()).then(|| shape(source));
-    let mut builder = Builder::new(level_zero.as_ref().unwrap_or(&base), &options.poses);
+    let base_tree = Tree::new(&base.mesh);
+    let level_zero = (!authored.is_empty()).then(|| shape(source)).map(|level| (Tree::new(&level.mesh), level));
+    let (tree, reference) = level_zero.as_ref().map_or((&base_tree, &base), |(tree, level)| (tree, level));
+    let mut builder = Builder::new(reference, tree, &options.poses);
     for primitives in &authored {
         builder.add_authored(&shape(primitives));
     }
@@ -122,7 +125,7 @@ pub fn extend_levels(
         MaxError::Absolute(length) => length,
         MaxError::Relative(share) => share * frame.size / frame.scale,
     });
-    let mut chain = builder.finish(&base, last, &targets, limit);
+    let mut chain = builder.finish(&base, &base_tree, last, &targets, limit);
     // An automatic chain is meant to end when nothing more is gained.
     if matches!(options.targets, Targets::Auto { .. }) {
         chain.shortfall.take_if(|shortfall| shortfall.obstacle == Obstacle::Topology);
@@ -156,7 +159,8 @@ impl Geometry {
         let Some(source) = source.filter(|source| source.mesh.face_count > 0) else {
             return Ok(self.clone());
         };
-        let decimator = Decimator::new(&source);
+        let tree = Tree::new(&source.mesh);
+        let decimator = Decimator::new(&source, &tree);
         let mut progress = decimator.start();
         decimator.reduce(&mut progress, target_triangles.max(1), f32::INFINITY);
         Ok(source.export(&decimator.finished(&progress), primitives).swap_remove(0))

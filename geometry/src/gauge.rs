@@ -30,20 +30,20 @@ impl Reading {
 
 pub(crate) struct Gauge<'a> {
     reference: &'a Source,
-    tree: Tree,
+    tree: &'a Tree,
     /// Besides the rest pose.
     poses: Vec<Pose>,
 }
 
 impl<'a> Gauge<'a> {
     /// `reference` has faces. `poses` only count if it deforms.
-    pub fn new(reference: &'a Source, poses: &[Pose]) -> Self {
+    pub fn new(reference: &'a Source, tree: &'a Tree, poses: &[Pose]) -> Self {
         let full_weight = |target: usize| {
             Pose::new(Vec::new(), (0..=target).map(|other| f32::from(other == target)).collect())
         };
         let morphs = (0..reference.channels.target_count()).map(full_weight);
         let poses = morphs.chain(poses.iter().filter(|_| reference.channels.deforms()).cloned()).collect();
-        Self { reference, tree: Tree::new(&reference.mesh), poses }
+        Self { reference, tree, poses }
     }
 
     /// Measures `level`, which has faces. `hosts` is given if it was decimated from the reference itself.
@@ -68,9 +68,10 @@ impl<'a> Gauge<'a> {
             let tree = Tree::new(level);
             let to_level = Surface { mesh: level, tree: &tree };
             let kept = measure::farthest(source.mesh, to_level, host, before.kept);
-            drop(tm);
+            drop(tm); if crate::tune::t(30,0.0)>0.0 {eprintln!("forward {kept}");}
             let _tm = timer("measure b");
             let kept = measure::farthest(level, source, |face| Some(guests[face]), kept);
+            if crate::tune::t(30,0.0)>0.0 {eprintln!("both {kept}");}
             let dropped = |face: usize| host(face).is_none().then_some(NONE);
             Reading {
                 kept,
@@ -79,7 +80,7 @@ impl<'a> Gauge<'a> {
             }
         };
 
-        let at_rest = compare(Surface { mesh: &self.reference.mesh, tree: &self.tree }, level, before);
+        let at_rest = compare(Surface { mesh: &self.reference.mesh, tree: self.tree }, level, before);
         let in_pose = |pose: &Pose| {
             let source = self.reference.channels.posed(&self.reference.mesh, pose);
             compare(

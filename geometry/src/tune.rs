@@ -1,5 +1,5 @@
 use std::sync::LazyLock;
-static T: LazyLock<[f64; 32]> = LazyLock::new(|| {
+static T: LazyLock<[f64; 64]> = LazyLock::new(|| {
     std::array::from_fn(|i| std::env::var(format!("T{i}")).map_or(f64::NAN, |s| s.parse().unwrap()))
 });
 #[inline]

@@ -40,7 +40,7 @@ pub(crate) struct Rules<'a> {
 impl<'a> Rules<'a> {
     pub fn new(channels: &'a Channels, face_area: f64, drift_limit: f32) -> Self {
         let typical_edge = (face_area * 2.3).sqrt() as f32;
-        Self { channels, typical_edge, typical_weight: face_area * 24.0, drift_limit, borders_only: false }
+        Self { channels, typical_edge, typical_weight: face_area * t(42, 24.0), drift_limit, borders_only: false }
     }
 }
 

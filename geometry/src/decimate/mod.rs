@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use self::cards::Cards;
 use crate::collapse::{self, Outcome, Rules};
+use crate::measure::Tree;
 use crate::mesh::{Mesh, Part, Parts, Source, Vertex};
 use crate::parallel::{TASK, indices, ranges};
 use crate::tune::{t, timer};
@@ -21,6 +22,7 @@ const LARGEST_SPARE_PART: f32 = 0.5;
 /// What stays the same along a chain.
 pub(crate) struct Decimator<'a> {
     source: &'a Source,
+    tree: &'a Tree,
     parts: Parts,
     /// Each part as it is in the source. Empty if there is only one.
     survey: Vec<Part>,
@@ -48,7 +50,7 @@ pub(crate) struct Progress {
 }
 
 impl<'a> Decimator<'a> {
-    pub fn new(source: &'a Source) -> Self {
+    pub fn new(source: &'a Source, tree: &'a Tree) -> Self {
         let _tm = timer("parts");
         let mesh = &source.mesh;
         let parts = Parts::new(mesh);
@@ -64,7 +66,7 @@ impl<'a> Decimator<'a> {
             faces.map(|face| f64::from(mesh.normal(face).length())).sum::<f64>()
         };
         let area = 0.5 * ranges(mesh.faces.len(), TASK).map(area_of).collect::<Vec<_>>().iter().sum::<f64>();
-        Self { source, parts, survey, spare_parts, cards, area }
+        Self { source, tree, parts, survey, spare_parts, cards, area }
     }
 
     pub fn start(&self) -> Progress {
@@ -119,7 +121,7 @@ impl<'a> Decimator<'a> {
         let tm = timer("compact");
         progress.mesh.compact(&mut progress.hosts);
         drop(tm);
-        progress.attribute_drift = fit::fit(self.source, &mut progress.mesh, &mut progress.hosts);
+        progress.attribute_drift = fit::fit(self.source, self.tree, &mut progress.mesh, &mut progress.hosts);
         let pinned = || progress.mesh.vertices.iter().any(|vertex| vertex.flags & Vertex::PINNED != 0);
         (progress.mesh.face_count > target)
             .then(|| if pinned() { Obstacle::LockedBorders } else { Obstacle::Topology })

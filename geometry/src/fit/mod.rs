@@ -1,19 +1,37 @@
 //! Fits a level to the source, which collapses alone never look back at.
 
 mod attributes;
+mod peaks;
 mod positions;
 mod samples;
 
+use glam::Vec3;
+
 use self::attributes::Comparison;
+use crate::measure::{Surface, Tree};
 use crate::mesh::{Channel, Mesh, Source};
 use crate::tune::{t, timer};
+
+/// A vertex with more faces stays put: moving it would sweep each of them across many of the source's.
+const MOST_FACES: usize = 64;
+
+/// Whether a face whose normal was `old` has turned by less than 45 degrees, and kept a third of its area.
+fn is_upright(old: Vec3, new: Vec3) -> bool {
+    let along = new.dot(old.normalize_or_zero());
+    new == old || along > 0.0 && along * along > 0.5 * new.length_squared() && new.length_squared() > 0.1 * old.length_squared()
+}
 
 /// Fits `mesh`, which is compact, and returns the drift of its attributes as a length.
 ///
 /// `hosts` holds a face of `mesh` near each face of the source that is still represented, and is refined.
-pub(crate) fn fit(source: &Source, mesh: &mut Mesh, hosts: &mut [u32]) -> f32 {
-    for _ in 0..t(26, 1.0) as usize {
+pub(crate) fn fit(source: &Source, tree: &Tree, mesh: &mut Mesh, hosts: &mut [u32]) -> f32 {
+    for _ in 1..t(26, 1.0) as usize {
         positions::fit(&source.mesh, mesh, hosts);
+    }
+    let heights = positions::fit(&source.mesh, mesh, hosts);
+    if t(39, 1.0) > 0.0 {
+        let _tm = timer("peaks");
+        peaks::lower(Surface { mesh: &source.mesh, tree }, mesh, hosts, heights);
     }
     let _tm = timer("attributes");
     let mut drift = 0.0_f32;

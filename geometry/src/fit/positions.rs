@@ -4,14 +4,12 @@ use glam::Vec3;
 use rayon::prelude::*;
 use wide::f32x4;
 
+use super::{MOST_FACES, is_upright};
 use super::samples::{Mass, Slot, sweep};
 use crate::mesh::{Corner, Mesh};
 use crate::parallel::{TASK, indices};
 use crate::symmetric::Symmetric;
 use crate::tune::{t, timer};
-
-/// A vertex with more faces stays put: moving it would sweep each of them across many of the source's.
-const MOST_FACES: usize = 64;
 
 /// One face's share of the normal equations, in its corners' moves along its normal.
 #[derive(Clone, Copy, Default)]
@@ -22,6 +20,8 @@ struct FaceSystem {
     normal: Vec3,
     /// Past this height, a sample has lost its way and belongs to another face.
     reach: f32,
+    /// The largest squared distance of a sample.
+    worst: f32,
 }
 
 fn face_systems(source: &Mesh, mesh: &Mesh, hosts: &mut [u32]) -> Vec<FaceSystem> {
@@ -37,6 +37,9 @@ fn face_systems(source: &Mesh, mesh: &Mesh, hosts: &mut [u32]) -> Vec<FaceSystem
     };
     let add = |slot: &mut Slot<FaceSystem>, projected: f32x4, weight: f32, _| {
         let [a, b, c, height] = projected.to_array();
+        let squared = slot.frame.squared_distance(projected);
+        slot.sum.worst = if squared > slot.sum.worst { squared } else { slot.sum.worst };
+        let weight = if t(40, 0.0) > 0.0 { let c = t(40, 0.0) as f32 * slot.sum.reach / 8.0 + 1e-12; weight * c / (c * c + height * height).sqrt() } else { weight };
         if (a > -0.25) & (b > -0.25) & (c > -0.25) & (height.abs() <= slot.sum.reach) {
             slot.sum.pull += slot.sum.mass.add(projected, weight) * height;
         }
@@ -44,6 +47,7 @@ fn face_systems(source: &Mesh, mesh: &Mesh, hosts: &mut [u32]) -> Vec<FaceSystem
     sweep(source, mesh, hosts, blank, add, |face, part| {
         systems[face].mass.merge(part.mass);
         systems[face].pull += part.pull;
+        systems[face].worst = systems[face].worst.max(part.worst);
     });
     systems
 }
@@ -78,12 +82,12 @@ fn best_move(mesh: &Mesh, systems: &[FaceSystem], moves: &[Vec3], vertex: usize)
     Some(best.as_vec3()).filter(|best| best.is_finite())
 }
 
-pub(super) fn fit(source: &Mesh, mesh: &mut Mesh, hosts: &mut [u32]) {
+/// Returns a guess at each face's largest distance afterwards, rather too high than too low.
+pub(super) fn fit(source: &Mesh, mesh: &mut Mesh, hosts: &mut [u32]) -> Vec<f32> {
     let tm = timer("sample");
     let systems = face_systems(source, mesh, hosts);
     drop(tm);
     let _tm = timer("solve");
-    // Gauss-Seidel within a task, and Jacobi between tasks.
     let mut moves = vec![Vec3::ZERO; mesh.vertices.len()];
     for _ in 0..t(21, 2.0) as usize {
         let step = |vertex: usize| match mesh.vertices[vertex].is_locked() {
@@ -97,12 +101,7 @@ pub(super) fn fit(source: &Mesh, mesh: &mut Mesh, hosts: &mut [u32]) {
     let turns = |face: usize, moves: &[Vec3]| {
         let [a, b, c] =
             mesh.faces[face].vertices.map(|v| mesh.vertices[v as usize].position + moves[v as usize]);
-        let (new, old) = ((b - a).cross(c - a), mesh.normal(face));
-        let along = new.dot(systems[face].normal);
-        new != old
-            && !(along > 0.0
-                && along * along > 0.5 * new.length_squared()
-                && new.length_squared() > 0.1 * old.length_squared())
+        !is_upright(mesh.normal(face), (b - a).cross(c - a))
     };
     let mut suspects: Vec<usize> = indices(mesh.faces.len()).filter(|&face| turns(face, &moves)).collect();
     // Undoing a move can turn another face, whose other corners still move.
@@ -115,9 +114,15 @@ pub(super) fn fit(source: &Mesh, mesh: &mut Mesh, hosts: &mut [u32]) {
             }
         }
     }
+    let height = |face: usize| {
+        let lifts = mesh.faces[face].vertices.map(|vertex| moves[vertex as usize].dot(systems[face].normal).abs());
+        systems[face].worst.sqrt() + t(41, 1.0) as f32 * lifts[0].max(lifts[1]).max(lifts[2])
+    };
+    let heights = indices(mesh.faces.len()).map(height).collect();
     mesh.vertices
         .par_iter_mut()
         .with_min_len(TASK)
         .zip(moves)
         .for_each(|(vertex, step)| vertex.position += step);
+    heights
 }

@@ -11,13 +11,19 @@ const MOST_STEPS: usize = 16;
 /// More than the faces that one task meets, or nearly.
 const SLOTS: usize = 1 << 12;
 
+/// One instruction, unlike `f32::min`.
+#[inline(always)]
+fn lesser(a: f32, b: f32) -> f32 {
+    if a < b { a } else { b }
+}
+
 /// The centroid of a source face, or a source vertex.
 struct Sample {
     /// The point is their sum, which `f32` could not hold exactly far from the origin.
     anchor: Vec3,
     offset: Vec3,
     /// The area that it stands for. With these shares, quadratics are integrated exactly on a regular mesh.
-    pub weight: f32,
+    weight: f32,
 }
 
 impl Sample {
@@ -70,6 +76,14 @@ impl FaceFrame {
             origin: a,
             area: 0.5 * length,
         }
+    }
+
+    /// Nearly the squared distance of a projected point from the face.
+    #[inline(always)]
+    pub fn squared_distance(&self, projected: f32x4) -> f32 {
+        let ([a, b, c, _], height) = ((projected * self.altitudes).to_array(), projected.to_array()[3]);
+        let inside = lesser(lesser(a, b), lesser(c, 0.0));
+        height * height + inside * inside
     }
 
     /// Three barycentric coordinates, then the height.
@@ -128,7 +142,6 @@ impl<'a, T: Copy + Default> Walker<'a, T> {
             let projected = frame.project(sample);
             let ([a, b, c, _], height) =
                 ((projected * frame.altitudes).to_array(), projected.to_array()[3].abs());
-            let lesser = |a: f32, b: f32| if a < b { a } else { b };
             let inside = lesser(lesser(a, b), c);
             // Around a crease, the face beyond a side can be nearer than the one underfoot.
             if inside >= 0.5 * height && height * height <= best.0 {

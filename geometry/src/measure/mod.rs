@@ -14,6 +14,7 @@ use rayon::prelude::*;
 use self::carve::Carver;
 use self::cover::Cover;
 pub(crate) use self::tree::Tree;
+use self::triangle::Triangle;
 use crate::mesh::{Mesh, NONE};
 
 /// How far the bound may lie above the largest distance found.
@@ -41,6 +42,12 @@ pub(crate) struct Surface<'a> {
 impl Surface<'_> {
     fn nearest(&self, point: DVec3, guess: usize, enough: f64) -> (usize, f64) {
         self.tree.nearest(self.mesh, point, guess, enough)
+    }
+
+    /// A face near `point`, and the way from the surface to `point` if that is longer than `reach`.
+    pub fn offset_beyond(&self, point: DVec3, guess: usize, reach: f64) -> (usize, Option<DVec3>) {
+        let (face, distance) = self.nearest(point, guess, reach);
+        (face, (distance > reach).then(|| Triangle::new(self.mesh, face).offset(point)))
     }
 }
 

@@ -78,7 +78,9 @@ impl Tree {
                 .filter_map(|twin| twin.get())
                 .for_each(|twin| search.try_face(twin.face()));
         }
-        search.visit(self.layers.len() - 1, 0);
+        if search.best.1 > search.enough {
+            search.visit(self.layers.len() - 1, 0);
+        }
         (search.best.0, search.best.1.sqrt())
     }
 }
