@@ -197,7 +197,7 @@ impl FromStr for ByteSize {
 }
 
 /// How textures are stored. Parses from `bc`, `rgba` or `none`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Textures {
     /// BC7, and BC5 for normals: one byte a texel.
@@ -210,7 +210,7 @@ pub enum Textures {
 }
 
 /// How a `.glb` output links a mesh's levels. Parses from `msft` or `nodes`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum LodStyle {
     /// The MSFT_lod extension. A reader without it shows level 0.
@@ -220,24 +220,30 @@ pub enum LodStyle {
     Nodes,
 }
 
-macro_rules! spelled_as_on_the_command_line {
-    ($($name:ty => $form:literal),*) => {$(
+macro_rules! spelled {
+    ($name:ty, $form:literal, $($variant:ident = $word:literal),*) => {
         impl FromStr for $name {
             type Err = ValueError;
 
             fn from_str(text: &str) -> Result<Self, ValueError> {
-                clap::ValueEnum::from_str(text, false).map_err(|_| ValueError($form))
+                match text {
+                    $($word => Ok(Self::$variant),)*
+                    _ => Err(ValueError($form)),
+                }
             }
         }
 
         impl Display for $name {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                clap::ValueEnum::to_possible_value(self).map_or(Ok(()), |value| f.write_str(value.get_name()))
+                f.write_str(match self {
+                    $(Self::$variant => $word,)*
+                })
             }
         }
-    )*};
+    };
 }
-spelled_as_on_the_command_line!(Textures => "`bc`, `rgba` or `none`", LodStyle => "`msft` or `nodes`");
+spelled!(Textures, "`bc`, `rgba` or `none`", Bc = "bc", Rgba = "rgba", None = "none");
+spelled!(LodStyle, "`msft` or `nodes`", Msft = "msft", Nodes = "nodes");
 
 /// A TOML value as it would be typed after a flag.
 fn flag_text(value: toml::Value) -> String {

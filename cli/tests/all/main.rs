@@ -6,6 +6,7 @@ mod cases;
 mod config;
 mod corpus;
 mod export;
+mod frozen;
 mod gltf;
 mod goldens;
 mod hostile;

@@ -2,11 +2,13 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::str::FromStr;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueHint};
 use wsg_bake::{
     Batch, ByteSize, ConfigSource, CreaseAngle, Length, Levels, LodStyle, Ratio, Ratios, Shard, TextureSize,
-    Textures, Tolerance,
+    Textures, Tolerance, ValueError,
 };
 
 const EXAMPLES: &str = "\
@@ -40,8 +42,8 @@ pub struct Cli {
     /// Write each output's dependencies, for Make or Ninja
     #[arg(long, value_name = "FILE")]
     pub depfile: Option<PathBuf>,
-    /// How a .glb output links its levels [default: msft]
-    #[arg(long, value_name = "STYLE")]
+    /// How a .glb output links its levels: by MSFT_lod, or as nodes NAME_LOD0, NAME_LOD1.. [default: msft]
+    #[arg(long, value_name = "STYLE", value_parser = one_of::<LodStyle>(&["msft", "nodes"]))]
     pub lod_style: Option<LodStyle>,
     #[command(flatten)]
     pub batch: BatchArgs,
@@ -138,8 +140,8 @@ pub struct BatchArgs {
     /// Pack vertices to at most half their size
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = "Storage")]
     quantize: Option<bool>,
-    /// How textures are stored [default: bc]
-    #[arg(long, value_name = "FORMAT", help_heading = "Storage")]
+    /// How textures are stored: as BC7 and BC5, uncompressed, or not at all [default: bc]
+    #[arg(long, value_name = "FORMAT", value_parser = one_of::<Textures>(&["bc", "rgba", "none"]), help_heading = "Storage")]
     textures: Option<Textures>,
     /// Scale larger textures down to this side
     #[arg(long, value_name = "TEXELS", help_heading = "Storage")]
@@ -173,6 +175,14 @@ pub struct BatchArgs {
     /// Take part I of N of the models, counting from 1
     #[arg(long, value_name = "I/N", help_heading = "Pipeline")]
     shard: Option<Shard>,
+}
+
+/// Lists the words for the help and the completions.
+fn one_of<T>(words: &'static [&str]) -> impl TypedValueParser<Value = T>
+where
+    T: FromStr<Err = ValueError> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(words).try_map(|word| word.parse())
 }
 
 fn glb_path(text: &str) -> Result<PathBuf, &'static str> {
