@@ -61,6 +61,12 @@ pub fn scans(named: &[PathBuf]) -> Fallible<Vec<(String, Geometry)>> {
     })
 }
 
+/// The pictures show one pose, and the peer gives no triangle to the others.
+fn rigid(mut primitive: Geometry) -> Geometry {
+    (primitive.influences, primitive.morphs) = (None, Vec::new());
+    primitive
+}
+
 /// Each model's meshes, painted with their base colours.
 pub fn textured(named: &[PathBuf]) -> Fallible<Vec<(String, Vec<Prop>)>> {
     load(named, &CORPUS_TEXTURED, "showpiece.glb", |model| {
@@ -77,7 +83,7 @@ pub fn textured(named: &[PathBuf]) -> Fallible<Vec<(String, Vec<Prop>)>> {
         let prop = |(index, mesh): (u32, &wsg_bake::Mesh)| {
             let placed = model.nodes.iter().zip(&worlds).filter(|(node, _)| node.mesh == Some(index));
             Ok(Prop {
-                primitives: mesh.primitives.clone(),
+                primitives: mesh.primitives.iter().cloned().map(rigid).collect(),
                 paints: mesh.materials.iter().map(paint).collect::<Fallible<_>>()?,
                 places: placed.map(|(_, world)| DAffine3::from_cols_array_2d(world).as_affine3a()).collect(),
             })

@@ -81,6 +81,7 @@ pub struct LevelOptions {
     /// Pins every vertex on an open border.
     pub lock_borders: bool,
     /// Pins the border vertices at these positions, as [`border_points`](crate::border_points) gives them.
+    /// If they lie on more than 16 separate parts, they are let go once they need a tenth of a level's vertices.
     pub locked_points: Vec<[f32; 3]>,
     /// For a mesh that deforms. The errors are the largest over these, the rest pose, and each morph
     /// target at full weight. Each takes one more measurement of every level.

@@ -138,7 +138,9 @@ impl Edge {
         let faces_left = (start.len + end.len).saturating_sub(2 * self.dying_faces());
         // A lone triangle would vanish, and a tetrahedron fold into two copies of one face.
         let fewest = if start.closed && end.closed { 3 } else { 1 };
-        shared == self.dying_faces() && (fewest..=MAX_FACES).contains(&faces_left)
+        // A seam can run from one border to another, and collapsing it would pinch the surface.
+        let pinches = !start.closed && !end.closed && self.dying_faces() == 2;
+        !pinches && shared == self.dying_faces() && (fewest..=MAX_FACES).contains(&faces_left)
     }
 
     /// No face turns far from its own normal, or over relative to the patch, or shrinks to a line.

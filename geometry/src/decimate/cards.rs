@@ -1,4 +1,4 @@
-//! Leaf cards: many small, flat, open parts. Collapses could only destroy them, so they are thinned
+//! Leaf cards: many small, flat sheets. Collapses could only destroy them, so they are thinned
 //! out instead, and those that remain grow to keep the area.
 
 use crate::mesh::{Mesh, Part, Parts, Vertex};
@@ -25,6 +25,8 @@ pub(super) struct Cards {
     foliage: Vec<Foliage>,
     is_card: Vec<bool>,
     share: f64,
+    /// Of any one card.
+    pub most_faces: usize,
 }
 
 impl Cards {
@@ -32,10 +34,8 @@ impl Cards {
         let primitive_count = parts.iter().map(|part| part.primitive + 1).max().unwrap_or(0);
         let mut candidates = vec![(Vec::new(), 0); primitive_count];
         for (index, part) in parts.iter().enumerate() {
-            let flat = part.facing.length() >= 0.5 * part.area && part.area > 0.0;
-            if part.open
-                && flat
-                && !part.pinned
+            if part.is_sheet()
+                && part.flags & (Vertex::PINNED | Vertex::SHARED) == 0
                 && part.face_count <= MOST_FACES
                 && part.size() <= 0.5 * mesh_size
             {
@@ -46,12 +46,11 @@ impl Cards {
         let faces = |cards: &[usize]| cards.iter().map(|&card| parts[card].face_count).sum::<usize>();
         candidates.retain(|(cards, all_faces)| cards.len() >= FEWEST_CARDS && 4 * faces(cards) >= *all_faces);
 
-        if crate::tune::t(30, 0.0) > 0.0 { for (c, all) in &candidates { let n = c.len() as f64; let a: f64 = c.iter().map(|&p| parts[p].area).sum();
-            eprintln!("cards {} of {} parts, faces {} of {all}, area share {:.2} axis {:.2} fat {:.2} junction {:.2}", c.len(), parts.len(), faces(c), a / parts.iter().map(|p| p.area).sum::<f64>(), c.iter().filter(|&&p| parts[p].facing.normalize().abs().max_element() > 0.999).count() as f64 / n, c.iter().filter(|&&p| parts[p].area * 16.0 > (parts[p].size() as f64).powi(2)).count() as f64 / n, c.iter().filter(|&&p| parts[p].attached).count() as f64 / n); } }
         let mut result = Self { is_card: vec![false; parts.len()], ..Self::default() };
         let all_faces: usize = parts.iter().map(|part| part.face_count).sum();
         for (cards, _) in candidates {
             cards.iter().for_each(|&card| result.is_card[card] = true);
+            result.most_faces = cards.iter().map(|&card| parts[card].face_count).fold(result.most_faces, usize::max);
             result.share += faces(&cards) as f64 / all_faces as f64;
             let squared_sizes: f64 = cards
                 .iter()

@@ -16,8 +16,13 @@ use crate::{Obstacle, fit};
 
 /// Junctions are held while they need no more than this share of a level's vertices.
 const JUNCTION_SHARE: f64 = 0.1;
+/// With shared borders on more parts, a mesh is no tile but a soup that an exporter has cut up. Those borders
+/// are then held like junctions, and not for good.
+const MOST_PARTS_OF_A_TILE: usize = 16;
 /// When collapses run out, parts up to this share of the mesh's size may go.
 const LARGEST_SPARE_PART: f32 = 0.5;
+/// Likewise for holes.
+const LARGEST_SPARE_HOLE: f32 = 0.1;
 
 /// What stays the same along a chain.
 pub(crate) struct Decimator<'a> {
@@ -29,6 +34,9 @@ pub(crate) struct Decimator<'a> {
     /// The parts that may be dropped, smallest first.
     spare_parts: Vec<usize>,
     cards: Cards,
+    /// The flag that shared vertices get.
+    hold: u32,
+    has_borders: bool,
     area: f64,
 }
 
@@ -56,8 +64,13 @@ impl<'a> Decimator<'a> {
         let parts = Parts::new(mesh);
         let survey = if parts.count > 1 { parts.survey(mesh) } else { Vec::new() };
         let cards = Cards::new(&survey, source.frame.size);
+        let is_tile = survey.iter().filter(|part| part.flags & Vertex::SHARED != 0).count() <= MOST_PARTS_OF_A_TILE;
+        let (hold, pins) = match is_tile {
+            true => (Vertex::PINNED, Vertex::PINNED | Vertex::SHARED),
+            false => (Vertex::JUNCTION, Vertex::PINNED),
+        };
         let mut spare_parts: Vec<usize> =
-            (0..survey.len()).filter(|&part| !cards.contains(part) && !survey[part].pinned).collect();
+            (0..survey.len()).filter(|&part| !cards.contains(part) && survey[part].flags & pins == 0).collect();
         spare_parts.sort_by(|&a, &b| survey[a].size().total_cmp(&survey[b].size()));
         if spare_parts.len() == survey.len() {
             spare_parts.pop();
@@ -66,14 +79,16 @@ impl<'a> Decimator<'a> {
             faces.map(|face| f64::from(mesh.normal(face).length())).sum::<f64>()
         };
         let area = 0.5 * ranges(mesh.faces.len(), TASK).map(area_of).collect::<Vec<_>>().iter().sum::<f64>();
-        Self { source, tree, parts, survey, spare_parts, cards, area }
+        let has_borders = indices(mesh.vertices.len()).any(|vertex| mesh.is_on_border(vertex));
+        Self { source, tree, parts, survey, spare_parts, cards, hold, has_borders, area }
     }
 
     pub fn start(&self) -> Progress {
         let _tm = timer("start");
-        let mesh = &self.source.mesh;
+        let mut mesh = self.source.mesh.parallel_clone();
+        let vertices = mesh.vertices.par_iter_mut().with_min_len(TASK);
+        vertices.filter(|vertex| vertex.flags & Vertex::SHARED != 0).for_each(|vertex| vertex.flags |= self.hold);
         Progress {
-            mesh: mesh.parallel_clone(),
             hosts: indices(mesh.faces.len()).map(|face| face as u32).collect(),
             drift: 0.0,
             dropped_size: 0.0,
@@ -82,6 +97,7 @@ impl<'a> Decimator<'a> {
             junctions: indices(mesh.vertices.len())
                 .filter(|&v| mesh.vertices[v].flags & Vertex::JUNCTION != 0)
                 .count(),
+            mesh,
         }
     }
 
@@ -101,7 +117,11 @@ impl<'a> Decimator<'a> {
 
         let mut idle_passes = 0;
         loop {
-            self.drop_parts(progress, target, (progress.drift * t(9, 2.0) as f32).min(drift_limit));
+            let negligible = (progress.drift * t(9, 2.0) as f32).min(drift_limit);
+            self.drop_parts(progress, target, negligible);
+            if self.has_borders && progress.mesh.face_count > target + target / 16 {
+                progress.mesh.plug_holes(negligible);
+            }
             let excess = progress.mesh.face_count.saturating_sub(target);
             if excess == 0 {
                 break;
@@ -168,13 +188,20 @@ impl<'a> Decimator<'a> {
             release_junctions(progress);
             return true;
         }
+        if progress.mesh.plug_holes((LARGEST_SPARE_HOLE * self.source.frame.size).min(drift_limit)) {
+            return true;
+        }
         let before = progress.mesh.face_count;
         self.thin_cards(progress, before - target, drift_limit);
+        if progress.mesh.face_count == before && !self.cards.is_empty() {
+            // A level a little under its target is better than the end of the chain.
+            self.thin_cards(progress, before - target + self.cards.most_faces - 1, drift_limit);
+        }
         // Losing parts is only worth it if that reaches the target.
         let largest = (LARGEST_SPARE_PART * self.source.frame.size).min(drift_limit);
         let counts = self.parts.face_counts(&progress.mesh);
         if self.small_parts(progress, largest).map(|part| counts[part]).sum::<usize>()
-            >= progress.mesh.face_count - target
+            >= progress.mesh.face_count.saturating_sub(target)
         {
             self.drop_parts(progress, target, largest);
         }

@@ -31,7 +31,7 @@ pub(crate) fn fit(source: &Source, tree: &Tree, mesh: &mut Mesh, hosts: &mut [u3
     let heights = positions::fit(&source.mesh, mesh, hosts);
     if t(39, 1.0) > 0.0 {
         let _tm = timer("peaks");
-        peaks::lower(Surface { mesh: &source.mesh, tree }, mesh, hosts, heights);
+        peaks::lower(Surface { mesh: &source.mesh, tree }, mesh, hosts, &heights);
     }
     let _tm = timer("attributes");
     let mut drift = 0.0_f32;

@@ -15,6 +15,14 @@ use crate::mesh::{Corner, Mesh};
 use crate::parallel::{Groups, indices};
 use crate::tune::t;
 
+/// What the fit knows of a face's peak.
+pub(super) struct Guess {
+    /// Of the source above or below the face: rather too high than too low.
+    pub height: f32,
+    /// At a crease or a border, the face can also reach out to where there is no source.
+    pub may_overhang: bool,
+}
+
 /// The furthest that a face and its part of the source are from each other.
 #[derive(Clone, Copy, Default)]
 struct Peak {
@@ -51,17 +59,23 @@ impl Prober<'_> {
                 }
             }
         }
+        self.samples_left = self.samples_left.saturating_sub(guests.len() / 2 + 30);
+        self.overhang(mesh, face, t(43, 4.0) as usize, peak)
+    }
+
+    /// Raises `peak` to the point of `face` that is furthest from the source, on a lattice of `steps` a side.
+    fn overhang(&self, mesh: &Mesh, face: usize, steps: usize, mut peak: Peak) -> Peak {
         let [a, b, c] = mesh.triangle(face).map(|corner| corner.as_dvec3());
-        let probes = [(a + b + c) / 3.0, a, a.midpoint(b), b, b.midpoint(c), c, c.midpoint(a)];
-        let mut near = guests.first().map_or(mesh.faces[face].origin, |&guest| guest) as usize;
-        for point in probes {
+        let (across, up) = ((b - a) / steps as f64, (c - a) / steps as f64);
+        let mut near = self.guests.get(face).first().map_or(mesh.faces[face].origin, |&guest| guest) as usize;
+        for (row, column) in (0..=steps).flat_map(|row| (0..=steps - row).map(move |column| (row, column))) {
+            let point = a + across * column as f64 + up * row as f64;
             let offset;
             (near, offset) = self.source.offset_beyond(point, near, peak.distance);
             if let Some(offset) = offset {
                 peak = Peak { distance: offset.length(), face, point, gap: -offset };
             }
         }
-        self.samples_left = self.samples_left.saturating_sub(guests.len() / 2 + 4 * probes.len());
         peak
     }
 }
@@ -95,17 +109,20 @@ fn pull(mesh: &mut Mesh, peak: &Peak, step: DVec3, changed: &mut Vec<usize>) -> 
     None
 }
 
-/// `heights` guesses each face's peak, rather too high than too low.
-pub(super) fn lower(source: Surface, mesh: &mut Mesh, hosts: &[u32], mut heights: Vec<f32>) {
+pub(super) fn lower(source: Surface, mesh: &mut Mesh, hosts: &[u32], guesses: &[Guess]) {
     let guests = Groups::new(hosts.len(), mesh.faces.len(), |guest| hosts[guest]);
     let samples_left = (hosts.len() as f64 * t(32, 0.25) + (hosts.len() as f64 * t(33, 4.0)).min(t(34, 1e5))) as usize;
     let mut prober = Prober { source, tree: Tree::new(mesh), guests, samples_left };
-    if t(35, 0.0) > 0.0 {
-        heights = (0..mesh.faces.len()).map(|face| prober.peak(mesh, face, 0.0).distance as f32).collect();
-        prober.samples_left = samples_left;
-    }
-    let highest = indices(heights.len()).map(|face| heights[face]).reduce(|| 0.0, f32::max);
-    let floor = t(36, 0.2) as f32 * highest;
+    let mut sample: Vec<f32> = guesses.iter().step_by((guesses.len() >> 12) | 1).map(|guess| guess.height).collect();
+    let rank = (sample.len() as f64 * t(36, 0.8)) as usize;
+    let floor = *sample.select_nth_unstable_by(rank, f32::total_cmp).1;
+    let highest = floor;
+    let height = |face: usize| {
+        let guess = Peak { distance: guesses[face].height.max(floor).into(), ..Peak::default() };
+        if guesses[face].may_overhang { prober.overhang(mesh, face, t(44, 2.0) as usize, guess) } else { guess }.distance as f32
+    };
+    let mut heights: Vec<f32> = indices(guesses.len()).map(height).collect();
+    if t(30, 0.0) > 0.0 { eprintln!("suspects {} of {}", guesses.iter().filter(|g| g.may_overhang).count(), guesses.len()); }
     let entry = |face: usize, height: f32| (height > floor).then_some((height.to_bits(), face));
     let mut queue = BinaryHeap::from(indices(heights.len()).filter_map(|face| entry(face, heights[face])).collect::<Vec<_>>());
 

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use wide::f32x4;
 
 use super::{MOST_FACES, is_upright};
+use super::peaks::Guess;
 use super::samples::{Mass, Slot, sweep};
 use crate::mesh::{Corner, Mesh};
 use crate::parallel::{TASK, indices};
@@ -82,8 +83,8 @@ fn best_move(mesh: &Mesh, systems: &[FaceSystem], moves: &[Vec3], vertex: usize)
     Some(best.as_vec3()).filter(|best| best.is_finite())
 }
 
-/// Returns a guess at each face's largest distance afterwards, rather too high than too low.
-pub(super) fn fit(source: &Mesh, mesh: &mut Mesh, hosts: &mut [u32]) -> Vec<f32> {
+/// Returns a guess at each face's largest distance afterwards.
+pub(super) fn fit(source: &Mesh, mesh: &mut Mesh, hosts: &mut [u32]) -> Vec<Guess> {
     let tm = timer("sample");
     let systems = face_systems(source, mesh, hosts);
     drop(tm);
@@ -116,7 +117,11 @@ pub(super) fn fit(source: &Mesh, mesh: &mut Mesh, hosts: &mut [u32]) -> Vec<f32>
     }
     let height = |face: usize| {
         let lifts = mesh.faces[face].vertices.map(|vertex| moves[vertex as usize].dot(systems[face].normal).abs());
-        systems[face].worst.sqrt() + t(41, 1.0) as f32 * lifts[0].max(lifts[1]).max(lifts[2])
+        let is_sharp = |twin: &Corner| systems.get(twin.face()).is_none_or(|other| other.normal.dot(systems[face].normal) < t(35, 0.7) as f32);
+        Guess {
+            height: systems[face].worst.sqrt() + t(41, 1.0) as f32 * lifts[0].max(lifts[1]).max(lifts[2]),
+            may_overhang: mesh.faces[face].twins.iter().any(is_sharp),
+        }
     };
     let heights = indices(mesh.faces.len()).map(height).collect();
     mesh.vertices

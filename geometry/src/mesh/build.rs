@@ -190,7 +190,7 @@ impl Source {
         points
     }
 
-    /// Pins all border vertices, or those at `points`, which are in mesh units.
+    /// Pins all border vertices, or marks those at `points`, which are in mesh units, as shared.
     pub fn pin_borders(&mut self, all: bool, points: &[[f32; 3]]) {
         if !all && points.is_empty() {
             return;
@@ -202,7 +202,7 @@ impl Source {
             if self.mesh.is_on_border(vertex)
                 && (all || wanted.binary_search(&bits(self.mesh.vertices[vertex].position)).is_ok())
             {
-                self.mesh.vertices[vertex].flags |= Vertex::PINNED;
+                self.mesh.vertices[vertex].flags |= if all { Vertex::PINNED } else { Vertex::SHARED };
             }
         }
     }

@@ -8,6 +8,7 @@ mod bends;
 mod build;
 mod connect;
 mod export;
+mod holes;
 mod parts;
 mod skinning;
 mod slivers;
@@ -81,6 +82,8 @@ impl Vertex {
     pub const CARD: u32 = 4;
     /// The result of a collapse in the present pass.
     pub const MERGED: u32 = 8;
+    /// On another mesh's border too. The decimator makes it a pin or a junction.
+    pub const SHARED: u32 = 16;
 
     pub fn is_locked(&self) -> bool {
         self.flags & (Self::PINNED | Self::JUNCTION | Self::CARD) != 0

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
-use super::{Corner, Mesh, NONE, Vertex};
+use super::{Corner, Mesh, NONE};
 use crate::parallel::{Selection, TASK, indices};
 
 #[derive(Clone, Copy, Debug)]
@@ -15,14 +15,15 @@ pub(crate) struct Part {
     pub max: Vec3,
     pub area: f64,
     /// The sum of its faces' normals, each as long as the face's area: as long as `area` if it is flat.
-    pub facing: DVec3,
+    facing: DVec3,
     /// The sum of its faces' centroids, each times the face's area.
     pub moment: DVec3,
+    /// What it encloses, if it is closed.
+    volume: f64,
     pub face_count: usize,
-    pub open: bool,
-    pub pinned: bool,
-    /// Whether it shares a vertex with another part.
-    pub attached: bool,
+    open: bool,
+    /// Those of any of its vertices.
+    pub flags: u32,
     /// That of its first face.
     pub primitive: usize,
 }
@@ -34,10 +35,10 @@ impl Part {
         area: 0.0,
         facing: DVec3::ZERO,
         moment: DVec3::ZERO,
+        volume: 0.0,
         face_count: 0,
         open: false,
-        pinned: false,
-        attached: false,
+        flags: 0,
         primitive: 0,
     };
 
@@ -46,21 +47,26 @@ impl Part {
         self.min.distance(self.max)
     }
 
+    /// Whether it is open and roughly flat, or has faces that lie back to back.
+    pub fn is_sheet(&self) -> bool {
+        let (facing, thickness) = (self.facing.length() / self.area, self.volume.abs() / self.area);
+        self.open && facing >= 0.5 || facing <= 1e-4 && thickness <= 1e-4 * f64::from(self.size())
+    }
+
     fn add_face(&mut self, mesh: &Mesh, index: usize) {
         let ([a, b, c], face) = (mesh.triangle(index), &mesh.faces[index]);
-        let facing = (b - a).cross(c - a).as_dvec3() * 0.5;
+        let facing = (b.as_dvec3() - a.as_dvec3()).cross(c.as_dvec3() - a.as_dvec3()) * 0.5;
         let area = facing.length();
         self.primitive = if self.face_count == 0 { face.primitive() } else { self.primitive };
         self.min = self.min.min(a).min(b).min(c);
         self.max = self.max.max(a).max(b).max(c);
         self.area += area;
         self.facing += facing;
+        self.volume += a.as_dvec3().dot(facing) / 3.0;
         self.moment += (a.as_dvec3() + b.as_dvec3() + c.as_dvec3()) * (area / 3.0);
         self.face_count += 1;
         self.open |= face.twins.contains(&Corner::NONE);
-        let flags = face.vertices.iter().fold(0, |flags, &vertex| flags | mesh.vertices[vertex as usize].flags);
-        self.pinned |= flags & Vertex::PINNED != 0;
-        self.attached |= flags & Vertex::JUNCTION != 0;
+        face.vertices.iter().for_each(|&vertex| self.flags |= mesh.vertices[vertex as usize].flags);
     }
 }
 

@@ -152,6 +152,50 @@ fn leaf_cards_thin_out_and_grow() {
 }
 
 #[test]
+fn cards_with_faces_back_to_back_thin_out_too() {
+    let front = leaf_cards(500);
+    let back = Geometry::new(front.positions.clone(), front.indices.iter().rev().copied().collect());
+    let source = [joined([front, back])];
+    for level in levels(&source, &[0.5, 0.124]) {
+        let ratio = area(&level.primitives) / area(&source);
+        assert!((0.99..1.01).contains(&ratio), "{ratio}");
+    }
+}
+
+#[test]
+fn the_holes_of_a_sieve_close_once_they_are_negligible() {
+    let is_hole = |p: Vec3| [p.x, p.z].iter().all(|at| ((at + 0.5) * 96.0) as u32 % 4 == 1);
+    let level = levels(&[portion(&terrain(96, 0.0), |p| !is_hole(p))], &[0.02]).remove(0);
+    assert!(open_edges(&level.primitives).len() < 150 && level.error < 0.02, "{}", level.error);
+}
+
+#[test]
+fn a_seam_from_border_to_border_is_never_pinched() {
+    let tile = |place: usize| {
+        let (mut tile, shift) = (shapes::plane(1.0, 1), place as f32);
+        tile.uv0.iter_mut().flatten().for_each(|uv| uv[0] += 2.0 * shift);
+        moved(tile, |p| Vec3::new(p.x + shift + 0.5, (p.x + shift + 0.5).sin(), p.z * 0.01))
+    };
+    let source: Vec<Geometry> = (0..64).map(tile).collect();
+    for level in generate_levels(&source, &LevelOptions::default()).unwrap().levels {
+        let border = open_edges(&level.primitives);
+        let starts: std::collections::BTreeSet<_> = border.iter().map(|edge| edge.0).collect();
+        assert_eq!(starts.len(), border.len());
+    }
+}
+
+#[test]
+fn a_soup_lets_go_of_shared_borders_but_a_tile_does_not() {
+    let shortfall = |parts: usize| {
+        let source = [joined((0..parts).map(|part| terrain(8, 2.0 * part as f32)))];
+        let mut options = LevelOptions::new(Targets::Ratios(vec![0.1]));
+        options.locked_points = border_points(&source).unwrap();
+        generate_levels(&source, &options).unwrap().shortfall.map(|shortfall| shortfall.obstacle)
+    };
+    assert_eq!([shortfall(16), shortfall(17)], [Some(Obstacle::LockedBorders), None]);
+}
+
+#[test]
 fn place_and_scale_hardly_matter() {
     let error = |place: fn(Vec3) -> Vec3| {
         let level = levels(&[moved(lumpy_ball(4), place)], &[0.1]).remove(0);
