@@ -42,7 +42,8 @@ fn squared_distance(point: DVec3, &[a, b, c]: &Triangle) -> f64 {
 
 fn build(triangles: &mut [Triangle], boxes: &mut [(DVec3, DVec3)], node: usize) {
     let corners = || triangles.iter().flatten().copied();
-    boxes[node] = (corners().fold(DVec3::INFINITY, DVec3::min), corners().fold(DVec3::NEG_INFINITY, DVec3::max));
+    boxes[node] =
+        (corners().fold(DVec3::INFINITY, DVec3::min), corners().fold(DVec3::NEG_INFINITY, DVec3::max));
     if triangles.len() > LEAF {
         let axis = (boxes[node].1 - boxes[node].0).max_position();
         let key = |[a, b, c]: &Triangle| a[axis] + b[axis] + c[axis];
@@ -57,8 +58,12 @@ fn build(triangles: &mut [Triangle], boxes: &mut [(DVec3, DVec3)], node: usize) 
 impl Surface {
     /// Triangles without area are left out.
     pub fn new(primitives: &[Geometry]) -> Self {
-        let corners = |primitive: &Geometry, triangle: &[u32; 3]| triangle.map(|i| DVec3::from(primitive.positions[i as usize].map(f64::from)));
-        let all = primitives.iter().flat_map(|primitive| primitive.triangles().iter().map(move |triangle| corners(primitive, triangle)));
+        let corners = |primitive: &Geometry, triangle: &[u32; 3]| {
+            triangle.map(|i| DVec3::from(primitive.positions[i as usize].map(f64::from)))
+        };
+        let all = primitives.iter().flat_map(|primitive| {
+            primitive.triangles().iter().map(move |triangle| corners(primitive, triangle))
+        });
         let mut triangles: Vec<Triangle> = all.filter(|triangle| area(triangle) > 0.0).collect();
         let mut boxes = vec![(DVec3::ZERO, DVec3::ZERO); triangles.len().next_power_of_two() + 2];
         build(&mut triangles, &mut boxes, 1);
@@ -104,21 +109,29 @@ impl Surface {
             let (mut sum, mut max) = (0.0, 0.0_f64);
             for sample in 0..count {
                 let step = (index * 7 + sample) as f64;
-                let (u, v) = ((step * 0.754_877_666_246_692_7).fract(), (step * 0.569_840_290_998_053_2).fract());
+                let (u, v) =
+                    ((step * 0.754_877_666_246_692_7).fract(), (step * 0.569_840_290_998_053_2).fract());
                 let (u, v) = if u + v > 1.0 { (1.0 - u, 1.0 - v) } else { (u, v) };
                 let distance = other.distance(a + (b - a) * u + (c - a) * v);
                 (sum, max) = (sum + distance, max.max(distance));
             }
             let outline = [a, b, c, a.midpoint(b), b.midpoint(c), c.midpoint(a)];
-            (sum / count as f64 * area(triangle), outline.into_iter().map(|point| other.distance(point)).fold(max, f64::max), index)
+            (
+                sum / count as f64 * area(triangle),
+                outline.into_iter().map(|point| other.distance(point)).fold(max, f64::max),
+                index,
+            )
         };
-        let mut results: Vec<(f64, f64, usize)> = self.triangles.par_iter().enumerate().map(per_triangle).collect();
+        let mut results: Vec<(f64, f64, usize)> =
+            self.triangles.par_iter().enumerate().map(per_triangle).collect();
         let mean = results.iter().map(|result| result.0).sum::<f64>() / total;
         results.sort_by(|a, b| b.1.total_cmp(&a.1));
         let lattice = |&(_, max, index): &(f64, f64, usize)| {
             const STEPS: usize = 24;
             let [a, b, c] = self.triangles[index];
-            let points = (0..=STEPS).flat_map(|i| (0..=STEPS - i).map(move |j| a + ((b - a) * i as f64 + (c - a) * j as f64) / STEPS as f64));
+            let points = (0..=STEPS).flat_map(|i| {
+                (0..=STEPS - i).map(move |j| a + ((b - a) * i as f64 + (c - a) * j as f64) / STEPS as f64)
+            });
             points.map(|point| other.distance(point)).fold(max, f64::max)
         };
         Distance { mean, max: results.par_iter().take(200).map(lattice).reduce(|| 0.0, f64::max) }

@@ -28,9 +28,14 @@ pub fn bumpy_ring(triangles: usize) -> Geometry {
         (point + normal * (0..5).map(bump).sum::<f32>()).to_array()
     };
     let quad = |vertex: usize| {
-        let at = |row: usize, column: usize| ((vertex / columns + row) % rows * columns + (vertex + column) % columns) as u32;
+        let at = |row: usize, column: usize| {
+            ((vertex / columns + row) % rows * columns + (vertex + column) % columns) as u32
+        };
         [at(0, 0), at(1, 0), at(1, 1), at(0, 0), at(1, 1), at(0, 1)]
     };
     let vertices = || (0..rows * columns).into_par_iter();
-    Geometry::new(vertices().map(position).collect(), vertices().map(quad).collect::<Vec<_>>().into_flattened())
+    Geometry::new(
+        vertices().map(position).collect(),
+        vertices().map(quad).collect::<Vec<_>>().into_flattened(),
+    )
 }

@@ -6,7 +6,8 @@ use crate::picture::{Prop, difference, views};
 use crate::{Fallible, RATIOS, geometric_mean, peer};
 
 /// Normal and UV weights. The peer gets whichever suits each row best.
-const PEER_WEIGHTS: [(f32, f32); 6] = [(0.1, 1.0), (0.5, 1.0), (1.0, 1.0), (0.1, 10.0), (0.5, 10.0), (1.0, 10.0)];
+const PEER_WEIGHTS: [(f32, f32); 6] =
+    [(0.1, 1.0), (0.5, 1.0), (1.0, 1.0), (0.1, 10.0), (0.5, 10.0), (1.0, 10.0)];
 
 pub fn table(models: &[(String, Vec<Prop>)]) -> Fallible {
     println!("| model | triangles | peer's | difference | peer's | ratio |\n|---|---|---|---|---|---|");
@@ -19,7 +20,8 @@ pub fn table(models: &[(String, Vec<Prop>)]) -> Fallible {
             (triangles, difference(&reference, &views(props, meshes)))
         };
         let options = LevelOptions::new(Targets::Ratios(RATIOS.to_vec()));
-        let chains: Vec<_> = source.iter().map(|mesh| generate_levels(mesh, &options)).collect::<Result<_, _>>()?;
+        let chains: Vec<_> =
+            source.iter().map(|mesh| generate_levels(mesh, &options)).collect::<Result<_, _>>()?;
         let mut ours = source.clone();
         for step in 0..RATIOS.len() {
             for (mesh, level) in ours.iter_mut().zip(chains.iter().map(|chain| chain.levels.get(step))) {
@@ -29,7 +31,8 @@ pub fn table(models: &[(String, Vec<Prop>)]) -> Fallible {
                 let primitive = |(source, ours): (&Geometry, &Geometry)| {
                     peer::simplify_textured(source, ours.triangle_count(), normal, uv)
                 };
-                let mesh = |(source, ours): (&Vec<_>, &Vec<_>)| source.iter().zip(ours).map(primitive).collect();
+                let mesh =
+                    |(source, ours): (&Vec<_>, &Vec<_>)| source.iter().zip(ours).map(primitive).collect();
                 score(&source.iter().zip(&ours).map(mesh).collect::<Vec<_>>())
             };
             let best = PEER_WEIGHTS.map(theirs).into_iter().min_by(|a, b| a.1.total_cmp(&b.1));

@@ -30,10 +30,16 @@ impl Paint {
         let place = uv * Vec2::new(*width as f32, *height as f32) - 0.5;
         let (corner, share) = (place.floor(), place - place.floor());
         let texel = |dx: i64, dy: i64| {
-            let (x, y) = ((corner.x as i64 + dx).rem_euclid(*width as i64), (corner.y as i64 + dy).rem_euclid(*height as i64));
-            Vec3::from_array(std::array::from_fn(|channel| f32::from(rgba[4 * (y as usize * width + x as usize) + channel]) / 255.0))
+            let (x, y) = (
+                (corner.x as i64 + dx).rem_euclid(*width as i64),
+                (corner.y as i64 + dy).rem_euclid(*height as i64),
+            );
+            Vec3::from_array(std::array::from_fn(|channel| {
+                f32::from(rgba[4 * (y as usize * width + x as usize) + channel]) / 255.0
+            }))
         };
-        texel(0, 0).lerp(texel(1, 0), share.x).lerp(texel(0, 1).lerp(texel(1, 1), share.x), share.y) * self.factor
+        texel(0, 0).lerp(texel(1, 0), share.x).lerp(texel(0, 1).lerp(texel(1, 1), share.x), share.y)
+            * self.factor
     }
 }
 
@@ -50,18 +56,26 @@ fn draw<'a>(fragments: &mut [Fragment<'a>], mesh: &Geometry, paint: &'a Paint, s
     let side = 2 * SIZE;
     let turn = Mat3::from(screen_from_mesh.matrix3).inverse().transpose();
     for triangle in mesh.triangles().iter().map(|triangle| triangle.map(|index| index as usize)) {
-        let [a, b, c] = triangle.map(|vertex| screen_from_mesh.transform_point3(mesh.positions[vertex].into()));
+        let [a, b, c] =
+            triangle.map(|vertex| screen_from_mesh.transform_point3(mesh.positions[vertex].into()));
         let face = (b - a).cross(c - a);
-        let normals = triangle.map(|vertex| mesh.normals.as_ref().map_or(face, |normals| turn * Vec3::from(normals[vertex])));
+        let normals = triangle
+            .map(|vertex| mesh.normals.as_ref().map_or(face, |normals| turn * Vec3::from(normals[vertex])));
         let uvs = triangle.map(|vertex| mesh.uv0.as_ref().map_or(Vec2::ZERO, |uvs| uvs[vertex].into()));
         let (low, high) = (a.min(b).min(c).ceil(), a.max(b).max(c).min(Vec3::splat(side as f32 - 1.0)));
-        for (y, x) in (low.y as usize..=high.y as usize).flat_map(|y| (low.x as usize..=high.x as usize).map(move |x| (y, x))) {
+        for (y, x) in (low.y as usize..=high.y as usize)
+            .flat_map(|y| (low.x as usize..=high.x as usize).map(move |x| (y, x)))
+        {
             let [p, q, r] = [a, b, c].map(|corner| corner.truncate() - Vec2::new(x as f32, y as f32));
             let shares = Vec3::new(q.perp_dot(r), r.perp_dot(p), p.perp_dot(q)) / face.z;
             let depth = shares.dot(Vec3::new(a.z, b.z, c.z));
-            if shares.cmpge(Vec3::ZERO).all() && fragments[y * side + x].is_none_or(|nearest| depth > nearest.0) {
-                let normal = (normals[0] * shares.x + normals[1] * shares.y + normals[2] * shares.z) * face.z.signum();
-                fragments[y * side + x] = Some((depth, paint, uvs[0] * shares.x + uvs[1] * shares.y + uvs[2] * shares.z, normal));
+            if shares.cmpge(Vec3::ZERO).all()
+                && fragments[y * side + x].is_none_or(|nearest| depth > nearest.0)
+            {
+                let normal =
+                    (normals[0] * shares.x + normals[1] * shares.y + normals[2] * shares.z) * face.z.signum();
+                fragments[y * side + x] =
+                    Some((depth, paint, uvs[0] * shares.x + uvs[1] * shares.y + uvs[2] * shares.z, normal));
             }
         }
     }
@@ -71,21 +85,45 @@ fn draw<'a>(fragments: &mut [Fragment<'a>], mesh: &Geometry, paint: &'a Paint, s
 pub fn views(props: &[Prop], meshes: &[Vec<Geometry>]) -> Vec<Vec3> {
     let mut points = Vec::new();
     for (prop, place) in props.iter().flat_map(|prop| prop.places.iter().map(move |place| (prop, place))) {
-        points.extend(prop.primitives.iter().flat_map(|mesh| &mesh.positions).map(|&point| place.transform_point3(point.into())));
+        points.extend(
+            prop.primitives
+                .iter()
+                .flat_map(|mesh| &mesh.positions)
+                .map(|&point| place.transform_point3(point.into())),
+        );
     }
-    let center = points.iter().copied().fold(Vec3::INFINITY, Vec3::min).midpoint(points.iter().copied().fold(Vec3::NEG_INFINITY, Vec3::max));
+    let center = points
+        .iter()
+        .copied()
+        .fold(Vec3::INFINITY, Vec3::min)
+        .midpoint(points.iter().copied().fold(Vec3::NEG_INFINITY, Vec3::max));
     let radius = points.iter().map(|point| point.distance(center)).fold(0.0, f32::max);
     let view = |view: usize| {
-        let turn = Mat3::from_rotation_x((0.9 - 1.4 * view as f32 / VIEWS as f32).asin()) * Mat3::from_rotation_y(view as f32 * 2.4);
-        let screen_from_world = Affine3A::from_mat3_translation(turn * (SIZE as f32 / radius), Vec3::splat(SIZE as f32)) * Affine3A::from_translation(-center);
+        let turn = Mat3::from_rotation_x((0.9 - 1.4 * view as f32 / VIEWS as f32).asin())
+            * Mat3::from_rotation_y(view as f32 * 2.4);
+        let screen_from_world =
+            Affine3A::from_mat3_translation(turn * (SIZE as f32 / radius), Vec3::splat(SIZE as f32))
+                * Affine3A::from_translation(-center);
         let mut fragments = vec![None; 4 * SIZE * SIZE];
         for (prop, meshes) in props.iter().zip(meshes) {
             for (mesh, paint) in meshes.iter().zip(&prop.paints) {
-                prop.places.iter().for_each(|&place| draw(&mut fragments, mesh, paint, screen_from_world * place));
+                prop.places
+                    .iter()
+                    .for_each(|&place| draw(&mut fragments, mesh, paint, screen_from_world * place));
             }
         }
-        let color = |at: usize| fragments[at].map_or(Vec3::splat(0.5), |(_, paint, uv, normal)| shade(paint.at(uv), normal.normalize_or_zero()));
-        let pixel = |at: usize| [0, 1, 2 * SIZE, 2 * SIZE + 1].map(|offset| color(at / SIZE * 4 * SIZE + at % SIZE * 2 + offset)).iter().sum::<Vec3>() / 4.0;
+        let color = |at: usize| {
+            fragments[at].map_or(Vec3::splat(0.5), |(_, paint, uv, normal)| {
+                shade(paint.at(uv), normal.normalize_or_zero())
+            })
+        };
+        let pixel = |at: usize| {
+            [0, 1, 2 * SIZE, 2 * SIZE + 1]
+                .map(|offset| color(at / SIZE * 4 * SIZE + at % SIZE * 2 + offset))
+                .iter()
+                .sum::<Vec3>()
+                / 4.0
+        };
         (0..SIZE * SIZE).map(pixel).collect::<Vec<_>>()
     };
     (0..VIEWS).into_par_iter().flat_map_iter(view).collect()
@@ -93,5 +131,6 @@ pub fn views(props: &[Prop], meshes: &[Vec<Geometry>]) -> Vec<Vec3> {
 
 /// The root mean square difference, in units of full scale.
 pub fn difference(a: &[Vec3], b: &[Vec3]) -> f64 {
-    (a.iter().zip(b).map(|(a, b)| f64::from(a.distance_squared(*b))).sum::<f64>() / (3 * a.len()) as f64).sqrt()
+    (a.iter().zip(b).map(|(a, b)| f64::from(a.distance_squared(*b))).sum::<f64>() / (3 * a.len()) as f64)
+        .sqrt()
 }

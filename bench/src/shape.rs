@@ -28,7 +28,12 @@ pub fn table(scans: &[(String, Geometry)]) -> Fallible {
             }
             let (mean, max) = (our.mean / their.mean, our.max / their.max);
             let counts = (level.triangle_count(), theirs.triangle_count());
-            println!("| {name} | {} | {} | {mean:.3} | {max:.3} | {:.3} |", counts.0, counts.1, error / largest);
+            println!(
+                "| {name} | {} | {} | {mean:.3} | {max:.3} | {:.3} |",
+                counts.0,
+                counts.1,
+                error / largest
+            );
             rows.push([mean, max]);
         }
     }

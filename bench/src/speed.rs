@@ -35,7 +35,11 @@ fn seconds<T>(job: impl FnOnce() -> Fallible<T>) -> Fallible<f64> {
 fn write_ply(mesh: &Geometry, path: &Path) -> Fallible {
     let mut file = std::io::BufWriter::new(std::fs::File::create(path)?);
     writeln!(file, "ply\nformat binary_little_endian 1.0\nelement vertex {}", mesh.positions.len())?;
-    writeln!(file, "property float x\nproperty float y\nproperty float z\nelement face {}", mesh.triangle_count())?;
+    writeln!(
+        file,
+        "property float x\nproperty float y\nproperty float z\nelement face {}",
+        mesh.triangle_count()
+    )?;
     writeln!(file, "property list uchar uint vertex_indices\nend_header")?;
     file.write_all(bytemuck::cast_slice(&mesh.positions))?;
     for triangle in mesh.triangles() {
@@ -75,9 +79,11 @@ pub fn table(triangles: usize) -> Fallible {
     let threads = rayon::current_num_threads();
     println!("| {} triangles | threads | seconds | peer's | speed / peer's |", mesh.triangle_count());
     println!("|---|---|---|---|---|");
-    for (job, threads, ours, theirs) in
-        [("to 25%", 1, alone, theirs), ("to 25%", threads, ours, theirs), ("bake, 4 levels", threads, whole, chain)]
-    {
+    for (job, threads, ours, theirs) in [
+        ("to 25%", 1, alone, theirs),
+        ("to 25%", threads, ours, theirs),
+        ("bake, 4 levels", threads, whole, chain),
+    ] {
         println!("| {job} | {threads} | {ours:.3} | {theirs:.3} | {:.2} |", theirs / ours);
     }
     println!("\n{threads} threads decimate {:.2} times as fast as one.\n", alone / ours);

@@ -80,7 +80,6 @@ impl<'a> Builder<'a> {
                 };
                 let got = progress.mesh.face_count;
                 if obstacle.is_none() || got as f64 <= WORTHWHILE_SHARE * count as f64 {
-                    let _tm = crate::tune::timer("export");
                     self.push(base.export(&decimator.finished(progress), like), reading, false);
                     progress.drift = progress.drift.max(0.5 * reading.kept_distance());
                     count = got;

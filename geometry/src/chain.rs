@@ -115,7 +115,8 @@ pub fn extend_levels(
     base.pin_borders(options.lock_borders, &options.locked_points);
     let shape = |primitives: &[Geometry]| prepare(primitives, frame, &[]);
     let base_tree = Tree::new(&base.mesh);
-    let level_zero = (!authored.is_empty()).then(|| shape(source)).map(|level| (Tree::new(&level.mesh), level));
+    let level_zero =
+        (!authored.is_empty()).then(|| shape(source)).map(|level| (Tree::new(&level.mesh), level));
     let (tree, reference) = level_zero.as_ref().map_or((&base_tree, &base), |(tree, level)| (tree, level));
     let mut builder = Builder::new(reference, tree, &options.poses);
     for primitives in &authored {
@@ -135,7 +136,6 @@ pub fn extend_levels(
 }
 
 fn prepare(primitives: &[Geometry], frame: Frame, poses: &[Pose]) -> Source {
-    let _tm = crate::tune::timer("prepare");
     Source::new(primitives, frame, Channels::new(primitives, frame.scale, poses))
 }
 

@@ -5,7 +5,6 @@ use rayon::prelude::*;
 use crate::Pose;
 use crate::measure::{self, Surface, Tree};
 use crate::mesh::{Channels, Mesh, NONE, Source};
-use crate::tune::timer;
 
 /// What the chain has come to so far, in working coordinates. Nothing in it ever falls.
 #[derive(Clone, Copy, Debug, Default)]
@@ -64,14 +63,10 @@ impl<'a> Gauge<'a> {
         let host =
             |face: usize| hosts.map_or(Some(NONE), |hosts| Some(hosts[face]).filter(|&host| host != NONE));
         let compare = |source: Surface, level: &Mesh, before: Reading| {
-            let tm = timer("measure a");
             let tree = Tree::new(level);
             let to_level = Surface { mesh: level, tree: &tree };
             let kept = measure::farthest(source.mesh, to_level, host, before.kept);
-            drop(tm); if crate::tune::t(30,0.0)>0.0 {eprintln!("forward {kept}");}
-            let _tm = timer("measure b");
             let kept = measure::farthest(level, source, |face| Some(guests[face]), kept);
-            if crate::tune::t(30,0.0)>0.0 {eprintln!("both {kept}");}
             let dropped = |face: usize| host(face).is_none().then_some(NONE);
             Reading {
                 kept,

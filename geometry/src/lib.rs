@@ -26,7 +26,6 @@ mod pack;
 mod parallel;
 pub mod shapes;
 mod symmetric;
-mod tune;
 
 pub use chain::{Chain, Level, Obstacle, Shortfall, border_points, extend_levels, generate_levels};
 pub use deform::{Morph, Pose};

@@ -41,7 +41,8 @@ impl Facet {
         let [ab, bc, ca] = [b - a, c - b, a - c].map(|side| side.length_squared());
         let scale = 1.0 / (ab + bc + ca + 1e-300);
         let [ab, bc, ca] = [ab, bc, ca].map(|squared| (squared * scale) as f32);
-        let [ahead, behind, across] = [[ab, bc, ca, 1.0], [ca, ab, bc, 1.0], [bc, ca, ab, 1.0]].map(f32x4::from_array);
+        let [ahead, behind, across] =
+            [[ab, bc, ca, 1.0], [ca, ab, bc, 1.0], [bc, ca, ab, 1.0]].map(f32x4::from_array);
         let cosines = (ahead + behind - across) / (ahead * behind * 4.0 + 1e-30).sqrt();
         let openings = ((f32x4::ONE - cosines).fast_max(f32x4::ZERO).sqrt() * 179.0 + 1.0).to_array();
         Self { normal, openings: [0, 1, 2].map(|side| openings[side] as u8) }
@@ -58,7 +59,9 @@ impl Geometry {
     /// # Panics
     /// May panic on geometry that fails [`validate`](Self::validate).
     pub fn with_derived_normals(&self, shading: Shading) -> Self {
-        let facet = |face: usize| Facet::new(self.triangles()[face].map(|index| self.positions[index as usize].into()));
+        let facet = |face: usize| {
+            Facet::new(self.triangles()[face].map(|index| self.positions[index as usize].into()))
+        };
         let facets: Vec<Facet> = indices(self.triangle_count()).map(facet).collect();
         let (point_of, point_count) = self.points();
         let corners =
@@ -74,8 +77,11 @@ impl Geometry {
                 let (mut made, mut fan) = (NewVertices::new(), Vec::new());
                 for point in points {
                     let corners = corners.get(point);
-                    if let Some(whole) = cosine.and_then(|cosine| self.shade_whole(corners, &facets, cosine)) {
-                        corners.iter().for_each(|&corner| in_task[corner as usize].store(made.len() as u32, Relaxed));
+                    if let Some(whole) = cosine.and_then(|cosine| self.shade_whole(corners, &facets, cosine))
+                    {
+                        corners
+                            .iter()
+                            .for_each(|&corner| in_task[corner as usize].store(made.len() as u32, Relaxed));
                         made.push(whole);
                         continue;
                     }
@@ -120,21 +126,18 @@ impl Geometry {
 
     /// The usual case of `shade`: the corners have one vertex, and are too alike for any crease.
     fn shade_whole(&self, corners: &[u32], facets: &[Facet], cosine: f32) -> Option<(u32, Vec3)> {
-        let (vertex, facet) = (self.indices[*corners.first()? as usize], |corner: u32| &facets[corner as usize / 3]);
+        let (vertex, facet) =
+            (self.indices[*corners.first()? as usize], |corner: u32| &facets[corner as usize / 3]);
         let mean = corners.iter().map(|&corner| facet(corner).share(corner)).sum::<Vec3>().try_normalize()?;
         let bound = half_angle(cosine);
-        let fits = |&corner: &u32| self.indices[corner as usize] == vertex && facet(corner).normal.dot(mean) >= bound;
+        let fits = |&corner: &u32| {
+            self.indices[corner as usize] == vertex && facet(corner).normal.dot(mean) >= bound
+        };
         corners.iter().all(fits).then_some((vertex, mean + 0.0))
     }
 
     /// Fills `fan` with the vertex, the normal and the corner of each of `corners`, which share a position.
-    fn shade(
-        &self,
-        corners: &[u32],
-        facets: &[Facet],
-        cosine: Option<f32>,
-        fan: &mut Vec<(u32, Vec3, u32)>,
-    ) {
+    fn shade(&self, corners: &[u32], facets: &[Facet], cosine: Option<f32>, fan: &mut Vec<(u32, Vec3, u32)>) {
         let own = |corner: u32| facets[corner as usize / 3].normal;
         let or_up = |normal: Vec3| if normal == Vec3::ZERO { Vec3::Z } else { normal + 0.0 };
         fan.clear();

@@ -91,8 +91,6 @@ pub(crate) fn view_of(texture: &wgpu::Texture) -> wgpu::TextureView {
 }
 
 pub(crate) fn shader(gpu: &Gpu, label: &'static str, source: &'static str) -> wgpu::ShaderModule {
-    let mut source = source.to_string(); // HACK
-    for (from, to) in std::env::var("SUB").unwrap_or_default().split("@@").filter_map(|it| it.split_once("=>")) { source = source.replace(from, to); } // HACK
     let source = wgpu::ShaderSource::Wgsl(source.into());
     gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: Some(label), source })
 }

@@ -85,7 +85,10 @@ impl Turn<'_> {
             .pool
             .install(|| read_model(path, &disk::read(path)?, self.options, &self.settings))
             .in_file(path)?;
-        enforce_strict(&model.warnings(), self.options).in_file(path)?;
+        // A `.glb` output keeps most of what the importer leaves out.
+        if !plan::has_extension(&self.task.output, "glb") {
+            enforce_strict(&model.warnings(), self.options).in_file(path)?;
+        }
         reservation.resize(memory::to_bake(&model));
         Ok((model, reservation))
     }

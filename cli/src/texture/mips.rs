@@ -60,8 +60,8 @@ fn to_linear([r, g, b, a]: [u8; 4], usage: Usage, linear_from_srgb: &[f32; 256])
 
 fn to_bytes(mip: &Linear, usage: Usage, coverage: Option<&Coverage>) -> Pixels {
     let byte = |share: f32| (share * 255.0 + 0.5) as u8;
-    let alpha_scale = coverage.map_or(1.0, |coverage| coverage.scale_for(mip));
-    let convert = |&[r, g, b, alpha]: &[f32; 4]| {
+    let tested = coverage.map(|coverage| coverage.alphas_for(mip));
+    let convert = |(index, &[r, g, b, alpha]): (usize, &[f32; 4])| {
         let [r, g, b] = match usage.role {
             Role::Color => [r, g, b].map(|channel| srgb8_from_linear(channel / weight(alpha, usage))),
             Role::Data => [r, g, b].map(byte),
@@ -69,9 +69,10 @@ fn to_bytes(mip: &Linear, usage: Usage, coverage: Option<&Coverage>) -> Pixels {
                 Vec3::new(r, g, b).normalize_or(Vec3::Z).to_array().map(|axis| byte(axis * 0.5 + 0.5))
             }
         };
-        [r, g, b, byte(alpha * alpha_scale)]
+        [r, g, b, byte(tested.as_ref().map_or(alpha, |alphas| alphas[index]))]
     };
-    let texels: Vec<[u8; 4]> = mip.texels.par_iter().with_min_len(TEXELS_PER_TASK).map(convert).collect();
+    let texels: Vec<[u8; 4]> =
+        mip.texels.par_iter().with_min_len(TEXELS_PER_TASK).enumerate().map(convert).collect();
     Pixels { width: mip.size[0], height: mip.size[1], rgba: texels.into_flattened() }
 }
 
@@ -125,18 +126,30 @@ impl Coverage {
         (share > 0.0 && share < 1.0).then_some(Self { threshold: least / 255.0, share })
     }
 
-    /// The factor on alpha, nearest to 1, that lets as nearly the same share pass as ties allow.
-    fn scale_for(&self, mip: &Linear) -> f32 {
+    /// The mip's alphas, changed as little as will let the same share pass.
+    fn alphas_for(&self, mip: &Linear) -> Vec<f32> {
         let mut alphas: Vec<f32> = mip.texels.iter().map(|texel| texel[3]).collect();
-        let wanted = ((alphas.len() as f64 * self.share).round() as usize).max(1);
-        let edge = *alphas.select_nth_unstable_by(wanted - 1, |a, b| b.total_cmp(a)).1;
-        let above = alphas.iter().filter(|&&alpha| alpha > edge).count();
-        let with_ties = alphas.iter().filter(|&&alpha| alpha >= edge).count();
-        let drop_ties = above > 0 && (edge == 0.0 || wanted - above < with_ties - wanted);
-        let passes = |alpha: &f32| if drop_ties { *alpha > edge } else { *alpha >= edge };
-        let weakest_in = alphas.iter().copied().filter(passes).fold(1.0, f32::min);
-        let strongest_out = alphas.iter().copied().filter(|alpha| !passes(alpha)).fold(0.0, f32::max);
-        let most = (self.threshold - 1.0 / 255.0).max(0.0) / strongest_out;
-        most.min(1.0).max(self.threshold / weakest_in.max(f32::MIN_POSITIVE))
+        let mut visible: Vec<f32> = alphas.iter().copied().filter(|&alpha| alpha > 0.0).collect();
+        let wanted = ((alphas.len() as f64 * self.share).round() as usize).max(1).min(visible.len());
+        let Some(last) = wanted.checked_sub(1) else { return alphas };
+        let edge = *visible.select_nth_unstable_by(last, |a, b| b.total_cmp(a)).1;
+        let largest_below = |alphas: &[f32]| alphas.iter().copied().filter(|&a| a < edge).fold(0.0, f32::max);
+
+        // Averages of a hard mask have few values. Of those at the edge, an even scatter must fail.
+        let room = wanted - visible.iter().filter(|&&alpha| alpha > edge).count();
+        let ties = visible.iter().filter(|&&alpha| alpha == edge).count();
+        let (bound, weakened) = (((room as u64) << 32) / ties as u64, edge.midpoint(largest_below(&visible)));
+        for (tie, alpha) in (0_u32..).zip(alphas.iter_mut().filter(|alpha| **alpha == edge)) {
+            if u64::from(tie.wrapping_mul(0x9e37_79b9)) >= bound {
+                *alpha = weakened;
+            }
+        }
+        // The threshold keeps clear of both sides of the gap, since compression moves alphas a little.
+        let strongest_out = largest_below(&alphas);
+        let margin = (edge - strongest_out) / 3.0;
+        let most = (self.threshold - 1.0 / 255.0).max(0.0) / (strongest_out + margin);
+        let scale = most.min(1.0).max(self.threshold / (edge - margin));
+        alphas.iter_mut().for_each(|alpha| *alpha *= scale);
+        alphas
     }
 }

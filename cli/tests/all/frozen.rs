@@ -9,8 +9,12 @@ use wsg_formats::Property;
 use crate::support::*;
 
 /// With their checksums, so that baking one again fails here.
-const BLOBS: [(&str, u64); 4] =
-    [("v1-exact.wsg", 0), ("v1-quantized.wsg", 0), ("v1-motion.wsg", 0), ("v1-wide-indices.wsg", 0)];
+const BLOBS: [(&str, u64); 4] = [
+    ("v1-exact.wsg", 0xa36f2b58dc5296f5),
+    ("v1-quantized.wsg", 0x5724d5a5f19d1e3f),
+    ("v1-motion.wsg", 0xf5862fae7465113f),
+    ("v1-wide-indices.wsg", 0x8dbf8be980983ac5),
+];
 
 fn frozen(name: &str) -> Owned {
     verified(fs::read(testdata("frozen").join(name)).unwrap())

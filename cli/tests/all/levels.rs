@@ -92,9 +92,11 @@ fn derived_normals_are_flat_for_gltf_and_creased_for_the_rest() {
     };
     let gltf = bake(&Gltf::of(&rock(4)), &levels(2));
     assert!(is_flat(&gltf, 0) && is_flat(&gltf, 1));
-    let (smooth, _) = rock_with("--levels 2");
+    let (smooth, _) = rock_with("--levels 2 --crease-angle 70");
     assert_eq!(smooth.primitives()[0].vertex_count, 1026);
     assert!(!is_flat(&smooth, 1));
+    // Its sharpest edges turn by 65 degrees.
+    assert!((1027..2000).contains(&rock_with("--levels 1").0.primitives()[0].vertex_count));
     assert!(rock_with("--levels 1 --crease-angle 1").0.primitives()[0].vertex_count > 4000);
 
     let cube =

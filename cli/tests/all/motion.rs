@@ -80,7 +80,8 @@ fn the_error_covers_the_clips_poses_in_mesh_units() {
     stretching.json["animations"][2]["samplers"][0]["output"] = sizes.into();
     stretching.json["animations"][2]["channels"][0]["target"]["path"] = "scale".into();
     let plain = error(&bake(&arm(), &levels(3)), 2);
-    assert!(error(&bake(&stretching, &levels(3)), 2) > 2.0 * plain);
+    let stretched = error(&bake(&stretching, &levels(3)), 2);
+    assert!(stretched > 2.0 * plain, "{stretched} against {plain}");
 
     let mut in_metres = arm();
     in_metres.json["scenes"][0]["nodes"][1] = in_metres

@@ -50,7 +50,9 @@ fn a_draco_models_picture_matches_its_plain_twins() {
     for name in ["Box", "CesiumMilkTruck"] {
         let [plain, draco] =
             [format!("glTF-Binary/{name}.glb"), format!("glTF-Draco/{name}.gltf")].map(|file| {
-                studio.picture(&bake(&corpus().join("khronos").join(name).join(file), |_| {}).unwrap(), 0)
+                // Coarse levels count in the bounds, and so in the framing.
+                let one_level = |it: &mut wsg_bake::Settings| it.levels = Some(wsg_bake::Levels::Count(1));
+                studio.picture(&bake(&corpus().join("khronos").join(name).join(file), one_level).unwrap(), 0)
             });
         assert!(
             covered(&plain) > 2000 && difference(&plain, &draco) < 0.02,
@@ -80,7 +82,11 @@ fn animated_models_move_and_their_levels_move_with_them() {
                 studio.render(&mut scene)
             };
             let (start, later, coarser) = (at(0.0, 0), at(0.3, 0), at(0.3, 1));
-            assert!(start != later, "{name}, clip {clip}");
+            assert!(start != later && at(0.0, 1) != coarser, "{name}, clip {clip}");
+            // Half of a cube's twelve triangles make no cube.
+            if name == "InterpolationTest" {
+                continue;
+            }
             let share = covered(&coarser) as f32 / covered(&later) as f32;
             assert!((0.8..1.2).contains(&share), "{name}, clip {clip}: {share}");
         }

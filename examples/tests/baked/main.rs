@@ -1,6 +1,7 @@
 //! From source files through the baker to pictures.
 
 mod corpus;
+mod frozen;
 
 use std::path::{Path, PathBuf};
 

@@ -7,10 +7,12 @@ use super::patch::{Patch, PatchMut};
 use super::quadric::{EdgeQuadric, Leeway, Quadric};
 use super::star::{MAX_FACES, Refusal, Star};
 use crate::mesh::{Corner, Vertex};
-use crate::tune::t;
 
 /// Where attributes compete with an open border for triangles, the border's own error counts this much more.
 const OUTLINE_WEIGHT: f64 = 4.0;
+/// One collapse may turn a face by 76 degrees, and tip it to 84 from the normal of its surroundings.
+const LEAST_COSINE_SQUARED: f64 = 0.06;
+const LEAST_PATCH_COSINE_SQUARED: f64 = 0.01;
 
 /// The surroundings of an edge, copied out of the mesh. Index 0 is its start, and 1 its end.
 pub(super) struct Edge {
@@ -145,8 +147,7 @@ impl Edge {
 
     /// No face turns far from its own normal, or over relative to the patch, or shrinks to a line.
     fn keeps_faces_upright(&self, position: Vec3, patch_normal: DVec3) -> bool {
-        let cosine_squared = t(7, 0.06);
-        let patch_bound = t(8, 0.01) * patch_normal.length_squared();
+        let patch_bound = LEAST_PATCH_COSINE_SQUARED * patch_normal.length_squared();
         let mut upright = true;
         for (star, dying) in self.stars.iter().zip(self.dying) {
             let shift = position.as_dvec3() - star.center.position.as_dvec3();
@@ -159,7 +160,7 @@ impl Edge {
                 let new = behind.cross(ahead);
                 let (old_squared, new_squared) = (old.length_squared(), new.length_squared());
                 let signed_square = |value: f64| value * value.abs();
-                let turns = signed_square(new.dot(*old)) < cosine_squared * new_squared * old_squared;
+                let turns = signed_square(new.dot(*old)) < LEAST_COSINE_SQUARED * new_squared * old_squared;
                 let (was, is) = (signed_square(old.dot(patch_normal)), signed_square(new.dot(patch_normal)));
                 let tips = (is < patch_bound * new_squared) & (was > patch_bound * old_squared);
                 let reach = behind.length_squared() + ahead.length_squared();

@@ -7,7 +7,9 @@ use super::edge::Edge;
 use super::patch::Patch;
 use super::quadric::{Freedom, Leeway, Quadric};
 use crate::mesh::{Corner, Cut, Mesh, NONE};
-use crate::tune::t;
+
+/// Up to this many faces, passes cost little, so they are choosier and there are more of them.
+const SMALL_MESH: usize = 1 << 17;
 
 /// An edge and its estimated cost. They order by cost, then by place in the mesh.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,8 +50,8 @@ impl Shortlist {
             0 => 0.0,
             count => sample.select_nth_unstable((rank / step).min(count - 1)).1.cost(),
         };
-        let ceiling =
-            cost_at((total as f64 * t(14, 0.3)) as usize).min(cost_at(reach - 1) * t(15, 3.0) as f32);
+        let (share, overreach) = if mesh.face_count > SMALL_MESH { (0.3, 3.0) } else { (0.15, 1.5) };
+        let ceiling = cost_at((total as f64 * share) as usize).min(cost_at(reach - 1) * overreach);
         cells.par_iter_mut().for_each(|cell| {
             let mut kept = 0;
             for at in 0..cell.len() {

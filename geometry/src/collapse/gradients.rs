@@ -7,7 +7,6 @@ use super::patch::Patch;
 use super::star::{MAX_FACES, Star};
 use crate::mesh::{Block, Channel, Channels};
 use crate::symmetric::Symmetric;
-use crate::tune::t;
 
 /// A face of a star, in the terms that every channel needs.
 #[derive(Clone, Copy, Default)]
@@ -66,12 +65,13 @@ fn add_slopes(matrix: &mut Symmetric, slopes: &mut [Slope], star: &Star, patch: 
 
     let mut products = [Block::ZERO; 6];
     for (block, &channel) in rules.channels.list.iter().enumerate() {
+        // Against the same length of distance from the surface.
         let importance = match channel {
-            Channel::Uvs => t(10, 0.5) as f32,
-            Channel::Normal => t(11, 0.4) as f32,
+            Channel::Uvs => 0.35,
+            Channel::Normal => 0.7,
             Channel::Color => 0.5,
-            Channel::Morph(_, 0) => t(20, 1.0) as f32,
-            Channel::Posed(_) => t(19, 2.0) as f32,
+            Channel::Morph(_, 0) => 1.0,
+            Channel::Posed(_) => 2.0,
             Channel::Tangent | Channel::Morph(..) | Channel::Influences => continue,
         };
         let length =
@@ -111,7 +111,7 @@ fn add_slopes(matrix: &mut Symmetric, slopes: &mut [Slope], star: &Star, patch: 
             let jump = (here - there) * length(&slopes[i]);
             let across = star.spokes[i].cross(star.normals[i] + star.normals[before(i)]).normalize_or_zero();
             let long = star.spokes[i].length() / f64::from(rules.typical_edge);
-            matrix.add_plane(across, f64::from(Channels::sum(jump * jump)) * long * t(13, 0.5));
+            matrix.add_plane(across, f64::from(Channels::sum(jump * jump)) * long * 0.5);
         }
     }
     let [xx, yy, zz, xy, yz, zx] = products.map(|lanes| f64::from(Channels::sum(lanes)));

@@ -19,10 +19,11 @@ use self::patch::PatchMut;
 use self::star::Refusal;
 use crate::mesh::{Channels, Cut, Mesh, Vertex};
 use crate::parallel::TASK;
-use crate::tune::{t, timer};
 
 /// The last collapses before a target are made one by one, this many candidates at a time.
 const SERIAL_BATCH: usize = 2048;
+/// A collapse may cost this much more than the dearest estimate on the shortlist.
+const ESTIMATE_SLACK: f32 = 1.1;
 
 /// What a pass needs to know besides the mesh.
 pub(crate) struct Rules<'a> {
@@ -40,7 +41,8 @@ pub(crate) struct Rules<'a> {
 impl<'a> Rules<'a> {
     pub fn new(channels: &'a Channels, face_area: f64, drift_limit: f32) -> Self {
         let typical_edge = (face_area * 2.3).sqrt() as f32;
-        Self { channels, typical_edge, typical_weight: face_area * t(42, 24.0), drift_limit, borders_only: false }
+        // Two stars of six faces, each weighed by twice its area.
+        Self { channels, typical_edge, typical_weight: face_area * 24.0, drift_limit, borders_only: false }
     }
 }
 
@@ -62,16 +64,13 @@ impl Outcome {
 
 /// Removes up to `excess` faces. No collapse costs much more than the edge of rank `reach`.
 pub(crate) fn pass(mesh: &mut Mesh, rules: &Rules, excess: usize, reach: usize) -> Outcome {
-    let tm = timer("estimate");
     let Shortlist { cells, ceiling } = Shortlist::new(mesh, rules, reach);
-    drop(tm);
-    let _tm = timer("collapse");
     let mut waiting: Vec<&[Candidate]> = cells.iter().map(Vec::as_slice).collect();
     let mut outcome =
         Outcome { candidates: waiting.iter().map(|cell| cell.len()).sum(), ..Outcome::default() };
     let cuts = mesh.cuts.clone();
     let mut patch = PatchMut::whole(mesh, rules.channels.stride());
-    let job = Job { rules, ceiling: ceiling * t(16, 1.1) as f32 };
+    let job = Job { rules, ceiling: ceiling * ESTIMATE_SLACK };
     let smallest_step = if rules.borders_only { 1 } else { 2 };
     while outcome.removed_faces + smallest_step <= excess && waiting.iter().any(|cell| !cell.is_empty()) {
         // A wave is too small to overshoot even if all of it succeeds, so its cells need not count together.
@@ -87,9 +86,6 @@ pub(crate) fn pass(mesh: &mut Mesh, rules: &Rules, excess: usize, reach: usize) 
     }
     mesh.face_count -= outcome.removed_faces;
     mesh.vertices.par_iter_mut().with_min_len(TASK).for_each(|vertex| vertex.flags &= !Vertex::MERGED);
-    if t(31, 0.0) > 0.0 {
-        eprintln!("{outcome:?} {}", mesh.face_count);
-    }
     outcome
 }
 
@@ -144,9 +140,7 @@ impl Job<'_> {
         );
         handed_up.extend(more);
         // Nearly by cost, and otherwise by place, so that neighbours follow each other through the cache.
-        handed_up.sort_unstable_by_key(|candidate| {
-            (candidate.cost().to_bits() >> 25, candidate.edge())
-        });
+        handed_up.sort_unstable_by_key(|candidate| (candidate.cost().to_bits() >> 25, candidate.edge()));
         let (own, out_of_reach) = self.run(patch, &handed_up, usize::MAX);
         outcome.add(other);
         outcome.add(own);

@@ -12,7 +12,10 @@ use super::patch::Patch;
 use super::star::Star;
 use super::{Rules, gradients};
 use crate::symmetric::Symmetric;
-use crate::tune::t;
+
+/// Of the walls that stand on a border's edges, and on a seam's, and hold them in place.
+const BORDER_WEIGHT: f64 = 2.0;
+const SEAM_WEIGHT: f64 = 0.05;
 
 /// How freely a vertex may move.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,7 +67,7 @@ impl Quadric {
                 let on_border = !star.closed && (spoke == 0 || spoke == star.len);
                 for face in star.faces_beside(spoke).into_iter().flatten() {
                     let wall = star.spokes[spoke].cross(star.normals[face].normalize_or_zero());
-                    matrix.add_plane(wall, if on_border { t(0, 2.0) } else { t(1, 0.05) });
+                    matrix.add_plane(wall, if on_border { BORDER_WEIGHT } else { SEAM_WEIGHT });
                 }
             }
         }
@@ -182,12 +185,12 @@ impl EdgeQuadric {
     pub fn best_offset(&self, normal: DVec3) -> DVec3 {
         // A pull toward the middle settles the directions in which the error does not change.
         let along_edge = (self.at_ends[0] + self.at_ends[1]) / (self.half.length_squared() + 1e-30);
-        let pull = t(2, 0.0005) * along_edge + 1e-7 * self.matrix.diagonal.element_sum();
+        let pull = 0.0005 * along_edge + 1e-7 * self.matrix.diagonal.element_sum();
         let (adjugate, determinant) =
             Symmetric { diagonal: self.matrix.diagonal + pull, ..self.matrix }.adjugate();
         let (free, uphill) = (adjugate.times(self.linear), adjugate.times(normal));
         // Around a thin sheet the normals cancel, and the constraint must give way.
-        let stiffness = uphill.dot(normal) + t(3, 0.01) * self.weight * determinant;
+        let stiffness = uphill.dot(normal) + 0.01 * self.weight * determinant;
         let missing = self.lost_volume * determinant - normal.dot(free);
         (free * stiffness + uphill * missing) * (1.0 / (determinant * stiffness))
     }

@@ -50,7 +50,8 @@ impl Cards {
         let all_faces: usize = parts.iter().map(|part| part.face_count).sum();
         for (cards, _) in candidates {
             cards.iter().for_each(|&card| result.is_card[card] = true);
-            result.most_faces = cards.iter().map(|&card| parts[card].face_count).fold(result.most_faces, usize::max);
+            result.most_faces =
+                cards.iter().map(|&card| parts[card].face_count).fold(result.most_faces, usize::max);
             result.share += faces(&cards) as f64 / all_faces as f64;
             let squared_sizes: f64 = cards
                 .iter()

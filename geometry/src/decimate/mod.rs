@@ -11,7 +11,6 @@ use crate::collapse::{self, Outcome, Rules};
 use crate::measure::Tree;
 use crate::mesh::{Mesh, Part, Parts, Source, Vertex};
 use crate::parallel::{TASK, indices, ranges};
-use crate::tune::{t, timer};
 use crate::{Obstacle, fit};
 
 /// Junctions are held while they need no more than this share of a level's vertices.
@@ -19,6 +18,8 @@ const JUNCTION_SHARE: f64 = 0.1;
 /// With shared borders on more parts, a mesh is no tile but a soup that an exporter has cut up. Those borders
 /// are then held like junctions, and not for good.
 const MOST_PARTS_OF_A_TILE: usize = 16;
+/// Turns the estimate of how far the surface has moved into the size of parts and holes that no longer matter.
+const LARGEST_OVER_MEAN_DRIFT: f32 = 2.0;
 /// When collapses run out, parts up to this share of the mesh's size may go.
 const LARGEST_SPARE_PART: f32 = 0.5;
 /// Likewise for holes.
@@ -59,18 +60,19 @@ pub(crate) struct Progress {
 
 impl<'a> Decimator<'a> {
     pub fn new(source: &'a Source, tree: &'a Tree) -> Self {
-        let _tm = timer("parts");
         let mesh = &source.mesh;
         let parts = Parts::new(mesh);
         let survey = if parts.count > 1 { parts.survey(mesh) } else { Vec::new() };
         let cards = Cards::new(&survey, source.frame.size);
-        let is_tile = survey.iter().filter(|part| part.flags & Vertex::SHARED != 0).count() <= MOST_PARTS_OF_A_TILE;
+        let is_tile =
+            survey.iter().filter(|part| part.flags & Vertex::SHARED != 0).count() <= MOST_PARTS_OF_A_TILE;
         let (hold, pins) = match is_tile {
             true => (Vertex::PINNED, Vertex::PINNED | Vertex::SHARED),
             false => (Vertex::JUNCTION, Vertex::PINNED),
         };
-        let mut spare_parts: Vec<usize> =
-            (0..survey.len()).filter(|&part| !cards.contains(part) && survey[part].flags & pins == 0).collect();
+        let mut spare_parts: Vec<usize> = (0..survey.len())
+            .filter(|&part| !cards.contains(part) && survey[part].flags & pins == 0)
+            .collect();
         spare_parts.sort_by(|&a, &b| survey[a].size().total_cmp(&survey[b].size()));
         if spare_parts.len() == survey.len() {
             spare_parts.pop();
@@ -84,10 +86,11 @@ impl<'a> Decimator<'a> {
     }
 
     pub fn start(&self) -> Progress {
-        let _tm = timer("start");
         let mut mesh = self.source.mesh.parallel_clone();
         let vertices = mesh.vertices.par_iter_mut().with_min_len(TASK);
-        vertices.filter(|vertex| vertex.flags & Vertex::SHARED != 0).for_each(|vertex| vertex.flags |= self.hold);
+        vertices
+            .filter(|vertex| vertex.flags & Vertex::SHARED != 0)
+            .for_each(|vertex| vertex.flags |= self.hold);
         Progress {
             hosts: indices(mesh.faces.len()).map(|face| face as u32).collect(),
             drift: 0.0,
@@ -117,7 +120,7 @@ impl<'a> Decimator<'a> {
 
         let mut idle_passes = 0;
         loop {
-            let negligible = (progress.drift * t(9, 2.0) as f32).min(drift_limit);
+            let negligible = (progress.drift * LARGEST_OVER_MEAN_DRIFT).min(drift_limit);
             self.drop_parts(progress, target, negligible);
             if self.has_borders && progress.mesh.face_count > target + target / 16 {
                 progress.mesh.plug_holes(negligible);
@@ -127,7 +130,6 @@ impl<'a> Decimator<'a> {
                 break;
             }
             if progress.mesh.face_count * 4 < progress.mesh.faces.len() * 3 {
-                let _tm = timer("compact");
                 progress.mesh.compact(&mut progress.hosts);
             }
             let outcome = self.collapse(progress, excess, idle_passes, drift_limit);
@@ -138,9 +140,7 @@ impl<'a> Decimator<'a> {
                 break;
             }
         }
-        let tm = timer("compact");
         progress.mesh.compact(&mut progress.hosts);
-        drop(tm);
         progress.attribute_drift = fit::fit(self.source, self.tree, &mut progress.mesh, &mut progress.hosts);
         let pinned = || progress.mesh.vertices.iter().any(|vertex| vertex.flags & Vertex::PINNED != 0);
         (progress.mesh.face_count > target)

@@ -5,13 +5,15 @@ use rayon::prelude::*;
 use wide::f32x4;
 
 use super::samples::{Mass, Slot, sweep};
+use super::{DAMPING, MOST_FACES};
 use crate::mesh::{Block, Channel, Channels, Corner, Mesh, Source};
 use crate::parallel::{indices, ranges};
-use crate::tune::t;
 
 /// How much of a normal's error shows, next to a colour's: shading follows only part of a tilt.
 const NORMAL_VISIBILITY: f32 = 0.25;
-const MOST_FACES: usize = 64;
+const STEPS: usize = 4;
+/// The weight of a face's present values, against that of its samples.
+const INERTIA: f32 = 0.005;
 
 /// One channel of a level, beside the source.
 #[derive(Clone, Copy)]
@@ -50,24 +52,45 @@ impl Comparison<'_> {
 
     /// The source's value at a sample less the level's, unless the sample lies outside its face's chart.
     #[inline(always)]
-    fn residual(&self, mesh: &Mesh, face: usize, projected: f32x4, (guest, side): (usize, Option<usize>)) -> Option<Block> {
+    fn residual(
+        &self,
+        mesh: &Mesh,
+        face: usize,
+        projected: f32x4,
+        (guest, side): (usize, Option<usize>),
+    ) -> Option<Block> {
         let (source, shares) = (&self.source.mesh, Vec3::from_slice(&projected.to_array()));
-        (shares.min_element() >= -t(12, 0.1) as f32 && source.faces[guest].primitive() == mesh.faces[face].primitive()).then(|| {
-            let values = self.corners(source, guest);
-            let wanted = side.map_or_else(|| Channels::blend(self.channel(), values, [1.0 / 3.0; 3]), |side| values[side]);
-            wanted - Channels::blend(self.channel(), self.corners(mesh, face), shares.to_array())
-        })
+        (shares.min_element() >= -0.1 && source.faces[guest].primitive() == mesh.faces[face].primitive())
+            .then(|| {
+                let values = self.corners(source, guest);
+                let wanted = side.map_or_else(
+                    || Channels::blend(self.channel(), values, [1.0 / 3.0; 3]),
+                    |side| values[side],
+                );
+                wanted - Channels::blend(self.channel(), self.corners(mesh, face), shares.to_array())
+            })
     }
 
     fn moments(&self, mesh: &Mesh, hosts: &mut [u32]) -> Vec<Moments> {
-        let prior = |face: usize| Moments { mass: Mass::of_area(mesh.normal(face).length() * t(6, 0.02) as f32), ..Moments::default() };
+        let prior = |face: usize| Moments {
+            mass: Mass::of_area(mesh.normal(face).length() * INERTIA),
+            ..Moments::default()
+        };
         let mut moments: Vec<Moments> = indices(mesh.faces.len()).map(prior).collect();
         let add = |slot: &mut Slot<Moments>, projected: f32x4, weight: f32, sample| {
             let Some(residual) = self.residual(mesh, slot.face as usize, projected, sample) else { return };
             // A larger difference is the other side of a seam or a hard edge, not something to meet halfway.
             let scaled = match self.channel() {
-                Channel::Uvs => residual * self.source.channels.length(Channel::Uvs, mesh.faces[slot.face as usize].primitive(), 0.0) / slot.frame.area.sqrt(),
-                Channel::Normal => residual * t(25, 1.0) as f32,
+                Channel::Uvs => {
+                    residual
+                        * self.source.channels.length(
+                            Channel::Uvs,
+                            mesh.faces[slot.face as usize].primitive(),
+                            0.0,
+                        )
+                        / slot.frame.area.sqrt()
+                }
+                Channel::Normal => residual * 0.6,
                 _ => Block::ZERO,
             };
             let trust = (1.0 - Channels::sum(scaled * scaled)).max(0.0);
@@ -76,10 +99,17 @@ impl Comparison<'_> {
                 slot.sum.pulls = [0, 1, 2].map(|side| slot.sum.pulls[side] + residual * weighted[side]);
             }
         };
-        sweep(&self.source.mesh, mesh, hosts, |_, _| Moments::default(), add, |face, part| {
-            moments[face].mass.merge(part.mass);
-            moments[face].pulls = [0, 1, 2].map(|side| moments[face].pulls[side] + part.pulls[side]);
-        });
+        sweep(
+            &self.source.mesh,
+            mesh,
+            hosts,
+            |_, _| Moments::default(),
+            add,
+            |face, part| {
+                moments[face].mass.merge(part.mass);
+                moments[face].pulls = [0, 1, 2].map(|side| moments[face].pulls[side] + part.pulls[side]);
+            },
+        );
         moments
     }
 
@@ -89,15 +119,18 @@ impl Comparison<'_> {
         let (mut unknowns, mut corners, mut fan) = (Vec::new(), Vec::new(), Vec::new());
         for vertex in vertices.filter(|&vertex| !mesh.vertices[vertex].is_locked()) {
             fan.extend(mesh.fan(vertex).take(MOST_FACES + 1));
-            let on_seam = || mesh.is_on_border(vertex) || fan.iter().any(|c| mesh.faces[c.face()].is_seam(c.side()));
-            if fan.len() > MOST_FACES || t(29, 0.0) > 0.0 && self.channel() == Channel::Uvs && on_seam() {
+            if fan.len() > MOST_FACES {
                 fan.clear();
             }
             while let Some(&first) = fan.first() {
                 let start = corners.len();
-                corners.extend(fan.extract_if(.., |corner| wedge(*corner) == wedge(first) || self.channel().agrees(value(*corner), value(first))));
+                corners.extend(fan.extract_if(.., |corner| {
+                    wedge(*corner) == wedge(first) || self.channel().agrees(value(*corner), value(first))
+                }));
                 let around = corners[start..].iter().flat_map(|corner| self.corners(mesh, corner.face()));
-                let (low, high) = around.fold((value(first), value(first)), |(low, high), value| (low.fast_min(value), high.fast_max(value)));
+                let (low, high) = around.fold((value(first), value(first)), |(low, high), value| {
+                    (low.fast_min(value), high.fast_max(value))
+                });
                 unknowns.push(Unknown { corners: start..corners.len(), low, high });
             }
         }
@@ -106,18 +139,20 @@ impl Comparison<'_> {
 
     pub fn improve(&self, mesh: &mut Mesh, hosts: &mut [u32]) {
         let (channel, moments) = (self.channel(), self.moments(mesh, hosts));
-        let tasks: Vec<_> = ranges(mesh.vertices.len(), 512).map(|vertices| self.unknowns(mesh, vertices)).collect();
+        let tasks: Vec<_> =
+            ranges(mesh.vertices.len(), 512).map(|vertices| self.unknowns(mesh, vertices)).collect();
         let mut changes = vec![[Block::ZERO; 3]; mesh.faces.len()];
-        for _ in 0..t(28, 4.0) as usize {
+        for _ in 0..STEPS {
             let step = |unknown: &Unknown, corners: &[Corner]| {
                 let (mut pull, mut mass, first) = (Block::ZERO, 0.0, corners[0]);
                 for corner in corners {
                     let (face, row) = (corner.face(), moments[corner.face()].mass.row(corner.side()));
-                    pull += moments[face].pulls[corner.side()] - (changes[face][0] * row[0] + changes[face][1] * row[1] + changes[face][2] * row[2]);
+                    pull += moments[face].pulls[corner.side()]
+                        - (changes[face][0] * row[0] + changes[face][1] * row[1] + changes[face][2] * row[2]);
                     mass += row[corner.side()];
                 }
                 let old = self.corners(mesh, first.face())[first.side()];
-                let new = old + changes[first.face()][first.side()] + pull * (0.75 / mass);
+                let new = old + changes[first.face()][first.side()] + pull * (DAMPING / mass);
                 match channel {
                     _ if !new.is_finite().all() => Block::ZERO,
                     // A peak must be able to regain its height.
@@ -125,11 +160,15 @@ impl Comparison<'_> {
                     _ => new.fast_max(unknown.low).fast_min(unknown.high) - old,
                 }
             };
-            let of_task = |(unknowns, corners): &(Vec<Unknown>, Vec<Corner>)| unknowns.iter().map(|u| step(u, &corners[u.corners.clone()])).collect();
+            let of_task = |(unknowns, corners): &(Vec<Unknown>, Vec<Corner>)| {
+                unknowns.iter().map(|u| step(u, &corners[u.corners.clone()])).collect()
+            };
             let steps: Vec<Vec<Block>> = tasks.par_iter().map(of_task).collect();
             for ((unknowns, corners), steps) in tasks.iter().zip(steps) {
                 for (unknown, step) in unknowns.iter().zip(steps) {
-                    corners[unknown.corners.clone()].iter().for_each(|corner| changes[corner.face()][corner.side()] = step);
+                    corners[unknown.corners.clone()]
+                        .iter()
+                        .for_each(|corner| changes[corner.face()][corner.side()] = step);
                 }
             }
         }
@@ -139,8 +178,12 @@ impl Comparison<'_> {
                 let old = self.corners(mesh, corners[0].face())[corners[0].side()];
                 let new = old + changes[corners[0].face()][corners[0].side()];
                 let new = if channel == Channel::Normal { Channels::unit(new).unwrap_or(old) } else { new };
-                if !channel.agrees(new, old) && (channel != Channel::Uvs || self.keeps_winding(mesh, corners, new)) {
-                    corners.iter().for_each(|corner| mesh.values[self.place(mesh.wedges[corner.face()][corner.side()])] = new);
+                if !channel.agrees(new, old)
+                    && (channel != Channel::Uvs || self.keeps_winding(mesh, corners, new))
+                {
+                    corners.iter().for_each(|corner| {
+                        mesh.values[self.place(mesh.wedges[corner.face()][corner.side()])] = new
+                    });
                 }
             }
         }
@@ -161,11 +204,23 @@ impl Comparison<'_> {
         let mut faces = vec![(0.0_f32, 0.0_f32); mesh.faces.len()];
         let add = |slot: &mut Slot<(f32, f32)>, projected, weight: f32, sample| {
             let residual = self.residual(mesh, slot.face as usize, projected, sample).unwrap_or_default();
-            let scaled = residual * self.source.channels.length(self.channel(), mesh.faces[slot.face as usize].primitive(), 1.0);
+            let scaled = residual
+                * self.source.channels.length(
+                    self.channel(),
+                    mesh.faces[slot.face as usize].primitive(),
+                    1.0,
+                );
             let squared = Channels::sum(scaled * scaled);
             slot.sum = (slot.sum.0.max(squared), slot.sum.1 + weight * squared);
         };
-        sweep(&self.source.mesh, mesh, hosts, |_, _| (0.0, 0.0), add, |face, part| faces[face] = (faces[face].0.max(part.0), faces[face].1 + part.1));
+        sweep(
+            &self.source.mesh,
+            mesh,
+            hosts,
+            |_, _| (0.0, 0.0),
+            add,
+            |face, part| faces[face] = (faces[face].0.max(part.0), faces[face].1 + part.1),
+        );
         let of_face = |face: usize| {
             let ([a, b, c], (largest, integral)) = (mesh.triangle(face), faces[face]);
             // A normal or a colour has no length; take the side of a patch of full contrast that differs as much.

@@ -9,11 +9,15 @@ use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
 use super::{MOST_FACES, is_upright};
-use crate::measure::Surface;
-use crate::measure::Tree;
+use crate::measure::{Surface, Tree};
 use crate::mesh::{Corner, Mesh};
 use crate::parallel::{Groups, indices};
-use crate::tune::t;
+
+/// A peak is pulled in to this share of the record.
+const AIM: f64 = 0.85;
+/// Pulls without a new record, before giving up.
+const PATIENCE: usize = 16;
+const RANKED_FACES: usize = 1 << 14;
 
 /// What the fit knows of a face's peak.
 pub(super) struct Guess {
@@ -60,7 +64,7 @@ impl Prober<'_> {
             }
         }
         self.samples_left = self.samples_left.saturating_sub(guests.len() / 2 + 30);
-        self.overhang(mesh, face, t(43, 4.0) as usize, peak)
+        self.overhang(mesh, face, 4, peak)
     }
 
     /// Raises `peak` to the point of `face` that is furthest from the source, on a lattice of `steps` a side.
@@ -89,7 +93,10 @@ fn pull(mesh: &mut Mesh, peak: &Peak, step: DVec3, changed: &mut Vec<usize>) -> 
     let mut shares = areas / areas.element_sum();
     changed.clear();
     for (side, &(vertex, _)) in old.iter().enumerate() {
-        if shares[side] < 0.05 || mesh.vertices[vertex].is_locked() || mesh.fan(vertex).nth(MOST_FACES).is_some() {
+        if shares[side] < 0.05
+            || mesh.vertices[vertex].is_locked()
+            || mesh.fan(vertex).nth(MOST_FACES).is_some()
+        {
             shares[side] = 0.0;
         } else {
             changed.extend(mesh.fan(vertex).map(Corner::face));
@@ -109,51 +116,75 @@ fn pull(mesh: &mut Mesh, peak: &Peak, step: DVec3, changed: &mut Vec<usize>) -> 
     None
 }
 
-pub(super) fn lower(source: Surface, mesh: &mut Mesh, hosts: &[u32], guesses: &[Guess]) {
-    let guests = Groups::new(hosts.len(), mesh.faces.len(), |guest| hosts[guest]);
-    let samples_left = (hosts.len() as f64 * t(32, 0.25) + (hosts.len() as f64 * t(33, 4.0)).min(t(34, 1e5))) as usize;
-    let mut prober = Prober { source, tree: Tree::new(mesh), guests, samples_left };
-    let mut sample: Vec<f32> = guesses.iter().step_by((guesses.len() >> 12) | 1).map(|guess| guess.height).collect();
-    let rank = (sample.len() as f64 * t(36, 0.8)) as usize;
-    let floor = *sample.select_nth_unstable_by(rank, f32::total_cmp).1;
-    let highest = floor;
-    let height = |face: usize| {
-        let guess = Peak { distance: guesses[face].height.max(floor).into(), ..Peak::default() };
-        if guesses[face].may_overhang { prober.overhang(mesh, face, t(44, 2.0) as usize, guess) } else { guess }.distance as f32
-    };
-    let mut heights: Vec<f32> = indices(guesses.len()).map(height).collect();
-    if t(30, 0.0) > 0.0 { eprintln!("suspects {} of {}", guesses.iter().filter(|g| g.may_overhang).count(), guesses.len()); }
-    let entry = |face: usize, height: f32| (height > floor).then_some((height.to_bits(), face));
-    let mut queue = BinaryHeap::from(indices(heights.len()).filter_map(|face| entry(face, heights[face])).collect::<Vec<_>>());
+/// The faces that may hold the highest peak, and what is known of each one's.
+struct Ranking {
+    heights: Vec<f32>,
+    /// Faces no higher than this are left out.
+    floor: f32,
+    /// An entry is stale unless its bits are still those in `heights`.
+    queue: BinaryHeap<(u32, usize)>,
+}
 
-    let (mut record, mut since_record, mut changed) = (f64::INFINITY, Vec::<[(usize, Vec3); 3]>::new(), Vec::new());
-    let mut pulls = 0; let mut first = 0.0;
-    while let Some((height, face)) = queue.pop().filter(|_| prober.samples_left > 0) {
-        if height != heights[face].to_bits() {
-            continue;
+impl Ranking {
+    fn new(prober: &Prober, mesh: &Mesh, guesses: Vec<Guess>) -> Self {
+        let mut sample: Vec<f32> =
+            guesses.iter().step_by((guesses.len() >> 12) | 1).map(|guess| guess.height).collect();
+        let rank = sample.len() - 1 - sample.len() * RANKED_FACES.min(guesses.len() / 5) / guesses.len();
+        let floor = *sample.select_nth_unstable_by(rank, f32::total_cmp).1;
+        let height = |face: usize| {
+            let guess = Peak { distance: guesses[face].height.max(floor).into(), ..Peak::default() };
+            let peak = if guesses[face].may_overhang { prober.overhang(mesh, face, 2, guess) } else { guess };
+            peak.distance as f32
+        };
+        let heights: Vec<f32> = indices(guesses.len()).map(height).collect();
+        let ranked = indices(heights.len()).filter(|&face| heights[face] > floor);
+        let queue = ranked.map(|face| (heights[face].to_bits(), face)).collect::<Vec<_>>().into();
+        Self { heights, floor, queue }
+    }
+
+    fn set(&mut self, face: usize, peak: &Peak) {
+        self.heights[face] = peak.distance as f32;
+        self.queue.extend((self.heights[face] > self.floor).then_some((self.heights[face].to_bits(), face)));
+    }
+
+    /// Probes from the top down, until a peak is as high as every guess that is left.
+    fn highest(&mut self, prober: &mut Prober, mesh: &Mesh) -> Option<Peak> {
+        while let Some((height, face)) = self.queue.pop().filter(|_| prober.samples_left > 0) {
+            if height == self.heights[face].to_bits() {
+                let peak = prober.peak(mesh, face, self.floor.into());
+                self.set(face, &peak);
+                let height = self.heights[face];
+                if height > self.floor && self.queue.peek().is_none_or(|next| next.0 <= height.to_bits()) {
+                    return Some(peak);
+                }
+            }
         }
-        let peak = prober.peak(mesh, face, floor.into());
-        heights[face] = peak.distance as f32;
-        queue.extend(entry(face, heights[face]));
-        if heights[face] <= floor || queue.peek().is_some_and(|next| next.0 > heights[face].to_bits()) {
-            continue;
-        }
+        None
+    }
+}
+
+pub(super) fn lower(source: Surface, mesh: &mut Mesh, hosts: &[u32], guesses: Vec<Guess>) {
+    let guests = Groups::new(hosts.len(), mesh.faces.len(), |guest| hosts[guest]);
+    // This runs on one thread, so on a large mesh it gets a small share of the time.
+    let samples_left = (4 * hosts.len()).min(100_000) + hosts.len() / 32;
+    let mut prober = Prober { source, tree: Tree::new(mesh), guests, samples_left };
+    let mut ranking = Ranking::new(&prober, mesh, guesses);
+    let (mut record, mut since_record, mut changed) = (f64::INFINITY, Vec::new(), Vec::new());
+    while let Some(peak) = ranking.highest(&mut prober, mesh) {
         if peak.distance < record {
-            if pulls == 0 { first = peak.distance; }
             record = peak.distance;
             since_record.clear();
         }
-        let step = peak.gap * (1.0 - t(37, 0.85) * record / peak.distance);
-        if since_record.len() == t(38, 12.0) as usize { break; }
-        let Some(old) = pull(mesh, &peak, step, &mut changed) else { if t(30,0.0) > 0.0 {eprintln!("blocked");} break };
-        pulls += 1;
+        let step = peak.gap * (1.0 - AIM * record / peak.distance);
+        let mut attempts = [1.0, 0.5, 0.25].into_iter().filter(|_| since_record.len() < PATIENCE);
+        let Some(old) = attempts.find_map(|share| pull(mesh, &peak, step * share, &mut changed)) else {
+            break;
+        };
         since_record.push(old);
         for &face in &changed {
-            heights[face] = prober.peak(mesh, face, (0.5 * record).max(floor.into())).distance as f32;
-            queue.extend(entry(face, heights[face]));
+            ranking.set(face, &prober.peak(mesh, face, (0.5 * record).max(ranking.floor.into())));
         }
     }
-    if t(30, 0.0) > 0.0 { eprintln!("peaks: guess {highest} first {first} record {record} pulls {pulls} since {} left {} of {samples_left}", since_record.len(), prober.samples_left); }
     for &(vertex, position) in since_record.iter().rev().flatten() {
         mesh.vertices[vertex].position = position;
     }

@@ -4,13 +4,20 @@ use glam::Vec3;
 use rayon::prelude::*;
 use wide::f32x4;
 
-use super::{MOST_FACES, is_upright};
 use super::peaks::Guess;
 use super::samples::{Mass, Slot, sweep};
+use super::{DAMPING, MOST_FACES, is_upright};
 use crate::mesh::{Corner, Mesh};
 use crate::parallel::{TASK, indices};
 use crate::symmetric::Symmetric;
-use crate::tune::{t, timer};
+
+const STEPS: usize = 2;
+/// The weight of where a face is now, and of where a vertex is along the surface, against that of the samples.
+const INERTIA: f32 = 0.01;
+const SLIDING_INERTIA: f64 = 0.0007;
+/// How far from a face its samples are believed, in multiples of its corners' drift.
+const REACH: f32 = 8.0;
+const CREASE_COSINE: f32 = 0.7;
 
 /// One face's share of the normal equations, in its corners' moves along its normal.
 #[derive(Clone, Copy, Default)]
@@ -29,18 +36,17 @@ fn face_systems(source: &Mesh, mesh: &Mesh, hosts: &mut [u32]) -> Vec<FaceSystem
     let prior = |face: usize| {
         let normal = mesh.normal(face);
         let length = (normal.length_squared() + 1e-30).sqrt();
-        FaceSystem { normal: normal / length, mass: Mass::of_area(length * t(17, 0.01) as f32), ..FaceSystem::default() }
+        FaceSystem { normal: normal / length, mass: Mass::of_area(length * INERTIA), ..FaceSystem::default() }
     };
     let mut systems: Vec<FaceSystem> = indices(mesh.faces.len()).map(prior).collect();
     let blank = |mesh: &Mesh, face: usize| {
         let [a, b, c] = mesh.faces[face].vertices.map(|vertex| mesh.vertices[vertex as usize].drift);
-        FaceSystem { reach: t(18, 8.0) as f32 * a.max(b).max(c), ..FaceSystem::default() }
+        FaceSystem { reach: REACH * a.max(b).max(c), ..FaceSystem::default() }
     };
     let add = |slot: &mut Slot<FaceSystem>, projected: f32x4, weight: f32, _| {
         let [a, b, c, height] = projected.to_array();
         let squared = slot.frame.squared_distance(projected);
         slot.sum.worst = if squared > slot.sum.worst { squared } else { slot.sum.worst };
-        let weight = if t(40, 0.0) > 0.0 { let c = t(40, 0.0) as f32 * slot.sum.reach / 8.0 + 1e-12; weight * c / (c * c + height * height).sqrt() } else { weight };
         if (a > -0.25) & (b > -0.25) & (c > -0.25) & (height.abs() <= slot.sum.reach) {
             slot.sum.pull += slot.sum.mass.add(projected, weight) * height;
         }
@@ -57,7 +63,7 @@ fn face_systems(source: &Mesh, mesh: &Mesh, hosts: &mut [u32]) -> Vec<FaceSystem
 fn best_move(mesh: &Mesh, systems: &[FaceSystem], moves: &[Vec3], vertex: usize) -> Option<Vec3> {
     let (mut matrix, mut gradient, mut normal) = (Symmetric::default(), Vec3::ZERO, Vec3::ZERO);
     // Sliding along the surface would drag attributes, seams and outlines with it.
-    let mut may_slide = (mesh.values.is_empty() || t(27, 0.0) > 0.0) && !mesh.is_on_border(vertex);
+    let mut may_slide = mesh.values.is_empty() && !mesh.is_on_border(vertex);
     for (place, corner) in mesh.fan(vertex).enumerate() {
         if place == MOST_FACES {
             return None;
@@ -74,7 +80,7 @@ fn best_move(mesh: &Mesh, systems: &[FaceSystem], moves: &[Vec3], vertex: usize)
     let (gradient, mass) = (gradient.as_dvec3(), matrix.diagonal.element_sum());
     let best = if may_slide {
         let (adjugate, determinant) =
-            Symmetric { diagonal: matrix.diagonal + t(22, 0.0007) * mass, ..matrix }.adjugate();
+            Symmetric { diagonal: matrix.diagonal + SLIDING_INERTIA * mass, ..matrix }.adjugate();
         adjugate.times(gradient) * (1.0 / determinant)
     } else {
         let direction = normal.as_dvec3().try_normalize()?;
@@ -85,16 +91,13 @@ fn best_move(mesh: &Mesh, systems: &[FaceSystem], moves: &[Vec3], vertex: usize)
 
 /// Returns a guess at each face's largest distance afterwards.
 pub(super) fn fit(source: &Mesh, mesh: &mut Mesh, hosts: &mut [u32]) -> Vec<Guess> {
-    let tm = timer("sample");
     let systems = face_systems(source, mesh, hosts);
-    drop(tm);
-    let _tm = timer("solve");
     let mut moves = vec![Vec3::ZERO; mesh.vertices.len()];
-    for _ in 0..t(21, 2.0) as usize {
+    for _ in 0..STEPS {
         let step = |vertex: usize| match mesh.vertices[vertex].is_locked() {
             true => Vec3::ZERO,
             false => best_move(mesh, &systems, &moves, vertex)
-                .map_or(Vec3::ZERO, |best| moves[vertex].lerp(best, t(23, 0.75) as f32)),
+                .map_or(Vec3::ZERO, |best| moves[vertex].lerp(best, DAMPING)),
         };
         moves = indices(mesh.vertices.len()).map(step).collect();
     }
@@ -116,10 +119,15 @@ pub(super) fn fit(source: &Mesh, mesh: &mut Mesh, hosts: &mut [u32]) -> Vec<Gues
         }
     }
     let height = |face: usize| {
-        let lifts = mesh.faces[face].vertices.map(|vertex| moves[vertex as usize].dot(systems[face].normal).abs());
-        let is_sharp = |twin: &Corner| systems.get(twin.face()).is_none_or(|other| other.normal.dot(systems[face].normal) < t(35, 0.7) as f32);
+        let lifts =
+            mesh.faces[face].vertices.map(|vertex| moves[vertex as usize].dot(systems[face].normal).abs());
+        let is_sharp = |twin: &Corner| {
+            systems
+                .get(twin.face())
+                .is_none_or(|other| other.normal.dot(systems[face].normal) < CREASE_COSINE)
+        };
         Guess {
-            height: systems[face].worst.sqrt() + t(41, 1.0) as f32 * lifts[0].max(lifts[1]).max(lifts[2]),
+            height: systems[face].worst.sqrt() + lifts[0].max(lifts[1]).max(lifts[2]),
             may_overhang: mesh.faces[face].twins.iter().any(is_sharp),
         }
     };

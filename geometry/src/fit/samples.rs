@@ -207,7 +207,8 @@ pub(super) fn sweep<T: Copy + Default + Send>(
     const BATCH: usize = 64 * TASK;
     for (batch, hosts) in hosts.chunks_mut(BATCH).enumerate() {
         let run = |walker: &mut Walker<T>, (task, hosts)| run(walker, batch * BATCH + task * TASK, hosts);
-        let sums: Vec<_> = hosts.par_chunks_mut(TASK).enumerate().map_init(|| Walker::new(mesh, blank), run).collect();
+        let sums: Vec<_> =
+            hosts.par_chunks_mut(TASK).enumerate().map_init(|| Walker::new(mesh, blank), run).collect();
         sums.iter().flatten().for_each(|(face, sum)| merge(*face as usize, sum));
     }
 }
@@ -230,7 +231,10 @@ impl Mass {
     #[inline(always)]
     pub fn add(&mut self, projected: f32x4, weight: f32) -> f32x4 {
         let ([a, b, c, height], weighted) = (projected.to_array(), projected * weight);
-        self.merge(Self { diagonal: weighted * projected, coupling: weighted * f32x4::from_array([b, c, a, height]) });
+        self.merge(Self {
+            diagonal: weighted * projected,
+            coupling: weighted * f32x4::from_array([b, c, a, height]),
+        });
         weighted
     }
 

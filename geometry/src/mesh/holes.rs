@@ -35,8 +35,11 @@ impl Mesh {
             !self.vertices[vertex].is_locked()
                 && self.fan(vertex).all(|corner| !self.faces[corner.face()].is_seam(corner.side()))
         };
-        (small && agreement > -2.0 && (a - b).cross(c - b) != glam::Vec3::ZERO && vertices.iter().all(is_plain))
-            .then_some(rim)
+        (small
+            && agreement > -2.0
+            && (a - b).cross(c - b) != glam::Vec3::ZERO
+            && vertices.iter().all(is_plain))
+        .then_some(rim)
     }
 
     fn plug(&mut self, [ab, bc, ca]: [Corner; 3]) {
@@ -44,7 +47,8 @@ impl Mesh {
         for (side, twin) in twins.into_iter().enumerate() {
             self.faces[twin.face()].twins[twin.side()] = Corner::new(self.faces.len(), side);
         }
-        let (vertices, flags) = (corners.map(|corner| self.vertex_at(corner)), (beside.primitive() as u32) << 8);
+        let (vertices, flags) =
+            (corners.map(|corner| self.vertex_at(corner)), (beside.primitive() as u32) << 8);
         self.faces.push(Face { vertices, twins, flags, origin: beside.origin });
         if !self.wedges.is_empty() {
             self.wedges.push(corners.map(|corner| self.wedges[corner.face()][corner.side()]));

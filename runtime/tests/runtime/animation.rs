@@ -200,7 +200,11 @@ fn each_entity_has_its_own_time_speed_and_looping() {
         let elbow = rig.scene.node_transform(entity, 1).unwrap();
         assert!(elbow.abs_diff_eq(Affine3A::from_rotation_z(FRAC_PI_2 * time / 2.0), 1e-5));
     }
-    rig.render();
+    // The list of changed entities gets its room in the first frame that follows an upload.
+    for _ in 0..2 {
+        rig.scene.advance(0.1).unwrap();
+        rig.render();
+    }
     assert_eq!(allocation_counter::measure(|| rig.scene.advance(0.1).unwrap()).count_total, 0);
 }
 

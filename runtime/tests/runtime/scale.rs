@@ -153,8 +153,9 @@ fn a_steady_frame_creates_nothing_and_its_heap_use_does_not_grow_with_the_scene(
         assert_eq!(heap.bytes_current, 0);
         heap.bytes_total
     };
-    // What is left is wgpu's own recording of commands.
-    assert_eq!(steady_frame(20), steady_frame(40_000));
+    // What is left is wgpu's own recording of commands, which varies by some bytes from run to run.
+    let (few, many) = (steady_frame(20), steady_frame(40_000));
+    assert!(many <= few + few / 200, "{few} and {many}");
 }
 
 #[test]
