@@ -61,6 +61,9 @@ impl MeshJob {
     }
 
     pub(super) fn bake(mut self, materials: &[Material]) -> Fallible<BakedMesh> {
+        let mut chain = self.chain()?;
+        let missed_target = self.missed_target(&chain);
+        chain.levels.insert(0, Level::new(std::mem::take(&mut self.mesh.primitives)));
         let finish = |level: usize, primitives: Vec<Cow<Geometry>>| -> Vec<Geometry> {
             let is_generated = level > self.mesh.authored_levels.len();
             let finish = |(primitive, material): (Cow<Geometry>, &Option<u32>)| {
@@ -71,18 +74,10 @@ impl MeshJob {
             };
             primitives.into_par_iter().zip(&self.mesh.source_of_level(level).materials).map(finish).collect()
         };
-        let (chain, first) = rayon::join(
-            || self.chain(),
-            || finish(0, self.mesh.primitives.iter().map(Cow::Borrowed).collect()),
-        );
-        let mut chain = chain?;
         chain.levels.par_iter_mut().enumerate().for_each(|(index, level)| {
-            level.primitives = finish(index + 1, level.primitives.drain(..).map(Cow::Owned).collect());
+            level.primitives = finish(index, level.primitives.drain(..).map(Cow::Owned).collect());
         });
-        self.mesh.primitives = Vec::new();
 
-        let missed_target = self.missed_target(&chain);
-        chain.levels.insert(0, Level::new(first));
         let mut packed = pack_mesh(&chain.levels, self.precision).at(|| &self.place)?;
         for (index, level) in packed.levels.iter_mut().enumerate() {
             for primitive in &mut level.primitives {
