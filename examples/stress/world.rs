@@ -10,8 +10,8 @@ use crate::props::Prop;
 
 const SPACING: f32 = 3.0;
 
-/// A city block is this many cells of the grid across. A building fills all but its edge, which props line
-/// at every storey.
+/// A city block is this many cells of the grid across, with a prop in each at every storey. A building
+/// encloses all but the outer ring.
 const BLOCK: usize = 9;
 const STOREYS: std::ops::RangeInclusive<usize> = 6..=14;
 const STREET: f32 = 6.0;
@@ -20,7 +20,7 @@ const STREET: f32 = 6.0;
 pub enum Layout {
     /// A square grid, seen from ten radii up
     Field,
-    /// Blocks of tall buildings with props on every storey, seen from the street
+    /// Blocks of tall buildings with props inside and around every storey, seen from the street
     City,
 }
 
@@ -95,12 +95,11 @@ fn field(count: usize) -> (f32, Vec<Vec3>) {
 
 fn city(scene: &mut Scene, count: usize, random: &mut fastrand::Rng) -> Result<(f32, Vec<Vec3>), Error> {
     let width = (BLOCK - 2) as f32 * SPACING;
-    let edge: Vec<_> =
-        grid(BLOCK, BLOCK * BLOCK, SPACING).filter(|it| it.abs().max_element() > width / 2.0).collect();
+    let storey: Vec<_> = grid(BLOCK, BLOCK * BLOCK, SPACING).collect();
     let (mut blocks, mut room) = (Vec::new(), 0);
     while room < count {
         blocks.push(random.usize(STOREYS));
-        room += blocks[blocks.len() - 1] * edge.len();
+        room += blocks[blocks.len() - 1] * storey.len();
     }
     // An even number, so that a street runs down the middle.
     let across = ((blocks.len() as f64).sqrt().ceil() as usize).next_multiple_of(2);
@@ -120,6 +119,6 @@ fn city(scene: &mut Scene, count: usize, random: &mut fastrand::Rng) -> Result<(
     scene.spawn_batch(building, blocks().map(raise))?;
     let storeys =
         blocks().flat_map(|(center, count)| (0..count).map(move |it| center + Vec3::Y * it as f32 * SPACING));
-    let places = storeys.flat_map(|center| edge.iter().map(move |offset| center + offset));
+    let places = storeys.flat_map(|center| storey.iter().map(move |offset| center + offset));
     Ok((across as f32 * pitch, places.take(count).collect()))
 }

@@ -159,12 +159,13 @@ impl Geometry {
             });
         }
         let smoothed = |corner: u32| {
-            let alike = fan.iter().filter(|other| own(other.2).dot(own(corner)) >= cosine);
-            alike.map(|other| other.1).sum::<Vec3>().normalize_or(if own(corner) == Vec3::ZERO {
-                mean
-            } else {
-                own(corner)
-            })
+            let alike = || fan.iter().filter(|other| own(other.2).dot(own(corner)) >= cosine);
+            match own(corner) {
+                Vec3::ZERO => mean,
+                // A flat side keeps its normal to the bit.
+                normal if alike().all(|other| own(other.2) == normal) => normal,
+                normal => alike().map(|other| other.1).sum::<Vec3>().normalize_or(normal),
+            }
         };
         let normals: Vec<Vec3> = corners.iter().map(|&corner| or_up(smoothed(corner))).collect();
         fan.iter_mut().zip(normals).for_each(|(entry, normal)| entry.1 = normal);

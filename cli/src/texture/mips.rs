@@ -138,9 +138,11 @@ impl Coverage {
         // Averages of a hard mask have few values. Of those at the edge, an even scatter must fail.
         let room = wanted - visible.iter().filter(|&&alpha| alpha > edge).count();
         let ties = visible.iter().filter(|&&alpha| alpha == edge).count();
-        let (bound, weakened) = (((room as u64) << 32) / ties as u64, edge.midpoint(largest_below(&visible)));
+        let scatter = |tie: u32| tie.wrapping_mul(0x9e37_79b9);
+        let last_in = *(0..ties as u32).map(scatter).collect::<Vec<_>>().select_nth_unstable(room - 1).1;
+        let weakened = edge.midpoint(largest_below(&visible));
         for (tie, alpha) in (0_u32..).zip(alphas.iter_mut().filter(|alpha| **alpha == edge)) {
-            if u64::from(tie.wrapping_mul(0x9e37_79b9)) >= bound {
+            if scatter(tie) > last_in {
                 *alpha = weakened;
             }
         }

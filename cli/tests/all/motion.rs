@@ -76,7 +76,7 @@ fn weights_and_offsets_stay_with_their_vertices() {
 #[test]
 fn the_error_covers_the_clips_poses_in_mesh_units() {
     let mut stretching = arm();
-    let sizes = stretching.floats(&[[1.0; 3], [5.0; 3], [1.0; 3]]);
+    let sizes = stretching.floats(&[[1.0; 3], [25.0; 3], [1.0; 3]]);
     stretching.json["animations"][2]["samplers"][0]["output"] = sizes.into();
     stretching.json["animations"][2]["channels"][0]["target"]["path"] = "scale".into();
     let plain = error(&bake(&arm(), &levels(3)), 2);

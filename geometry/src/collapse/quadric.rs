@@ -115,7 +115,14 @@ impl Quadric {
             Leeway::Start => at_start,
             Leeway::End => at_end,
         };
-        cost(error, weight, edge, rules)
+        cost(error, weight, self.span(end, edge), rules)
+    }
+
+    /// Decides among collapses that lose nothing: the shortest edge goes first. Those along borders count as
+    /// longer, since they remove single faces and so can meet a target exactly at the end.
+    #[inline(always)]
+    fn span(&self, end: &Self, edge: DVec3) -> f64 {
+        edge.length_squared() * if self.freedom.min(end.freedom) == Freedom::Surface { 1.0 } else { 8.0 }
     }
 }
 
@@ -152,6 +159,7 @@ pub(super) struct EdgeQuadric {
     /// The error of meeting at the start, and at the end.
     pub at_ends: [f64; 2],
     weight: f64,
+    span: f64,
     /// The volume that meeting in the middle loses.
     lost_volume: f64,
 }
@@ -170,6 +178,7 @@ impl EdgeQuadric {
             half,
             at_ends: [4.0 * from_end.dot(half), 4.0 * from_start.dot(half)],
             weight: start.weight + end.weight,
+            span: start.span(end, edge),
             lost_volume: (end.normal - start.normal).dot(half),
         }
     }
@@ -201,14 +210,13 @@ impl EdgeQuadric {
     }
 
     pub fn cost(&self, error: f64, rules: &Rules) -> f32 {
-        cost(error, self.weight, 2.0 * self.half, rules)
+        cost(error, self.weight, self.span, rules)
     }
 }
 
 /// The rank of a collapse.
 #[inline(always)]
-fn cost(error: f64, weight: f64, edge: DVec3, rules: &Rules) -> f32 {
-    // Where nothing is lost, the smallest faces go first.
-    let error = if error > 0.0 { error } else { 0.0 } + 1e-14 * weight * edge.length_squared();
+fn cost(error: f64, weight: f64, span: f64, rules: &Rules) -> f32 {
+    let error = if error > 0.0 { error } else { 0.0 } + 1e-14 * weight * span;
     (error * (weight + rules.typical_weight)) as f32
 }

@@ -77,7 +77,10 @@ impl Comparison<'_> {
             ..Moments::default()
         };
         let mut moments: Vec<Moments> = indices(mesh.faces.len()).map(prior).collect();
-        let add = |slot: &mut Slot<Moments>, projected: f32x4, weight: f32, sample| {
+        let add = |slot: &mut Slot<Moments>,
+                   projected: f32x4,
+                   weight: f32,
+                   sample: (usize, Option<usize>)| {
             let Some(residual) = self.residual(mesh, slot.face as usize, projected, sample) else { return };
             // A larger difference is the other side of a seam or a hard edge, not something to meet halfway.
             let scaled = match self.channel() {
@@ -90,7 +93,8 @@ impl Comparison<'_> {
                         )
                         / slot.frame.area.sqrt()
                 }
-                Channel::Normal => residual * 0.6,
+                // A source vertex can lie right on a hard edge.
+                Channel::Normal => residual * if sample.1.is_some() { 1.0 } else { 0.7 },
                 _ => Block::ZERO,
             };
             let trust = (1.0 - Channels::sum(scaled * scaled)).max(0.0);

@@ -139,7 +139,7 @@ impl Default for ShadowConfig {
 pub struct Culling {
     /// Those outside the view, and those whose shadows are. It never changes the picture.
     pub frustum: bool,
-    /// Those hidden behind others. It never changes the picture.
+    /// Those hidden behind others; from 4,096 entities on, also casters in the shadow of others. It never changes the picture.
     pub occlusion: bool,
     /// Those less than a pixel across, or in a shadow map less than a texel.
     pub small: bool,

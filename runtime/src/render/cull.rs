@@ -6,7 +6,8 @@ use bytemuck::{Pod, Zeroable};
 use wsg_formats::MAX_LEVELS;
 
 use super::DrawArgs;
-use super::frame::{BLENDED_VIEW, Frame, LATE_VIEW, MAIN_VIEW};
+use super::frame::{BLENDED_VIEW, FIRST_SHADOW_VIEW, Frame, LATE_VIEW, MAIN_VIEW};
+use super::pyramid::{Pyramid, Seen};
 use crate::resources::{Bind, GrowingBuffer, Kernel, for_items, shader, uniform};
 use crate::{Error, Gpu, Scene};
 
@@ -63,10 +64,11 @@ pub(super) struct Culler {
     /// The scene that the states are about.
     scene: Option<u64>,
     classify: Kernel,
-    test_occlusion: Kernel,
     fill_blended_draws: Kernel,
     early: Compactor,
-    late: Compactor,
+    /// Each with its occlusion test.
+    late: (Kernel, Compactor),
+    late_shadows: (Kernel, Compactor),
 }
 
 /// The bytes of `draws`, counted from the start of `view`'s table.
@@ -97,10 +99,10 @@ impl Culler {
             },
             scene: None,
             classify: kernel("classify"),
-            test_occlusion: kernel("test_occlusion"),
             fill_blended_draws: kernel("fill_blended_draws"),
             early: compactor(MAIN_VIEW),
-            late: compactor(LATE_VIEW),
+            late: (kernel("test_occlusion"), compactor(LATE_VIEW)),
+            late_shadows: (kernel("test_casters"), compactor(FIRST_SHADOW_VIEW)),
         }
     }
 
@@ -120,10 +122,9 @@ impl Culler {
         if self.scene.replace(cx.scene.identity) != Some(cx.scene.identity) {
             encoder.clear_buffer(&buffers.states.buffer, 0, None);
         }
-        let views = Views { first: MAIN_VIEW, count: frame.view_count() - MAIN_VIEW };
-        if std::mem::replace(&mut self.early.views, views) != views {
-            gpu.queue.write_buffer(&self.early.views_buffer, 0, bytemuck::bytes_of(&views));
-        }
+        let count = frame.cascade_count;
+        self.early.set_views(gpu, Views { first: MAIN_VIEW, count: 1 + count });
+        self.late_shadows.1.set_views(gpu, Views { first: FIRST_SHADOW_VIEW + count, count });
         Ok(())
     }
 
@@ -144,8 +145,8 @@ impl Culler {
         self.early.run(cx, pass, buffers);
     }
 
-    /// Writes the draws of what the main view left out, but is not hidden in `pyramid`.
-    pub fn cull_late(&mut self, cx: Context, pass: &mut wgpu::ComputePass, pyramid: &GrowingBuffer) {
+    /// Writes the draws of what the main view or the cascades left out, but is not hidden in their `pyramid`.
+    pub fn cull_late(&mut self, cx: Context, pass: &mut wgpu::ComputePass, pyramid: &Pyramid) {
         let buffers = &self.buffers;
         let resources = [
             cx.frame_buffer.at(0),
@@ -154,11 +155,15 @@ impl Culler {
             buffers.states.at(6),
             buffers.counters.at(7),
             buffers.ranks.at(8),
-            pyramid.at(12),
+            pyramid.texels.at(12),
             cx.scene.poses.store.at(15),
         ];
-        self.test_occlusion.dispatch(cx.gpu, pass, &resources, for_items(cx.frame.instance_count, 1));
-        self.late.run(cx, pass, buffers);
+        let (test, compactor) = match pyramid.seen {
+            Seen::FromCamera => &mut self.late,
+            Seen::FromSun => &mut self.late_shadows,
+        };
+        test.dispatch(cx.gpu, pass, &resources, for_items(cx.frame.instance_count, 1));
+        compactor.run(cx, pass, buffers);
     }
 
     /// Writes the draws for the `sorted` instances, once their visibility is final.
@@ -177,6 +182,12 @@ impl Culler {
 }
 
 impl Compactor {
+    fn set_views(&mut self, gpu: &Gpu, views: Views) {
+        if std::mem::replace(&mut self.views, views) != views {
+            gpu.queue.write_buffer(&self.views_buffer, 0, bytemuck::bytes_of(&views));
+        }
+    }
+
     fn run(&mut self, cx: Context, pass: &mut wgpu::ComputePass, buffers: &CullBuffers) {
         let (Context { gpu, frame, .. }, tables) = (cx, &cx.scene.tables);
         let [sum_counts, fill_lists, fill_draws] = &mut self.kernels;

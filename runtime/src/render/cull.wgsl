@@ -3,10 +3,12 @@
 // An instance's state: its level in the low four bits, a bit for each view that draws it, and these.
 const LEVEL_MASK = 15u;
 const VIEW_SHIFT = 4u;
-const OCCLUDED = 0x400u;
-const IN_VIEW = 0x800u;
+const OCCLUDED = 0x4000u;
+const IN_VIEW = 0x8000u;
+// A bit for each cascade in which it lay in the shadow of others.
+const SHADED = 0x10000u;
 // The low bits of the generation, which tell a new occupant of a slot from the last.
-const OWNER_SHIFT = 16u;
+const OWNER_SHIFT = 20u;
 
 const MAX_LEVELS = 16u;
 const SCAN_THREADS = 256u;
@@ -106,7 +108,12 @@ fn classify(@builtin(global_invocation_id) thread: vec3u) {
         state |= IN_VIEW | enlist(MAIN_VIEW, bucket, slot);
     }
     for (var cascade = 0u; cascade < frame.cascade_count; cascade++) {
-        if casts_into(cascade, sphere) {
+        if !casts_into(cascade, sphere) {
+            continue;
+        }
+        if has(CULL_SHADED) && (last & (SHADED << cascade)) != 0u {
+            state |= SHADED << cascade;
+        } else {
             state |= enlist(FIRST_SHADOW_VIEW + cascade, bucket, slot);
         }
     }
@@ -129,6 +136,33 @@ fn test_occlusion(@builtin(global_invocation_id) thread: vec3u) {
     } else if (state & OCCLUDED) != 0u {
         states[slot] = (state & ~OCCLUDED) | enlist(LATE_VIEW, bucket_of(mesh.first_level, instance.flags, state), slot);
     }
+}
+
+// The same for the casters of each cascade.
+@compute @workgroup_size(WORKGROUP)
+fn test_casters(@builtin(global_invocation_id) thread: vec3u) {
+    let slot = item_of(thread);
+    if slot >= frame.instance_count {
+        return;
+    }
+    var state = states[slot];
+    var cascades = ((state >> (VIEW_SHIFT + FIRST_SHADOW_VIEW)) | (state / SHADED)) & ((1u << frame.cascade_count) - 1u);
+    if cascades == 0u {
+        return;
+    }
+    let instance = instances[slot];
+    let mesh = mesh_of(instance);
+    let sphere = sphere_of(about_eye(instance.world_from_mesh, frame.eye), mesh);
+    for (; cascades != 0u; cascades &= cascades - 1u) {
+        let cascade = firstTrailingBit(cascades);
+        if is_shaded(cascade, sphere) {
+            state |= SHADED << cascade;
+        } else if (state & (SHADED << cascade)) != 0u {
+            let view = FIRST_SHADOW_VIEW + frame.cascade_count + cascade;
+            state = (state & ~(SHADED << cascade)) | enlist(view, bucket_of(mesh.first_level, instance.flags, state), slot);
+        }
+    }
+    states[slot] = state;
 }
 
 fn tally(view: u32, level: LevelRecord, count: u32) {
@@ -224,5 +258,6 @@ fn fill_blended_draws(@builtin(global_invocation_id) thread: vec3u) {
         lists[BLENDED_VIEW * frame.instance_count + slot] = (state << ITEM_LEVEL_SHIFT) | slot;
         draw = draw_of(entries[entry], 1u, slot);
     }
-    draws[(FIRST_SHADOW_VIEW + frame.cascade_count) * frame.entry_count + index] = draw;
+    let view_count = FIRST_SHADOW_VIEW + frame.cascade_count * select(1u, 2u, has(CULL_SHADED));
+    draws[view_count * frame.entry_count + index] = draw;
 }

@@ -130,7 +130,7 @@ fn shaded_fragment(in: Fragment, @builtin(front_facing) front: bool) -> @locatio
 }
 
 fn shadow_clip(vertex: Vertex) -> vec4f {
-    return frame.shadow_from_world[view - FIRST_SHADOW_VIEW] * vec4f(vertex.position, 1.0);
+    return frame.shadow_from_world[(view - FIRST_SHADOW_VIEW) % frame.cascade_count] * vec4f(vertex.position, 1.0);
 }
 
 @vertex

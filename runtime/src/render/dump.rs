@@ -40,6 +40,8 @@ pub enum DrawView {
     Late,
     /// A shadow cascade, from 0.
     Shadow(u32),
+    /// What a cascade left out, and is no longer in the shadow of other casters.
+    LateShadow(u32),
     /// The sorted draws, one instance each.
     Blended,
 }
@@ -94,7 +96,9 @@ impl Renderer {
             let Source { state, level, mesh, primitive } = *source;
             Draw { view, mesh, level, primitive, mirrored: state.style.mirrored, args }
         };
-        let cascades = (0..frame.cascade_count).map(|it| (FIRST_SHADOW_VIEW + it, DrawView::Shadow(it)));
+        let cascades =
+            [DrawView::Shadow, DrawView::LateShadow].map(|view| (0..frame.cascade_count).map(view));
+        let cascades = (FIRST_SHADOW_VIEW..frame.view_count()).zip(cascades.into_iter().flatten());
         let late = plan.tests_occlusion.then_some((LATE_VIEW, DrawView::Late));
         let mut draws = Vec::new();
         for (number, view) in cascades.chain([(MAIN_VIEW, DrawView::Main)]).chain(late) {

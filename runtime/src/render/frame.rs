@@ -12,8 +12,9 @@ use crate::{Camera, Error, PointLight, Projection, Scene};
 /// What the occlusion test found that the main view had left out.
 pub(super) const LATE_VIEW: u32 = 0;
 pub(super) const MAIN_VIEW: u32 = 1;
+/// One for each cascade, then a late one for each if casters are tested for occlusion.
 pub(super) const FIRST_SHADOW_VIEW: u32 = 2;
-pub(super) const BLENDED_VIEW: u32 = FIRST_SHADOW_VIEW + MAX_CASCADES as u32;
+pub(super) const BLENDED_VIEW: u32 = FIRST_SHADOW_VIEW + 2 * MAX_CASCADES as u32;
 
 /// An item of a list keeps this many bits for its instance.
 const INSTANCE_BITS: u32 = 28;
@@ -30,7 +31,7 @@ pub(super) struct Frame {
     pub cascade_end: Vec4,
     pub cascade_texel: Vec4,
     pub level_tints: [Vec4; 8],
-    pub pyramid: [UVec4; 8],
+    pub pyramids: [UVec4; 16],
     pub eye: Vec3,
     pub flags: u32,
     pub forward: Vec3,
@@ -46,7 +47,7 @@ pub(super) struct Frame {
     pub bucket_count: u32,
     pub entry_count: u32,
     pub blended_count: u32,
-    pub padding: u32,
+    pub shadow_resolution: u32,
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -71,8 +72,9 @@ impl Frame {
     pub const CULL_OCCLUDED: u32 = 4;
     const CULL_SMALL: u32 = 8;
     const MULTISAMPLED: u32 = 16;
+    pub const CULL_SHADED: u32 = 32;
 
-    /// Everything but the depth pyramid and the blended draws, which their passes add.
+    /// Everything but the depth pyramids and the blended draws, which their passes add.
     pub fn new(
         scene: &Scene,
         culling: &Camera,
@@ -139,7 +141,12 @@ impl Frame {
 
     /// The views that have a table of draws: late, main and the cascades.
     pub fn view_count(&self) -> u32 {
-        FIRST_SHADOW_VIEW + self.cascade_count
+        FIRST_SHADOW_VIEW + self.cascade_count * (1 + u32::from(self.culls_shaded()))
+    }
+
+    /// Whether casters that lie in the shadow of others are left out.
+    pub fn culls_shaded(&self) -> bool {
+        self.flags & Self::CULL_SHADED != 0
     }
 
     pub fn culls_frustum(&self) -> bool {

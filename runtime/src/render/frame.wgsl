@@ -5,14 +5,18 @@ const MAX_CASCADES = 4u;
 // Each view has its own list of instances.
 const LATE_VIEW = 0u;
 const MAIN_VIEW = 1u;
+// One for each cascade, then perhaps a late one for each.
 const FIRST_SHADOW_VIEW = 2u;
-const BLENDED_VIEW = 6u;
+const BLENDED_VIEW = 10u;
+
+const SUN_PYRAMID = 8u;
 
 const PERSPECTIVE = 1u;
 const CULL_FRUSTUM = 2u;
 const CULL_OCCLUDED = 4u;
 const CULL_SMALL = 8u;
 const MULTISAMPLED = 16u;
+const CULL_SHADED = 32u;
 
 struct Frame {
     // For drawing. The rest is about the culling camera, which differs only while it is frozen.
@@ -27,8 +31,8 @@ struct Frame {
     cascade_end: vec4f,
     cascade_texel: vec4f,
     level_tints: array<vec4f, 8>,
-    // For each level of the depth pyramid: its width, its height and where it starts.
-    pyramid: array<vec4u, 8>,
+    // For each level of the camera's depth pyramid, then the sun's: its width, its height and where it starts.
+    pyramids: array<vec4u, 16>,
     eye: vec3f,
     flags: u32,
     forward: vec3f,
@@ -45,6 +49,7 @@ struct Frame {
     bucket_count: u32,
     entry_count: u32,
     blended_count: u32,
+    shadow_resolution: u32,
 }
 
 struct Light {

@@ -23,6 +23,7 @@ pub use dump::{DebugDump, Draw, DrawArgs, DrawView};
 pub use stats::{FrameStats, Tally};
 
 use self::bloom::Bloom;
+use self::pyramid::{Pyramid, Seen};
 use crate::resources::{uniform, view_of};
 use crate::{Camera, Error, Gpu, Image, Scene};
 
@@ -37,7 +38,8 @@ pub struct Renderer {
     last: Option<(passes::Plan, u64)>,
     culling_camera: Option<Camera>,
     culler: cull::Culler,
-    pyramid: pyramid::Pyramid,
+    pyramid: Pyramid,
+    shadow_pyramid: Pyramid,
     blended: blended::Blended,
     painter: draw::Painter,
     shadow_map: shadows::ShadowMap,
@@ -58,7 +60,8 @@ impl Renderer {
             last: None,
             culling_camera: None,
             culler: cull::Culler::new(gpu),
-            pyramid: pyramid::Pyramid::new(gpu),
+            pyramid: Pyramid::new(gpu, Seen::FromCamera),
+            shadow_pyramid: Pyramid::new(gpu, Seen::FromSun),
             blended: blended::Blended::new(gpu),
             painter: draw::Painter::new(gpu)?,
             shadow_map: shadows::ShadowMap::new(gpu, None)?,

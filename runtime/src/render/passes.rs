@@ -11,6 +11,9 @@ use super::targets::{Targets, depth_attachment};
 use super::{Bloom, Renderer};
 use crate::{Error, Scene};
 
+/// With fewer entities, reading the whole shadow map costs more than culling them saves.
+const FEWEST_CASTERS_TO_TEST: u32 = 4096;
+
 /// What a frame is going to do.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Plan {
@@ -34,7 +37,11 @@ impl Renderer {
         let mut encoder = gpu.encoder();
 
         self.cull(cx, &mut encoder, plan.tests_occlusion)?;
-        self.draw_shadows(cx, &mut encoder)?;
+        self.draw_shadows(cx, &mut encoder, false)?;
+        if plan.frame.culls_shaded() {
+            self.test_casters(cx, &mut encoder);
+            self.draw_shadows(cx, &mut encoder, true)?;
+        }
         self.draw_opaque(cx, &mut encoder, plan.tests_occlusion)?;
         if plan.tests_occlusion {
             self.test_occlusion(cx, &mut encoder);
@@ -69,7 +76,16 @@ impl Renderer {
         let mut frame =
             Frame::new(scene, self.culling_camera.insert(frozen.unwrap_or(scene.camera)), config, size)?;
         if config.culling.occlusion {
-            self.pyramid.prepare(gpu, &mut frame, size)?;
+            // Without a pyramid more is drawn, but the picture is the same.
+            if self.pyramid.prepare(gpu, &mut frame.pyramids, &self.targets.depth)? {
+                frame.flags |= Frame::CULL_OCCLUDED;
+            }
+            if frame.cascade_count > 0
+                && frame.instance_count >= FEWEST_CASTERS_TO_TEST
+                && self.shadow_pyramid.prepare(gpu, &mut frame.pyramids, &self.shadow_map.view)?
+            {
+                frame.flags |= Frame::CULL_SHADED;
+            }
         }
         self.blended.sort(gpu, scene, &mut frame)?;
         gpu.queue.write_buffer(&self.frame_buffer, 0, bytemuck::bytes_of(&frame));
@@ -93,19 +109,25 @@ impl Renderer {
         Ok(())
     }
 
-    fn draw_shadows(&mut self, cx: Context, encoder: &mut wgpu::CommandEncoder) -> Result<(), Error> {
+    fn draw_shadows(
+        &mut self,
+        cx: Context,
+        encoder: &mut wgpu::CommandEncoder,
+        late: bool,
+    ) -> Result<(), Error> {
         if cx.frame.cascade_count == 0 {
             return Ok(());
         }
         let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
             label: Some("shadows"),
-            depth_stencil_attachment: Some(depth_attachment(&self.shadow_map.view, true)),
-            timestamp_writes: self.meter.time("shadows"),
+            depth_stencil_attachment: Some(depth_attachment(&self.shadow_map.view, !late)),
+            timestamp_writes: self.meter.time(if late { "late shadows" } else { "shadows" }),
             ..Default::default()
         });
+        let first_view = FIRST_SHADOW_VIEW + if late { cx.frame.cascade_count } else { 0 };
         (0..cx.frame.cascade_count).try_for_each(|cascade| {
             self.shadow_map.set_viewport(&mut pass, cascade);
-            let (view, batches) = (FIRST_SHADOW_VIEW + cascade, &cx.scene.tables.batches);
+            let (view, batches) = (first_view + cascade, &cx.scene.tables.batches);
             self.painter.draw(
                 cx,
                 &mut pass,
@@ -113,6 +135,12 @@ impl Renderer {
                 DrawList { purpose: Purpose::Shadow, view, batches },
             )
         })
+    }
+
+    fn test_casters(&mut self, cx: Context, encoder: &mut wgpu::CommandEncoder) {
+        let mut pass = self.meter.compute(encoder, "caster occlusion");
+        self.shadow_pyramid.build(cx, &mut pass, &self.shadow_map.view);
+        self.culler.cull_late(cx, &mut pass, &self.shadow_pyramid);
     }
 
     fn draw_opaque(
@@ -130,7 +158,7 @@ impl Renderer {
     fn test_occlusion(&mut self, cx: Context, encoder: &mut wgpu::CommandEncoder) {
         let mut pass = self.meter.compute(encoder, "occlusion");
         self.pyramid.build(cx, &mut pass, &self.targets.depth);
-        self.culler.cull_late(cx, &mut pass, &self.pyramid.texels);
+        self.culler.cull_late(cx, &mut pass, &self.pyramid);
         self.culler.cull_blended(cx, &mut pass, &self.blended.draws_buffer);
     }
 

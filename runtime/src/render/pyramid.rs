@@ -1,9 +1,8 @@
-//! The depth pyramid that occlusion is tested against. Its levels lie back to back in one buffer.
+//! The depth pyramids that occlusion is tested against. Each has its levels back to back in one buffer.
 
 use glam::UVec4;
 
 use super::cull::Context;
-use super::frame::Frame;
 use crate::resources::{Bind, GrowingBuffer, Kernel, for_pixels, shader, uniform};
 use crate::{Error, Gpu};
 
@@ -11,33 +10,51 @@ pub(super) const SHADER: &str = concat!(include_str!("frame.wgsl"), include_str!
 
 /// The top level is at most this many texels across. `FOOTPRINT` in `visibility.wgsl`.
 const FOOTPRINT: u32 = 8;
+const LEVELS: usize = 8;
+
+/// Whose depth a pyramid holds. The value is where its levels start in the frame's list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Seen {
+    FromCamera = 0,
+    /// It starts at a quarter of the shadow map's size.
+    FromSun = LEVELS as isize,
+}
 
 #[derive(Debug)]
 pub(super) struct Pyramid {
+    pub seen: Seen,
     pub texels: GrowingBuffer,
-    copy_depth: Kernel,
-    copy_multisampled_depth: Kernel,
-    /// For levels 1 and up, each with its number.
-    reduce: [(Kernel, wgpu::Buffer); 7],
+    /// For a depth of one sample, and of four.
+    read_depth: [Kernel; 2],
+    /// For levels 1 and up, each with its place in the frame's list.
+    reduce: [(Kernel, wgpu::Buffer); LEVELS - 1],
 }
 
 impl Pyramid {
-    pub fn new(gpu: &Gpu) -> Self {
+    pub fn new(gpu: &Gpu, seen: Seen) -> Self {
         let module = shader(gpu, "pyramid", SHADER);
         let reduce = Kernel::new(gpu, &module, "reduce");
+        let single = if seen == Seen::FromSun { "reduce_shadow_map" } else { "copy_depth" };
+        let place = |below: usize| uniform(gpu, "level", &(seen as u32 + below as u32 + 1));
         Self {
+            seen,
             texels: GrowingBuffer::storage(gpu, "bytes of the depth pyramid"),
-            copy_depth: Kernel::new(gpu, &module, "copy_depth"),
-            copy_multisampled_depth: Kernel::new(gpu, &module, "copy_multisampled_depth"),
-            reduce: std::array::from_fn(|below| (reduce.clone(), uniform(gpu, "level", &(below as u32 + 1)))),
+            read_depth: [single, "copy_multisampled_depth"].map(|name| Kernel::new(gpu, &module, name)),
+            reduce: std::array::from_fn(|below| (reduce.clone(), place(below))),
         }
     }
 
-    /// Lays the levels out and turns occlusion culling on in `frame`, unless the device cannot bind a
-    /// pyramid that large. The picture is the same either way.
-    pub fn prepare(&mut self, gpu: &Gpu, frame: &mut Frame, mut size: [u32; 2]) -> Result<(), Error> {
+    /// Lays the levels out over `depth`. Returns false if the device cannot bind a pyramid that large.
+    pub fn prepare(
+        &mut self,
+        gpu: &Gpu,
+        shapes: &mut [UVec4],
+        depth: &wgpu::TextureView,
+    ) -> Result<bool, Error> {
+        let step = if self.seen == Seen::FromSun { 4 } else { 1 };
+        let mut size = [depth.texture().width(), depth.texture().height()].map(|side| side.div_ceil(step));
         let mut texels = 0;
-        for shape in &mut frame.pyramid {
+        for shape in &mut shapes[self.seen as usize..][..LEVELS] {
             *shape = UVec4::new(size[0], size[1], texels as u32, 0);
             texels += u64::from(size[0]) * u64::from(size[1]);
             if size[0].max(size[1]) <= FOOTPRINT {
@@ -45,21 +62,21 @@ impl Pyramid {
             }
             size = size.map(|side| side.div_ceil(4));
         }
-        if texels * 4 <= gpu.largest_buffer(wgpu::BufferUsages::STORAGE) {
+        let fits = texels * 4 <= gpu.largest_buffer(wgpu::BufferUsages::STORAGE);
+        if fits {
             self.texels.reserve(gpu, texels * 4)?;
-            frame.flags |= Frame::CULL_OCCLUDED;
         }
-        Ok(())
+        Ok(fits)
     }
 
     pub fn build(&mut self, cx: Context, pass: &mut wgpu::ComputePass, depth: &wgpu::TextureView) {
         let workgroups = |shape: &UVec4| for_pixels([shape.x, shape.y], 1);
-        let (copy, depth) = match depth.texture().sample_count() {
-            1 => (&mut self.copy_depth, depth.at(2)),
-            _ => (&mut self.copy_multisampled_depth, depth.at(3)),
+        let (read, depth) = match depth.texture().sample_count() {
+            1 => (&mut self.read_depth[0], depth.at(2)),
+            _ => (&mut self.read_depth[1], depth.at(3)),
         };
-        let shapes = &cx.frame.pyramid;
-        copy.dispatch(
+        let shapes = &cx.frame.pyramids[self.seen as usize..];
+        read.dispatch(
             cx.gpu,
             pass,
             &[cx.frame_buffer.at(0), self.texels.at(1), depth],

@@ -7,7 +7,7 @@
 
 @compute @workgroup_size(8, 8)
 fn copy_depth(@builtin(global_invocation_id) thread: vec3u) {
-    let shape = frame.pyramid[0];
+    let shape = frame.pyramids[0];
     if all(thread.xy < shape.xy) {
         pyramid[thread.y * shape.x + thread.x] = textureLoad(depth, thread.xy, 0);
     }
@@ -15,7 +15,7 @@ fn copy_depth(@builtin(global_invocation_id) thread: vec3u) {
 
 @compute @workgroup_size(8, 8)
 fn copy_multisampled_depth(@builtin(global_invocation_id) thread: vec3u) {
-    let shape = frame.pyramid[0];
+    let shape = frame.pyramids[0];
     if all(thread.xy < shape.xy) {
         var farthest = 1.0;
         for (var index = 0; index < 4; index++) {
@@ -26,9 +26,22 @@ fn copy_multisampled_depth(@builtin(global_invocation_id) thread: vec3u) {
 }
 
 @compute @workgroup_size(8, 8)
+fn reduce_shadow_map(@builtin(global_invocation_id) thread: vec3u) {
+    let shape = frame.pyramids[SUN_PYRAMID];
+    if all(thread.xy < shape.xy) {
+        var farthest = 1.0;
+        for (var index = 0u; index < 16u; index++) {
+            let texel = min(thread.xy * 4u + vec2u(index & 3u, index >> 2u), textureDimensions(depth) - 1u);
+            farthest = min(farthest, textureLoad(depth, texel, 0));
+        }
+        pyramid[thread.y * shape.x + thread.x] = farthest;
+    }
+}
+
+@compute @workgroup_size(8, 8)
 fn reduce(@builtin(global_invocation_id) thread: vec3u) {
-    let below = frame.pyramid[level - 1u];
-    let shape = frame.pyramid[level];
+    let below = frame.pyramids[level - 1u];
+    let shape = frame.pyramids[level];
     if all(thread.xy < shape.xy) {
         var farthest = 1.0;
         for (var index = 0u; index < 16u; index++) {

@@ -82,8 +82,8 @@ fn struct_sizes_and_offsets_match_rusts() {
         }
         Frame {
             clip_from_world viewer cull_from_world planes shadow_from_world cascade_start cascade_end cascade_texel
-            level_tints pyramid eye flags forward focal_px to_sun cascade_count sunlight environment light_count
-            forced_level instance_count place_shift bucket_count entry_count blended_count
+            level_tints pyramids eye flags forward focal_px to_sun cascade_count sunlight environment light_count
+            forced_level instance_count place_shift bucket_count entry_count blended_count shadow_resolution
         }
         Light { position range radiance }
         DrawArgs { index_count instance_count first_index base_vertex first_instance }
@@ -125,6 +125,8 @@ fn shared_constants_match_rusts() {
         ("FIRST_SHADOW_VIEW", frame::FIRST_SHADOW_VIEW),
         ("BLENDED_VIEW", frame::BLENDED_VIEW),
         ("CULL_OCCLUDED", Frame::CULL_OCCLUDED),
+        ("CULL_SHADED", Frame::CULL_SHADED),
+        ("SUN_PYRAMID", pyramid::Seen::FromSun as u32),
         ("MAX_LEVELS", wsg_formats::MAX_LEVELS as u32),
     ];
     for (name, value) in constants {

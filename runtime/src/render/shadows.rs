@@ -35,7 +35,7 @@ pub(super) fn fit_cascades(
     let (right, up) = to_sun.any_orthonormal_pair();
     let diagonal = aspect.hypot(1.0);
     let mut start = 0.0;
-    frame.cascade_count = config.cascades;
+    (frame.cascade_count, frame.shadow_resolution) = (config.cascades, config.resolution);
     for cascade in 0..config.cascades as usize {
         let (end, center, radius);
         match camera.projection {

@@ -10,7 +10,7 @@ use wsg_formats::MAX_LEVELS;
 use super::cull::Tallies;
 use crate::{Error, Gpu};
 
-const MAX_PASSES: usize = 8;
+const MAX_PASSES: usize = 16;
 type Timestamps = [[u64; 2]; MAX_PASSES];
 const TIMESTAMP_BYTES: u64 = size_of::<Timestamps>() as u64;
 const TALLY_BYTES: u64 = size_of::<Tallies>() as u64;

@@ -79,22 +79,42 @@ fn is_occluded(world_from_mesh: mat3x4f, mesh: MeshRecord, sphere: vec4f) -> boo
     nearest += abs(nearest) * 1e-5;
 
     // The pixels that have a sample in the box's rectangle. The slack covers snapping to the sample grid.
-    let size = vec2f(frame.pyramid[0].xy);
+    let size = vec2f(frame.pyramids[0].xy);
     let slack = select(0.0625, 0.5, has(MULTISAMPLED));
     let first = max(ceil((vec2f(low.x, -high.y) * 0.5 + 0.5) * size - 0.5 - slack), vec2f(0.0));
     let last = min(floor((vec2f(high.x, -low.y) * 0.5 + 0.5) * size - 0.5 + slack), size - 1.0);
     if any(first > last) {
         return true;
     }
-    var start = vec2u(first);
-    var end = vec2u(last);
-    var level = 0u;
+    return lies_behind(nearest, 0u, vec2u(first), vec2u(last));
+}
+
+// The same for a sphere in a cascade: it would change no texel of the shadow map.
+fn is_shaded(cascade: u32, sphere: vec4f) -> bool {
+    let matrix = frame.shadow_from_world[cascade];
+    let center = (matrix * vec4f(sphere.xyz, 1.0)).xyz;
+    let radius = sphere.w * 1.001 + frame.cascade_texel[cascade];
+    let nearest = center.z + radius * length(transpose(matrix)[2].xyz);
+    let side = f32(frame.shadow_resolution);
+    let texel = (center.xy * vec2f(0.5, -0.5) + 0.5) * side;
+    let reach = radius / frame.cascade_texel[cascade];
+    let corner = vec2u(cascade * frame.shadow_resolution, 0u);
+    let first = corner + vec2u(clamp(texel - reach, vec2f(0.0), vec2f(side - 1.0)));
+    let last = corner + vec2u(clamp(texel + reach, vec2f(0.0), vec2f(side - 1.0)));
+    return lies_behind(nearest + abs(nearest) * 1e-5, SUN_PYRAMID, first / 4u, last / 4u);
+}
+
+// Whether all is nearer than `nearest` in a rectangle of the pyramid level `base`.
+fn lies_behind(nearest: f32, base: u32, first: vec2u, last: vec2u) -> bool {
+    var start = first;
+    var end = last;
+    var level = base;
     while any(end - start >= vec2u(FOOTPRINT)) {
         start >>= vec2u(2u);
         end >>= vec2u(2u);
         level++;
     }
-    let shape = frame.pyramid[level];
+    let shape = frame.pyramids[level];
     for (var row = start.y; row <= end.y; row++) {
         for (var column = start.x; column <= end.x; column++) {
             if !(nearest < pyramid[shape.z + row * shape.x + column]) {

@@ -38,8 +38,15 @@ fn the_image_is_the_same_with_frustum_and_occlusion_culling_on_and_off() {
     let walls = crowd(&mut rig, &mut random);
     // Levels have a history, so each way of culling needs a renderer of its own.
     let mut others = [(); 2].map(|()| Renderer::new(&rig.gpu, rig.renderer.config()).unwrap());
-    let (mut instances, mut late) = ([0; 3], 0);
+    let (mut instances, mut casters, mut late) = ([0; 3], [0; 3], [0; 2]);
     for step in 0..48 {
+        if step == 12 {
+            // Enough entities for casters to be tested too.
+            let speck = rig.mesh(&quad(1.0), Material::default());
+            for entity in rig.scene.spawn_batch(speck, [Affine3A::IDENTITY; 4096]).unwrap() {
+                rig.scene.set_visible(entity, false).unwrap();
+            }
+        }
         if step % 4 == 0 {
             let lens = Projection::Orthographic { height: 30.0, near: 0.0, far: 50.0 };
             rig.scene.camera.projection = if step % 12 == 8 { lens } else { Camera::default().projection };
@@ -55,9 +62,14 @@ fn the_image_is_the_same_with_frustum_and_occlusion_culling_on_and_off() {
         rig.configure(|config| config.msaa = step >= 24);
         let culled = rig.render();
         instances[0] += rig.renderer.stats().drawn().instances;
-        let draws = rig.renderer.debug_dump(&rig.scene).unwrap().draws;
-        late +=
-            draws.iter().filter(|it| it.view == DrawView::Late).map(|it| it.args.instance_count).sum::<u32>();
+        casters[0] += rig.renderer.stats().shadows.instances;
+        for draw in rig.renderer.debug_dump(&rig.scene).unwrap().draws {
+            match draw.view {
+                DrawView::Late => late[0] += draw.args.instance_count,
+                DrawView::LateShadow(_) => late[1] += draw.args.instance_count,
+                _ => {}
+            }
+        }
         for (index, other) in others.iter_mut().enumerate() {
             let mut config = rig.renderer.config();
             (config.culling.frustum, config.culling.occlusion) = (index == 0, false);
@@ -65,10 +77,12 @@ fn the_image_is_the_same_with_frustum_and_occlusion_culling_on_and_off() {
             let image = other.render_to_image(&mut rig.scene, 203, 117).unwrap();
             assert_eq!(differing(&culled, &image, 0), 0, "step {step}, {:?}", config.culling);
             instances[index + 1] += other.stats().drawn().instances;
+            casters[index + 1] += other.stats().shadows.instances;
         }
     }
     assert!(instances[0] * 10 < instances[1] * 9 && instances[1] * 3 < instances[2] * 2, "{instances:?}");
-    assert!(late > 500, "{late}");
+    assert!(casters[0] * 100 < casters[1] * 97, "{casters:?}");
+    assert!(late[0] > 500 && late[1] > 100, "{late:?}");
 }
 
 #[test]
