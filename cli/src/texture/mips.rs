@@ -8,6 +8,8 @@ use crate::color::{LINEAR_FROM_SRGB8, srgb8_from_linear};
 
 /// Invisible texels keep a little weight, so that a region with no others still has its own colour.
 const LEAST_WEIGHT: f32 = 1.0 / 1024.0;
+/// Tested alphas keep this far from the cutoff, since compression moves them a little.
+const CLEARANCE: f32 = 8.0 / 255.0;
 const TEXELS_PER_TASK: usize = 1 << 14;
 
 /// Texels in the form in which they can be averaged. Colour is multiplied by its weight.
@@ -133,25 +135,22 @@ impl Coverage {
         let wanted = ((alphas.len() as f64 * self.share).round() as usize).max(1).min(visible.len());
         let Some(last) = wanted.checked_sub(1) else { return alphas };
         let edge = *visible.select_nth_unstable_by(last, |a, b| b.total_cmp(a)).1;
-        let largest_below = |alphas: &[f32]| alphas.iter().copied().filter(|&a| a < edge).fold(0.0, f32::max);
 
-        // Averages of a hard mask have few values. Of those at the edge, an even scatter must fail.
+        // Averages of a hard mask have few values, so of those at the edge only an even scatter may pass.
         let room = wanted - visible.iter().filter(|&&alpha| alpha > edge).count();
-        let ties = visible.iter().filter(|&&alpha| alpha == edge).count();
-        let scatter = |tie: u32| tie.wrapping_mul(0x9e37_79b9);
-        let last_in = *(0..ties as u32).map(scatter).collect::<Vec<_>>().select_nth_unstable(room - 1).1;
-        let weakened = edge.midpoint(largest_below(&visible));
-        for (tie, alpha) in (0_u32..).zip(alphas.iter_mut().filter(|alpha| **alpha == edge)) {
-            if scatter(tie) > last_in {
-                *alpha = weakened;
-            }
+        let ties = visible.iter().filter(|&&alpha| alpha == edge).count() as u32;
+        let mut lots = (0..ties).map(|tie| tie.wrapping_mul(0x9e37_79b9));
+        let last_lot = *lots.clone().collect::<Vec<_>>().select_nth_unstable(room - 1).1;
+
+        let below = visible.iter().copied().filter(|&alpha| alpha < edge).fold(0.0, f32::max);
+        let scale = (self.threshold / below).min(1.0).max(self.threshold / edge);
+        for alpha in &mut alphas {
+            let passes = *alpha > edge || *alpha == edge && lots.next().is_some_and(|lot| lot <= last_lot);
+            *alpha = match passes {
+                true => (*alpha * scale).max(self.threshold + CLEARANCE),
+                false => (*alpha * scale).min(self.threshold - CLEARANCE),
+            };
         }
-        // The threshold keeps clear of both sides of the gap, since compression moves alphas a little.
-        let strongest_out = largest_below(&alphas);
-        let margin = (edge - strongest_out) / 3.0;
-        let most = (self.threshold - 1.0 / 255.0).max(0.0) / (strongest_out + margin);
-        let scale = most.min(1.0).max(self.threshold / (edge - margin));
-        alphas.iter_mut().for_each(|alpha| *alpha *= scale);
         alphas
     }
 }

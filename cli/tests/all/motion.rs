@@ -76,18 +76,19 @@ fn weights_and_offsets_stay_with_their_vertices() {
 #[test]
 fn the_error_covers_the_clips_poses_in_mesh_units() {
     let mut stretching = arm();
-    let sizes = stretching.floats(&[[1.0; 3], [25.0; 3], [1.0; 3]]);
+    let sizes = stretching.floats(&[[1.0; 3], [5.0; 3], [1.0; 3]]);
     stretching.json["animations"][2]["samplers"][0]["output"] = sizes.into();
     stretching.json["animations"][2]["channels"][0]["target"]["path"] = "scale".into();
-    let plain = error(&bake(&arm(), &levels(3)), 2);
-    let stretched = error(&bake(&stretching, &levels(3)), 2);
+    // Until its rings lose vertices, the tube is exact at rest, and so at any scale.
+    let plain = error(&bake(&arm(), &levels(7)), 6);
+    let stretched = error(&bake(&stretching, &levels(7)), 6);
     assert!(stretched > 2.0 * plain, "{stretched} against {plain}");
 
     let mut in_metres = arm();
     in_metres.json["scenes"][0]["nodes"][1] = in_metres
         .push("nodes", json!({ "children": [2], "scale": [64, 64, 64], "translation": [900, 0, 0] }))
         .into();
-    assert!((0.5..2.0).contains(&(error(&bake(&in_metres, &levels(3)), 2) / plain)));
+    assert!((0.5..2.0).contains(&(error(&bake(&in_metres, &levels(7)), 6) / plain)));
 }
 
 #[test]

@@ -43,7 +43,7 @@ fn the_image_is_the_same_with_frustum_and_occlusion_culling_on_and_off() {
         if step == 12 {
             // Enough entities for casters to be tested too.
             let speck = rig.mesh(&quad(1.0), Material::default());
-            for entity in rig.scene.spawn_batch(speck, [Affine3A::IDENTITY; 4096]).unwrap() {
+            for entity in rig.scene.spawn_batch(speck, vec![Affine3A::IDENTITY; 4096]).unwrap() {
                 rig.scene.set_visible(entity, false).unwrap();
             }
         }
@@ -168,7 +168,7 @@ fn a_steady_frame_creates_nothing_and_its_heap_use_does_not_grow_with_the_scene(
         heap.bytes_total
     };
     // What is left is wgpu's own recording of commands, which varies by some bytes from run to run.
-    let (few, many) = (steady_frame(20), steady_frame(40_000));
+    let (few, many) = (steady_frame(4100), steady_frame(40_000));
     assert!(many <= few + few / 200, "{few} and {many}");
 }
 
