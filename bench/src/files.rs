@@ -72,7 +72,7 @@ pub fn textured(named: &[PathBuf]) -> Fallible<Vec<(String, Vec<Prop>)>> {
     load(named, &CORPUS_TEXTURED, "showpiece.glb", |model| {
         let paint = |material: &Option<u32>| -> Fallible<Paint> {
             let record = material.map(|index| model.materials[index as usize].record).unwrap_or_default();
-            let image = record.base_color_texture.texture.get().map(|index| &model.images[index as usize]);
+            let image = record.base_color_texture.texture.get().map(|index| &model.images[index]);
             let pixels = image.map(|image| image.decode()).transpose()?;
             Ok(Paint {
                 factor: Vec3::from_slice(&record.base_color),
