@@ -1,5 +1,5 @@
 #!/bin/sh
-# Fuzzes one target, seeded from testdata/. Needs `cargo install cargo-fuzz`.
+# Fuzzes one target, seeded from testdata/. Needs `cargo install --locked cargo-fuzz`.
 # Usage: fuzz/run.sh blob|import [SECONDS]
 set -eu
 cd "$(dirname "$0")/.."
