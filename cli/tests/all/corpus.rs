@@ -74,6 +74,27 @@ fn every_model_bakes_to_its_count_verifies_and_exports_validly() {
 
 #[test]
 #[ignore = "needs WSG_CORPUS"]
+fn automatic_chains_come_to_an_end_and_soups_reach_a_tenth() {
+    let mut options = levels(1);
+    (options.settings.levels, options.settings.textures) = (None, Some(Textures::None));
+    for (name, triangles) in index() {
+        if triangles < 200_000 && refusal(&name, triangles).is_none() {
+            let blob = bake_file(&corpus(&name), &options);
+            let falls = |mesh| triangle_counts(&blob, mesh).is_sorted_by(|finer, coarser| finer > coarser);
+            assert!((0..blob.meshes().len()).all(falls), "{name}");
+        }
+    }
+    options.settings.ratios = "0.1".parse().ok();
+    for name in ["khronos/2CylinderEngine/glTF-Binary/2CylinderEngine.glb", "meshes/time-machine.glb"] {
+        let blob = bake_file(&corpus(name), &options);
+        let total =
+            |level| (0..blob.meshes().len()).map(|mesh| triangles(&blob, mesh, level).len()).sum::<usize>();
+        assert!(total(1) * 1000 < total(0) * 105, "{name}");
+    }
+}
+
+#[test]
+#[ignore = "needs WSG_CORPUS"]
 fn helmet_and_car_halve_twice_and_keep_level_0_exactly() {
     let (scratch, mut options) = (Scratch::new(), levels(3));
     options.settings.textures = Some(Textures::None);

@@ -118,6 +118,10 @@ impl Edge {
                 drift: quadric.drift(error, self.stars[0].center.drift.max(self.stars[1].center.drift)),
             };
             let affordable = error.is_finite() && plan.cost <= ceiling && plan.drift <= rules.drift_limit;
+            // Along a border the choices are ordered by the outline alone, so a later one may cost less.
+            if !affordable && along_border && error.is_finite() {
+                continue;
+            }
             if !affordable || !(topology_checked || self.keeps_topology()) {
                 return Err(Refusal::Unwanted);
             }

@@ -48,16 +48,24 @@ impl<'a> Rules<'a> {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Outcome {
-    /// Candidates on the shortlist. With none, no later pass can do anything either.
+    /// Candidates on the shortlist.
     pub candidates: usize,
     pub removed_faces: usize,
+    /// Edges that were refused for the first time, and that the next pass will rank exactly.
+    new_doubts: usize,
     /// The largest drift of a merged vertex.
     pub drift: f32,
 }
 
 impl Outcome {
+    /// If not, another pass would only do the same again.
+    pub fn changed_anything(&self) -> bool {
+        self.removed_faces + self.new_doubts > 0
+    }
+
     fn add(&mut self, other: Self) {
         self.removed_faces += other.removed_faces;
+        self.new_doubts += other.new_doubts;
         self.drift = self.drift.max(other.drift);
     }
 }
@@ -170,13 +178,16 @@ impl Job<'_> {
                 Ok(plan) => {
                     edge.collapse(patch, &plan, self.rules);
                     outcome.add(Outcome {
-                        candidates: 0,
                         removed_faces: edge.dying_faces(),
                         drift: plan.drift,
+                        ..Outcome::default()
                     });
                 }
                 Err(Refusal::OutOfReach) => out_of_reach.push(candidate),
-                Err(Refusal::Unwanted) => patch.face(corner).mark_doubted(corner.side()),
+                Err(Refusal::Unwanted) => {
+                    outcome.new_doubts += usize::from(!face.is_doubted(corner.side()));
+                    patch.face(corner).mark_doubted(corner.side());
+                }
             }
         }
         (outcome, out_of_reach)

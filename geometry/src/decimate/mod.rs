@@ -136,7 +136,7 @@ impl<'a> Decimator<'a> {
             progress.drift = progress.drift.max(outcome.drift);
             idle_passes =
                 if outcome.removed_faces * 64 < excess.min(outcome.candidates) { idle_passes + 1 } else { 0 };
-            if outcome.candidates == 0 && !self.make_room(progress, target, drift_limit) {
+            if !outcome.changed_anything() && !self.make_room(progress, target, drift_limit) {
                 break;
             }
         }
@@ -175,7 +175,7 @@ impl<'a> Decimator<'a> {
             let harmless = (progress.drift + 1e-6 * self.source.frame.size).min(drift_limit);
             let rules = Rules { borders_only: true, drift_limit: harmless, ..rules };
             let outcome = collapse::pass(&mut progress.mesh, &rules, 1, usize::MAX);
-            if outcome.candidates > 0 {
+            if outcome.changed_anything() {
                 return outcome;
             }
         }
