@@ -112,3 +112,11 @@ fn nothing_is_fetched() {
     assert_refused("a.gltf", Gltf::of(&triangle()).with_uri(&uri).to_string(), "only local files are read");
     assert!(listener.accept().is_err());
 }
+
+/// Its faces are needles of 10^8 times the size of the rest, which carving must not take for ever over.
+#[test]
+fn a_stray_vertex_far_away_is_measured() {
+    let blob = bake_file(&testdata("fuzzed/stray-vertex.glb"), &levels(2));
+    let (mesh, level) = (&blob.meshes()[0], &blob.levels_of(&blob.meshes()[0])[1]);
+    assert!(level.error < 1e-3 * mesh.bounds.radius, "{}", level.error);
+}

@@ -16,6 +16,8 @@ const MARGIN: f64 = 0.2;
 const MOST_TRIMS: usize = 24;
 /// Past this depth a piece's own bound is taken for the distance, which can only overstate it.
 const MOST_CUTS: u16 = 400;
+/// Likewise, the tolerance doubles after this much work, as on a needle to a stray vertex far away.
+const MOST_PIECES_PER_FACE: usize = 64;
 
 #[derive(Clone, Copy)]
 struct Piece {
@@ -39,8 +41,12 @@ impl Carver {
     pub fn carve(&mut self, triangle: [DVec3; 3], target: &Surface, face: usize, found: &mut f64) -> usize {
         self.stack.extend(triangle);
         self.pieces.push(Piece { first: 0, face, depth: 0 });
-        let mut last = face;
+        let (mut last, mut settled) = (face, 0_usize);
         while let Some(mut piece) = self.pieces.pop() {
+            settled += 1;
+            if settled.is_multiple_of(MOST_PIECES_PER_FACE * (target.mesh.faces.len() + 64)) {
+                *found = 2.0 * tolerance(*found);
+            }
             self.corners.clear();
             self.corners.extend(self.stack.drain(piece.first..));
             piece.depth += 1;
