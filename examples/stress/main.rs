@@ -137,6 +137,8 @@ fn fly_headless(mut app: App, world: &World, args: &Args) -> Result<Vec<Sample>>
         world.advance(&mut app.scene, along)?;
         let update = start.elapsed();
         app.renderer.render(&mut app.scene, &target)?;
+        // A core that slept would start the next frame slow and with cold caches, unlike a game's.
+        while !app.gpu().device.poll(wgpu::PollType::Poll)?.is_queue_empty() {}
         let stats = app.renderer.wait_for_stats()?;
         samples.push(Sample { frame: start.elapsed(), update, stats: stats.clone() });
     }
