@@ -85,11 +85,17 @@ fn automatic_chains_come_to_an_end_and_soups_reach_a_tenth() {
         }
     }
     options.settings.ratios = "0.1".parse().ok();
-    for name in ["khronos/2CylinderEngine/glTF-Binary/2CylinderEngine.glb", "meshes/time-machine.glb"] {
+    // Two meshes of the time machine are grilles, whose thousands of handles no collapse may close.
+    for (name, grilles) in [
+        ("khronos/2CylinderEngine/glTF-Binary/2CylinderEngine.glb", &[][..]),
+        ("meshes/time-machine.glb", &["Object_7", "Object_8"]),
+    ] {
         let blob = bake_file(&corpus(name), &options);
-        let total =
-            |level| (0..blob.meshes().len()).map(|mesh| triangles(&blob, mesh, level).len()).sum::<usize>();
-        assert!(total(1) * 1000 < total(0) * 105, "{name}");
+        for (index, mesh) in blob.meshes().iter().enumerate() {
+            let (counts, mesh) = (triangle_counts(&blob, index), blob.name(mesh.name));
+            let most = if grilles.contains(&mesh) { counts[0] / 4 } else { counts[0] / 10 + 3 };
+            assert!(counts[1] <= most, "{name}, {mesh}: {counts:?}");
+        }
     }
 }
 
