@@ -17,12 +17,17 @@ fn rocks(names: [&str; 2], nodes: Value, roots: Value) -> Gltf {
 
 #[track_caller]
 fn assert_one_chain(blob: &Owned, instances: usize) {
+    assert_chain_through(&rock(2), blob, instances);
+}
+
+#[track_caller]
+fn assert_chain_through(level_1: &wsg_geometry::Geometry, blob: &Owned, instances: usize) {
     assert_eq!((blob.meshes().len(), triangle_counts(blob, 0)), (1, vec![512, 128, 64]));
     let levels = blob.levels_of(&blob.meshes()[0]);
     assert_eq!([levels[1].flags, levels[2].flags], [Level::AUTHORED, 0]);
     assert!(levels[1].error > 0.01 && levels[1].error < 0.2, "{}", levels[1].error);
     assert!(
-        shape(blob, 0, 1) == shape(&bake(&Gltf::of(&rock(2)), &crate::support::levels(1)), 0, 0),
+        shape(blob, 0, 1) == shape(&bake(&Gltf::of(level_1), &crate::support::levels(1)), 0, 0),
         "it is untouched"
     );
     assert_eq!(blob.nodes().iter().filter(|node| node.mesh.get().is_some()).count(), instances);
@@ -82,7 +87,10 @@ fn a_level_stored_at_another_scale_is_brought_into_level_0s_space() {
         let mesh = gltf.mesh("", &[(&geometry, None)]);
         gltf.root(json!({ "name": name, "mesh": mesh, "scale": [scale, scale, scale] }));
     }
-    assert_one_chain(&bake(&gltf, &levels(3)), 1);
+    // Moving a level adds its translation, after which no zero is negative.
+    let mut moved = rock(2);
+    moved.positions.as_flattened_mut().iter_mut().for_each(|value| *value += 0.0);
+    assert_chain_through(&moved, &bake(&gltf, &levels(3)), 1);
 }
 
 #[test]

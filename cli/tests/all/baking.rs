@@ -76,7 +76,7 @@ fn a_big_shuffled_level_is_ordered_for_cache_and_fetch() {
     let in_source = source
         .triangles()
         .iter()
-        .map(|triangle| triangle.map(|at| source.positions[at as usize].map(|at| (at + 0.0).to_bits())));
+        .map(|triangle| triangle.map(|at| source.positions[at as usize].map(f32::to_bits)));
     assert!(shape(&blob, 0, 0) == canonical(in_source));
 
     for primitive in blob.primitives() {

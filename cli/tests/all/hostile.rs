@@ -113,7 +113,7 @@ fn nothing_is_fetched() {
     assert!(listener.accept().is_err());
 }
 
-/// Its faces are needles of 10^8 times the size of the rest, which carving must not take for ever over.
+/// Its faces are needles 10^8 times as long as the rest of the mesh, so only the work limit ends the carving.
 #[test]
 fn a_stray_vertex_far_away_is_measured() {
     let blob = bake_file(&testdata("fuzzed/stray-vertex.glb"), &levels(2));

@@ -213,7 +213,7 @@ pub fn shape(blob: &Owned, mesh: usize, level: usize) -> Vec<[[u32; 3]; 3]> {
     canonical(
         triangles(blob, mesh, level)
             .into_iter()
-            .map(|triangle| triangle.map(|corner| corner.position.map(|at| (at + 0.0).to_bits()))),
+            .map(|triangle| triangle.map(|corner| corner.position.map(f32::to_bits))),
     )
 }
 
