@@ -3,7 +3,7 @@
 use crate::decimate::{Decimator, Progress};
 use crate::gauge::{Gauge, Reading};
 use crate::geometry::triangle_count;
-use crate::measure::Tree;
+use crate::measure::Reference;
 use crate::mesh::Source;
 use crate::{Chain, Geometry, Level, Obstacle, Pose, Shortfall};
 
@@ -23,8 +23,9 @@ pub(crate) struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(level_zero: &'a Source, tree: &'a Tree, poses: &[Pose]) -> Self {
-        let gauge = (level_zero.mesh.face_count > 0).then(|| Gauge::new(level_zero, tree, poses));
+    pub fn new(reference: &'a Reference, poses: &[Pose]) -> Self {
+        let level_zero = &reference.source;
+        let gauge = (level_zero.mesh.face_count > 0).then(|| Gauge::new(reference, poses));
         Self { level_zero, gauge, reading: Reading::default(), welded: 0.0, levels: Vec::new() }
     }
 
@@ -50,15 +51,15 @@ impl<'a> Builder<'a> {
         self.push(Vec::new(), reading, true);
     }
 
-    /// Decimates `base`, which is `like` in working form, to each of `targets` within an error `limit`.
+    /// Decimates `reference`, which is `like` in working form, to each of `targets` within an error `limit`.
     pub fn finish(
         mut self,
-        base: &Source,
-        tree: &Tree,
+        reference: &Reference,
         like: &[Geometry],
         targets: &[usize],
         limit: Option<f32>,
     ) -> Chain {
+        let base = &reference.source;
         let mut count = triangle_count(like);
         let mut work = None;
         for &wanted in targets {
@@ -69,7 +70,7 @@ impl<'a> Builder<'a> {
             let mut obstacle = Some(Obstacle::Topology);
             if base.mesh.face_count > 0 {
                 let (decimator, progress) = work.get_or_insert_with(|| {
-                    let decimator = Decimator::new(base, tree);
+                    let decimator = Decimator::new(reference);
                     let progress = decimator.start();
                     (decimator, progress)
                 });

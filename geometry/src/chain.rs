@@ -7,7 +7,7 @@ use wsg_formats::MAX_LEVELS;
 use crate::builder::Builder;
 use crate::decimate::Decimator;
 use crate::geometry::{triangle_count, validate_mesh};
-use crate::measure::Tree;
+use crate::measure::Reference;
 use crate::mesh::{Channels, Frame, Source};
 use crate::{Geometry, GeometryError, LevelOptions, MaxError, Pose, Targets};
 
@@ -114,11 +114,9 @@ pub fn extend_levels(
     let mut base = prepare(last, frame, &options.poses);
     base.pin_borders(options.lock_borders, &options.locked_points);
     let shape = |primitives: &[Geometry]| prepare(primitives, frame, &[]);
-    let base_tree = Tree::new(&base.mesh);
-    let level_zero =
-        (!authored.is_empty()).then(|| shape(source)).map(|level| (Tree::new(&level.mesh), level));
-    let (tree, reference) = level_zero.as_ref().map_or((&base_tree, &base), |(tree, level)| (tree, level));
-    let mut builder = Builder::new(reference, tree, &options.poses);
+    let base = Reference::new(base);
+    let level_zero = (!authored.is_empty()).then(|| Reference::new(shape(source)));
+    let mut builder = Builder::new(level_zero.as_ref().unwrap_or(&base), &options.poses);
     for primitives in &authored {
         builder.add_authored(&shape(primitives));
     }
@@ -126,7 +124,7 @@ pub fn extend_levels(
         MaxError::Absolute(length) => length,
         MaxError::Relative(share) => share * frame.size / frame.scale,
     });
-    let mut chain = builder.finish(&base, &base_tree, last, &targets, limit);
+    let mut chain = builder.finish(&base, last, &targets, limit);
     // An automatic chain is meant to end when nothing more is gained.
     if matches!(options.targets, Targets::Auto { .. }) {
         chain.shortfall.take_if(|shortfall| shortfall.obstacle == Obstacle::Topology);
@@ -159,11 +157,11 @@ impl Geometry {
         let Some(source) = source.filter(|source| source.mesh.face_count > 0) else {
             return Ok(self.clone());
         };
-        let tree = Tree::new(&source.mesh);
-        let decimator = Decimator::new(&source, &tree);
+        let reference = Reference::new(source);
+        let decimator = Decimator::new(&reference);
         let mut progress = decimator.start();
         decimator.reduce(&mut progress, target_triangles.max(1), f32::INFINITY);
-        Ok(source.export(&decimator.finished(&progress), primitives).swap_remove(0))
+        Ok(reference.source.export(&decimator.finished(&progress), primitives).swap_remove(0))
     }
 
     /// A copy as level 0, then up to `levels - 1` more, each with half the triangles of the one before.

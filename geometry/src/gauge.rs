@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use crate::Pose;
-use crate::measure::{self, Surface, Tree};
+use crate::measure::{self, Reference, Surface, Tree};
 use crate::mesh::{Channels, Mesh, NONE, Source};
 
 /// What the chain has come to so far, in working coordinates. Nothing in it ever falls.
@@ -29,20 +29,21 @@ impl Reading {
 
 pub(crate) struct Gauge<'a> {
     reference: &'a Source,
-    tree: &'a Tree,
+    surface: Surface<'a>,
     /// Besides the rest pose.
     poses: Vec<Pose>,
 }
 
 impl<'a> Gauge<'a> {
     /// `reference` has faces. `poses` only count if it deforms.
-    pub fn new(reference: &'a Source, tree: &'a Tree, poses: &[Pose]) -> Self {
+    pub fn new(reference: &'a Reference, poses: &[Pose]) -> Self {
+        let (surface, reference) = (reference.surface(), &reference.source);
         let full_weight = |target: usize| {
             Pose::new(Vec::new(), (0..=target).map(|other| f32::from(other == target)).collect())
         };
         let morphs = (0..reference.channels.target_count()).map(full_weight);
         let poses = morphs.chain(poses.iter().filter(|_| reference.channels.deforms()).cloned()).collect();
-        Self { reference, tree, poses }
+        Self { reference, surface, poses }
     }
 
     /// Measures `level`, which has faces. `hosts` is given if it was decimated from the reference itself.
@@ -75,7 +76,7 @@ impl<'a> Gauge<'a> {
             }
         };
 
-        let at_rest = compare(Surface { mesh: &self.reference.mesh, tree: self.tree }, level, before);
+        let at_rest = compare(self.surface, level, before);
         let in_pose = |pose: &Pose| {
             let source = self.reference.channels.posed(&self.reference.mesh, pose);
             compare(

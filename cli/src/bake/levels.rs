@@ -64,18 +64,18 @@ impl MeshJob {
         let mut chain = self.chain()?;
         let missed_target = self.missed_target(&chain);
         chain.levels.insert(0, Level::new(std::mem::take(&mut self.mesh.primitives)));
-        let finish = |level: usize, primitives: Vec<Cow<Geometry>>| -> Vec<Geometry> {
+        let finish = |level: usize, primitives: Vec<Geometry>| -> Vec<Geometry> {
             let is_generated = level > self.mesh.authored_levels.len();
-            let finish = |(primitive, material): (Cow<Geometry>, &Option<u32>)| {
+            let finish = |(primitive, material): (Geometry, &Option<u32>)| {
                 let normal_map = material.map(|index| materials[index as usize].record.normal_texture);
                 let tangent_uv_set =
                     normal_map.filter(|slot| slot.texture.get().is_some()).map(|slot| slot.uv_set);
-                finish_primitive(primitive, is_generated, self.shading, tangent_uv_set)
+                finish_primitive(Cow::Owned(primitive), is_generated, self.shading, tangent_uv_set)
             };
             primitives.into_par_iter().zip(&self.mesh.source_of_level(level).materials).map(finish).collect()
         };
         chain.levels.par_iter_mut().enumerate().for_each(|(index, level)| {
-            level.primitives = finish(index, level.primitives.drain(..).map(Cow::Owned).collect());
+            level.primitives = finish(index, std::mem::take(&mut level.primitives));
         });
 
         let mut packed = pack_mesh(&chain.levels, self.precision).at(|| &self.place)?;

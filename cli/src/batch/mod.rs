@@ -19,7 +19,7 @@ pub use outcome::{Outcome, Status};
 pub use plan::Shard;
 pub(crate) use plan::{Task, walk};
 
-use crate::bake::{Progress, enforce_strict};
+use crate::bake::{Baked, Progress, bake_model, enforce_strict};
 use crate::error::{Fault, Locate};
 use crate::import::read_model;
 use crate::settings::{ConfigCache, FileSettings};
@@ -85,12 +85,15 @@ impl Turn<'_> {
             .pool
             .install(|| read_model(path, &disk::read(path)?, self.options, &self.settings))
             .in_file(path)?;
-        // A `.glb` output keeps most of what the importer leaves out.
-        if !plan::has_extension(&self.task.output, "glb") {
-            enforce_strict(&model.warnings(), self.options).in_file(path)?;
-        }
         reservation.resize(memory::to_bake(&model));
         Ok((model, reservation))
+    }
+
+    /// Bakes the imported model to a blob, which loses whatever the importer left out.
+    pub fn bake(&self, model: Model) -> Result<Baked, Error> {
+        let path = &self.task.input;
+        enforce_strict(&model.warnings(), self.options).in_file(path)?;
+        self.pool.install(|| bake_model(path, model, &self.settings, self.progress))
     }
 }
 

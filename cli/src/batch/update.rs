@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::plan::has_extension;
 use super::stamp::{self, Digests, Stamp};
 use super::{Outcome, Status, Task, Turn};
-use crate::bake::{bake_model, dependency_paths, enforce_strict};
+use crate::bake::{dependency_paths, enforce_strict};
 use crate::error::Locate;
 use crate::{Error, Summary, disk, export};
 
@@ -60,7 +60,7 @@ fn bake(turn: &Turn) -> Result<Stamp, Error> {
         digest = disk::replace(output, |file| file.write_all(&chain.glb))?;
         (summary, warnings, missed_targets) = (chain.summary, chain.warnings, chain.missed_targets);
     } else {
-        let baked = turn.pool.install(|| bake_model(input, model, &turn.settings, turn.progress))?;
+        let baked = turn.bake(model)?;
         disk::refuse_to_overwrite(output, &baked.dependencies)?;
         (digest, summary) = disk::replace_blob(output, |file| baked.write_to(file), Summary::of)?;
         (warnings, missed_targets) = (baked.warnings, baked.missed_targets);

@@ -12,7 +12,6 @@ use wsg_formats::Blob;
 pub use compare::Tolerance;
 pub use junit::write_junit;
 
-use crate::bake::bake_model;
 use crate::batch::{Task, Turn, walk};
 use crate::error::Locate;
 use crate::{Batch, Error, ErrorKind, Outcome, Shard, Status, Summary, disk};
@@ -111,7 +110,7 @@ fn check_one(turn: &Turn, goldens: &Goldens) -> Result<Outcome, Error> {
     let (model, _reservation) = turn.import()?;
     let digests: String =
         model.dependencies.iter().map(|file| file.digest.as_deref().unwrap_or("-")).collect();
-    let baked = turn.pool.install(|| bake_model(input, model, &turn.settings, turn.progress))?;
+    let baked = turn.bake(model)?;
     let blob = Blob::open(baked.to_bytes()?).in_file(input)?;
     let summary = Summary::of(&blob);
     let origin = Origin {

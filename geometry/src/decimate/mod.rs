@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use self::cards::Cards;
 use crate::collapse::{self, Outcome, Rules};
-use crate::measure::Tree;
+use crate::measure::{Reference, Surface};
 use crate::mesh::{Mesh, Part, Parts, Source, Vertex};
 use crate::parallel::{TASK, indices, ranges};
 use crate::{Obstacle, fit};
@@ -28,7 +28,7 @@ const LARGEST_SPARE_HOLE: f32 = 0.1;
 /// What stays the same along a chain.
 pub(crate) struct Decimator<'a> {
     source: &'a Source,
-    tree: &'a Tree,
+    surface: Surface<'a>,
     parts: Parts,
     /// Each part as it is in the source. Empty if there is only one.
     survey: Vec<Part>,
@@ -59,7 +59,8 @@ pub(crate) struct Progress {
 }
 
 impl<'a> Decimator<'a> {
-    pub fn new(source: &'a Source, tree: &'a Tree) -> Self {
+    pub fn new(reference: &'a Reference) -> Self {
+        let (source, surface) = (&reference.source, reference.surface());
         let mesh = &source.mesh;
         let parts = Parts::new(mesh);
         let survey = if parts.count > 1 { parts.survey(mesh) } else { Vec::new() };
@@ -82,7 +83,7 @@ impl<'a> Decimator<'a> {
         };
         let area = 0.5 * ranges(mesh.faces.len(), TASK).map(area_of).collect::<Vec<_>>().iter().sum::<f64>();
         let has_borders = indices(mesh.vertices.len()).any(|vertex| mesh.is_on_border(vertex));
-        Self { source, tree, parts, survey, spare_parts, cards, hold, has_borders, area }
+        Self { source, surface, parts, survey, spare_parts, cards, hold, has_borders, area }
     }
 
     pub fn start(&self) -> Progress {
@@ -141,7 +142,8 @@ impl<'a> Decimator<'a> {
             }
         }
         progress.mesh.compact(&mut progress.hosts);
-        progress.attribute_drift = fit::fit(self.source, self.tree, &mut progress.mesh, &mut progress.hosts);
+        progress.attribute_drift =
+            fit::fit(self.source, self.surface, &mut progress.mesh, &mut progress.hosts);
         let pinned = || progress.mesh.vertices.iter().any(|vertex| vertex.flags & Vertex::PINNED != 0);
         (progress.mesh.face_count > target)
             .then(|| if pinned() { Obstacle::LockedBorders } else { Obstacle::Topology })

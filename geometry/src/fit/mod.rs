@@ -8,7 +8,7 @@ mod samples;
 use glam::Vec3;
 
 use self::attributes::Comparison;
-use crate::measure::{Surface, Tree};
+use crate::measure::Surface;
 use crate::mesh::{Channel, Mesh, Source};
 
 /// A vertex with more faces stays put: moving it would sweep each of them across many of the source's.
@@ -29,9 +29,9 @@ fn is_upright(old: Vec3, new: Vec3) -> bool {
 /// Fits `mesh`, which is compact, and returns the drift of its attributes as a length.
 ///
 /// `hosts` holds a face of `mesh` near each face of the source that is still represented, and is refined.
-pub(crate) fn fit(source: &Source, tree: &Tree, mesh: &mut Mesh, hosts: &mut [u32]) -> f32 {
+pub(crate) fn fit(source: &Source, surface: Surface, mesh: &mut Mesh, hosts: &mut [u32]) -> f32 {
     let guesses = positions::fit(&source.mesh, mesh, hosts);
-    peaks::lower(Surface { mesh: &source.mesh, tree }, mesh, hosts, guesses);
+    peaks::lower(surface, mesh, hosts, guesses);
     let mut drift = 0.0_f32;
     for (block, channel) in source.channels.list.iter().enumerate() {
         if matches!(channel, Channel::Uvs | Channel::Normal | Channel::Color | Channel::Morph(_, 0)) {

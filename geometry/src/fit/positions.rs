@@ -118,7 +118,7 @@ pub(super) fn fit(source: &Mesh, mesh: &mut Mesh, hosts: &mut [u32]) -> Vec<Gues
             }
         }
     }
-    let height = |face: usize| {
+    let guess = |face: usize| {
         let lifts =
             mesh.faces[face].vertices.map(|vertex| moves[vertex as usize].dot(systems[face].normal).abs());
         let is_sharp = |twin: &Corner| {
@@ -131,11 +131,11 @@ pub(super) fn fit(source: &Mesh, mesh: &mut Mesh, hosts: &mut [u32]) -> Vec<Gues
             may_overhang: mesh.faces[face].twins.iter().any(is_sharp),
         }
     };
-    let heights = indices(mesh.faces.len()).map(height).collect();
+    let guesses = indices(mesh.faces.len()).map(guess).collect();
     mesh.vertices
         .par_iter_mut()
         .with_min_len(TASK)
         .zip(moves)
         .for_each(|(vertex, step)| vertex.position += step);
-    heights
+    guesses
 }

@@ -15,7 +15,7 @@ use self::carve::Carver;
 use self::cover::Cover;
 pub(crate) use self::tree::Tree;
 use self::triangle::Triangle;
-use crate::mesh::{Mesh, NONE};
+use crate::mesh::{Mesh, NONE, Source};
 
 /// How far the bound may lie above the largest distance found.
 const SLACK: f64 = 1.05;
@@ -30,6 +30,22 @@ fn tolerance(found: f64) -> f64 {
 /// The upper bound that goes with the result of [`farthest`].
 pub(crate) fn bound(found: f64) -> f64 {
     if found * SLACK < NEGLIGIBLE { 0.0 } else { tolerance(found) }
+}
+
+/// A level to decimate from or to measure against, with the one tree that both use.
+pub(crate) struct Reference {
+    pub source: Source,
+    tree: Tree,
+}
+
+impl Reference {
+    pub fn new(source: Source) -> Self {
+        Self { tree: Tree::new(&source.mesh), source }
+    }
+
+    pub fn surface(&self) -> Surface<'_> {
+        Surface { mesh: &self.source.mesh, tree: &self.tree }
+    }
 }
 
 /// A compact mesh with at least one face, and its tree.

@@ -23,7 +23,7 @@ pub use dump::{DebugDump, Draw, DrawArgs, DrawView};
 pub use stats::{FrameStats, Tally};
 
 use self::bloom::Bloom;
-use self::pyramid::{Pyramid, Seen};
+use self::pyramid::Pyramid;
 use crate::resources::{uniform, view_of};
 use crate::{Camera, Error, Gpu, Image, Scene};
 
@@ -53,6 +53,7 @@ impl Renderer {
     /// A renderer for scenes on the same device.
     pub fn new(gpu: &Gpu, config: RendererConfig) -> Result<Self, Error> {
         require(gpu, Gpu::REQUIRED_FEATURES)?;
+        let [pyramid, shadow_pyramid] = Pyramid::pair(gpu);
         let mut renderer = Self {
             gpu: gpu.clone(),
             config: RendererConfig::default(),
@@ -60,8 +61,8 @@ impl Renderer {
             last: None,
             culling_camera: None,
             culler: cull::Culler::new(gpu),
-            pyramid: Pyramid::new(gpu, Seen::FromCamera),
-            shadow_pyramid: Pyramid::new(gpu, Seen::FromSun),
+            pyramid,
+            shadow_pyramid,
             blended: blended::Blended::new(gpu),
             painter: draw::Painter::new(gpu)?,
             shadow_map: shadows::ShadowMap::new(gpu, None)?,

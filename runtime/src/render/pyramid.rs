@@ -31,17 +31,20 @@ pub(super) struct Pyramid {
 }
 
 impl Pyramid {
-    pub fn new(gpu: &Gpu, seen: Seen) -> Self {
+    /// The camera's and the sun's, which share their pipelines.
+    pub fn pair(gpu: &Gpu) -> [Self; 2] {
         let module = shader(gpu, "pyramid", SHADER);
-        let reduce = Kernel::new(gpu, &module, "reduce");
-        let single = if seen == Seen::FromSun { "reduce_shadow_map" } else { "copy_depth" };
-        let place = |below: usize| uniform(gpu, "level", &(seen as u32 + below as u32 + 1));
-        Self {
-            seen,
-            texels: GrowingBuffer::storage(gpu, "bytes of the depth pyramid"),
-            read_depth: [single, "copy_multisampled_depth"].map(|name| Kernel::new(gpu, &module, name)),
-            reduce: std::array::from_fn(|below| (reduce.clone(), place(below))),
-        }
+        let kernel = |entry_point| Kernel::new(gpu, &module, entry_point);
+        let (reduce, multisampled) = (kernel("reduce"), kernel("copy_multisampled_depth"));
+        [(Seen::FromCamera, "copy_depth"), (Seen::FromSun, "reduce_shadow_map")].map(|(seen, single)| {
+            let place = |below: usize| uniform(gpu, "level", &(seen as u32 + below as u32 + 1));
+            Self {
+                seen,
+                texels: GrowingBuffer::storage(gpu, "bytes of the depth pyramid"),
+                read_depth: [kernel(single), multisampled.clone()],
+                reduce: std::array::from_fn(|below| (reduce.clone(), place(below))),
+            }
+        })
     }
 
     /// Lays the levels out over `depth`. Returns false if the device cannot bind a pyramid that large.
