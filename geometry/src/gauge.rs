@@ -54,24 +54,13 @@ impl<'a> Gauge<'a> {
         hosts: Option<&[u32]>,
         before: Reading,
     ) -> Reading {
-        let mut guests: Vec<u32> =
-            level.faces.iter().map(|face| hosts.map_or(NONE, |_| face.origin)).collect();
-        for (face, &host) in hosts.unwrap_or_default().iter().enumerate() {
-            if let Some(guest) = guests.get_mut(host as usize) {
-                *guest = face as u32;
-            }
-        }
-        let host =
-            |face: usize| hosts.map_or(Some(NONE), |hosts| Some(hosts[face]).filter(|&host| host != NONE));
         let compare = |source: Surface, level: &Mesh, before: Reading| {
-            let tree = Tree::new(level);
-            let to_level = Surface { mesh: level, tree: &tree };
-            let kept = measure::farthest(source.mesh, to_level, host, before.kept);
-            let kept = measure::farthest(level, source, |face| Some(guests[face]), kept);
-            let dropped = |face: usize| host(face).is_none().then_some(NONE);
+            let level = Surface { mesh: level, tree: &Tree::new(level) };
+            let kept = measure::between(source, level, hosts, before.kept);
+            let is_dropped = |face: usize| hosts.is_some_and(|hosts| hosts[face] == NONE);
             Reading {
                 kept,
-                all: measure::farthest(source.mesh, to_level, dropped, kept.max(before.all)),
+                all: measure::farthest(source.mesh, level, is_dropped, kept.max(before.all)),
                 ..before
             }
         };

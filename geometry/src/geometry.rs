@@ -1,5 +1,6 @@
 //! An indexed triangle list with its vertex attributes.
 
+use rayon::prelude::*;
 use wsg_formats::{Attribute, AttributeSet, Influence, Vertex};
 
 use crate::{GeometryError, Morph};
@@ -9,6 +10,8 @@ pub const MAX_TRIANGLES: usize = 1 << 28;
 
 /// A face of the working form has 24 bits for its primitive.
 pub(crate) const MAX_PRIMITIVES: usize = 1 << 24;
+
+const NUMBERS_PER_TASK: usize = 1 << 18;
 
 /// Squared lengths stay finite in `f32` up to here.
 const MAX_COORDINATE: f32 = 1e18;
@@ -140,7 +143,8 @@ impl Geometry {
         }
         let vertex_count = self.positions.len();
         check_size(self.triangle_count(), vertex_count)?;
-        let index = self.indices.iter().fold(0, |largest, &index| index.max(largest));
+        let largest = |indices: &[u32]| indices.iter().fold(0, |largest, &index| index.max(largest));
+        let index = self.indices.par_chunks(NUMBERS_PER_TASK).map(largest).max().unwrap_or(0);
         if index as usize >= vertex_count {
             return Err(GeometryError::IndexOutOfRange { index, vertex_count });
         }
@@ -194,7 +198,9 @@ fn check_influences(influences: &[Influence], vertex_count: usize) -> Result<(),
 fn first_beyond(values: &[f32], limit: f32) -> Option<usize> {
     let within = |value: &f32| value.abs() <= limit;
     // A fold vectorises; a search does not.
-    let all_within = values.iter().fold(true, |all, value| all & within(value));
+    let all_within = values
+        .par_chunks(NUMBERS_PER_TASK)
+        .all(|values| values.iter().fold(true, |all, value| all & within(value)));
     if all_within { None } else { values.iter().position(|value| !within(value)) }
 }
 

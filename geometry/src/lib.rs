@@ -18,6 +18,7 @@ mod error;
 mod fit;
 mod gauge;
 mod geometry;
+mod lanes;
 mod measure;
 mod mesh;
 mod normals;

@@ -1,14 +1,13 @@
 //! Normals for geometry that has none.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use glam::Vec3;
 use rayon::prelude::*;
 use wide::f32x4;
 
 use crate::Geometry;
-use crate::mesh::{Frame, weld_exactly};
-use crate::parallel::{Groups, TASK, indices, prefix_sums, ranges, slots};
+use crate::lanes::{Vec3x4, each, greater, row, vector};
+use crate::mesh::{Frame, NONE, weld_exactly};
+use crate::parallel::{Groups, TASK, by_fours, indices, ranges};
 
 /// Around a position with more corners than this, faces are only compared with their mean.
 const MOST_CORNERS_TO_COMPARE: usize = 256;
@@ -23,9 +22,6 @@ pub enum Shading {
     Crease(f32),
 }
 
-/// The vertices made for a run of positions: the old vertex and the normal of each.
-type NewVertices = Vec<(u32, Vec3)>;
-
 #[derive(Clone, Copy)]
 struct Facet {
     /// Of unit length, or zero.
@@ -35,17 +31,26 @@ struct Facet {
 }
 
 impl Facet {
-    fn new(corners: [Vec3; 3]) -> Self {
-        let [a, b, c] = corners.map(|corner| corner.as_dvec3());
-        let normal = (b - a).cross(c - a).normalize_or_zero().as_vec3();
-        let [ab, bc, ca] = [b - a, c - b, a - c].map(|side| side.length_squared());
-        let scale = 1.0 / (ab + bc + ca + 1e-300);
-        let [ab, bc, ca] = [ab, bc, ca].map(|squared| (squared * scale) as f32);
-        let [ahead, behind, across] =
-            [[ab, bc, ca, 1.0], [ca, ab, bc, 1.0], [bc, ca, ab, 1.0]].map(f32x4::from_array);
-        let cosines = (ahead + behind - across) / (ahead * behind * 4.0 + 1e-30).sqrt();
-        let openings = ((f32x4::ONE - cosines).fast_max(f32x4::ZERO).sqrt() * 179.0 + 1.0).to_array();
-        Self { normal, openings: [0, 1, 2].map(|side| openings[side] as u8) }
+    #[inline(always)]
+    fn four([a, b, c]: [Vec3x4; 3]) -> [Self; 4] {
+        let sides = [b - a, c - b, a - c];
+        let [ab, bc, ca] = sides.map(Vec3x4::length_squared);
+        let scale = f32x4::ONE / (ab + bc + ca + 1e-30);
+        let Vec3x4 { x, y, z } = sides[2].cross(sides[0]) * scale;
+        let length = Vec3x4 { x, y, z }.length_squared().sqrt();
+        // A division, so that a normal along an axis is exact.
+        let [x, y, z] = [x, y, z].map(|part| (part / length) & length.simd_gt(f32x4::splat(1e-18)));
+        let normals = Vec3x4 { x, y, z }.to_rows(f32x4::ZERO);
+        let [ab, bc, ca] = [ab * scale, bc * scale, ca * scale];
+        let opening = |ahead: f32x4, behind: f32x4, across: f32x4| {
+            let cosine = (ahead + behind - across) / (ahead * behind * 4.0 + 1e-30).sqrt();
+            (greater(f32x4::ONE - cosine, f32x4::ZERO).sqrt() * 179.0 + 1.0).trunc_int().to_array()
+        };
+        let openings = [opening(ab, ca, bc), opening(bc, ab, ca), opening(ca, bc, ab)];
+        each(|lane| Self {
+            normal: vector(normals[lane]),
+            openings: openings.map(|side| side[lane].min(255) as u8),
+        })
     }
 
     fn share(&self, corner: u32) -> Vec3 {
@@ -53,91 +58,96 @@ impl Facet {
     }
 }
 
+/// A vertex, its normal at one corner, and that corner.
+type Shaded = (u32, Vec3, u32);
+
 impl Geometry {
-    /// A copy with derived normals. Vertices are split where an edge is hard; the triangles keep their order.
+    /// Replaces its normals with derived ones. Vertices are split where an edge is hard; the triangles keep their order.
     ///
     /// # Panics
     /// May panic on geometry that fails [`validate`](Self::validate).
-    pub fn with_derived_normals(&self, shading: Shading) -> Self {
-        let facet = |face: usize| {
-            Facet::new(self.triangles()[face].map(|index| self.positions[index as usize].into()))
-        };
-        let facets: Vec<Facet> = indices(self.triangle_count()).map(facet).collect();
-        let (point_of, point_count) = self.points();
-        let corners =
-            Groups::new(self.indices.len(), point_count, |corner| point_of[self.indices[corner] as usize]);
-        let cosine = match shading {
-            Shading::Flat => None,
-            Shading::Crease(angle) => Some(libm::cosf(angle)),
+    pub fn with_derived_normals(mut self, shading: Shading) -> Self {
+        let frame = Frame::new([&self]);
+        let position = |vertex: usize| Vec3::from(self.positions[vertex]) * frame.scale;
+        let point_of = weld_exactly(self.positions.len(), position, |_| true, frame).point_of;
+        let facets = by_fours(self.triangle_count(), |faces| {
+            let corner = |side: usize| {
+                let vertex = |lane: usize| self.triangles()[faces[lane] as usize][side] as usize;
+                Vec3x4::from_rows(each(|lane| row(position(vertex(lane)), 0.0))).0
+            };
+            Facet::four([corner(0), corner(1), corner(2)])
+        });
+        let (cosine, means) = match shading {
+            Shading::Flat => (None, vec![None; self.positions.len()]),
+            Shading::Crease(angle) => {
+                (Some(libm::cosf(angle)), self.means(&point_of, &facets, libm::cosf(angle)))
+            }
         };
 
-        let in_task = slots(self.indices.len(), 0);
-        let tasks: Vec<NewVertices> = ranges(point_count, TASK)
-            .map(|points| {
-                let (mut made, mut fan) = (NewVertices::new(), Vec::new());
-                for point in points {
-                    let corners = corners.get(point);
-                    if let Some(whole) = cosine.and_then(|cosine| self.shade_whole(corners, &facets, cosine))
-                    {
-                        corners
-                            .iter()
-                            .for_each(|&corner| in_task[corner as usize].store(made.len() as u32, Relaxed));
-                        made.push(whole);
-                        continue;
-                    }
-                    self.shade(corners, &facets, cosine, &mut fan);
-                    let key = |&(vertex, normal, _): &(u32, Vec3, u32)| {
-                        (vertex, normal.to_array().map(f32::to_bits))
-                    };
-                    fan.sort_unstable_by_key(key);
-                    for same in fan.chunk_by(|a, b| key(a) == key(b)) {
-                        same.iter().for_each(|&(.., corner)| {
-                            in_task[corner as usize].store(made.len() as u32, Relaxed)
-                        });
-                        made.push((same[0].0, same[0].1));
-                    }
-                }
-                made
-            })
+        let point_at = |corner: u32| point_of[self.indices[corner as usize] as usize];
+        let creased: Vec<u32> = (indices(self.indices.len()).map(|corner| corner as u32))
+            .filter(|&corner| means[point_at(corner) as usize].is_none())
             .collect();
-        drop((corners, facets));
-
-        let mut firsts: Vec<u32> = tasks.iter().map(|made| made.len() as u32).collect();
-        prefix_sums(&mut firsts);
-        let new_index = |corner: usize| {
-            firsts[point_of[self.indices[corner] as usize] as usize / TASK] + in_task[corner].load(Relaxed)
+        let by_point = Groups::new(creased.len(), means.len(), |at| point_at(creased[at]));
+        let shade = |points: std::ops::Range<usize>| {
+            let (mut shaded, mut corners, mut fan) = (Vec::new(), Vec::new(), Vec::new());
+            for group in points.map(|point| by_point.get(point)).filter(|group| !group.is_empty()) {
+                corners.clear();
+                corners.extend(group.iter().map(|&at| creased[at as usize]));
+                self.shade(&corners, &facets, cosine, &mut fan);
+                fan.sort_unstable_by_key(identity);
+                shaded.extend_from_slice(&fan);
+            }
+            shaded
         };
-        let (vertices, normals): (Vec<u32>, Vec<[f32; 3]>) =
-            tasks.iter().flatten().map(|&(vertex, normal)| (vertex, normal.to_array())).unzip();
-        Self {
-            normals: Some(normals),
-            ..self.gather(&vertices, indices(self.indices.len()).map(new_index).collect())
+        let shaded: Vec<Vec<Shaded>> = ranges(means.len(), TASK).map(shade).collect();
+        drop((facets, creased, by_point));
+
+        let mean = |vertex: usize| means[point_of[vertex] as usize].unwrap_or(Vec3::Z).to_array();
+        let mut normals: Vec<[f32; 3]> = indices(self.positions.len()).map(mean).collect();
+        let (mut copies, mut last) = (Vec::new(), NONE);
+        for same in shaded.iter().flat_map(|task| task.chunk_by(|a, b| identity(a) == identity(b))) {
+            let (vertex, normal, _) = same[0];
+            if std::mem::replace(&mut last, vertex) == vertex {
+                same.iter().for_each(|&(.., corner)| self.indices[corner as usize] = normals.len() as u32);
+                copies.push(vertex);
+                normals.push(normal.to_array());
+            } else {
+                normals[vertex as usize] = normal.to_array();
+            }
         }
+        self.normals = None;
+        if !copies.is_empty() {
+            let vertices: Vec<u32> = (0..self.positions.len() as u32).chain(copies).collect();
+            let indices = std::mem::take(&mut self.indices);
+            self = self.gather(&vertices, indices);
+        }
+        Self { normals: Some(normals), ..self }
     }
 
-    /// Each vertex's place among the distinct positions, and their number.
-    fn points(&self) -> (Vec<u32>, usize) {
-        let frame = Frame::new([self]);
-        let positions: Vec<Vec3> =
-            indices(self.positions.len()).map(|v| Vec3::from(self.positions[v]) * frame.scale).collect();
-        let welded = weld_exactly(&positions, |_| true, frame.min, frame.size);
-        (welded.point_of, welded.points.len())
-    }
-
-    /// The usual case of `shade`: the corners have one vertex, and are too alike for any crease.
-    fn shade_whole(&self, corners: &[u32], facets: &[Facet], cosine: f32) -> Option<(u32, Vec3)> {
-        let (vertex, facet) =
-            (self.indices[*corners.first()? as usize], |corner: u32| &facets[corner as usize / 3]);
-        let mean = corners.iter().map(|&corner| facet(corner).share(corner)).sum::<Vec3>().try_normalize()?;
+    /// The usual case: for each distinct position, one normal, if its faces are too alike for any crease.
+    fn means(&self, point_of: &[u32], facets: &[Facet], cosine: f32) -> Vec<Option<Vec3>> {
+        let faces =
+            || self.triangles().iter().map(|face| face.map(|v| point_of[v as usize] as usize)).zip(facets);
+        let mut sums = vec![f32x4::ZERO; self.positions.len()];
+        for (points, facet) in faces() {
+            for (point, opening) in points.into_iter().zip(facet.openings) {
+                sums[point] += row(facet.normal, 0.0) * f32::from(opening);
+            }
+        }
+        let mut means: Vec<Option<Vec3>> =
+            sums.into_iter().map(|sum| vector(sum + 0.0).try_normalize()).collect();
         let bound = half_angle(cosine);
-        let fits = |&corner: &u32| {
-            self.indices[corner as usize] == vertex && facet(corner).normal.dot(mean) >= bound
-        };
-        corners.iter().all(fits).then_some((vertex, mean + 0.0))
+        for (points, facet) in faces() {
+            points
+                .into_iter()
+                .for_each(|point| _ = means[point].take_if(|mean| mean.dot(facet.normal) < bound));
+        }
+        means
     }
 
-    /// Fills `fan` with the vertex, the normal and the corner of each of `corners`, which share a position.
-    fn shade(&self, corners: &[u32], facets: &[Facet], cosine: Option<f32>, fan: &mut Vec<(u32, Vec3, u32)>) {
+    /// Fills `fan` with each of `corners`, which share a position.
+    fn shade(&self, corners: &[u32], facets: &[Facet], cosine: Option<f32>, fan: &mut Vec<Shaded>) {
         let own = |corner: u32| facets[corner as usize / 3].normal;
         let or_up = |normal: Vec3| if normal == Vec3::ZERO { Vec3::Z } else { normal + 0.0 };
         fan.clear();
@@ -170,6 +180,11 @@ impl Geometry {
         let normals: Vec<Vec3> = corners.iter().map(|&corner| or_up(smoothed(corner))).collect();
         fan.iter_mut().zip(normals).for_each(|(entry, normal)| entry.1 = normal);
     }
+}
+
+/// Corners that agree in this share a vertex.
+fn identity(&(vertex, normal, _): &Shaded) -> (u32, [u32; 3]) {
+    (vertex, normal.to_array().map(f32::to_bits))
 }
 
 /// The cosine of half an angle.

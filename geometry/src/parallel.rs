@@ -1,8 +1,10 @@
 //! Parallel building blocks whose results do not depend on the number of threads.
 
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use rayon::prelude::*;
+
+use crate::lanes::each;
 
 /// Items in one task: enough to hide the cost of scheduling it.
 pub(crate) const TASK: usize = 1 << 13;
@@ -20,9 +22,29 @@ pub(crate) fn ranges(
     (0..count.div_ceil(size)).into_par_iter().map(move |task| task * size..count.min((task + 1) * size))
 }
 
+/// `count` copies of `value`, written by all threads, as the time goes into touching new pages.
+pub(crate) fn filled<T: Copy + Send + Sync>(count: usize, value: T) -> Vec<T> {
+    indices(count).map(|_| value).collect()
+}
+
+/// The items of `0..count`, made four at a time. Past the end, the last number is repeated.
+#[inline(always)]
+pub(crate) fn by_fours<T: Send>(count: usize, make: impl Fn([u32; 4]) -> [T; 4] + Sync) -> Vec<T> {
+    let fours = (0..count.div_ceil(4)).into_par_iter().with_min_len(TASK / 8);
+    let make = |four: usize| make(each(|lane| (4 * four + lane).min(count - 1) as u32));
+    let mut items = fours.map(make).collect::<Vec<_>>().into_flattened();
+    items.truncate(count);
+    items
+}
+
 /// Slots that many threads fill, each slot from one thread only.
 pub(crate) fn slots(count: usize, value: u32) -> Vec<AtomicU32> {
     indices(count).map(|_| AtomicU32::new(value)).collect()
+}
+
+/// Flags that many threads raise.
+pub(crate) fn marks(count: usize) -> Vec<AtomicBool> {
+    indices(count).map(|_| AtomicBool::new(false)).collect()
 }
 
 /// Replaces each count by the sum of those before it, and returns the total.
@@ -66,6 +88,21 @@ impl Selection {
             }
         });
         Self { kept, rank }
+    }
+
+    /// Keeps the selected `items`, each changed by `update`. In place, since new pages cost more than a second copy.
+    pub fn retain<T: Copy + Send + Sync>(&self, items: &mut Vec<T>, update: impl Fn(T) -> T + Sync) {
+        let (mut batch, size) = (Vec::new(), 4 * TASK * rayon::current_num_threads());
+        for (first, kept) in (0..).step_by(size).zip(self.kept.chunks(size)) {
+            kept.par_iter()
+                .with_min_len(TASK / 2)
+                .map(|&old| update(items[old as usize]))
+                .collect_into_vec(&mut batch);
+            let places = items[first..first + batch.len()].par_chunks_mut(TASK);
+            places.zip(batch.par_chunks(TASK)).for_each(|(to, from)| to.copy_from_slice(from));
+        }
+        items.truncate(self.kept.len());
+        items.shrink_to_fit();
     }
 
     pub fn gather<T: Send>(&self, item: impl Fn(usize) -> T + Sync) -> Vec<T> {

@@ -26,12 +26,6 @@ impl Symmetric {
         )
     }
 
-    /// `v` transposed, times the matrix, times `v`.
-    #[inline(always)]
-    pub fn form(&self, v: DVec3) -> f64 {
-        self.diagonal.dot(v * v) + 2.0 * self.mixed.dot(v * DVec3::new(v.y, v.z, v.x))
-    }
-
     /// The inverse times the determinant, and the determinant.
     #[inline(always)]
     pub fn adjugate(&self) -> (Self, f64) {

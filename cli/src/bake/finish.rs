@@ -27,10 +27,12 @@ pub(crate) fn finish_primitive(
     let tangent_uv_set = tangent_uv_set
         .filter(|&set| geometry.tangents.is_none() && tangents::uv_set(&geometry, set).is_some());
     if geometry.normals.is_none() && (shading != Shading::Flat || tangent_uv_set.is_some()) {
-        geometry = Cow::Owned(geometry.with_derived_normals(shading));
+        geometry = Cow::Owned(geometry.into_owned().with_derived_normals(shading));
     }
     if let Some(set) = tangent_uv_set {
         geometry = Cow::Owned(tangents::with_tangents(&geometry, set));
     }
-    order::for_fetch(&geometry, order::for_cache(&geometry, is_generated))
+    let mut geometry = geometry.into_owned();
+    order::for_cache(&mut geometry, is_generated);
+    order::for_fetch(geometry)
 }

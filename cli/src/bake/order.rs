@@ -4,25 +4,47 @@ use rayon::prelude::*;
 use wsg_geometry::Geometry;
 
 use crate::model::{bounding_box, widen};
-use crate::unique;
 
 /// Big primitives are ordered in runs of this many triangles: in parallel, and each within a core's cache.
 const TRIANGLES_PER_RUN: usize = 1 << 15;
 const GRID_BITS: u32 = 5;
 
-/// The indices, with the triangles reordered. `is_local` says that neighbours in the list are near in space.
-pub(super) fn for_cache(geometry: &Geometry, is_local: bool) -> Vec<u32> {
+/// Reorders the triangles. `is_local` says that neighbours in the list are near in space.
+pub(super) fn for_cache(geometry: &mut Geometry, is_local: bool) {
+    let vertex_count = geometry.positions.len();
     if geometry.triangle_count() <= TRIANGLES_PER_RUN {
-        return meshopt::optimize_vertex_cache(&geometry.indices, geometry.positions.len());
+        return meshopt::optimize_vertex_cache_in_place(&mut geometry.indices, vertex_count);
     }
-    let mut indices = if is_local { geometry.indices.clone() } else { grouped_by_place(geometry) };
-    indices.par_chunks_mut(3 * TRIANGLES_PER_RUN).for_each(|run| {
-        let (local, vertices) = unique::number(run.iter().copied());
-        for (index, local) in run.iter_mut().zip(meshopt::optimize_vertex_cache(&local, vertices.len())) {
-            *index = vertices[local as usize];
-        }
-    });
-    indices
+    if !is_local {
+        geometry.indices = grouped_by_place(geometry);
+    }
+    let runs = geometry.indices.par_chunks_mut(3 * TRIANGLES_PER_RUN);
+    // One table serves many runs, as it is as long as the whole primitive.
+    let runs_per_table = runs.len().div_ceil(8 * rayon::current_num_threads());
+    runs.with_min_len(runs_per_table).for_each_init(
+        || vec![0; vertex_count],
+        |table, run| {
+            let vertices = renumber(run, table);
+            meshopt::optimize_vertex_cache_in_place(run, vertices.len());
+            run.iter_mut().for_each(|index| *index = vertices[*index as usize]);
+            vertices.iter().for_each(|&vertex| table[vertex as usize] = 0);
+        },
+    );
+}
+
+/// Numbers the vertices in the order of their first use, and returns their old numbers.
+/// `table` starts as zeros, and ends with each used vertex's new number plus one.
+fn renumber(indices: &mut [u32], table: &mut [u32]) -> Vec<u32> {
+    let (mut order, mut count) = (vec![0; indices.len().min(table.len()) + 1], 0);
+    for index in indices {
+        let known = &mut table[*index as usize];
+        order[count as usize] = *index;
+        count += u32::from(*known == 0);
+        *known = std::hint::select_unpredictable(*known == 0, count, *known);
+        *index = *known - 1;
+    }
+    order.truncate(count as usize);
+    order
 }
 
 /// A counting sort of the triangles by the cell of their first vertex, along a Z-order curve.
@@ -52,17 +74,9 @@ fn grouped_by_place(geometry: &Geometry) -> Vec<u32> {
     sorted.into_flattened()
 }
 
-/// A geometry with these `indices` and its vertices in the order of their first use. Unused ones go.
-pub(super) fn for_fetch(geometry: &Geometry, mut indices: Vec<u32>) -> Geometry {
-    let mut new_index = vec![u32::MAX; geometry.positions.len()];
-    let mut order = Vec::with_capacity(geometry.positions.len());
-    for index in &mut indices {
-        let new = &mut new_index[*index as usize];
-        if *new == u32::MAX {
-            *new = order.len() as u32;
-            order.push(*index);
-        }
-        *index = *new;
-    }
+/// Puts the vertices in the order of their first use. Unused ones go.
+pub(super) fn for_fetch(mut geometry: Geometry) -> Geometry {
+    let mut indices = std::mem::take(&mut geometry.indices);
+    let order = renumber(&mut indices, &mut vec![0; geometry.positions.len()]);
     geometry.gather(&order, indices)
 }

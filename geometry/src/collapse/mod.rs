@@ -4,18 +4,20 @@
 //! straddles a cut is handed up a binary tree of cells, until a node holds all that the collapse touches.
 
 mod edge;
-mod estimate;
 mod gradients;
 mod merge;
 mod patch;
 mod quadric;
+mod rank;
+mod shortlist;
+mod sketch;
 mod star;
 
 use rayon::prelude::*;
 
 use self::edge::Edge;
-use self::estimate::{Candidate, Shortlist};
 use self::patch::PatchMut;
+use self::shortlist::{Candidate, Shortlist};
 use self::star::Refusal;
 use crate::mesh::{Channels, Cut, Mesh, Vertex};
 use crate::parallel::TASK;

@@ -17,6 +17,9 @@ use crate::symmetric::Symmetric;
 const BORDER_WEIGHT: f64 = 2.0;
 const SEAM_WEIGHT: f64 = 0.05;
 
+/// Of a squared length. It decides among collapses that lose nothing: the shortest edge goes first.
+pub(super) const TIE_BREAK: f64 = 1e-14;
+
 /// How freely a vertex may move.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Freedom {
@@ -31,6 +34,15 @@ pub(super) enum Freedom {
     /// It takes no part in any collapse.
     #[default]
     Excluded,
+}
+
+impl Freedom {
+    /// A factor on the squared length of an edge to `other`. Those along borders count as longer, since they
+    /// remove single faces and so can meet a target exactly at the end.
+    #[inline(always)]
+    pub fn stretch(self, other: Self) -> f32 {
+        if self.min(other) == Self::Surface { 1.0 } else { 8.0 }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -59,9 +71,12 @@ impl Quadric {
 
     /// Without attributes.
     pub fn of_shape(star: &Star) -> Self {
-        let mut faces = Self::default();
-        star.normals[..star.len].iter().for_each(|&normal| faces.add(&Self::of_face(normal)));
-        let mut matrix = faces.matrix;
+        let (mut matrix, mut normal, mut weight) = (Symmetric::default(), DVec3::ZERO, 0.0);
+        for &face in &star.normals[..star.len] {
+            let length = (face.length_squared() + 1e-40).sqrt();
+            matrix.add_plane(face, 1.0 / length);
+            (normal, weight) = (normal + face, weight + length);
+        }
         if star.features != 0 {
             for spoke in (0..=star.len).filter(|spoke| star.features >> spoke & 1 == 1) {
                 let on_border = !star.closed && (spoke == 0 || spoke == star.len);
@@ -78,51 +93,7 @@ impl Quadric {
             1 => Freedom::Fixed,
             _ => Freedom::Crossing,
         };
-        Self { matrix, freedom, ..faces }
-    }
-
-    /// `normal` is twice as long as the face's area.
-    #[inline(always)]
-    pub fn of_face(normal: DVec3) -> Self {
-        let weight = (normal.length_squared() + 1e-40).sqrt();
-        let mut matrix = Symmetric::default();
-        matrix.add_plane(normal, 1.0 / weight);
-        Self { matrix, normal, weight, freedom: Freedom::Surface }
-    }
-
-    #[inline(always)]
-    pub fn add(&mut self, face: &Self) {
-        self.matrix.diagonal += face.matrix.diagonal;
-        self.matrix.mixed += face.matrix.mixed;
-        self.normal += face.normal;
-        self.weight += face.weight;
-    }
-
-    /// Nearly the cost of collapsing the edge to `end`, if that is legal, in a fraction of the time.
-    #[inline(always)]
-    pub fn estimate(&self, end: &Self, edge: DVec3, leeway: Leeway, rules: &Rules) -> f32 {
-        let (at_start, at_end) = (end.matrix.form(edge), self.matrix.form(edge));
-        let (weight, lesser) = (self.weight + end.weight, if at_start < at_end { at_start } else { at_end });
-        let error = match leeway {
-            Leeway::Anywhere => {
-                // The least error along the edge, if a lift along the normal takes out the mean.
-                let (p, q) = (self.normal.dot(edge), end.normal.dot(edge));
-                let (a, b, c) = (at_end * weight - p * p, at_start * weight - q * q, p * q);
-                let lifted = (a * b - c * c) / ((a + b - 2.0 * c) * weight + 1e-200);
-                if lifted < lesser { lifted } else { lesser }
-            }
-            Leeway::EitherEnd => lesser,
-            Leeway::Start => at_start,
-            Leeway::End => at_end,
-        };
-        cost(error, weight, self.span(end, edge), rules)
-    }
-
-    /// Decides among collapses that lose nothing: the shortest edge goes first. Those along borders count as
-    /// longer, since they remove single faces and so can meet a target exactly at the end.
-    #[inline(always)]
-    fn span(&self, end: &Self, edge: DVec3) -> f64 {
-        edge.length_squared() * if self.freedom.min(end.freedom) == Freedom::Surface { 1.0 } else { 8.0 }
+        Self { matrix, normal, weight, freedom }
     }
 }
 
@@ -178,7 +149,7 @@ impl EdgeQuadric {
             half,
             at_ends: [4.0 * from_end.dot(half), 4.0 * from_start.dot(half)],
             weight: start.weight + end.weight,
-            span: start.span(end, edge),
+            span: edge.length_squared() * f64::from(start.freedom.stretch(end.freedom)),
             lost_volume: (end.normal - start.normal).dot(half),
         }
     }
@@ -209,14 +180,9 @@ impl EdgeQuadric {
         (past * past + (error.max(0.0) / self.weight) as f32).sqrt()
     }
 
+    /// The rank of a collapse.
     pub fn cost(&self, error: f64, rules: &Rules) -> f32 {
-        cost(error, self.weight, self.span, rules)
+        let error = if error > 0.0 { error } else { 0.0 } + TIE_BREAK * self.weight * self.span;
+        (error * (self.weight + rules.typical_weight)) as f32
     }
-}
-
-/// The rank of a collapse.
-#[inline(always)]
-fn cost(error: f64, weight: f64, span: f64, rules: &Rules) -> f32 {
-    let error = if error > 0.0 { error } else { 0.0 } + 1e-14 * weight * span;
-    (error * (weight + rules.typical_weight)) as f32
 }

@@ -10,7 +10,7 @@ use self::cards::Cards;
 use crate::collapse::{self, Outcome, Rules};
 use crate::measure::{Reference, Surface};
 use crate::mesh::{Mesh, Part, Parts, Source, Vertex};
-use crate::parallel::{TASK, indices, ranges};
+use crate::parallel::{TASK, indices};
 use crate::{Obstacle, fit};
 
 /// Junctions are held while they need no more than this share of a level's vertices.
@@ -78,12 +78,8 @@ impl<'a> Decimator<'a> {
         if spare_parts.len() == survey.len() {
             spare_parts.pop();
         }
-        let area_of = |faces: std::ops::Range<usize>| {
-            faces.map(|face| f64::from(mesh.normal(face).length())).sum::<f64>()
-        };
-        let area = 0.5 * ranges(mesh.faces.len(), TASK).map(area_of).collect::<Vec<_>>().iter().sum::<f64>();
         let has_borders = indices(mesh.vertices.len()).any(|vertex| mesh.is_on_border(vertex));
-        Self { source, surface, parts, survey, spare_parts, cards, hold, has_borders, area }
+        Self { source, surface, parts, survey, spare_parts, cards, hold, has_borders, area: mesh.area() }
     }
 
     pub fn start(&self) -> Progress {

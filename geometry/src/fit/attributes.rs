@@ -1,17 +1,18 @@
 //! Fits one channel of a level to the source by least squares, and measures what is left.
 
-use glam::Vec3;
 use rayon::prelude::*;
-use wide::f32x4;
 
-use super::samples::{Mass, Slot, sweep};
-use super::{DAMPING, MOST_FACES};
+use super::MOST_FACES;
+use super::samples::{Mass, Sample, Sum, sweep};
+use crate::lanes::vector;
 use crate::mesh::{Block, Channel, Channels, Corner, Mesh, Source};
 use crate::parallel::{indices, ranges};
 
 /// How much of a normal's error shows, next to a colour's: shading follows only part of a tilt.
 const NORMAL_VISIBILITY: f32 = 0.25;
 const STEPS: usize = 4;
+/// The share of each Jacobi step that is taken. Whole steps would overshoot, since neighbours move at once.
+const DAMPING: f32 = 0.75;
 /// The weight of a face's present values, against that of its samples.
 const INERTIA: f32 = 0.005;
 
@@ -27,6 +28,26 @@ pub(super) struct Comparison<'a> {
 struct Moments {
     mass: Mass,
     pulls: [Block; 3],
+}
+
+impl Sum for Moments {
+    fn merge(&mut self, other: &Self) {
+        self.mass.merge(other.mass);
+        self.pulls = [0, 1, 2].map(|side| self.pulls[side] + other.pulls[side]);
+    }
+}
+
+/// Of the squared difference over one face.
+#[derive(Clone, Copy, Default)]
+struct Difference {
+    largest: f32,
+    integral: f32,
+}
+
+impl Sum for Difference {
+    fn merge(&mut self, other: &Self) {
+        *self = Self { largest: self.largest.max(other.largest), integral: self.integral + other.integral };
+    }
 }
 
 /// Corners at one vertex that agree. They move together, and so still agree.
@@ -52,14 +73,8 @@ impl Comparison<'_> {
 
     /// The source's value at a sample less the level's, unless the sample lies outside its face's chart.
     #[inline(always)]
-    fn residual(
-        &self,
-        mesh: &Mesh,
-        face: usize,
-        projected: f32x4,
-        (guest, side): (usize, Option<usize>),
-    ) -> Option<Block> {
-        let (source, shares) = (&self.source.mesh, Vec3::from_slice(&projected.to_array()));
+    fn residual(&self, mesh: &Mesh, &Sample { place, guest, side, .. }: &Sample) -> Option<Block> {
+        let (source, face, shares) = (&self.source.mesh, place.face as usize, vector(place.projected));
         (shares.min_element() >= -0.1 && source.faces[guest].primitive() == mesh.faces[face].primitive())
             .then(|| {
                 let values = self.corners(source, guest);
@@ -77,43 +92,26 @@ impl Comparison<'_> {
             ..Moments::default()
         };
         let mut moments: Vec<Moments> = indices(mesh.faces.len()).map(prior).collect();
-        let add = |slot: &mut Slot<Moments>,
-                   projected: f32x4,
-                   weight: f32,
-                   sample: (usize, Option<usize>)| {
-            let Some(residual) = self.residual(mesh, slot.face as usize, projected, sample) else { return };
+        sweep(&self.source.mesh, mesh, hosts, &mut moments, |sum, sample| {
+            let Some(residual) = self.residual(mesh, &sample) else { return };
+            let face = sample.place.face as usize;
             // A larger difference is the other side of a seam or a hard edge, not something to meet halfway.
             let scaled = match self.channel() {
                 Channel::Uvs => {
-                    residual
-                        * self.source.channels.length(
-                            Channel::Uvs,
-                            mesh.faces[slot.face as usize].primitive(),
-                            0.0,
-                        )
-                        / slot.frame.area.sqrt()
+                    let lengths =
+                        self.source.channels.length(Channel::Uvs, mesh.faces[face].primitive(), 0.0);
+                    residual * lengths / (0.5 * mesh.normal(face).length()).sqrt()
                 }
                 // A source vertex can lie right on a hard edge.
-                Channel::Normal => residual * if sample.1.is_some() { 1.0 } else { 0.7 },
+                Channel::Normal => residual * if sample.side.is_some() { 1.0 } else { 0.7 },
                 _ => Block::ZERO,
             };
             let trust = (1.0 - Channels::sum(scaled * scaled)).max(0.0);
             if trust > 0.0 {
-                let weighted = slot.sum.mass.add(projected, weight * trust * trust).to_array();
-                slot.sum.pulls = [0, 1, 2].map(|side| slot.sum.pulls[side] + residual * weighted[side]);
+                let weighted = sum.mass.add(sample.place.projected, sample.weight * trust * trust).to_array();
+                sum.pulls = [0, 1, 2].map(|side| sum.pulls[side] + residual * weighted[side]);
             }
-        };
-        sweep(
-            &self.source.mesh,
-            mesh,
-            hosts,
-            |_, _| Moments::default(),
-            add,
-            |face, part| {
-                moments[face].mass.merge(part.mass);
-                moments[face].pulls = [0, 1, 2].map(|side| moments[face].pulls[side] + part.pulls[side]);
-            },
-        );
+        });
         moments
     }
 
@@ -149,11 +147,14 @@ impl Comparison<'_> {
         for _ in 0..STEPS {
             let step = |unknown: &Unknown, corners: &[Corner]| {
                 let (mut pull, mut mass, first) = (Block::ZERO, 0.0, corners[0]);
-                for corner in corners {
-                    let (face, row) = (corner.face(), moments[corner.face()].mass.row(corner.side()));
-                    pull += moments[face].pulls[corner.side()]
-                        - (changes[face][0] * row[0] + changes[face][1] * row[1] + changes[face][2] * row[2]);
-                    mass += row[corner.side()];
+                for &corner in corners {
+                    let [own, ahead, behind] = moments[corner.face()].mass.around(corner);
+                    let change = |corner: Corner| changes[corner.face()][corner.side()];
+                    pull += moments[corner.face()].pulls[corner.side()]
+                        - (change(corner) * own
+                            + change(corner.next()) * ahead
+                            + change(corner.previous()) * behind);
+                    mass += own;
                 }
                 let old = self.corners(mesh, first.face())[first.side()];
                 let new = old + changes[first.face()][first.side()] + pull * (DAMPING / mass);
@@ -204,29 +205,16 @@ impl Comparison<'_> {
 
     /// The largest drift of the channel, as a length on the surface.
     pub fn drift(&self, mesh: &Mesh, hosts: &mut [u32]) -> f32 {
-        // Of the squared difference over each face: its largest value, and its integral.
-        let mut faces = vec![(0.0_f32, 0.0_f32); mesh.faces.len()];
-        let add = |slot: &mut Slot<(f32, f32)>, projected, weight: f32, sample| {
-            let residual = self.residual(mesh, slot.face as usize, projected, sample).unwrap_or_default();
-            let scaled = residual
-                * self.source.channels.length(
-                    self.channel(),
-                    mesh.faces[slot.face as usize].primitive(),
-                    1.0,
-                );
+        let mut faces = vec![Difference::default(); mesh.faces.len()];
+        sweep(&self.source.mesh, mesh, hosts, &mut faces, |sum, sample| {
+            let primitive = mesh.faces[sample.place.face as usize].primitive();
+            let residual = self.residual(mesh, &sample).unwrap_or_default();
+            let scaled = residual * self.source.channels.length(self.channel(), primitive, 1.0);
             let squared = Channels::sum(scaled * scaled);
-            slot.sum = (slot.sum.0.max(squared), slot.sum.1 + weight * squared);
-        };
-        sweep(
-            &self.source.mesh,
-            mesh,
-            hosts,
-            |_, _| (0.0, 0.0),
-            add,
-            |face, part| faces[face] = (faces[face].0.max(part.0), faces[face].1 + part.1),
-        );
+            sum.merge(&Difference { largest: squared, integral: sample.weight * squared });
+        });
         let of_face = |face: usize| {
-            let ([a, b, c], (largest, integral)) = (mesh.triangle(face), faces[face]);
+            let ([a, b, c], Difference { largest, integral }) = (mesh.triangle(face), faces[face]);
             // A normal or a colour has no length; take the side of a patch of full contrast that differs as much.
             let squared = match self.channel() {
                 Channel::Uvs => largest,

@@ -5,25 +5,24 @@ mod peaks;
 mod positions;
 mod samples;
 
-use glam::Vec3;
+use wide::f32x4;
 
 use self::attributes::Comparison;
+use crate::lanes::Vec3x4;
 use crate::measure::Surface;
 use crate::mesh::{Channel, Mesh, Source};
 
 /// A vertex with more faces stays put: moving it would sweep each of them across many of the source's.
 const MOST_FACES: usize = 64;
 
-/// The share of each Jacobi step that is taken. Whole steps would overshoot, since neighbours move at once.
-const DAMPING: f32 = 0.75;
-
-/// Whether a face whose normal was `old` has turned by less than 45 degrees, and kept a third of its area.
-fn is_upright(old: Vec3, new: Vec3) -> bool {
-    let along = new.dot(old.normalize_or_zero());
-    new == old
-        || along > 0.0
-            && along * along > 0.5 * new.length_squared()
-            && new.length_squared() > 0.1 * old.length_squared()
+/// A bit for each face whose normal was `old`, and that has turned by 45 degrees or lost two thirds of its area.
+#[inline(always)]
+fn toppled(old: Vec3x4, new: Vec3x4) -> u32 {
+    let (along, old_squared, new_squared) = (new.dot(old), old.length_squared(), new.length_squared());
+    let same = (new - old).length_squared().simd_eq(f32x4::ZERO);
+    let upright = (along * (along.abs() / old_squared)).simd_gt(new_squared * 0.5)
+        & new_squared.simd_gt(old_squared * 0.1);
+    (!(same | upright)).to_bitmask()
 }
 
 /// Fits `mesh`, which is compact, and returns the drift of its attributes as a length.

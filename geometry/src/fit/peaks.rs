@@ -5,18 +5,21 @@
 
 use std::collections::BinaryHeap;
 
+use foldhash::HashMap;
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
-use super::{MOST_FACES, is_upright};
+use super::{MOST_FACES, toppled};
+use crate::lanes::{Vec3x4, four};
 use crate::measure::{Surface, Tree};
-use crate::mesh::{Corner, Mesh};
+use crate::mesh::Mesh;
 use crate::parallel::{Groups, indices};
 
 /// A peak is pulled in to this share of the record.
 const AIM: f64 = 0.85;
 /// Pulls without a new record, before giving up.
 const PATIENCE: usize = 16;
+const PROBES_AT_ONCE: usize = 16;
 const RANKED_FACES: usize = 1 << 14;
 
 /// What the fit knows of a face's peak.
@@ -48,22 +51,23 @@ struct Prober<'a> {
 }
 
 impl Prober<'_> {
+    /// The peaks of `faces`, in parallel.
+    fn peaks(&mut self, mesh: &Mesh, faces: &[u32], floor: f64) -> Vec<Peak> {
+        let samples: usize = faces.iter().map(|&face| self.guests.get(face as usize).len() / 2 + 30).sum();
+        self.samples_left = self.samples_left.saturating_sub(samples);
+        faces.par_iter().map(|&face| self.peak(mesh, face as usize, floor)).collect()
+    }
+
     /// The peak of `face`, or only `floor` if it is lower than that.
-    fn peak(&mut self, mesh: &Mesh, face: usize, floor: f64) -> Peak {
+    fn peak(&self, mesh: &Mesh, face: usize, floor: f64) -> Peak {
         let (source, level) = (self.source.mesh, Surface { mesh, tree: &self.tree });
         let (guests, mut peak) = (self.guests.get(face), Peak { distance: floor, ..Peak::default() });
-        for &guest in guests {
-            let corners = (0..3).map(|side| Corner::new(guest as usize, side));
-            for vertex in corners.filter_map(|corner| {
-                Some(&source.vertices[source.vertex_at(corner) as usize]).filter(|v| v.corner == corner)
-            }) {
-                let sample = vertex.position.as_dvec3();
-                if let (face, Some(gap)) = level.offset_beyond(sample, face, peak.distance) {
-                    peak = Peak { distance: gap.length(), face, point: sample - gap, gap };
-                }
+        for corner in source.first_corners(guests) {
+            let sample = source.vertices[source.vertex_at(corner) as usize].position.as_dvec3();
+            if let (face, Some(gap)) = level.offset_beyond(sample, face, peak.distance) {
+                peak = Peak { distance: gap.length(), face, point: sample - gap, gap };
             }
         }
-        self.samples_left = self.samples_left.saturating_sub(guests.len() / 2 + 30);
         self.overhang(mesh, face, 4, peak)
     }
 
@@ -86,7 +90,7 @@ impl Prober<'_> {
 
 /// Moves the peak's point by `step`, with the least movement of its face's corners, and lists the faces
 /// that change. Returns the old positions, or nothing if it cannot be done.
-fn pull(mesh: &mut Mesh, peak: &Peak, step: DVec3, changed: &mut Vec<usize>) -> Option<[(usize, Vec3); 3]> {
+fn pull(mesh: &mut Mesh, peak: &Peak, step: DVec3, changed: &mut Vec<u32>) -> Option<[(usize, Vec3); 3]> {
     let old = mesh.faces[peak.face].vertices.map(|v| (v as usize, mesh.vertices[v as usize].position));
     let [a, b, c] = old.map(|(_, position)| position.as_dvec3() - peak.point);
     let areas = DVec3::new(b.cross(c).length(), c.cross(a).length(), a.cross(b).length());
@@ -99,17 +103,20 @@ fn pull(mesh: &mut Mesh, peak: &Peak, step: DVec3, changed: &mut Vec<usize>) -> 
         {
             shares[side] = 0.0;
         } else {
-            changed.extend(mesh.fan(vertex).map(Corner::face));
+            changed.extend(mesh.fan(vertex).map(|corner| corner.face() as u32));
         }
     }
     changed.sort_unstable();
     changed.dedup();
     let leverage = Some(shares.length_squared()).filter(|&leverage| leverage > 0.1)?;
-    let normals: Vec<Vec3> = changed.iter().map(|&face| mesh.normal(face)).collect();
+    let normals = |mesh: &Mesh| -> Vec<Vec3x4> {
+        (0..changed.len()).step_by(4).map(|first| mesh.normals(four(changed, first))).collect()
+    };
+    let before = normals(mesh);
     for (side, &(vertex, _)) in old.iter().enumerate() {
         mesh.vertices[vertex].position += (step * (shares[side] / leverage)).as_vec3();
     }
-    if changed.iter().zip(normals).all(|(&face, normal)| is_upright(normal, mesh.normal(face))) {
+    if before.into_iter().zip(normals(mesh)).all(|(old, new)| toppled(old, new) == 0) {
         return Some(old);
     }
     old.iter().for_each(|&(vertex, position)| mesh.vertices[vertex].position = position);
@@ -122,7 +129,9 @@ struct Ranking {
     /// Faces no higher than this are left out.
     floor: f32,
     /// An entry is stale unless its bits are still those in `heights`.
-    queue: BinaryHeap<(u32, usize)>,
+    queue: BinaryHeap<(u32, u32)>,
+    /// The faces whose heights are more than guesses.
+    probed: HashMap<u32, Peak>,
 }
 
 impl Ranking {
@@ -138,24 +147,33 @@ impl Ranking {
         };
         let heights: Vec<f32> = indices(guesses.len()).map(height).collect();
         let ranked = indices(heights.len()).filter(|&face| heights[face] > floor);
-        let queue = ranked.map(|face| (heights[face].to_bits(), face)).collect::<Vec<_>>().into();
-        Self { heights, floor, queue }
+        let queue = ranked.map(|face| (heights[face].to_bits(), face as u32)).collect::<Vec<_>>().into();
+        Self { heights, floor, queue, probed: HashMap::default() }
     }
 
-    fn set(&mut self, face: usize, peak: &Peak) {
-        self.heights[face] = peak.distance as f32;
-        self.queue.extend((self.heights[face] > self.floor).then_some((self.heights[face].to_bits(), face)));
+    fn set(&mut self, face: u32, peak: Peak) {
+        let height = peak.distance as f32;
+        self.heights[face as usize] = height;
+        self.probed.insert(face, peak);
+        self.queue.extend((height > self.floor).then_some((height.to_bits(), face)));
     }
 
     /// Probes from the top down, until a peak is as high as every guess that is left.
-    fn highest(&mut self, prober: &mut Prober, mesh: &Mesh) -> Option<Peak> {
-        while let Some((height, face)) = self.queue.pop().filter(|_| prober.samples_left > 0) {
-            if height == self.heights[face].to_bits() {
-                let peak = prober.peak(mesh, face, self.floor.into());
-                self.set(face, &peak);
-                let height = self.heights[face];
-                if height > self.floor && self.queue.peek().is_none_or(|next| next.0 <= height.to_bits()) {
-                    return Some(peak);
+    fn highest(&mut self, prober: &mut Prober, mesh: &Mesh) -> Option<(u32, Peak)> {
+        let mut guessed = Vec::new();
+        while prober.samples_left > 0 {
+            match self.queue.peek().copied() {
+                Some((height, face)) if height != self.heights[face as usize].to_bits() => {
+                    _ = self.queue.pop()
+                }
+                Some((_, face)) if !self.probed.contains_key(&face) && guessed.len() < PROBES_AT_ONCE => {
+                    guessed.push(face);
+                    self.queue.pop();
+                }
+                top if guessed.is_empty() => return top.map(|(_, face)| (face, self.probed[&face])),
+                _ => {
+                    let peaks = prober.peaks(mesh, &guessed, self.floor.into());
+                    guessed.drain(..).zip(peaks).for_each(|(face, peak)| self.set(face, peak));
                 }
             }
         }
@@ -165,12 +183,12 @@ impl Ranking {
 
 pub(super) fn lower(source: Surface, mesh: &mut Mesh, hosts: &[u32], guesses: Vec<Guess>) {
     let guests = Groups::new(hosts.len(), mesh.faces.len(), |guest| hosts[guest]);
-    // This runs on one thread, so on a large mesh it gets a small share of the time.
+    // Little of this runs in parallel, so on a large mesh it gets a small share of the time.
     let samples_left = (4 * hosts.len()).min(100_000) + hosts.len() / 32;
     let mut prober = Prober { source, tree: Tree::new(mesh), guests, samples_left };
     let mut ranking = Ranking::new(&prober, mesh, guesses);
     let (mut record, mut since_record, mut changed) = (f64::INFINITY, Vec::new(), Vec::new());
-    while let Some(peak) = ranking.highest(&mut prober, mesh) {
+    while let Some((probed, peak)) = ranking.highest(&mut prober, mesh) {
         if peak.distance < record {
             record = peak.distance;
             since_record.clear();
@@ -181,9 +199,10 @@ pub(super) fn lower(source: Surface, mesh: &mut Mesh, hosts: &[u32], guesses: Ve
             break;
         };
         since_record.push(old);
-        for &face in &changed {
-            ranking.set(face, &prober.peak(mesh, face, (0.5 * record).max(ranking.floor.into())));
-        }
+        // The face that was probed need not be the one that holds its peak.
+        changed.extend((!changed.contains(&probed)).then_some(probed));
+        let peaks = prober.peaks(mesh, &changed, (0.5 * record).max(ranking.floor.into()));
+        changed.iter().zip(peaks).for_each(|(&face, peak)| ranking.set(face, peak));
     }
     for &(vertex, position) in since_record.iter().rev().flatten() {
         mesh.vertices[vertex].position = position;

@@ -1,216 +1,124 @@
 //! Points of the source, and the faces of a level that stand in for them.
 
-use glam::Vec3;
+use foldhash::HashMap;
 use rayon::prelude::*;
 use wide::f32x4;
 
-use crate::mesh::{Corner, Mesh, NONE};
-use crate::parallel::TASK;
+use crate::lanes::{each, four, sift, turned};
+use crate::mesh::{Corner, Mesh, NONE, Place, Probe, Seams};
+use crate::parallel::{TASK, split_mut};
 
-const MOST_STEPS: usize = 16;
-/// More than the faces that one task meets, or nearly.
-const SLOTS: usize = 1 << 12;
-
-/// One instruction, unlike `f32::min`.
-#[inline(always)]
-fn lesser(a: f32, b: f32) -> f32 {
-    if a < b { a } else { b }
-}
+/// Source faces whose probes fit the first-level cache.
+const BATCH: usize = 1 << 8;
 
 /// The centroid of a source face, or a source vertex.
-struct Sample {
-    /// The point is their sum, which `f32` could not hold exactly far from the origin.
-    anchor: Vec3,
-    offset: Vec3,
-    /// The area that it stands for. With these shares, quadratics are integrated exactly on a regular mesh.
-    weight: f32,
+pub(super) struct Sample<'a> {
+    /// Where it lies on the level.
+    pub place: &'a Place,
+    /// The area that it stands for.
+    pub weight: f32,
+    /// Its source face, and which corner of it if it is a vertex.
+    pub guest: usize,
+    pub side: Option<usize>,
 }
 
-impl Sample {
+/// What the samples of one face add up to.
+pub(super) trait Sum: Copy + Default + Send {
+    fn merge(&mut self, other: &Self);
+}
+
+/// One task's access to the sums: to a run of faces directly, and to any others by way of a list.
+struct Sums<'a, T> {
+    first: usize,
+    own: &'a mut [T],
+    others: Vec<(u32, T)>,
+    /// Where each face is among `others`.
+    places: HashMap<u32, usize>,
+}
+
+impl<T: Sum> Sums<'_, T> {
     #[inline(always)]
-    pub fn centroid([a, b, c]: [Vec3; 3]) -> Self {
-        Self {
-            anchor: a,
-            offset: ((b - a) + (c - a)) * (1.0 / 3.0),
-            weight: 0.375 * (b - a).cross(c - a).length(),
+    fn of(&mut self, face: u32) -> &mut T {
+        if let Some(sum) = self.own.get_mut((face as usize).wrapping_sub(self.first)) {
+            return sum;
         }
-    }
-
-    /// A corner of the face whose centroid this is.
-    pub fn vertex(&self, position: Vec3) -> Self {
-        Self { anchor: position, offset: Vec3::ZERO, weight: self.weight * (2.0 / 3.0) }
-    }
-}
-
-/// Maps points to barycentric coordinates of a face, and to height above it.
-#[derive(Clone, Copy, Default)]
-pub(super) struct FaceFrame {
-    columns: [f32x4; 3],
-    /// Turns each barycentric coordinate into the distance to the side that faces its corner.
-    altitudes: f32x4,
-    origin: Vec3,
-    pub area: f32,
-}
-
-impl FaceFrame {
-    #[inline(always)]
-    pub fn new(mesh: &Mesh, face: usize) -> Self {
-        let [a, b, c] = mesh.triangle(face);
-        let (u, v) = (b - a, c - a);
-        let normal = u.cross(v);
-        let squares = f32x4::from_array([
-            (v - u).length_squared(),
-            v.length_squared(),
-            u.length_squared(),
-            normal.length_squared(),
-        ]);
-        let inverses = f32x4::ONE / (squares + 1e-30).sqrt();
-        let inverse = inverses.to_array()[3];
-        let (normal, length) = (normal * inverse, squares.to_array()[3] * inverse);
-        let (to_b, to_c) = (v.cross(normal) * inverse, normal.cross(u) * inverse);
-        let column =
-            |axis: usize| f32x4::from_array([-to_b[axis] - to_c[axis], to_b[axis], to_c[axis], normal[axis]]);
-        Self {
-            columns: [column(0), column(1), column(2)],
-            altitudes: inverses * length,
-            origin: a,
-            area: 0.5 * length,
-        }
-    }
-
-    /// Nearly the squared distance of a projected point from the face.
-    #[inline(always)]
-    pub fn squared_distance(&self, projected: f32x4) -> f32 {
-        let ([a, b, c, _], height) = ((projected * self.altitudes).to_array(), projected.to_array()[3]);
-        let inside = lesser(lesser(a, b), lesser(c, 0.0));
-        height * height + inside * inside
-    }
-
-    /// Three barycentric coordinates, then the height.
-    #[inline(always)]
-    fn project(&self, sample: &Sample) -> f32x4 {
-        let offset = (sample.anchor - self.origin) + sample.offset;
-        let [x, y, z] = self.columns;
-        (x * offset.x + y * offset.y) + (z * offset.z + f32x4::from_array([1.0, 0.0, 0.0, 0.0]))
+        let place = *self.places.entry(face).or_insert_with(|| {
+            self.others.push((face, T::default()));
+            self.others.len() - 1
+        });
+        &mut self.others[place].1
     }
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Slot<T> {
-    pub face: u32,
-    pub frame: FaceFrame,
-    pub sum: T,
-}
-
-/// Finds the face under each sample, and keeps a sum for each face that it meets.
-struct Walker<'a, T> {
-    mesh: &'a Mesh,
-    slots: Vec<Slot<T>>,
-    sums: Vec<(u32, T)>,
-    /// The sum that a face starts with.
-    blank: fn(&Mesh, usize) -> T,
-}
-
-impl<'a, T: Copy + Default> Walker<'a, T> {
-    pub fn new(mesh: &'a Mesh, blank: fn(&Mesh, usize) -> T) -> Self {
-        let slot = Slot { face: NONE, frame: FaceFrame::default(), sum: T::default() };
-        Self { mesh, slots: vec![slot; SLOTS.min(mesh.faces.len())], sums: Vec::new(), blank }
+/// Locates the samples of the source faces from `first` on that `hosts` is for.
+#[inline(always)]
+fn locate(source: &Mesh, mesh: &Mesh, first: usize, hosts: &mut [u32], mut add: impl FnMut(Sample)) {
+    let guests =
+        sift(hosts.len(), (first as u32..).zip(hosts.iter()).map(|(guest, &host)| (guest, host != NONE)));
+    let mut weights = [0.0; BATCH];
+    let mut probes = Vec::with_capacity(guests.len() + 3);
+    for at in (0..guests.len()).step_by(4) {
+        let guests = four(&guests, at);
+        let [a, b, c] = source.triangles(guests);
+        let (anchors, offsets) =
+            (a.to_rows(f32x4::ZERO), (((b - a) + (c - a)) * f32x4::splat(1.0 / 3.0)).to_rows(f32x4::ZERO));
+        // With these shares of the area, quadratics are integrated exactly on a regular mesh.
+        let areas = ((b - a).cross(c - a).length_squared().sqrt() * 0.375).to_array();
+        let places = each(|lane| guests[lane] as usize - first);
+        each(|lane| weights[places[lane]] = areas[lane]);
+        probes.extend(each(|lane| Probe::new(anchors[lane], offsets[lane], hosts[places[lane]])));
+    }
+    probes.truncate(guests.len());
+    mesh.locate(&mut probes, Seams::Stop);
+    for (&guest, probe) in guests.iter().zip(&probes) {
+        let guest = guest as usize;
+        hosts[guest - first] = probe.place().face;
+        add(Sample { place: probe.place(), weight: weights[guest - first], guest, side: None });
     }
 
-    #[inline(always)]
-    fn slot(&mut self, face: u32) -> &mut Slot<T> {
-        let slot = &mut self.slots[face as usize % SLOTS];
-        if slot.face != face {
-            if slot.face != NONE {
-                self.sums.push((slot.face, slot.sum));
-            }
-            *slot = Slot {
-                face,
-                frame: FaceFrame::new(self.mesh, face as usize),
-                sum: (self.blank)(self.mesh, face as usize),
-            };
-        }
-        slot
-    }
-
-    /// Walks from `face` to the one nearest `sample`, without crossing a seam, and projects onto it.
-    #[inline(always)]
-    pub fn locate(&mut self, sample: &Sample, mut face: u32) -> (&mut Slot<T>, f32x4) {
-        let (mut best, mut came_from) = ((f32::INFINITY, face), NONE);
-        for _ in 0..MOST_STEPS {
-            let frame = &self.slot(face).frame;
-            let projected = frame.project(sample);
-            let ([a, b, c, _], height) =
-                ((projected * frame.altitudes).to_array(), projected.to_array()[3].abs());
-            let inside = lesser(lesser(a, b), c);
-            // Around a crease, the face beyond a side can be nearer than the one underfoot.
-            if inside >= 0.5 * height && height * height <= best.0 {
-                return (&mut self.slots[face as usize % SLOTS], projected);
-            }
-            let squared_distance = height * height + lesser(inside, 0.0) * inside;
-            if squared_distance < best.0 {
-                best = (squared_distance, face);
-            }
-            // Side `i` faces corner `i + 2`.
-            let side = usize::from(c != inside) << usize::from(c != inside && a != inside);
-            let record = &self.mesh.faces[face as usize];
-            let twin = record.twins[side];
-            if twin == Corner::NONE || twin.face() as u32 == came_from || record.is_seam(side) {
-                break;
-            }
-            (came_from, face) = (face, twin.face() as u32);
-        }
-        let slot = self.slot(best.1);
-        let projected = slot.frame.project(sample);
-        (slot, projected)
-    }
-
-    /// The sums so far, some faces in several parts. The walker is as new afterwards.
-    pub fn drain(&mut self) -> Vec<(u32, T)> {
-        for slot in self.slots.iter_mut().filter(|slot| slot.face != NONE) {
-            self.sums.push((std::mem::replace(&mut slot.face, NONE), slot.sum));
-        }
-        std::mem::take(&mut self.sums)
+    let corners = source.first_corners(&guests);
+    probes.clear();
+    probes.extend(corners.iter().map(|&corner| {
+        let vertex = &source.vertices[source.vertex_at(corner) as usize];
+        Probe::new(vertex.row(), f32x4::ZERO, hosts[corner.face() - first])
+    }));
+    mesh.locate(&mut probes, Seams::Stop);
+    for (corner, probe) in corners.iter().zip(&probes) {
+        let (guest, side) = (corner.face(), Some(corner.side()));
+        add(Sample { place: probe.place(), weight: weights[guest - first] * (2.0 / 3.0), guest, side });
     }
 }
 
-/// Finds the face of `mesh` under every sample of `source`, and moves `hosts` to those under the centroids.
-///
-/// `add` gets a partial sum for the face, the sample's projection and weight, and its source face and corner.
-/// `merge` gets the partial sums, in an order that does not depend on the threads.
-pub(super) fn sweep<T: Copy + Default + Send>(
+/// Finds the face of `mesh` under every sample of `source`, and has `add` put the sample into that face's sum,
+/// or into a part of it. The order does not depend on the threads. Moves `hosts` to the faces under the centroids.
+pub(super) fn sweep<T: Sum>(
     source: &Mesh,
     mesh: &Mesh,
     hosts: &mut [u32],
-    blank: fn(&Mesh, usize) -> T,
-    add: impl Fn(&mut Slot<T>, f32x4, f32, (usize, Option<usize>)) + Sync,
-    mut merge: impl FnMut(usize, &T),
+    sums: &mut [T],
+    add: impl Fn(&mut T, Sample) + Sync,
 ) {
-    let run = |walker: &mut Walker<T>, first: usize, hosts: &mut [u32]| {
-        for (guest, host) in (first..).zip(hosts).filter(|(_, host)| **host != NONE) {
-            let centroid = Sample::centroid(source.triangle(guest));
-            let (slot, projected) = walker.locate(&centroid, *host);
-            add(slot, projected, centroid.weight, (guest, None));
-            *host = slot.face;
-            for (side, &vertex) in source.faces[guest].vertices.iter().enumerate() {
-                let vertex = &source.vertices[vertex as usize];
-                if vertex.corner == Corner::new(guest, side) {
-                    let sample = centroid.vertex(vertex.position);
-                    let (slot, projected) = walker.locate(&sample, *host);
-                    add(slot, projected, sample.weight, (guest, Some(side)));
-                }
-            }
+    // Faces keep the order of their origins, so most samples of a task land on one run of faces.
+    let mut first = 0;
+    let runs: Vec<std::ops::Range<usize>> = (1..=hosts.len().div_ceil(TASK))
+        .map(|task| {
+            let length = mesh.faces[first..].partition_point(|face| (face.origin as usize) < task * TASK);
+            first += length;
+            first - length..first
+        })
+        .collect();
+    let owned = split_mut(sums, runs.iter().map(ExactSizeIterator::len));
+    let run = |(task, (hosts, own)): (usize, (&mut [u32], &mut [T]))| {
+        let mut sums = Sums { first: runs[task].start, own, others: Vec::new(), places: HashMap::default() };
+        for (batch, hosts) in hosts.chunks_mut(BATCH).enumerate() {
+            locate(source, mesh, task * TASK + batch * BATCH, hosts, |sample| {
+                add(sums.of(sample.place.face), sample)
+            });
         }
-        walker.drain()
+        sums.others
     };
-    // In batches, so that the partial sums never take much memory.
-    const BATCH: usize = 64 * TASK;
-    for (batch, hosts) in hosts.chunks_mut(BATCH).enumerate() {
-        let run = |walker: &mut Walker<T>, (task, hosts)| run(walker, batch * BATCH + task * TASK, hosts);
-        let sums: Vec<_> =
-            hosts.par_chunks_mut(TASK).enumerate().map_init(|| Walker::new(mesh, blank), run).collect();
-        sums.iter().flatten().for_each(|(face, sum)| merge(*face as usize, sum));
-    }
+    let others: Vec<_> = hosts.par_chunks_mut(TASK).zip(owned).enumerate().map(run).collect();
+    others.iter().flatten().for_each(|(face, sum)| sums[*face as usize].merge(sum));
 }
 
 /// The weighted products of a face's barycentric coordinates, summed over its samples. A lane is a corner.
@@ -230,11 +138,8 @@ impl Mass {
     /// Returns the weighted coordinates.
     #[inline(always)]
     pub fn add(&mut self, projected: f32x4, weight: f32) -> f32x4 {
-        let ([a, b, c, height], weighted) = (projected.to_array(), projected * weight);
-        self.merge(Self {
-            diagonal: weighted * projected,
-            coupling: weighted * f32x4::from_array([b, c, a, height]),
-        });
+        let weighted = projected * weight;
+        self.merge(Self { diagonal: weighted * projected, coupling: weighted * turned(projected) });
         weighted
     }
 
@@ -244,9 +149,10 @@ impl Mass {
         self.coupling += other.coupling;
     }
 
+    /// The weights of a corner with itself, with the next corner and with the one before.
     #[inline(always)]
-    pub fn row(&self, side: usize) -> [f32; 3] {
-        let ([aa, bb, cc, _], [ab, bc, ca, _]) = (self.diagonal.to_array(), self.coupling.to_array());
-        [[aa, ab, ca], [ab, bb, bc], [ca, bc, cc]][side]
+    pub fn around(&self, corner: Corner) -> [f32; 3] {
+        let (diagonal, coupling) = (self.diagonal.as_array(), self.coupling.as_array());
+        [diagonal[corner.side()], coupling[corner.side()], coupling[corner.previous().side()]]
     }
 }

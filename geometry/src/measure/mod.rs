@@ -5,14 +5,18 @@
 
 mod carve;
 mod cover;
+mod trace;
 mod tree;
 mod triangle;
 
-use glam::DVec3;
+use std::ops::Range;
+
+use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
 use self::carve::Carver;
 use self::cover::Cover;
+use self::trace::Trace;
 pub(crate) use self::tree::Tree;
 use self::triangle::Triangle;
 use crate::mesh::{Mesh, NONE, Source};
@@ -27,7 +31,7 @@ fn tolerance(found: f64) -> f64 {
     (found * SLACK).max(NEGLIGIBLE)
 }
 
-/// The upper bound that goes with the result of [`farthest`].
+/// The upper bound that goes with the result of [`between`] or [`farthest`].
 pub(crate) fn bound(found: f64) -> f64 {
     if found * SLACK < NEGLIGIBLE { 0.0 } else { tolerance(found) }
 }
@@ -67,37 +71,78 @@ impl Surface<'_> {
     }
 }
 
-/// The largest distance found from a face of `from` to `to`, or `found` if that is larger.
+/// The largest distance found between `source` and a `level`, in either direction, or `found` if that is larger.
 ///
-/// `hint` gives a face of `to` near each face of `from`: `NONE` if it knows of none, or `None` to skip the face.
-pub(crate) fn farthest(
+/// If the level was made from the source, `hosts` has a face of it near each source face. Those with none are skipped.
+pub(crate) fn between(source: Surface, level: Surface, hosts: Option<&[u32]>, found: f64) -> f64 {
+    let Some(hosts) = hosts else {
+        return farthest(level.mesh, source, |_| true, farthest(source.mesh, level, |_| true, found));
+    };
+    let trace = Trace::new(source.mesh, level.mesh, hosts);
+    let found = in_waves(source.mesh, level, found, |search, faces| {
+        let trails = trace.trails(faces.clone());
+        for (face, trails) in faces.zip(&trails) {
+            if !trace.proves(face, trails, tolerance(search.found)) && hosts[face] != NONE {
+                search.near = hosts[face] as usize;
+                search.prove(source.mesh.triangle(face));
+            }
+        }
+    });
+    in_waves(level.mesh, source, found, |search, faces| {
+        for face in faces.filter(|&face| !trace.covers(face)) {
+            search.near = trace.guest(face);
+            search.prove(level.mesh.triangle(face));
+        }
+    })
+}
+
+/// The largest distance found from a `wanted` face of `from` to `to`, or `found` if that is larger.
+pub(crate) fn farthest(from: &Mesh, to: Surface, wanted: impl Fn(usize) -> bool + Sync, found: f64) -> f64 {
+    in_waves(from, to, found, |search, faces| {
+        faces.filter(|&face| wanted(face)).for_each(|face| search.prove(from.triangle(face)));
+    })
+}
+
+/// One task's share of the search.
+struct Search<'a> {
+    to: Surface<'a>,
+    found: f64,
+    /// A face of `to` near the next triangle.
+    near: usize,
+    cover: Cover,
+    carver: Carver,
+}
+
+impl Search<'_> {
+    /// Raises `found` until all of `triangle` lies within its tolerance.
+    fn prove(&mut self, triangle: [Vec3; 3]) {
+        let mut seed = self.near;
+        self.near = match self.cover.proves(triangle, self.to.mesh, &mut seed, tolerance(self.found) as f32) {
+            true => seed,
+            false => self.carver.carve(triangle.map(Vec3::as_dvec3), &self.to, self.near, &mut self.found),
+        };
+    }
+}
+
+/// Runs `task` on all faces of `from`, and returns the largest distance found.
+fn in_waves(
     from: &Mesh,
     to: Surface,
-    hint: impl Fn(usize) -> Option<u32> + Sync,
     mut found: f64,
+    task: impl Fn(&mut Search, Range<usize>) + Sync,
 ) -> f64 {
     let task_count = from.faces.len().div_ceil(FACES_PER_TASK);
     // Tasks share what they have found only between waves, so timing cannot change the result.
     // A first, thin wave brings the tolerance near its final value, which makes the others cheap.
     for wave in [0..1, 1..8, 8..64] {
         let tasks: Vec<usize> = (0..task_count).filter(|task| wave.contains(&(task * 37 % 64))).collect();
-        let run = |(cover, carver): &mut (Cover, Carver), &task: &usize| {
-            let (mut found, mut near) = (found, 0);
-            for face in task * FACES_PER_TASK..from.faces.len().min((task + 1) * FACES_PER_TASK) {
-                let Some(hint) = hint(face) else { continue };
-                let triangle = from.triangle(face);
-                near = if hint == NONE { near } else { hint as usize };
-                let mut seed = near;
-                if cover.proves(triangle, to.mesh, &mut seed, tolerance(found) as f32) {
-                    near = seed;
-                } else {
-                    near = carver.carve(triangle.map(|corner| corner.as_dvec3()), &to, near, &mut found);
-                }
-            }
-            found
+        let start = || Search { to, found, near: 0, cover: Cover::new(), carver: Carver::default() };
+        let run = |search: &mut Search, &number: &usize| {
+            (search.found, search.near) = (found, 0);
+            task(search, number * FACES_PER_TASK..from.faces.len().min((number + 1) * FACES_PER_TASK));
+            search.found
         };
-        let results = tasks.par_iter().map_init(|| (Cover::new(), Carver::default()), run);
-        found = results.reduce(|| found, f64::max);
+        found = tasks.par_iter().map_init(start, run).reduce(|| found, f64::max);
     }
     found
 }

@@ -1,10 +1,11 @@
 //! A tree of boxes over a mesh's faces, for nearest-face queries. The faces' spatial order is its shape.
 
-use glam::{DVec3, Vec3};
+use glam::DVec3;
 use rayon::prelude::*;
 use wide::f32x4;
 
 use super::triangle::Triangle;
+use crate::lanes::{each, greater, lesser};
 use crate::mesh::Mesh;
 use crate::parallel::indices;
 
@@ -17,19 +18,29 @@ struct Node {
     max: [f32x4; 3],
 }
 
+/// The lowest and the highest corner of a box, each with a lane to ignore.
+type Bounds = [f32x4; 2];
+
+const EMPTY: Bounds = [f32x4::INFINITY, f32x4::NEG_INFINITY];
+
+#[inline(always)]
+fn join(a: Bounds, b: Bounds) -> Bounds {
+    [lesser(a[0], b[0]), greater(a[1], b[1])]
+}
+
 impl Node {
-    fn new(child: impl Fn(usize) -> Option<(Vec3, Vec3)>) -> Self {
-        let boxes = [0, 1, 2, 3].map(|lane| child(lane).unwrap_or((Vec3::INFINITY, Vec3::NEG_INFINITY)));
-        Self {
-            min: [0, 1, 2].map(|axis| f32x4::from_array(boxes.map(|(min, _)| min[axis]))),
-            max: [0, 1, 2].map(|axis| f32x4::from_array(boxes.map(|(_, max)| max[axis]))),
-        }
+    #[inline(always)]
+    fn new(children: [Bounds; 4]) -> Self {
+        let corner = |which: usize| {
+            let [x, y, z, _] = f32x4::transpose(each(|lane| children[lane][which]));
+            [x, y, z]
+        };
+        Self { min: corner(0), max: corner(1) }
     }
 
-    fn bounds(&self) -> (Vec3, Vec3) {
-        let min = self.min.map(|lanes| lanes.to_array().into_iter().fold(f32::INFINITY, f32::min));
-        let max = self.max.map(|lanes| lanes.to_array().into_iter().fold(f32::NEG_INFINITY, f32::max));
-        (min.into(), max.into())
+    fn bounds(&self) -> Bounds {
+        let [min, max] = [self.min, self.max].map(|[x, y, z]| f32x4::transpose([x, y, z, z]));
+        each(|lane| [min[lane], max[lane]]).into_iter().fold(EMPTY, join)
     }
 }
 
@@ -42,15 +53,16 @@ impl Tree {
     pub fn new(mesh: &Mesh) -> Self {
         let leaf = |leaf: usize| {
             let faces = leaf * LEAF_FACES..mesh.faces.len().min((leaf + 1) * LEAF_FACES);
-            let boxes =
-                faces.map(|face| mesh.triangle(face)).map(|[a, b, c]| (a.min(b).min(c), a.max(b).max(c)));
-            boxes.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+            let vertices = faces.flat_map(|face| &mesh.faces[face].vertices);
+            vertices.map(|&vertex| [mesh.vertices[vertex as usize].row(); 2]).fold(EMPTY, join)
         };
         let count = mesh.faces.len().div_ceil(4 * LEAF_FACES);
-        let mut layers =
-            vec![indices(count).map(|node| Node::new(|lane| leaf(4 * node + lane))).collect::<Vec<_>>()];
+        let mut layers = vec![
+            indices(count).map(|node| Node::new(each(|lane| leaf(4 * node + lane)))).collect::<Vec<_>>(),
+        ];
         while let Some(below) = layers.last().filter(|layer| layer.len() > 1) {
-            let parent = |node: usize| Node::new(|lane| below.get(4 * node + lane).map(Node::bounds));
+            let parent =
+                |node: usize| Node::new(each(|lane| below.get(4 * node + lane).map_or(EMPTY, Node::bounds)));
             layers.push(indices(below.len().div_ceil(4)).map(parent).collect());
         }
         Self { layers }

@@ -1,15 +1,16 @@
 //! From a mesh's primitives to its working form.
 
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use glam::Vec3;
 use rayon::prelude::*;
+use wide::f32x4;
 
 use super::weld::{Welded, bits, weld_exactly, weld_nearly};
 use super::{CELL_VERTICES, Channels, Corner, Cut, Face, Mesh, NONE, Vertex, connect, slivers, wedges};
 use crate::Geometry;
-use crate::parallel::{Groups, TASK, indices};
+use crate::lanes::{greater, lesser, row, vector};
+use crate::parallel::{Groups, TASK, indices, marks};
 
 /// Border vertices this close, as a share of the mesh's size, are one vertex.
 const WELD_TOLERANCE: f32 = 1e-6;
@@ -28,16 +29,17 @@ pub(crate) struct Frame {
 impl Frame {
     /// The frame for the vertices that the triangles of `primitives` use.
     pub fn new<'a>(primitives: impl IntoIterator<Item = &'a Geometry>) -> Self {
-        let empty = (Vec3::INFINITY, Vec3::NEG_INFINITY);
-        let join = |a: (Vec3, Vec3), b: (Vec3, Vec3)| (a.0.min(b.0), a.1.max(b.1));
+        let empty = (f32x4::INFINITY, f32x4::NEG_INFINITY);
+        let join = |a: (f32x4, f32x4), b: (f32x4, f32x4)| (lesser(a.0, b.0), greater(a.1, b.1));
         let bound = |primitive: &Geometry| {
-            let point = |&index: &u32| Vec3::from(primitive.positions[index as usize]);
+            let point = |&index: &u32| row(primitive.positions[index as usize].into(), 0.0);
             let chunks = primitive.indices.par_chunks(4 * TASK);
             chunks
                 .map(|chunk| chunk.iter().map(point).map(|p| (p, p)).fold(empty, join))
                 .reduce(|| empty, join)
         };
         let (min, max) = primitives.into_iter().map(bound).fold(empty, join);
+        let (min, max) = (vector(min), vector(max));
         let size = (max - min).max_element().max(min.abs().max_element() * 1e-20).max(1e-30);
         let scale = 1024.0 / f32::from_bits(size.to_bits() & f32::INFINITY.to_bits());
         Self { scale, min: min * scale + 0.0, size: size * scale }
@@ -90,21 +92,19 @@ impl<'a> Input<'a> {
 
     fn weld(&self, frame: Frame) -> Welded {
         let count = self.first_vertex[self.primitives.len()] as usize;
-        let positions: Vec<Vec3> = indices(count)
-            .map(|number| {
-                let (primitive, local) = Self::locate(&self.first_vertex, number);
-                Vec3::from(self.primitives[primitive].positions[local]) * frame.scale
-            })
-            .collect();
-        let used: Vec<AtomicBool> = indices(count).map(|_| AtomicBool::new(false)).collect();
+        let position = |number: usize| {
+            let (primitive, local) = Self::locate(&self.first_vertex, number);
+            Vec3::from(self.primitives[primitive].positions[local]) * frame.scale
+        };
+        let used = marks(count);
         indices(self.triangle_count()).for_each(|number| {
             self.triangle(number).1.iter().for_each(|&vertex| used[vertex as usize].store(true, Relaxed));
         });
-        weld_exactly(&positions, |vertex| used[vertex].load(Relaxed), frame.min, frame.size)
+        weld_exactly(count, position, |vertex| used[vertex].load(Relaxed), frame)
     }
 
-    /// The mesh of the triangles that have three distinct points, and each corner's input vertex.
-    fn connect(&self, welded: &Welded) -> (Mesh, Vec<[u32; 3]>) {
+    /// The mesh of the triangles that have three distinct points, and each face's number in the input.
+    fn connect(&self, welded: &Welded) -> (Mesh, Vec<u32>) {
         let points = |inputs: [u32; 3]| inputs.map(|vertex| welded.point_of[vertex as usize]);
         let lowest: Vec<u32> = indices(self.triangle_count())
             .map(|number| {
@@ -114,18 +114,13 @@ impl<'a> Input<'a> {
             .collect();
         let order = Groups::new(lowest.len(), welded.points.len(), |number| lowest[number]).items;
         drop(lowest);
-        let (faces, inputs): (Vec<Face>, Vec<[u32; 3]>) = indices(order.len())
-            .map(|face| {
-                let (primitive, inputs) = self.triangle(order[face] as usize);
-                let flags = (primitive as u32) << 8;
-                (
-                    Face { vertices: points(inputs), twins: [Corner::NONE; 3], flags, origin: face as u32 },
-                    inputs,
-                )
-            })
-            .unzip();
-        drop(order);
-        (connect::connect(&welded.points, faces, &inputs), inputs)
+        let face = |face: usize| {
+            let (primitive, inputs) = self.triangle(order[face] as usize);
+            let flags = (primitive as u32) << 8;
+            Face { vertices: points(inputs), twins: [Corner::NONE; 3], flags, origin: face as u32 }
+        };
+        let input = |corner: Corner| self.triangle(order[corner.face()] as usize).1[corner.side()];
+        (connect::connect(&welded.points, indices(order.len()).map(face).collect(), &input), order)
     }
 }
 
@@ -143,7 +138,7 @@ impl Source {
     pub fn new(primitives: &[Geometry], frame: Frame, channels: Channels) -> Self {
         let input = Input::new(primitives);
         let mut welded = input.weld(frame);
-        let (mut mesh, mut inputs) = input.connect(&welded);
+        let (mut mesh, mut order) = input.connect(&welded);
 
         // Only a border can be a crack, so a closed mesh skips the search for near misses.
         let border: Vec<Vec3> = indices(mesh.vertices.len())
@@ -168,13 +163,14 @@ impl Source {
                 .point_of
                 .iter_mut()
                 .for_each(|point| *point = target.get(*point as usize).copied().unwrap_or(NONE));
-            drop((mesh, inputs));
-            (mesh, inputs) = input.connect(&welded);
+            drop((mesh, order));
+            (mesh, order) = input.connect(&welded);
         }
         drop(welded);
 
         mesh.cuts = cuts(&mesh);
         if primitives.len() > 1 || !channels.list.is_empty() {
+            let inputs: Vec<_> = order.par_iter().map(|&number| input.triangle(number as usize).1).collect();
             wedges::assign(&mut mesh, &input, &inputs, &channels);
         }
         slivers::remove_flat_faces(&mut mesh, &channels);

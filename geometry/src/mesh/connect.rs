@@ -19,18 +19,18 @@ struct Linker<'a> {
     points: &'a [Vec3],
     faces: &'a [Face],
     /// Each corner's vertex in the input.
-    inputs: &'a [[u32; 3]],
+    input: &'a (dyn Fn(Corner) -> u32 + Sync),
     twins: Vec<AtomicU32>,
 }
 
 /// Fills in the twins of `faces`, whose vertices are `points`, and makes a mesh of them.
-pub(super) fn connect(points: &[Vec3], mut faces: Vec<Face>, inputs: &[[u32; 3]]) -> Mesh {
+pub(super) fn connect(points: &[Vec3], mut faces: Vec<Face>, input: &(dyn Fn(Corner) -> u32 + Sync)) -> Mesh {
     let dense = |corner: Corner| corner.face() * 3 + corner.side();
     let by_point =
         Groups::new(faces.len() * 3, points.len(), |corner| faces[corner / 3].vertices[corner % 3]);
     let corners_at =
         |point: usize| by_point.get(point).iter().map(|&c| Corner::new(c as usize / 3, c as usize % 3));
-    let linker = Linker { points, faces: &faces, inputs, twins: slots(faces.len() * 3, NONE) };
+    let linker = Linker { points, faces: &faces, input, twins: slots(faces.len() * 3, NONE) };
     let mut vertices: Vec<Vertex> = indices(points.len())
         .map(|point| {
             let (corner, flags) = match linker.link_simple_fan(corners_at(point)) {
@@ -146,7 +146,7 @@ impl Linker<'_> {
             // The two sides of one triangle.
             return -8.0;
         }
-        let input = |corner: Corner| self.inputs[corner.face()][corner.side()];
+        let input = self.input;
         let shared = u8::from(input(a) == input(b.next())) + u8::from(input(a.next()) == input(b));
         let same_primitive = self.faces[a.face()].primitive() == self.faces[b.face()].primitive();
 

@@ -63,7 +63,7 @@ impl Channels {
             })
             .collect();
         if faceted {
-            *geometry = geometry.with_derived_normals(Shading::Flat);
+            *geometry = std::mem::take(geometry).with_derived_normals(Shading::Flat);
         } else {
             geometry.normals = like.normals.as_ref().map(|_| lanes(blocks(Channel::Normal), 0));
         }

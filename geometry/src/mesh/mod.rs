@@ -9,21 +9,26 @@ mod build;
 mod connect;
 mod export;
 mod holes;
+mod locate;
 mod parts;
 mod skinning;
 mod slivers;
 mod wedges;
 mod weld;
 
+use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
 use rayon::prelude::*;
+use wide::f32x4;
 
 pub(crate) use attributes::{Block, Channel, Channels};
 pub(crate) use build::{Frame, Source};
+pub(crate) use locate::{Place, Probe, Seams};
 pub(crate) use parts::{Part, Parts};
 pub(crate) use weld::weld_exactly;
 
-use crate::parallel::{Selection, TASK};
+use crate::lanes::{Vec3x4, each};
+use crate::parallel::{Selection, TASK, by_fours, indices};
 
 /// No corner, vertex or face.
 pub(crate) const NONE: u32 = u32::MAX;
@@ -31,8 +36,12 @@ pub(crate) const NONE: u32 = u32::MAX;
 /// Vertices in a cell: with their faces they fit a core's second-level cache.
 const CELL_VERTICES: u32 = 1 << 13;
 
+/// Up to this many faces, time hardly matters, so a level is made with more care.
+pub(crate) const SMALL_MESH: usize = 1 << 17;
+
 /// A corner of a face, and the half-edge that leaves it. Four times the face, plus 0, 1 or 2.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
+#[repr(transparent)]
 pub(crate) struct Corner(pub u32);
 
 impl Corner {
@@ -63,14 +72,15 @@ impl Corner {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
 pub(crate) struct Vertex {
     pub position: Vec3,
+    /// An estimate of how far collapses have moved the surface here.
+    pub drift: f32,
     /// Where its fan starts; on a border, the half-edge without a twin. None once the vertex is gone.
     pub corner: Corner,
     pub flags: u32,
-    /// An estimate of how far collapses have moved the surface here.
-    pub drift: f32,
 }
 
 impl Vertex {
@@ -84,6 +94,12 @@ impl Vertex {
     pub const MERGED: u32 = 8;
     /// On another mesh's border too. The decimator makes it a pin or a junction.
     pub const SHARED: u32 = 16;
+
+    /// The position, and a lane to ignore that makes it one load.
+    #[inline(always)]
+    pub fn row(&self) -> f32x4 {
+        bytemuck::pod_read_unaligned(&bytemuck::bytes_of(self)[..size_of::<f32x4>()])
+    }
 
     pub fn is_locked(&self) -> bool {
         self.flags & (Self::PINNED | Self::JUNCTION | Self::CARD) != 0
@@ -185,6 +201,49 @@ impl Mesh {
         ]
     }
 
+    #[inline(always)]
+    pub fn positions(&self, vertices: [u32; 4]) -> Vec3x4 {
+        Vec3x4::from_rows(each(|lane| self.vertices[vertices[lane] as usize].row())).0
+    }
+
+    #[inline(always)]
+    pub fn triangles(&self, faces: [u32; 4]) -> [Vec3x4; 3] {
+        let [p, q, r, s] = each(|lane| &self.faces[faces[lane] as usize].vertices);
+        [
+            self.positions([p[0], q[0], r[0], s[0]]),
+            self.positions([p[1], q[1], r[1], s[1]]),
+            self.positions([p[2], q[2], r[2], s[2]]),
+        ]
+    }
+
+    /// As [`normal`](Self::normal).
+    #[inline(always)]
+    pub fn normals(&self, faces: [u32; 4]) -> Vec3x4 {
+        let [a, b, c] = self.triangles(faces);
+        (b - a).cross(c - a)
+    }
+
+    pub fn area(&self) -> f64 {
+        let areas =
+            by_fours(self.faces.len(), |faces| self.normals(faces).length_squared().sqrt().to_array());
+        let sum = |areas: &[f32]| areas.iter().map(|&area| f64::from(area)).sum::<f64>();
+        0.5 * areas.par_chunks(TASK).map(sum).collect::<Vec<_>>().iter().sum::<f64>()
+    }
+
+    /// The corners of `faces` at which fans start. Over all faces, that is one for each vertex.
+    #[inline(always)]
+    pub fn first_corners(&self, faces: &[u32]) -> Vec<Corner> {
+        let (mut corners, mut count) = (vec![Corner::NONE; 3 * faces.len()], 0);
+        for &face in faces {
+            for (side, &vertex) in self.faces[face as usize].vertices.iter().enumerate() {
+                corners[count] = Corner::new(face as usize, side);
+                count += usize::from(self.vertices[vertex as usize].corner == corners[count]);
+            }
+        }
+        corners.truncate(count);
+        corners
+    }
+
     /// A face's normal, with twice its area for a length.
     pub fn normal(&self, face: usize) -> Vec3 {
         let [a, b, c] = self.triangle(face);
@@ -207,30 +266,30 @@ impl Mesh {
     pub fn compact(&mut self, references: &mut [u32]) {
         let faces = Selection::new(self.faces.len(), |face| self.faces[face].is_alive());
         let vertices = Selection::new(self.vertices.len(), |vertex| self.vertices[vertex].is_alive());
-        references.par_iter_mut().with_min_len(TASK).for_each(|face| {
-            while self.faces.get(*face as usize).is_some_and(|face| !face.is_alive()) {
-                *face = self.faces[*face as usize].origin;
+        let heir = |mut face: usize| {
+            while self.faces.get(face).is_some_and(|face| !face.is_alive()) {
+                face = self.faces[face].origin as usize;
             }
-            *face = faces.rank.get(*face as usize).copied().unwrap_or(NONE);
-        });
+            faces.rank.get(face).copied().unwrap_or(NONE)
+        };
+        let heirs: Vec<u32> = indices(self.faces.len()).map(heir).collect();
+        let references = references.par_iter_mut().with_min_len(TASK);
+        references.for_each(|face| *face = heirs.get(*face as usize).copied().unwrap_or(NONE));
+        drop(heirs);
         let moved = |corner: Corner| {
             faces
                 .rank
                 .get(corner.face())
                 .map_or(Corner::NONE, |&face| Corner::new(face as usize, corner.side()))
         };
-        self.vertices =
-            vertices.gather(|old| Vertex { corner: moved(self.vertices[old].corner), ..self.vertices[old] });
-        self.faces = faces.gather(|old| {
-            let face = self.faces[old];
-            Face {
-                vertices: face.vertices.map(|v| vertices.rank[v as usize]),
-                twins: face.twins.map(moved),
-                ..face
-            }
+        vertices.retain(&mut self.vertices, |vertex| Vertex { corner: moved(vertex.corner), ..vertex });
+        faces.retain(&mut self.faces, |face| Face {
+            vertices: face.vertices.map(|vertex| vertices.rank[vertex as usize]),
+            twins: face.twins.map(moved),
+            ..face
         });
         if !self.wedges.is_empty() {
-            self.wedges = faces.gather(|old| self.wedges[old]);
+            faces.retain(&mut self.wedges, |wedges| wedges);
         }
         for cut in &mut self.cuts {
             (cut.vertex, cut.face) = (vertices.rank[cut.vertex as usize], faces.rank[cut.face as usize]);

@@ -80,34 +80,39 @@ impl Channels {
         }
     }
 
-    /// The faces of `mesh`, which is compact, in `pose`. It is only good for measuring: its vertices have no fans.
+    /// The faces of `mesh`, which is compact, in `pose`. It is only good for measuring: where the pose opens a
+    /// seam, a vertex's `corner` is any of its own.
     pub fn posed(&self, mesh: &Mesh, pose: &Pose) -> Mesh {
-        let mut posed = Mesh { faces: mesh.faces.clone(), face_count: mesh.face_count, ..Mesh::default() };
+        let (vertices, faces) = (mesh.vertices.clone(), mesh.faces.clone());
+        let mut posed = Mesh { vertices, faces, face_count: mesh.face_count, ..Mesh::default() };
         if mesh.values.is_empty() {
-            return Mesh { vertices: mesh.vertices.clone(), ..posed };
+            return posed;
         }
-        let mut vertex_of = vec![0; mesh.values.len() / self.stride()];
+        let mut position_of = vec![Vec3::ZERO; mesh.values.len() / self.stride()];
         for (wedge, primitive, position) in Self::wedges(mesh) {
-            vertex_of[wedge] = posed.vertices.len() as u32;
             let position = self.place(&mesh.values[wedge * self.stride()..], primitive, position, pose);
             // Past this, squared lengths would overflow. Only a broken pose gets there.
-            let position = position.map(|value| if value.abs() < 1e18 { value } else { 1e18 });
-            posed.vertices.push(Vertex { position, corner: Corner::NONE, flags: 0, drift: 0.0 });
+            position_of[wedge] = position.map(|value| if value.abs() < 1e18 { value } else { 1e18 });
         }
-        posed
-            .faces
-            .iter_mut()
-            .zip(&mesh.wedges)
-            .for_each(|(face, wedges)| face.vertices = wedges.map(|wedge| vertex_of[wedge as usize]));
+        for vertex in 0..mesh.vertices.len() {
+            let mut copy = vertex;
+            for (place, corner) in mesh.fan(vertex).enumerate() {
+                let position = position_of[mesh.wedges[corner.face()][corner.side()] as usize];
+                if place == 0 || position == posed.vertices[vertex].position {
+                    (copy, posed.vertices[vertex].position) = (vertex, position);
+                } else if position != posed.vertices[copy].position {
+                    copy = posed.vertices.len();
+                    posed.vertices.push(Vertex { position, corner, ..mesh.vertices[vertex] });
+                }
+                posed.faces[corner.face()].vertices[corner.side()] = copy as u32;
+            }
+        }
         // A pose can open a seam, as between lips.
         for corner in (0..posed.faces.len()).flat_map(|face| (0..3).map(move |side| Corner::new(face, side)))
         {
-            let at = |corner: Corner| posed.vertices[posed.vertex_at(corner) as usize].position;
-            if mesh
-                .twin(corner)
-                .get()
-                .is_some_and(|twin| at(corner) != at(twin.next()) || at(corner.next()) != at(twin))
-            {
+            let at = |corner: Corner| posed.vertex_at(corner);
+            let is_open = |twin: Corner| at(corner) != at(twin.next()) || at(corner.next()) != at(twin);
+            if mesh.twin(corner).get().is_some_and(is_open) {
                 posed.faces[corner.face()].twins[corner.side()] = Corner::NONE;
             }
         }

@@ -3,27 +3,36 @@
 use rayon::prelude::*;
 
 use super::{Channels, Corner, Face, Mesh, NONE};
-use crate::parallel::indices;
+use crate::lanes::{each, greater};
+use crate::parallel::{by_fours, indices};
 
 /// One flip can expose the next, as along a chain of stitched T-junctions.
 const MOST_ROUNDS: usize = 16;
 /// Looking further around a vertex could be quadratic.
 const LARGEST_FAN: usize = 64;
 
-/// The longest side of a face that has no area.
+/// Whether each of `faces` has no area.
 #[inline(always)]
+fn are_flat(mesh: &Mesh, faces: [u32; 4]) -> [bool; 4] {
+    let [a, b, c] = mesh.triangles(faces);
+    let longest =
+        greater(greater((b - a).length_squared(), (c - b).length_squared()), (a - c).length_squared());
+    let flat = (b - a).cross(c - a).length_squared().simd_le(longest * 1e-14 * longest).to_bitmask();
+    each(|lane| flat >> lane & 1 == 1)
+}
+
+/// The longest side of a face that has no area.
 fn flat_side(mesh: &Mesh, face: usize) -> Option<Corner> {
     let [a, b, c] = mesh.triangle(face);
     let lengths = [b - a, c - b, a - c].map(|side| side.length_squared());
-    let longest = lengths[0].max(lengths[1]).max(lengths[2]);
-    let flat =
-        (b - a).cross(c - a).length_squared() <= 1e-14 * longest * longest && mesh.faces[face].is_alive();
-    flat.then(|| Corner::new(face, lengths.iter().position(|&length| length == longest).unwrap_or(0)))
+    let longest =
+        (1..3).fold(0, |longest, side| if lengths[side] > lengths[longest] { side } else { longest });
+    (mesh.faces[face].is_alive() && are_flat(mesh, [face as u32; 4])[0]).then(|| Corner::new(face, longest))
 }
 
 pub(super) fn remove_flat_faces(mesh: &mut Mesh, channels: &Channels) {
-    let mut flat: Vec<usize> =
-        indices(mesh.faces.len()).filter(|&face| flat_side(mesh, face).is_some()).collect();
+    let at_first = by_fours(mesh.faces.len(), |faces| are_flat(mesh, faces));
+    let mut flat: Vec<usize> = indices(at_first.len()).filter(|&face| at_first[face]).collect();
     for _ in 0..MOST_ROUNDS {
         for &face in &flat {
             match flat_side(mesh, face) {

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use glam::{IVec3, Vec3};
 use rayon::prelude::*;
 
-use super::NONE;
+use super::{Frame, NONE};
 use crate::parallel::{Selection, indices, slots};
 
 pub(crate) struct Welded {
@@ -16,35 +16,36 @@ pub(crate) struct Welded {
     pub point_of: Vec<u32>,
 }
 
-/// Merges equal positions. `min` and `side` give a cube that holds those that are `used`; the others are left out.
+/// Merges the equal ones among `count` positions in working coordinates. Those that are not `used` are left out.
 pub(crate) fn weld_exactly(
-    positions: &[Vec3],
+    count: usize,
+    position_of: impl Fn(usize) -> Vec3 + Sync,
     used: impl Fn(usize) -> bool + Sync,
-    min: Vec3,
-    side: f32,
+    frame: Frame,
 ) -> Welded {
-    let scale = (1 << 20) as f32 / side;
-    let grid =
-        |vertex: usize| ((positions[vertex] - min) * scale).to_array().map(|v| (v as u32).min((1 << 20) - 1));
+    let scale = (1 << 20) as f32 / frame.size;
+    let grid = |vertex: usize| {
+        ((position_of(vertex) - frame.min) * scale).to_array().map(|v| (v as u32).min((1 << 20) - 1))
+    };
     let key = |vertex: usize| match used(vertex) {
         true => u64::from(morton(grid(vertex).map(|v| v >> 10))) << 32 | vertex as u64,
         false => u64::MAX,
     };
-    let mut order: Vec<u64> = indices(positions.len()).map(key).collect();
+    let mut order: Vec<u64> = indices(count).map(key).collect();
     order.par_sort_unstable();
     order.truncate(order.partition_point(|&key| key != u64::MAX));
     let vertex = |key: u64| key as u32 as usize;
     order.par_chunk_by_mut(|a, b| a >> 32 == b >> 32).filter(|run| run.len() > 1).for_each(|run| {
         run.sort_unstable_by_key(|&key| {
-            (morton(grid(vertex(key)).map(|v| v % 1024)), bits(positions[vertex(key)]))
+            (morton(grid(vertex(key)).map(|v| v % 1024)), bits(position_of(vertex(key))))
         });
     });
 
-    let position = |place: usize| positions[vertex(order[place])];
+    let position = |place: usize| position_of(vertex(order[place]));
     let distinct = Selection::new(order.len(), |place| {
         place == 0 || order[place] >> 32 != order[place - 1] >> 32 || position(place) != position(place - 1)
     });
-    let point_of = slots(positions.len(), NONE);
+    let point_of = slots(count, NONE);
     indices(order.len())
         .for_each(|place| point_of[vertex(order[place])].store(distinct.rank[place + 1] - 1, Relaxed));
     Welded {

@@ -103,7 +103,8 @@ fn pack_level(level: &Level, grid: Option<&Bounds>, target_count: usize) -> Pack
     packed.primitives = (level.primitives.par_iter().enumerate())
         .filter(|(_, geometry)| !geometry.indices.is_empty())
         .map(|(place, geometry)| {
-            let shaded = geometry.normals.is_none().then(|| geometry.with_derived_normals(Shading::Flat));
+            let shaded =
+                geometry.normals.is_none().then(|| geometry.clone().with_derived_normals(Shading::Flat));
             let geometry = shaded.as_ref().unwrap_or(geometry);
             let mut primitive = pack_primitive(geometry, grid);
             primitive.deformation = deformation::pack(geometry, target_count);

@@ -48,7 +48,7 @@ fn a_crease_angle_splits_only_hard_edges() {
 #[test]
 fn smooth_normals_reach_across_split_vertices_and_keep_the_triangles() {
     let source = unwelded(&bare(shapes::icosphere(1e-12, 2)));
-    let shaded = source.with_derived_normals(Shading::Crease(0.7));
+    let shaded = source.clone().with_derived_normals(Shading::Crease(0.7));
     for (&position, &normal) in shaded.positions.iter().zip(shaded.normals.as_ref().unwrap()) {
         assert!((Vec3::from(position) * 1e12).dot(normal.into()) > 0.999);
     }

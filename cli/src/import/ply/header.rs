@@ -1,5 +1,7 @@
 //! PLY's header, and the reading of the values that it describes.
 
+use rayon::prelude::*;
+
 use crate::error::{Fallible, Locate, fail};
 use crate::import::lines::{number, quoted};
 
@@ -161,6 +163,25 @@ impl Body<'_> {
             Scalar::F64 => self.take().map(f64::from_le_bytes),
         };
         value.ok_or_else(truncated)
+    }
+
+    /// The indices of a whole element at once, if it is stored as scanners do: little-endian, and all triangles.
+    pub fn next_triangles(&mut self, element: &Element) -> Option<Vec<u32>> {
+        let [Property { length: Some(Scalar::U8), value: Scalar::I32 | Scalar::U32, .. }] =
+            element.properties[..]
+        else {
+            return None;
+        };
+        let (records, rest) = self.rest.split_at_checked(element.count.checked_mul(13)?)?;
+        let records = records.as_chunks::<13>().0.par_iter().with_min_len(1 << 14);
+        let indices = |[_, indices @ ..]: &[u8; 13]| bytemuck::pod_read_unaligned::<[u32; 3]>(indices);
+        // Anything odd is left to the general reader, which names the record.
+        let is_plain =
+            |record: &[u8; 13]| record[0] == 3 && indices(record).iter().all(|&index| index < 1 << 31);
+        (self.encoding == Encoding::LittleEndian && records.clone().all(is_plain)).then(|| {
+            self.rest = rest;
+            records.map(indices).collect::<Vec<_>>().into_flattened()
+        })
     }
 
     /// The next bytes, in little-endian order.

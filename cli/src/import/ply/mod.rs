@@ -166,6 +166,13 @@ impl Faces {
         let are_strips = element.name == "tristrips";
         let uvs = list(&["texcoord"]).filter(|_| !are_strips);
         warn_of_unread(element, &[indices, uvs.unwrap_or(indices)], warnings);
+        if !are_strips
+            && self.vertices.is_empty()
+            && let Some(vertices) = body.next_triangles(element)
+        {
+            (self.vertices, self.sizes) = (vertices, vec![3; element.count]);
+            return Ok(());
+        }
         for_each_record(element, body, |_, lists| match &lists[indices][..] {
             strips if are_strips => self.add_strips(strips),
             [] | [_] | [_, _] => {

@@ -1,0 +1,139 @@
+//! Four vectors at once. Only exactly rounded operations are used, so every CPU gives the same bits.
+
+use std::ops::{Add, Mul, Sub};
+
+use glam::Vec3;
+use wide::f32x4;
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Vec3x4 {
+    pub x: f32x4,
+    pub y: f32x4,
+    pub z: f32x4,
+}
+
+impl Vec3x4 {
+    /// From four rows that each hold a vector and one more number.
+    #[inline(always)]
+    pub fn from_rows(rows: [f32x4; 4]) -> (Self, f32x4) {
+        let [x, y, z, rest] = f32x4::transpose(rows);
+        (Self { x, y, z }, rest)
+    }
+
+    #[inline(always)]
+    pub fn to_rows(self, rest: f32x4) -> [f32x4; 4] {
+        f32x4::transpose([self.x, self.y, self.z, rest])
+    }
+
+    #[inline(always)]
+    pub fn dot(self, other: Self) -> f32x4 {
+        self.x * other.x + self.y * other.y + self.z * other.z
+    }
+
+    #[inline(always)]
+    pub fn cross(self, other: Self) -> Self {
+        Self {
+            x: self.y * other.z - self.z * other.y,
+            y: self.z * other.x - self.x * other.z,
+            z: self.x * other.y - self.y * other.x,
+        }
+    }
+
+    #[inline(always)]
+    pub fn length_squared(self) -> f32x4 {
+        self.dot(self)
+    }
+
+    /// This in the lanes of `mask`, and `other` in the rest.
+    #[inline(always)]
+    pub fn if_else(self, mask: f32x4, other: Self) -> Self {
+        Self {
+            x: mask.select(self.x, other.x),
+            y: mask.select(self.y, other.y),
+            z: mask.select(self.z, other.z),
+        }
+    }
+}
+
+impl Add for Vec3x4 {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self { x: self.x + other.x, y: self.y + other.y, z: self.z + other.z }
+    }
+}
+
+impl Sub for Vec3x4 {
+    type Output = Self;
+
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        Self { x: self.x - other.x, y: self.y - other.y, z: self.z - other.z }
+    }
+}
+
+impl Mul<f32x4> for Vec3x4 {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(self, factor: f32x4) -> Self {
+        Self { x: self.x * factor, y: self.y * factor, z: self.z * factor }
+    }
+}
+
+/// `array::from_fn` for the four lanes, but always inlined.
+#[inline(always)]
+pub(crate) fn each<T>(mut lane: impl FnMut(usize) -> T) -> [T; 4] {
+    [lane(0), lane(1), lane(2), lane(3)]
+}
+
+/// Four of `items` from `first` on. The last is repeated where they run out.
+#[inline(always)]
+pub(crate) fn four<T: Copy>(items: &[T], first: usize) -> [T; 4] {
+    match items[first..].first_chunk() {
+        Some(&chunk) => chunk,
+        None => each(|lane| items[(first + lane).min(items.len() - 1)]),
+    }
+}
+
+#[inline(always)]
+pub(crate) fn row(vector: Vec3, rest: f32) -> f32x4 {
+    f32x4::from_array([vector.x, vector.y, vector.z, rest])
+}
+
+#[inline(always)]
+pub(crate) fn vector(row: f32x4) -> Vec3 {
+    Vec3::from_slice(row.as_array())
+}
+
+/// The first three lanes turned by one, with the last left in place.
+#[inline(always)]
+pub(crate) fn turned(row: f32x4) -> f32x4 {
+    let [x, y, z, rest] = row.to_array();
+    f32x4::from_array([y, z, x, rest])
+}
+
+/// `b` unless `a` is less, on every CPU and for NaN too.
+#[inline(always)]
+pub(crate) fn lesser(a: f32x4, b: f32x4) -> f32x4 {
+    a.simd_lt(b).select(a, b)
+}
+
+/// Likewise.
+#[inline(always)]
+pub(crate) fn greater(a: f32x4, b: f32x4) -> f32x4 {
+    a.simd_gt(b).select(a, b)
+}
+
+/// Those of `items` that are marked true, picked without a branch. There are at most `most` items.
+#[inline(always)]
+pub(crate) fn sift<T: Copy + Default>(most: usize, items: impl Iterator<Item = (T, bool)>) -> Vec<T> {
+    let (mut kept, mut count) = (vec![T::default(); most], 0);
+    items.for_each(|(item, wanted)| {
+        kept[count] = item;
+        count += usize::from(wanted);
+    });
+    kept.truncate(count);
+    kept
+}

@@ -1,0 +1,169 @@
+//! The quickest proof, for a level that was made from the source: one continuous map that serves both directions.
+//!
+//! Each source vertex gets a foot on the level, and each source edge a trail from foot to foot. The distance
+//! to one face is convex, so an edge is near if its feet are, and the points where its trail crosses an edge.
+//! The three trails of a face make a loop, which can be filled in if the level's vertices inside it are near too.
+//!
+//! The proven faces thus map onto the level without a tear. So they cover each face of the level that has an
+//! enclosed vertex, unless the rim of their image runs through it.
+
+mod trail;
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+
+use rayon::prelude::*;
+
+use self::trail::{Feet, Trail, fingerprint};
+use super::triangle::Triangle;
+use crate::lanes::{each, four, sift};
+use crate::mesh::{Corner, Mesh, NONE};
+use crate::parallel::{indices, marks, slots};
+
+const MOST_ENCLOSED: usize = 3;
+
+pub(super) struct Trace<'a> {
+    source: &'a Mesh,
+    level: &'a Mesh,
+    feet: Feet<'a>,
+    /// For each vertex of the level, the crossings of a loop around it alone.
+    loops: Vec<u64>,
+    /// The lowest proven face whose loop holds it, if any does.
+    enclosed_by: Vec<AtomicU32>,
+    /// For each face of the level, whether the trail of a border or of an unproven face runs through it.
+    on_rim: Vec<AtomicBool>,
+}
+
+impl<'a> Trace<'a> {
+    /// `hosts` has a face of `level` near each face of `source`, or none.
+    pub fn new(source: &'a Mesh, level: &'a Mesh, hosts: &[u32]) -> Self {
+        let around = |vertex: usize| {
+            let crossing = |corner: Corner| fingerprint(corner.previous()).wrapping_sub(fingerprint(corner));
+            level.fan(vertex).map(crossing).fold(0, u64::wrapping_add)
+        };
+        Self {
+            source,
+            level,
+            feet: Feet::new(source, level, hosts),
+            loops: indices(level.vertices.len()).map(around).collect(),
+            enclosed_by: slots(level.vertices.len(), NONE),
+            on_rim: marks(level.faces.len()),
+        }
+    }
+
+    /// The trails of `faces`. Of two twins the lower is followed, so that both agree.
+    pub fn trails(&self, faces: Range<usize>) -> Vec<[Trail; 3]> {
+        let first = Corner::new(faces.start, 0);
+        let sides = |face: usize| {
+            let record = &self.source.faces[face];
+            let feet = record.vertices.map(|vertex| self.feet.faces[vertex as usize]);
+            [0, 1, 2].map(|side| {
+                let (edge, twin) = (Corner::new(face, side), record.twins[side]);
+                let is_due = (feet[side] != feet[(side + 1) % 3]) & ((edge < twin) | (twin < first));
+                ([edge.min(twin).0, edge.max(twin).0], is_due)
+            })
+        };
+        let mut trails = vec![[Trail::default(); 3]; faces.len()];
+        let edges = sift(3 * faces.len(), faces.clone().flat_map(sides));
+        for first in (0..edges.len()).step_by(4) {
+            let edges = four(&edges, first);
+            for (edge, trail) in
+                edges.iter().zip(self.feet.follow(each(|lane| Corner(edges[lane][0])), |_| {}))
+            {
+                for (corner, trail) in [(Corner(edge[0]), trail), (Corner(edge[1]), trail.reversed())] {
+                    if let Some(trails) = trails.get_mut(corner.face().wrapping_sub(faces.start)) {
+                        trails[corner.side()] = trail;
+                    }
+                }
+            }
+        }
+        trails
+    }
+
+    /// True proves that all of `face` lies within `tolerance` of the level; false proves nothing.
+    #[inline(always)]
+    pub fn proves(&self, face: usize, trails: &[Trail; 3], tolerance: f64) -> bool {
+        let record = &self.source.faces[face];
+        let limit = (tolerance * tolerance) as f32;
+        let is_near = |side: usize| {
+            (self.feet.squared_distance(record.vertices[side]) <= limit)
+                & (trails[side].squared_distance <= limit)
+        };
+        let crossings = trails.iter().map(|trail| trail.crossings).fold(0, u64::wrapping_add);
+        let proven = is_near(0) & is_near(1) & is_near(2)
+            && (crossings == 0 || self.fills(face, crossings, tolerance));
+        if !proven || record.twins.contains(&Corner::NONE) {
+            self.mark_rim(face, proven);
+        }
+        proven
+    }
+
+    /// Whether a loop with these `crossings` goes around only vertices that are near `face`. If so, marks them.
+    fn fills(&self, face: usize, crossings: u64, tolerance: f64) -> bool {
+        let corners = self.source.faces[face]
+            .vertices
+            .map(|vertex| self.level.faces[self.feet.faces[vertex as usize] as usize].vertices);
+        let (mut inside, candidates) = ([NONE; MOST_ENCLOSED], corners.as_flattened());
+        let Some(count) =
+            (1..=MOST_ENCLOSED).find(|&count| self.explain(crossings, candidates, &mut inside[..count]))
+        else {
+            return false;
+        };
+        let triangle = Triangle::new(self.source, face);
+        let is_near = |&vertex: &u32| {
+            triangle.squared_distance(self.level.vertices[vertex as usize].position.as_dvec3())
+                <= tolerance * tolerance
+        };
+        let filled = inside[..count].iter().all(is_near);
+        if filled {
+            inside[..count]
+                .iter()
+                .for_each(|&vertex| _ = self.enclosed_by[vertex as usize].fetch_min(face as u32, Relaxed));
+        }
+        filled
+    }
+
+    /// Fills `inside` with `candidates` whose own loops add up to `crossings`, if it can.
+    fn explain(&self, crossings: u64, candidates: &[u32], inside: &mut [u32]) -> bool {
+        let rest = |vertex: u32| crossings.wrapping_sub(self.loops[vertex as usize]);
+        match inside {
+            [] => crossings == 0,
+            [last] => {
+                *last = candidates
+                    .iter()
+                    .fold(NONE, |found, &vertex| if rest(vertex) == 0 { vertex } else { found });
+                *last != NONE
+            }
+            [first, others @ ..] => candidates.iter().enumerate().any(|(at, &vertex)| {
+                *first = vertex;
+                self.explain(rest(vertex), &candidates[at + 1..], others)
+            }),
+        }
+    }
+
+    #[cold]
+    fn mark_rim(&self, face: usize, proven: bool) {
+        for (side, twin) in self.source.faces[face].twins.into_iter().enumerate() {
+            if !proven || twin == Corner::NONE {
+                let edge = Corner::new(face, side).min(twin);
+                self.feet.follow([edge; 4], |face| self.on_rim[face].store(true, Relaxed));
+            }
+        }
+    }
+
+    /// Once every source face has been tried: whether the proven ones cover this face of the level.
+    pub fn covers(&self, face: usize) -> bool {
+        !self.on_rim[face].load(Relaxed) && self.enclosing(face).is_some()
+    }
+
+    /// Likewise: a source face near this face of the level.
+    pub fn guest(&self, face: usize) -> usize {
+        self.enclosing(face).unwrap_or(self.level.faces[face].origin) as usize
+    }
+
+    fn enclosing(&self, face: usize) -> Option<u32> {
+        let vertices = self.level.faces[face].vertices.iter();
+        vertices.map(|&vertex| self.enclosed_by[vertex as usize].load(Relaxed)).find(|&guest| guest != NONE)
+    }
+}

@@ -1,0 +1,189 @@
+//! The source's vertices and edges, laid onto a level. Any feet and trails would do for the proof, but near
+//! ones make it succeed.
+
+use rayon::prelude::*;
+use wide::f32x4;
+
+use crate::lanes::{Vec3x4, each, greater, lesser};
+use crate::mesh::{Corner, Mesh, NONE, Probe, Seams, Vertex};
+use crate::parallel::filled;
+
+/// The least barycentric coordinate of a foot, so that rounding cannot put it beside its face.
+const INSET: f32 = 1e-4;
+const FEET_AT_ONCE: usize = 1 << 8;
+const MOST_CROSSINGS: usize = 48;
+
+/// A half-edge's 64-bit hash. Sums of them tell which edges a loop crosses, in whatever order.
+#[inline(always)]
+pub(super) fn fingerprint(corner: Corner) -> u64 {
+    let bits = u64::from(corner.0).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    (bits ^ bits >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93).swap_bytes()
+}
+
+/// At least the square of a `gap` that was worked out in `f32` from vectors of up to this squared length.
+#[inline(always)]
+fn squared_bound(gap: Vec3x4, squared_length: f32x4) -> f32x4 {
+    gap.length_squared() * 1.01 + squared_length * 1e-10
+}
+
+/// Between 0 and 1, even for NaN.
+#[inline(always)]
+fn clamped(share: f32x4) -> f32x4 {
+    lesser(greater(share, f32x4::ZERO), f32x4::ONE)
+}
+
+/// The way of a source edge from foot to foot. The default is that between two feet on one face.
+#[derive(Clone, Copy, Default)]
+pub(in crate::measure) struct Trail {
+    /// The fingerprints of the half-edges that it leaves faces by, less those that it enters by.
+    pub crossings: u64,
+    /// The largest from a crossing to the edge. Infinite if it got lost.
+    pub squared_distance: f32,
+}
+
+impl Trail {
+    pub fn reversed(self) -> Self {
+        Self { crossings: self.crossings.wrapping_neg(), ..self }
+    }
+}
+
+/// A point of the level for each vertex of the source.
+pub(super) struct Feet<'a> {
+    pub source: &'a Mesh,
+    pub level: &'a Mesh,
+    pub faces: Vec<u32>,
+    /// The way from the vertex to its foot, then the square of that; infinite for a vertex without a host.
+    offsets: Vec<f32x4>,
+}
+
+impl<'a> Feet<'a> {
+    pub fn new(source: &'a Mesh, level: &'a Mesh, hosts: &[u32]) -> Self {
+        let count = source.vertices.len();
+        let (mut faces, mut offsets) = (filled(count, 0), filled(count, f32x4::splat(f32::INFINITY)));
+        let place = |((faces, offsets), vertices): ((&mut [u32], &mut [f32x4]), &[Vertex])| {
+            let host = |vertex: &Vertex| Some(hosts[vertex.corner.face()]).filter(|&host| host != NONE);
+            let start = |vertex: &Vertex| Probe::new(vertex.row(), f32x4::ZERO, host(vertex).unwrap_or(0));
+            let mut probes: Vec<Probe> = vertices.iter().map(start).collect();
+            level.locate(&mut probes, Seams::Cross);
+            for first in (0..probes.len()).step_by(4) {
+                let lanes = each(|lane| (first + lane).min(probes.len() - 1));
+                let (places, vertices) = (lanes.map(|at| probes[at].place()), lanes.map(|at| &vertices[at]));
+                let [a, b, c] = level.triangles(each(|lane| places[lane].face));
+                let (u, v, a) = (b - a, c - a, a - Vec3x4::from_rows(each(|lane| vertices[lane].row())).0);
+                let shares = Vec3x4::from_rows(each(|lane| places[lane].projected)).0;
+                let [of_a, of_b, of_c] = [shares.x, shares.y, shares.z].map(|share| clamped(share) + INSET);
+                let offset = a + (u * of_b + v * of_c) * (f32x4::ONE / (of_a + of_b + of_c));
+                let reach = a.length_squared() + u.length_squared() + v.length_squared();
+                let rows = offset.to_rows(squared_bound(offset, reach));
+                for lane in (0..4.min(faces.len() - first)).filter(|&lane| host(vertices[lane]).is_some()) {
+                    (faces[first + lane], offsets[first + lane]) = (places[lane].face, rows[lane]);
+                }
+            }
+        };
+        let outputs = faces.par_chunks_mut(FEET_AT_ONCE).zip(offsets.par_chunks_mut(FEET_AT_ONCE));
+        outputs.zip(source.vertices.par_chunks(FEET_AT_ONCE)).for_each(place);
+        Self { source, level, faces, offsets }
+    }
+
+    pub fn squared_distance(&self, vertex: u32) -> f32 {
+        self.offsets[vertex as usize].as_array()[3]
+    }
+
+    /// Follows the level's section by a plane through the two feet of each edge, and shows `visit` the faces.
+    #[inline(always)]
+    pub fn follow(&self, edges: [Corner; 4], mut visit: impl FnMut(usize)) -> [Trail; 4] {
+        let (source, level) = (self.source, self.level);
+        let from = each(|lane| source.vertex_at(edges[lane]));
+        let to = each(|lane| source.vertex_at(edges[lane].next()));
+        let offset = |ends: [u32; 4]| Vec3x4::from_rows(each(|lane| self.offsets[ends[lane] as usize])).0;
+        let (starts, goals) =
+            (each(|lane| self.faces[from[lane] as usize]), each(|lane| self.faces[to[lane] as usize]));
+        starts.iter().for_each(|&face| visit(face as usize));
+
+        // Vectors are from the start of the edge.
+        let (origin, foot) = (source.positions(from), offset(from));
+        let along = source.positions(to) - origin;
+        let [a, b, c] = level.triangles(starts);
+        let leftward = (b - a).cross(c - a).cross(along + offset(to) - foot);
+        let placed = |position: Vec3x4| Bank {
+            point: position - origin,
+            left: (position - origin - foot).dot(leftward),
+        };
+        let [a, b, c] = [placed(a), placed(b), placed(c)];
+
+        // The way out is by the side that runs from right to left.
+        let (by_second, by_third) = (!b.is_left() & c.is_left(), !c.is_left() & a.is_left());
+        let mut right = c.if_else(by_third, b.if_else(by_second, a));
+        let mut left = a.if_else(by_third, c.if_else(by_second, b));
+        let side =
+            |lane: usize| (by_second.to_bitmask() >> lane & 1) + 2 * (by_third.to_bitmask() >> lane & 1);
+        let mut exits = each(|lane| Corner::new(starts[lane] as usize, side(lane) as usize));
+
+        let per_length = along * (f32x4::ONE / along.length_squared());
+        let mut arrived = each(|lane| starts[lane] == goals[lane]);
+        let (mut going, mut crossings, mut worst) = (each(|lane| !arrived[lane]), [0_u64; 4], f32x4::ZERO);
+        for _ in 0..MOST_CROSSINGS {
+            // A lane that has stopped goes through the motions.
+            let entries = each(
+                #[inline(always)]
+                |lane| {
+                    let twin = level.twin(exits[lane]);
+                    going[lane] &= twin != Corner::NONE;
+                    std::hint::select_unpredictable(going[lane], twin, exits[lane])
+                },
+            );
+            let across = left.point - right.point;
+            let point = right.point + across * clamped(right.left / (right.left - left.left));
+            let gap = point - along * clamped(point.dot(per_length));
+            let squared = squared_bound(gap, point.length_squared() + across.length_squared());
+            let counts =
+                f32x4::from_array(each(|lane| f32::from_bits(u32::from(going[lane]).wrapping_neg())));
+            worst = greater(squared & counts, worst);
+            for lane in 0..4 {
+                let crossing = fingerprint(exits[lane]).wrapping_sub(fingerprint(entries[lane]));
+                crossings[lane] = crossings[lane].wrapping_add(crossing);
+                arrived[lane] |= entries[lane].face() == goals[lane] as usize;
+                visit(entries[lane].face());
+                going[lane] &= !arrived[lane];
+            }
+            if going == [false; 4] {
+                break;
+            }
+            let far = placed(level.positions(each(|lane| level.vertex_at(entries[lane].previous()))));
+            (right, left) = (right.if_else(far.is_left(), far), far.if_else(far.is_left(), left));
+            let is_left = far.is_left().to_bitmask();
+            exits = each(|lane| {
+                std::hint::select_unpredictable(
+                    is_left >> lane & 1 == 1,
+                    entries[lane].next(),
+                    entries[lane].previous(),
+                )
+            });
+        }
+        let worst = worst.to_array();
+        each(|lane| Trail {
+            crossings: crossings[lane],
+            squared_distance: if arrived[lane] { worst[lane] } else { f32::INFINITY },
+        })
+    }
+}
+
+/// One end of the edge that each of four trails crosses next.
+#[derive(Clone, Copy)]
+struct Bank {
+    point: Vec3x4,
+    /// How far to the left of the trail, in some unit.
+    left: f32x4,
+}
+
+impl Bank {
+    #[inline(always)]
+    fn is_left(self) -> f32x4 {
+        self.left.simd_ge(f32x4::ZERO)
+    }
+
+    #[inline(always)]
+    fn if_else(self, mask: f32x4, other: Self) -> Self {
+        Self { point: self.point.if_else(mask, other.point), left: mask.select(self.left, other.left) }
+    }
+}
