@@ -1,77 +1,15 @@
 //! The header and the table of sections.
 
-use std::fmt;
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::FormatError;
-
-/// The first eight bytes of every blob. Text-mode transfers change them.
-pub const MAGIC: [u8; 8] = *b"\x89WSG\r\n\x1a\n";
-
-/// The version that this crate writes, and the newest that it reads.
-pub const FORMAT_VERSION: u32 = 1;
+use crate::{FORMAT_VERSION, FormatError, MAGIC, Tag};
 
 pub(crate) const SECTION_ALIGNMENT: u64 = 16;
 pub(crate) const REQUIRED: u16 = 1;
 const MAX_SECTIONS: u32 = 256;
-
-/// The four-letter name of a section.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
-#[repr(transparent)]
-pub struct Tag(pub [u8; 4]);
-
-impl Tag {
-    pub(crate) const NAMES: Self = Self(*b"NAME");
-    pub(crate) const MESHES: Self = Self(*b"MESH");
-    pub(crate) const LEVELS: Self = Self(*b"LEVL");
-    pub(crate) const PRIMITIVES: Self = Self(*b"PRIM");
-    pub(crate) const NODES: Self = Self(*b"NODE");
-    pub(crate) const SCENES: Self = Self(*b"SCEN");
-    pub(crate) const ROOTS: Self = Self(*b"ROOT");
-    pub(crate) const MATERIALS: Self = Self(*b"MATL");
-    pub(crate) const SAMPLERS: Self = Self(*b"SAMP");
-    pub(crate) const TEXTURES: Self = Self(*b"TEXR");
-    pub(crate) const VERTICES: Self = Self(*b"VERT");
-    pub(crate) const INDICES: Self = Self(*b"INDX");
-    pub(crate) const TEXELS: Self = Self(*b"TEXL");
-    pub(crate) const MESH_DEFORMATIONS: Self = Self(*b"MDEF");
-    pub(crate) const PRIMITIVE_DEFORMATIONS: Self = Self(*b"PDEF");
-    pub(crate) const MORPH_TARGETS: Self = Self(*b"MORF");
-    pub(crate) const JOINT_BOUNDS: Self = Self(*b"JBND");
-    pub(crate) const SKINS: Self = Self(*b"SKIN");
-    pub(crate) const JOINTS: Self = Self(*b"JOIN");
-    pub(crate) const RIGS: Self = Self(*b"RIGS");
-    pub(crate) const CLIPS: Self = Self(*b"CLIP");
-    pub(crate) const TRACKS: Self = Self(*b"TRAK");
-    pub(crate) const NUMBERS: Self = Self(*b"NUMS");
-    pub(crate) const DEFORMATION: Self = Self(*b"DEFM");
-
-    /// The sections without which a blob cannot be drawn. The others only set it in motion.
-    pub(crate) const ESSENTIAL: &[Self] = &[
-        Self::NAMES,
-        Self::MESHES,
-        Self::LEVELS,
-        Self::PRIMITIVES,
-        Self::NODES,
-        Self::SCENES,
-        Self::ROOTS,
-        Self::MATERIALS,
-        Self::SAMPLERS,
-        Self::TEXTURES,
-        Self::VERTICES,
-        Self::INDICES,
-        Self::TEXELS,
-    ];
-}
-
-impl fmt::Display for Tag {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.escape_ascii().fmt(f)
-    }
-}
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]

@@ -25,12 +25,12 @@ mod reader;
 mod reference;
 mod scene;
 mod tables;
+mod tag;
 mod texture;
 mod validate;
 mod writer;
 
 pub use animation::{Clip, Interpolation, Joint, Property, RestPose, Rig, Skin, Track};
-pub use container::{FORMAT_VERSION, MAGIC, Tag};
 pub use deformation::{
     Influence, JointBounds, MeshDeformation, MorphTarget, PackedDeformation, PackedMorphTarget,
     PrimitiveDeformation,
@@ -44,5 +44,6 @@ pub use mesh::{
 pub use reader::Blob;
 pub use reference::{Name, OptionalIndex};
 pub use scene::{Node, Scene};
+pub use tag::{FORMAT_VERSION, MAGIC, Tag};
 pub use texture::{MAX_TEXTURE_SIZE, Mip, Texture, TextureFormat};
 pub use writer::BlobBuilder;

@@ -1,33 +1,9 @@
-//! Morph targets, poses, and posing a geometry.
+//! Poses, and posing a geometry.
 
 use glam::{Mat3, Vec3};
 use wsg_formats::Influence;
 
 use crate::Geometry;
-
-/// Offsets that are added to a geometry's vertices, times a weight. Each list has one for each vertex.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Morph {
-    /// In mesh units.
-    pub positions: Vec<[f32; 3]>,
-    /// Added to the normals.
-    pub normals: Option<Vec<[f32; 3]>>,
-    /// Added to the tangents.
-    pub tangents: Option<Vec<[f32; 3]>>,
-}
-
-impl Morph {
-    /// A target that moves positions alone.
-    pub fn new(positions: Vec<[f32; 3]>) -> Self {
-        Self { positions, ..Self::default() }
-    }
-
-    /// Positions, normals and tangents.
-    pub(crate) fn lists(&self) -> [Option<&[[f32; 3]]>; 3] {
-        [Some(&self.positions), self.normals.as_deref(), self.tangents.as_deref()]
-    }
-}
 
 /// A deformation of a mesh: morphs first, then joints. The default is the rest pose.
 #[derive(Clone, Debug, Default, PartialEq)]

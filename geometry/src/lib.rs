@@ -10,15 +10,18 @@
 //! ```
 
 mod builder;
-mod chain;
 mod collapse;
 mod decimate;
 mod deform;
 mod error;
 mod fit;
+mod frame;
 mod gauge;
+mod generate;
 mod geometry;
 mod lanes;
+mod level;
+mod limits;
 mod measure;
 mod mesh;
 mod normals;
@@ -27,15 +30,19 @@ mod pack;
 mod parallel;
 pub mod shapes;
 mod symmetric;
+mod validate;
+mod weld;
 
-pub use chain::{Chain, Level, Obstacle, Shortfall, border_points, extend_levels, generate_levels};
-pub use deform::{Morph, Pose};
+pub use deform::Pose;
 pub use error::GeometryError;
-pub use geometry::{Geometry, MAX_TRIANGLES};
+pub use generate::{border_points, extend_levels, generate_levels};
+pub use geometry::{Geometry, Morph};
+pub use level::{Chain, Level, Obstacle, Shortfall};
+pub use limits::MAX_TRIANGLES;
 pub use normals::Shading;
 pub use options::{LevelOptions, MaxError, Targets};
 pub use pack::{Precision, pack_mesh};
 pub use wsg_formats::Influence;
 
 /// Rises whenever the same input and options can give other levels. Caches of baked output key on it.
-pub const ALGORITHM_VERSION: u32 = 1;
+pub const ALGORITHM_VERSION: u32 = 2;

@@ -5,9 +5,11 @@ use rayon::prelude::*;
 use wide::f32x4;
 
 use crate::Geometry;
+use crate::frame::Frame;
 use crate::lanes::{Vec3x4, each, greater, row, vector};
-use crate::mesh::{Frame, NONE, weld_exactly};
+use crate::limits::NONE;
 use crate::parallel::{Groups, TASK, by_fours, indices, ranges};
+use crate::weld::weld_exactly;
 
 /// Around a position with more corners than this, faces are only compared with their mean.
 const MOST_CORNERS_TO_COMPARE: usize = 256;

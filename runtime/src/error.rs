@@ -36,6 +36,8 @@ pub enum Error {
     EmptyTarget { width: u32, height: u32 },
     #[error("the target must be a single-sampled colour attachment; this one is {0:?}")]
     BadTarget(wgpu::TextureFormat),
+    #[error("cannot read it back: {0}")]
+    Unreadable(&'static str),
     #[error("the {0} is out of range or not a number")]
     OutOfRange(&'static str),
     #[error("the {0} has been removed")]

@@ -140,6 +140,14 @@ impl Gpu {
 
     /// Reads a word-aligned range of bytes from a buffer with `COPY_SRC` usage. Stalls the GPU.
     pub fn read_buffer<T: Pod>(&self, buffer: &wgpu::Buffer, bytes: Range<u64>) -> Result<Vec<T>, Error> {
+        let is_aligned = (bytes.start | bytes.end).is_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT);
+        Error::check_range(
+            "range to read",
+            is_aligned && bytes.start <= bytes.end && bytes.end <= buffer.size(),
+        )?;
+        if !buffer.usage().contains(wgpu::BufferUsages::COPY_SRC) {
+            return Err(Error::Unreadable("a buffer needs COPY_SRC usage"));
+        }
         let size = bytes.end - bytes.start;
         if size == 0 {
             return Ok(Vec::new());
@@ -149,8 +157,12 @@ impl Gpu {
 
     /// Reads an `Rgba8Unorm` or `Rgba8UnormSrgb` texture with `COPY_SRC` usage. Stalls the GPU.
     pub fn read_image(&self, texture: &wgpu::Texture) -> Result<Image, Error> {
-        if texture.format().remove_srgb_suffix() != wgpu::TextureFormat::Rgba8Unorm {
-            return Err(Error::BadTarget(texture.format()));
+        let is_plain = texture.format().remove_srgb_suffix() == wgpu::TextureFormat::Rgba8Unorm
+            && (texture.sample_count(), texture.depth_or_array_layers()) == (1, 1);
+        if !is_plain || !texture.usage().contains(wgpu::TextureUsages::COPY_SRC) {
+            return Err(Error::Unreadable(
+                "a texture needs COPY_SRC usage, and one layer of single RGBA8 samples",
+            ));
         }
         let (width, height) = (texture.width(), texture.height());
         let pitch = (width * 4).next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);

@@ -48,5 +48,7 @@ fn run(args: &Args) -> anyhow::Result<Outcome> {
 
 /// `text` with its control characters spelled out, so that a name cannot steer a terminal.
 fn printable(text: &str) -> String {
-    text.chars().map(|it| if it.is_control() { it.escape_default().to_string() } else { it.into() }).collect()
+    let steers =
+        |it: char| it.is_control() || matches!(it, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().map(|it| if steers(it) { it.escape_default().to_string() } else { it.into() }).collect()
 }

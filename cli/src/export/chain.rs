@@ -1,6 +1,7 @@
 //! The source again as a `.glb`, with every mesh's whole chain of levels.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::path::Path;
 
 use rayon::prelude::*;
@@ -48,7 +49,10 @@ pub(crate) fn with_levels(
         true => reopen(path, &mut model, options)?,
         false => convert(&mut model, &jobs)?,
     };
-    let write = |(index, (job, chain))| write_levels(&mut document, &model, index, job, chain);
+    let placed: HashSet<usize> = model.placements.iter().map(|placement| placement.mesh).collect();
+    let write = |(index, (job, chain))| {
+        write_levels(&mut document, &model, (index, placed.contains(&index)), job, chain)
+    };
     let meshes: Vec<_> = jobs.iter().zip(&chains).enumerate().map(write).collect();
     link::link_all(
         &mut document,
@@ -113,7 +117,7 @@ fn convert(model: &mut Model, jobs: &[MeshJob]) -> Fallible<Document> {
 fn write_levels(
     document: &mut Document,
     model: &Model,
-    index: usize,
+    (index, is_placed): (usize, bool),
     job: &MeshJob,
     chain: &Chain,
 ) -> LevelMeshes {
@@ -153,8 +157,7 @@ fn write_levels(
     }
     // A mesh that no node draws has only its name to tie its levels together.
     let name = if job.mesh.name.is_empty() { format!("mesh{first}") } else { job.mesh.name.clone() };
-    let is_placed = || model.placements.iter().any(|placement| placement.mesh == index);
-    if meshes.len() > 1 && (!job.mesh.name.is_empty() || !is_placed()) {
+    if meshes.len() > 1 && (!job.mesh.name.is_empty() || !is_placed) {
         for (number, &mesh) in meshes.iter().enumerate().skip(usize::from(!job.mesh.name.is_empty())) {
             *field(&mut document.json["meshes"][mesh], "name") = format!("{name}_LOD{number}").into();
         }

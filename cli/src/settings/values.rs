@@ -222,6 +222,11 @@ pub enum LodStyle {
 
 macro_rules! spelled {
     ($name:ty, $form:literal, $($variant:ident = $word:literal),*) => {
+        impl $name {
+            /// Every word that it parses from.
+            pub const WORDS: &[&str] = &[$($word),*];
+        }
+
         impl FromStr for $name {
             type Err = ValueError;
 

@@ -85,16 +85,11 @@ fn automatic_chains_come_to_an_end_and_soups_reach_a_tenth() {
         }
     }
     options.settings.ratios = "0.1".parse().ok();
-    // Two meshes of the time machine are grilles, whose thousands of handles no collapse may close.
-    for (name, grilles) in [
-        ("khronos/2CylinderEngine/glTF-Binary/2CylinderEngine.glb", &[][..]),
-        ("meshes/time-machine.glb", &["Object_7", "Object_8"]),
-    ] {
+    for name in ["khronos/2CylinderEngine/glTF-Binary/2CylinderEngine.glb", "meshes/time-machine.glb"] {
         let blob = bake_file(&corpus(name), &options);
         for (index, mesh) in blob.meshes().iter().enumerate() {
             let (counts, mesh) = (triangle_counts(&blob, index), blob.name(mesh.name));
-            let most = if grilles.contains(&mesh) { counts[0] / 4 } else { counts[0] / 10 + 3 };
-            assert!(counts[1] <= most, "{name}, {mesh}: {counts:?}");
+            assert!(counts[1] <= counts[0] / 10 + 3, "{name}, {mesh}: {counts:?}");
         }
     }
 }

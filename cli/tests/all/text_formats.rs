@@ -128,6 +128,28 @@ fn ply_strips_quads_and_corner_uvs() {
 }
 
 #[test]
+fn binary_ply_faces_need_not_all_be_sound_triangles() {
+    let ply = |faces: &[&[i32]]| {
+        let header = text_ply(
+            "float z",
+            "\n\n\n\n",
+            &format!("element face {}\nproperty list uchar int vertex_indices|", faces.len()),
+        );
+        let mut bytes =
+            (header.replace("ascii", "binary_little_endian").trim_end().to_owned() + "\n").into_bytes();
+        bytes.extend(bytemuck::bytes_of(&[0_f32, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 1.0, 1.0, 0.0]));
+        faces
+            .iter()
+            .for_each(|face| bytes.extend([&[face.len() as u8], bytemuck::cast_slice(face)].concat()));
+        bytes
+    };
+    assert_eq!(areas(&read("a.ply", ply(&[&[0, 1, 2], &[2, 1, 3]]))), [1.0; 2]);
+    assert_eq!(areas(&read("a.ply", ply(&[&[0, 1, 2], &[0, 1, 3, 2]]))), [1.0; 3]);
+    assert_refused("a.ply", ply(&[&[0, 1, 2], &[0, -1, 2]]), "face 1: -1 is not the index of a vertex");
+    assert_refused("a.ply", ply(&[&[0, 1, 4]]), "a face names vertex 4");
+}
+
+#[test]
 fn the_three_formats_agree_on_a_shape() {
     let rock = wsg_testdata::rock(2);
     let expected = read("a.obj", wsg_testdata::obj(&rock));

@@ -4,12 +4,12 @@ mod motion;
 
 use std::io::{self, Write};
 
-use crate::container::{self, FORMAT_VERSION, Header, MAGIC, REQUIRED, SECTION_ALIGNMENT, Section};
+use crate::container::{self, Header, REQUIRED, SECTION_ALIGNMENT, Section};
 use crate::tables::{SectionBytes, Tables};
 use crate::validate::{BulkSizes, validate};
 use crate::{
-    FormatError, Level, Material, Mesh, Name, Node, PackedMesh, PackedPrimitive, Primitive, Sampler, Scene,
-    Tag, Texture, TextureFormat,
+    FORMAT_VERSION, FormatError, Level, MAGIC, Material, Mesh, Name, Node, PackedMesh, PackedPrimitive,
+    Primitive, Sampler, Scene, Tag, Texture, TextureFormat,
 };
 
 /// Longer than any stride or alignment.

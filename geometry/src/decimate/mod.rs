@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use self::cards::Cards;
 use crate::collapse::{self, Outcome, Rules};
 use crate::measure::{Reference, Surface};
-use crate::mesh::{Mesh, Part, Parts, Source, Vertex};
+use crate::mesh::{Face, Mesh, Part, Parts, Source, Vertex};
 use crate::parallel::{TASK, indices};
 use crate::{Obstacle, fit};
 
@@ -22,7 +22,7 @@ const MOST_PARTS_OF_A_TILE: usize = 16;
 const LARGEST_OVER_MEAN_DRIFT: f32 = 2.0;
 /// When collapses run out, parts up to this share of the mesh's size may go.
 const LARGEST_SPARE_PART: f32 = 0.5;
-/// Likewise for holes.
+/// Likewise for holes and tunnels.
 const LARGEST_SPARE_HOLE: f32 = 0.1;
 
 /// What stays the same along a chain.
@@ -119,8 +119,8 @@ impl<'a> Decimator<'a> {
         loop {
             let negligible = (progress.drift * LARGEST_OVER_MEAN_DRIFT).min(drift_limit);
             self.drop_parts(progress, target, negligible);
-            if self.has_borders && progress.mesh.face_count > target + target / 16 {
-                progress.mesh.plug_holes(negligible);
+            if progress.mesh.face_count > target + target / 16 {
+                self.close_openings(&mut progress.mesh, negligible);
             }
             let excess = progress.mesh.face_count.saturating_sub(target);
             if excess == 0 {
@@ -186,7 +186,10 @@ impl<'a> Decimator<'a> {
             release_junctions(progress);
             return true;
         }
-        if progress.mesh.plug_holes((LARGEST_SPARE_HOLE * self.source.frame.size).min(drift_limit)) {
+        if self.close_openings(
+            &mut progress.mesh,
+            (LARGEST_SPARE_HOLE * self.source.frame.size).min(drift_limit),
+        ) {
             return true;
         }
         let before = progress.mesh.face_count;
@@ -204,6 +207,14 @@ impl<'a> Decimator<'a> {
             self.drop_parts(progress, target, largest);
         }
         progress.mesh.face_count < before
+    }
+
+    /// Closes holes and tunnels up to a size of `largest`. Returns whether there was one.
+    fn close_openings(&self, mesh: &mut Mesh, largest: f32) -> bool {
+        // A part that is closed keeps its topology.
+        let is_open = |face: &Face| self.survey.get(self.parts.of(face.origin)).is_none_or(|part| part.open);
+        self.has_borders
+            && mesh.plug_holes(largest) | mesh.close_tunnels(largest, self.source.channels.stride(), is_open)
     }
 
     fn small_parts(&self, progress: &Progress, largest: f32) -> impl Iterator<Item = usize> + use<'_> {

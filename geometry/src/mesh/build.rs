@@ -4,47 +4,15 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use glam::Vec3;
 use rayon::prelude::*;
-use wide::f32x4;
 
-use super::weld::{Welded, bits, weld_exactly, weld_nearly};
 use super::{CELL_VERTICES, Channels, Corner, Cut, Face, Mesh, NONE, Vertex, connect, slivers, wedges};
 use crate::Geometry;
-use crate::lanes::{greater, lesser, row, vector};
-use crate::parallel::{Groups, TASK, indices, marks};
+use crate::frame::Frame;
+use crate::parallel::{Groups, indices, marks};
+use crate::weld::{Welded, bits, weld_exactly, weld_nearly};
 
 /// Border vertices this close, as a share of the mesh's size, are one vertex.
 const WELD_TOLERANCE: f32 = 1e-6;
-
-/// Working coordinates: mesh units times a power of two, so that both ways are exact and that
-/// the sixth powers in a cost stay within the range of `f32`.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Frame {
-    pub scale: f32,
-    /// The lowest corner of the bounding box, in working coordinates.
-    pub min: Vec3,
-    /// The longest side of the bounding box, in working coordinates.
-    pub size: f32,
-}
-
-impl Frame {
-    /// The frame for the vertices that the triangles of `primitives` use.
-    pub fn new<'a>(primitives: impl IntoIterator<Item = &'a Geometry>) -> Self {
-        let empty = (f32x4::INFINITY, f32x4::NEG_INFINITY);
-        let join = |a: (f32x4, f32x4), b: (f32x4, f32x4)| (lesser(a.0, b.0), greater(a.1, b.1));
-        let bound = |primitive: &Geometry| {
-            let point = |&index: &u32| row(primitive.positions[index as usize].into(), 0.0);
-            let chunks = primitive.indices.par_chunks(4 * TASK);
-            chunks
-                .map(|chunk| chunk.iter().map(point).map(|p| (p, p)).fold(empty, join))
-                .reduce(|| empty, join)
-        };
-        let (min, max) = primitives.into_iter().map(bound).fold(empty, join);
-        let (min, max) = (vector(min), vector(max));
-        let size = (max - min).max_element().max(min.abs().max_element() * 1e-20).max(1e-30);
-        let scale = 1024.0 / f32::from_bits(size.to_bits() & f32::INFINITY.to_bits());
-        Self { scale, min: min * scale + 0.0, size: size * scale }
-    }
-}
 
 /// The primitives of a mesh, with their vertices and triangles numbered straight through.
 pub(super) struct Input<'a> {

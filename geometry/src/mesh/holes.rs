@@ -31,18 +31,20 @@ impl Mesh {
         // A plug that faces away from all around it would cover the back of a small sheet.
         let facing = |edge: &Corner| self.normal(edge.face()).normalize_or_zero();
         let agreement = (c - a).cross(b - a).normalize_or_zero().dot(rim.iter().map(facing).sum());
-        let is_plain = |&vertex: &usize| {
-            !self.vertices[vertex].is_locked()
-                && self.fan(vertex).all(|corner| !self.faces[corner.face()].is_seam(corner.side()))
-        };
         (small
             && agreement > -2.0
             && (a - b).cross(c - b) != glam::Vec3::ZERO
-            && vertices.iter().all(is_plain))
+            && vertices.iter().all(|&vertex| self.is_plain(vertex)))
         .then_some(rim)
     }
 
-    fn plug(&mut self, [ab, bc, ca]: [Corner; 3]) {
+    /// Whether a new face may take its attributes from any corner at `vertex`.
+    pub(super) fn is_plain(&self, vertex: usize) -> bool {
+        !self.vertices[vertex].is_locked()
+            && self.fan(vertex).all(|corner| !self.faces[corner.face()].is_seam(corner.side()))
+    }
+
+    pub(super) fn plug(&mut self, [ab, bc, ca]: [Corner; 3]) {
         let (corners, twins, beside) = ([ab, ca, bc], [ca, bc, ab], self.faces[ab.face()]);
         for (side, twin) in twins.into_iter().enumerate() {
             self.faces[twin.face()].twins[twin.side()] = Corner::new(self.faces.len(), side);

@@ -13,8 +13,8 @@ mod locate;
 mod parts;
 mod skinning;
 mod slivers;
+mod tunnels;
 mod wedges;
-mod weld;
 
 use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
@@ -22,16 +22,13 @@ use rayon::prelude::*;
 use wide::f32x4;
 
 pub(crate) use attributes::{Block, Channel, Channels};
-pub(crate) use build::{Frame, Source};
+pub(crate) use build::Source;
 pub(crate) use locate::{Place, Probe, Seams};
 pub(crate) use parts::{Part, Parts};
-pub(crate) use weld::weld_exactly;
 
 use crate::lanes::{Vec3x4, each};
+pub(crate) use crate::limits::NONE;
 use crate::parallel::{Selection, TASK, by_fours, indices};
-
-/// No corner, vertex or face.
-pub(crate) const NONE: u32 = u32::MAX;
 
 /// Vertices in a cell: with their faces they fit a core's second-level cache.
 const CELL_VERTICES: u32 = 1 << 13;

@@ -21,7 +21,7 @@ pub(crate) struct Part {
     /// What it encloses, if it is closed.
     volume: f64,
     pub face_count: usize,
-    open: bool,
+    pub open: bool,
     /// Those of any of its vertices.
     pub flags: u32,
     /// That of its first face.

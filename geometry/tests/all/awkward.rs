@@ -1,12 +1,14 @@
 //! Meshes that simple decimators spoil or leave alone.
 
 use glam::Vec3;
-use wsg_geometry::{Geometry, LevelOptions, Obstacle, Targets, border_points, generate_levels, shapes};
+use wsg_geometry::{
+    Geometry, LevelOptions, Obstacle, Shading, Targets, border_points, generate_levels, shapes,
+};
 
 use crate::checks::{area, closed_euler_characteristic, edges, key, normal, open_edges, triangles};
 use crate::meshes::{
-    bare, faceted_torus, fan, fine_box, joined, leaf_cards, levels, lumpy_ball, moved, portion, random,
-    terrain, unwelded,
+    bare, faceted_torus, fan, fine_box, grille, joined, leaf_cards, levels, lumpy_ball, moved, portion,
+    random, terrain, unwelded,
 };
 
 #[test]
@@ -167,6 +169,18 @@ fn the_holes_of_a_sieve_close_once_they_are_negligible() {
     let is_hole = |p: Vec3| [p.x, p.z].iter().all(|at| ((at + 0.5) * 96.0) as u32 % 4 == 1);
     let level = levels(&[portion(&terrain(96, 0.0), |p| !is_hole(p))], &[0.02]).remove(0);
     assert!(open_edges(&level.primitives).len() < 150 && level.error < 0.02, "{}", level.error);
+}
+
+#[test]
+fn the_tunnels_of_an_open_grille_close_but_a_closed_one_keeps_them() {
+    let open = portion(&grille(16), |p| p.x > -0.4);
+    for source in [open.clone(), open.with_derived_normals(Shading::Crease(0.5))] {
+        // Its 256 tunnels alone would need over a thousand triangles.
+        let level = levels(&[source], &[0.02]).remove(0);
+        assert!(level.triangle_count() < 500 && level.error < 2.0, "{}", level.error);
+    }
+    let closed = grille(16).decimated(200).unwrap();
+    assert_eq!(closed_euler_characteristic(&[closed]), 2 - 2 * 256);
 }
 
 #[test]

@@ -7,8 +7,8 @@ use wsg_geometry::{
 
 use crate::checks::dense_distance;
 use crate::meshes::{
-    bare, faceted_torus, fan, fine_box, grid, joined, leaf_cards, levels, lumpy_ball, moved, portion, random,
-    terrain,
+    bare, faceted_torus, fan, fine_box, grid, grille, joined, leaf_cards, levels, lumpy_ball, moved, portion,
+    random, terrain,
 };
 
 #[test]
@@ -21,6 +21,7 @@ fn the_error_bounds_a_dense_measurement_tightly() {
         faceted_torus(),
         leaf_cards(150),
         fan(200, 0.5),
+        moved(portion(&grille(3), |p| p.x > -0.4), |p| p + Vec3::Y * (p.x * 0.5).sin() * (p.z * 0.4).cos()),
         portion(&lumpy_ball(3), |p| (p.x * 9.0).sin() < 0.7),
         moved(lumpy_ball(3), |p| p * Vec3::new(1.0, 0.01, 0.3)),
         joined([lumpy_ball(2), moved(lumpy_ball(2), |p| p * 0.01 + 1.0), moved(fine_box(3), |p| p * 2.0)]),
@@ -38,6 +39,28 @@ fn the_error_bounds_a_dense_measurement_tightly() {
                 "case {case}: {} for {dense}",
                 level.error
             );
+        }
+    }
+}
+
+#[test]
+fn the_error_is_never_below_a_dense_measurement_of_rough_torn_and_folded_meshes() {
+    for seed in 0..24 {
+        let mut random = random(seed);
+        let (roughness, torn, thickness) =
+            (0.2 * random() * random(), 0.1 * random(), 0.02 + random() * random());
+        let ball = moved(bare(shapes::icosphere(1.0, 3)), |p| {
+            let bump = (p.dot(Vec3::new(431.0, 977.0, 613.0)) + seed as f32).sin();
+            p * (1.0 + roughness * bump.powi(5)) * Vec3::new(1.0, thickness, 1.0)
+        });
+        let source =
+            [portion(&ball, |p| seed % 2 == 0 || (p.x * 9431.0 + p.z * 7717.0).sin() < 1.0 - torn * torn)];
+        // Each by itself, or the error of one level would cover for the next.
+        for ratio in [0.7, 0.4, 0.1] {
+            let chain = generate_levels(&source, &LevelOptions::new(Targets::Ratios(vec![ratio]))).unwrap();
+            let (error, dense) =
+                (chain.levels[0].error, dense_distance(&source, &chain.levels[0].primitives, 6));
+            assert!(f64::from(error) >= dense, "seed {seed} at {ratio}: {error} for {dense}");
         }
     }
 }

@@ -121,3 +121,22 @@ pub fn levels(source: &[Geometry], ratios: &[f32]) -> Vec<Level> {
     }
     chain.levels
 }
+
+/// A closed plate of unit cubes with `holes` by `holes` square tunnels.
+pub fn grille(holes: i32) -> Geometry {
+    let solid = |[x, y, z]: [i32; 3]| {
+        y == 0 && (0..=2 * holes).contains(&x) && (0..=2 * holes).contains(&z) && (x % 2 == 0 || z % 2 == 0)
+    };
+    let cubes =
+        (0..=2 * holes).flat_map(|x| (0..=2 * holes).map(move |z| [x, 0, z])).filter(|&cube| solid(cube));
+    let sides = |cube: [i32; 3]| {
+        let (center, outward) =
+            (Vec3::from(cube.map(|v| v as f32)), Vec3::AXES.into_iter().flat_map(|a| [a, -a]));
+        outward.filter(move |&out| !solid((center + out).to_array().map(|v| v as i32))).map(move |out| {
+            let u = Vec3::new(out.y, out.z, out.x).abs();
+            let v = out.cross(u);
+            moved(grid(2), |p| center + out * 0.5 + u * p.z + v * p.x)
+        })
+    };
+    joined(cubes.flat_map(sides))
+}

@@ -113,5 +113,17 @@ fn an_applications_own_target_gets_the_same_colours() {
     let plain = render(TextureFormat::Rgba8Unorm).unwrap();
     assert!(render(TextureFormat::Rgba16Float).is_ok() && render(TextureFormat::Bgra8UnormSrgb).is_ok());
     assert!(matches!(render(TextureFormat::Depth32Float), Err(Error::BadTarget(_))));
+    let floats = render(TextureFormat::Rgba16Float).unwrap();
+    assert!(matches!(rig.gpu.read_image(&floats), Err(Error::Unreadable(_))));
     assert_eq!(differing(&rig.gpu.read_image(&plain).unwrap(), &expected, 1), 0);
+}
+
+#[test]
+fn a_buffer_is_read_only_in_whole_words_inside_it() {
+    let rig = Rig::new();
+    let buffer = rig.scene.buffers().vertex_buffer();
+    assert_eq!(rig.gpu.read_buffer::<u32>(buffer, 4..12).unwrap().len(), 2);
+    for [start, end] in [[2, 8], [8, 4], [0, buffer.size() + 4]] {
+        assert!(matches!(rig.gpu.read_buffer::<u8>(buffer, start..end), Err(Error::OutOfRange(_))));
+    }
 }

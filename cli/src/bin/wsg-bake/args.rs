@@ -43,7 +43,7 @@ pub struct Cli {
     #[arg(long, value_name = "FILE")]
     pub depfile: Option<PathBuf>,
     /// How a .glb output links its levels: by MSFT_lod, or as nodes NAME_LOD0, NAME_LOD1.. [default: msft]
-    #[arg(long, value_name = "STYLE", value_parser = one_of::<LodStyle>(&["msft", "nodes"]))]
+    #[arg(long, value_name = "STYLE", value_parser = one_of::<LodStyle>(LodStyle::WORDS))]
     pub lod_style: Option<LodStyle>,
     #[command(flatten)]
     pub batch: BatchArgs,
@@ -141,7 +141,7 @@ pub struct BatchArgs {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = "Storage")]
     quantize: Option<bool>,
     /// How textures are stored: as BC7 and BC5, uncompressed, or not at all [default: bc]
-    #[arg(long, value_name = "FORMAT", value_parser = one_of::<Textures>(&["bc", "rgba", "none"]), help_heading = "Storage")]
+    #[arg(long, value_name = "FORMAT", value_parser = one_of::<Textures>(Textures::WORDS), help_heading = "Storage")]
     textures: Option<Textures>,
     /// Scale larger textures down to this side
     #[arg(long, value_name = "TEXELS", help_heading = "Storage")]

@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use glam::{IVec3, Vec3};
 use rayon::prelude::*;
 
-use super::{Frame, NONE};
+use crate::frame::Frame;
+use crate::limits::NONE;
 use crate::parallel::{Selection, indices, slots};
 
 pub(crate) struct Welded {
@@ -55,7 +56,7 @@ pub(crate) fn weld_exactly(
 }
 
 /// Equal for equal positions, whatever the sign of their zeros.
-pub(super) fn bits(position: Vec3) -> [u32; 3] {
+pub(crate) fn bits(position: Vec3) -> [u32; 3] {
     (position + 0.0).to_array().map(f32::to_bits)
 }
 
@@ -71,7 +72,7 @@ fn morton(cell: [u32; 3]) -> u32 {
 }
 
 /// Pairs each of `candidates` that lies within `tolerance` of an earlier, unpaired one with that one.
-pub(super) fn weld_nearly(
+pub(crate) fn weld_nearly(
     candidates: impl Iterator<Item = (u32, Vec3)>,
     min: Vec3,
     tolerance: f32,

@@ -1,0 +1,133 @@
+//! Closes the narrowest tunnels, as in a grille. Collapses can shrink one to three edges around and no further.
+
+use foldhash::{HashMap, HashMapExt};
+use glam::Vec3;
+use rayon::prelude::*;
+
+use super::{Corner, Face, Mesh, Vertex};
+use crate::parallel::indices;
+
+/// Looking further around a vertex could be quadratic.
+const LARGEST_FAN: usize = 64;
+/// How far to look for a way from one end of a tunnel to the other.
+const MOST_FACES_AROUND: usize = 1 << 10;
+
+impl Mesh {
+    /// Cuts each tunnel with no side longer than `largest` whose faces `may_change`, and caps both halves.
+    /// Returns whether there was one. `stride` is the number of blocks in a wedge.
+    pub fn close_tunnels(
+        &mut self,
+        largest: f32,
+        stride: usize,
+        may_change: impl Fn(&Face) -> bool + Sync,
+    ) -> bool {
+        // A waist shows itself by its edges being refused.
+        let refused = |face: usize| {
+            let record = &self.faces[face];
+            let sides =
+                (0..3).filter(|&side| record.is_doubted(side) && record.is_alive() && may_change(record));
+            sides.map(move |side| Corner::new(face, side))
+        };
+        let edges: Vec<Corner> = indices(self.faces.len())
+            .flat_map_iter(refused)
+            .filter(|&edge| self.waist(edge, largest).is_some())
+            .collect();
+        let before = self.face_count;
+        for edge in edges {
+            // An earlier cut may have taken it.
+            if let Some(waist) = self.waist(edge, largest) {
+                self.sever(waist, stride);
+            }
+        }
+        self.face_count > before
+    }
+
+    /// Three half-edges, from `ab` on, that run around a tunnel.
+    fn waist(&self, ab: Corner, largest: f32) -> Option<[Corner; 3]> {
+        let end = |edge: Corner| self.vertex_at(edge.next()) as usize;
+        let (a, b) = (self.vertex_at(ab) as usize, end(ab));
+        let position = |vertex: usize| self.vertices[vertex].position;
+        let is_short = |edge: &Corner| {
+            position(self.vertex_at(*edge) as usize).distance(position(end(*edge))) <= largest
+        };
+        let is_inner = |vertex: usize| {
+            self.fan(vertex).nth(LARGEST_FAN).is_none() && !self.is_on_border(vertex) && self.is_plain(vertex)
+        };
+        if !(is_short(&ab) && is_inner(a) && is_inner(b)) {
+            return None;
+        }
+        let beside = [ab, self.twin(ab)].map(|edge| self.vertex_at(edge.previous()) as usize);
+        let onward =
+            self.fan(b).filter(|bc| is_short(bc) && !beside.contains(&end(*bc)) && is_inner(end(*bc)));
+        let mut loops = onward
+            .filter_map(|bc| Some([ab, bc, self.fan(end(bc)).find(|ca| end(*ca) == a && is_short(ca))?]));
+        loops.find(|&edges| self.faces_inward(edges) && self.has_way_around(edges))
+    }
+
+    /// Around a tunnel they do; around a bar they face outward.
+    fn faces_inward(&self, edges: [Corner; 3]) -> bool {
+        let position = |corner: Corner| self.vertices[self.vertex_at(corner) as usize].position;
+        let inwardness = |side: usize| {
+            let edge = edges[side];
+            let along = (position(edge.next()) - position(edge)).normalize_or_zero();
+            let inward = (position(edges[(side + 2) % 3]) - position(edge)).reject_from_normalized(along);
+            let facing: Vec3 =
+                [edge, self.twin(edge)].iter().map(|c| self.normal(c.face()).normalize_or_zero()).sum();
+            facing.dot(inward.normalize_or_zero())
+        };
+        (0..3).map(inwardness).sum::<f32>() > 0.0
+    }
+
+    /// Whether the two sides of a loop are joined elsewhere too, so that cutting it splits nothing off.
+    fn has_way_around(&self, edges: [Corner; 3]) -> bool {
+        let banks = [edges, edges.map(|edge| self.twin(edge))];
+        let mut queues = banks.map(|bank| bank.map(Corner::face).to_vec());
+        let mut bank_of = HashMap::new();
+        (0..2).for_each(|bank| bank_of.extend(queues[bank].iter().map(|&face| (face, bank))));
+        for (at, bank) in (0..MOST_FACES_AROUND).flat_map(|at| [(at, 0), (at, 1)]) {
+            let Some(&face) = queues[bank].get(at) else { return false };
+            let twins = self.faces[face].twins.into_iter().filter_map(Corner::get);
+            for next in twins.filter(|twin| !banks.as_flattened().contains(twin)).map(Corner::face) {
+                match bank_of.insert(next, bank) {
+                    None => queues[bank].push(next),
+                    Some(other) if other != bank => return true,
+                    Some(_) => {}
+                }
+            }
+        }
+        false
+    }
+
+    fn sever(&mut self, [ab, bc, ca]: [Corner; 3], stride: usize) {
+        let beyond = [ab, ca, bc].map(|edge| self.twin(edge));
+        for edge in [ab, bc, ca].into_iter().chain(beyond) {
+            self.faces[edge.face()].twins[edge.side()] = Corner::NONE;
+        }
+        for edge in [ab, bc, ca] {
+            let vertex = self.vertex_at(edge) as usize;
+            self.vertices[vertex].corner = edge;
+        }
+        beyond.into_iter().for_each(|edge| self.split_off_fan(edge, stride));
+        self.plug([ab, bc, ca]);
+        self.plug(beyond);
+    }
+
+    /// Gives the open fan that starts at `first` a vertex and wedges of its own, in the last cell.
+    fn split_off_fan(&mut self, first: Corner, stride: usize) {
+        let (vertex, last) = (self.vertices.len(), self.cuts.len() - 1);
+        self.vertices.push(Vertex { corner: first, ..self.vertices[self.vertex_at(first) as usize] });
+        self.cuts[last].vertex += 1;
+        let mut copies = HashMap::new();
+        for corner in self.fan(vertex).collect::<Vec<_>>() {
+            self.faces[corner.face()].vertices[corner.side()] = vertex as u32;
+            self.faces[corner.face()].clear_doubts();
+            if let Some(wedge) = self.wedges.get_mut(corner.face()).map(|wedges| &mut wedges[corner.side()]) {
+                *wedge = *copies.entry(*wedge).or_insert_with(|| {
+                    self.values.extend_from_within(*wedge as usize * stride..(*wedge as usize + 1) * stride);
+                    self.cuts[last].wedge += 1;
+                    self.cuts[last].wedge - 1
+                });
+            }
+        }
+    }
+}
