@@ -61,7 +61,7 @@ pub struct Shortfall {
 pub enum Obstacle {
     /// Vertices that were pinned by the options.
     LockedBorders,
-    /// The next collapses would pass [`LevelOptions::max_error`].
+    /// The next collapses would pass [`max_error`](crate::LevelOptions::max_error).
     MaxError,
     /// Every collapse that is left would tear a seam, flip a face or change the topology.
     Topology,
