@@ -18,7 +18,7 @@ use self::carve::Carver;
 use self::cover::Cover;
 use self::trace::Trace;
 pub(crate) use self::tree::Tree;
-use self::triangle::Triangle;
+use self::triangle::{Triangle, longest_side};
 use crate::mesh::{Mesh, NONE, Source};
 
 /// How far the bound may lie above the largest distance found.
@@ -116,8 +116,10 @@ struct Search<'a> {
 impl Search<'_> {
     /// Raises `found` until all of `triangle` lies within its tolerance.
     fn prove(&mut self, triangle: [Vec3; 3]) {
-        let mut seed = self.near;
-        self.near = match self.cover.proves(triangle, self.to.mesh, &mut seed, tolerance(self.found) as f32) {
+        let (mut seed, tolerance) = (self.near, tolerance(self.found) as f32);
+        // A triangle much smaller than the tolerance is carved in one piece, which is quicker than any flood.
+        let is_large = longest_side(triangle) > 0.5 * tolerance;
+        self.near = match is_large && self.cover.proves(triangle, self.to.mesh, &mut seed, tolerance) {
             true => seed,
             false => self.carver.carve(triangle.map(Vec3::as_dvec3), &self.to, self.near, &mut self.found),
         };

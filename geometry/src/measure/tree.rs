@@ -4,9 +4,9 @@ use glam::DVec3;
 use rayon::prelude::*;
 use wide::f32x4;
 
-use super::triangle::Triangle;
+use super::triangle::squared_distance_below;
 use crate::lanes::{each, greater, lesser};
-use crate::mesh::Mesh;
+use crate::mesh::{Corner, Mesh};
 use crate::parallel::indices;
 
 const LEAF_FACES: usize = 4;
@@ -78,17 +78,19 @@ impl Tree {
             rounded: rounded.to_array().map(f32x4::splat),
             rest: (point - rounded.as_dvec3()).as_vec3().to_array().map(f32x4::splat),
             enough: enough * enough,
-            best: (guess, Triangle::new(mesh, guess).squared_distance(point)),
+            best: (guess, f64::MAX),
         };
         // Going downhill is usually enough, and stays quick among long faces whose boxes all overlap.
+        search.try_face(guess);
         let mut before = usize::MAX;
         while search.best.0 != before && search.best.1 > search.enough {
-            before = search.best.0;
-            mesh.faces[before]
-                .twins
-                .iter()
-                .filter_map(|twin| twin.get())
-                .for_each(|twin| search.try_face(twin.face()));
+            let came_from = std::mem::replace(&mut before, search.best.0);
+            let neighbors = mesh.faces[before].twins.into_iter().filter_map(Corner::get).map(Corner::face);
+            for face in neighbors.filter(|&face| face != came_from) {
+                if search.best.1 > search.enough {
+                    search.try_face(face);
+                }
+            }
         }
         if search.best.1 > search.enough {
             search.visit(self.layers.len() - 1, 0);
@@ -110,8 +112,7 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn try_face(&mut self, face: usize) {
-        let squared = Triangle::new(self.mesh, face).squared_distance(self.point);
-        if squared < self.best.1 {
+        if let Some(squared) = squared_distance_below(self.mesh, face, self.point, self.best.1) {
             self.best = (face, squared);
         }
     }

@@ -1,8 +1,24 @@
 //! Exact distances from points to one triangle.
 
-use glam::DVec3;
+use glam::{DVec3, Vec3};
 
 use crate::mesh::Mesh;
+
+pub(super) fn longest_side([a, b, c]: [Vec3; 3]) -> f32 {
+    a.distance_squared(b).max(b.distance_squared(c)).max(c.distance_squared(a)).sqrt()
+}
+
+/// The squared distance from `point` to a face, if that is less than `bound`. Most faces of a search are not.
+#[inline(always)]
+pub(super) fn squared_distance_below(mesh: &Mesh, face: usize, point: DVec3, bound: f64) -> Option<f64> {
+    let [a, b, c] = mesh.triangle(face).map(|corner| corner.as_dvec3());
+    let normal = (b - a).cross(c - a);
+    let height = (point - a).dot(normal);
+    let plane_is_near = height * height <= bound * normal.length_squared();
+    plane_is_near
+        .then(|| Triangle::new(mesh, face).squared_distance(point))
+        .filter(|&squared| squared < bound)
+}
 
 pub(super) struct Triangle {
     pub corners: [DVec3; 3],

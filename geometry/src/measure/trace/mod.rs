@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 use rayon::prelude::*;
 
 use self::trail::{Feet, Trail, fingerprint};
-use super::triangle::Triangle;
+use super::triangle::{longest_side, squared_distance_below};
 use crate::lanes::{each, four, sift};
 use crate::mesh::{Corner, Mesh, NONE};
 use crate::parallel::{indices, marks, slots};
@@ -96,7 +96,15 @@ impl<'a> Trace<'a> {
         if !proven || record.twins.contains(&Corner::NONE) {
             self.mark_rim(face, proven);
         }
-        proven
+        proven || self.is_within_reach_of_a_foot(face, tolerance as f32)
+    }
+
+    /// On a coarse level the tolerance dwarfs the source's faces, and this needs no trail.
+    fn is_within_reach_of_a_foot(&self, face: usize, tolerance: f32) -> bool {
+        let nearest = self.source.faces[face].vertices.map(|vertex| self.feet.squared_distance(vertex));
+        nearest.into_iter().fold(f32::INFINITY, f32::min).sqrt()
+            + 1.01 * longest_side(self.source.triangle(face))
+            <= tolerance
     }
 
     /// Whether a loop with these `crossings` goes around only vertices that are near `face`. If so, marks them.
@@ -110,10 +118,9 @@ impl<'a> Trace<'a> {
         else {
             return false;
         };
-        let triangle = Triangle::new(self.source, face);
         let is_near = |&vertex: &u32| {
-            triangle.squared_distance(self.level.vertices[vertex as usize].position.as_dvec3())
-                <= tolerance * tolerance
+            let point = self.level.vertices[vertex as usize].position.as_dvec3();
+            squared_distance_below(self.source, face, point, tolerance * tolerance).is_some()
         };
         let filled = inside[..count].iter().all(is_near);
         if filled {
@@ -144,12 +151,12 @@ impl<'a> Trace<'a> {
 
     #[cold]
     fn mark_rim(&self, face: usize, proven: bool) {
-        for (side, twin) in self.source.faces[face].twins.into_iter().enumerate() {
-            if !proven || twin == Corner::NONE {
-                let edge = Corner::new(face, side).min(twin);
-                self.feet.follow([edge; 4], |face| self.on_rim[face].store(true, Relaxed));
-            }
-        }
+        let twins = self.source.faces[face].twins;
+        let mut edges = (0..3).filter(|&side| !proven || twins[side] == Corner::NONE).cycle();
+        let edges = each(|_| {
+            edges.next().map_or(Corner::new(face, 0), |side| Corner::new(face, side).min(twins[side]))
+        });
+        self.feet.follow(edges, |face| self.on_rim[face].store(true, Relaxed));
     }
 
     /// Once every source face has been tried: whether the proven ones cover this face of the level.
