@@ -19,6 +19,7 @@ mod frame;
 mod gauge;
 mod generate;
 mod geometry;
+mod hash;
 mod lanes;
 mod level;
 mod limits;

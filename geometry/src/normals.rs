@@ -6,9 +6,10 @@ use wide::f32x4;
 
 use crate::Geometry;
 use crate::frame::Frame;
+use crate::hash::scrambled;
 use crate::lanes::{Vec3x4, each, greater, row, vector};
 use crate::limits::NONE;
-use crate::parallel::{Groups, TASK, by_fours, indices, ranges};
+use crate::parallel::{Groups, Selection, TASK, by_fours, indices, ranges};
 use crate::weld::weld_exactly;
 
 /// Around a position with more corners than this, faces are only compared with their mean.
@@ -71,7 +72,6 @@ impl Geometry {
     pub fn with_derived_normals(mut self, shading: Shading) -> Self {
         let frame = Frame::new([&self]);
         let position = |vertex: usize| Vec3::from(self.positions[vertex]) * frame.scale;
-        let point_of = weld_exactly(self.positions.len(), position, |_| true, frame).point_of;
         let facets = by_fours(self.triangle_count(), |faces| {
             let corner = |side: usize| {
                 let vertex = |lane: usize| self.triangles()[faces[lane] as usize][side] as usize;
@@ -79,6 +79,10 @@ impl Geometry {
             };
             Facet::four([corner(0), corner(1), corner(2)])
         });
+        let point_of = match shading {
+            Shading::Flat => (0..self.positions.len() as u32).collect(),
+            Shading::Crease(_) => self.points(position, frame),
+        };
         let (cosine, means) = match shading {
             Shading::Flat => (None, vec![None; self.positions.len()]),
             Shading::Crease(angle) => {
@@ -125,6 +129,29 @@ impl Geometry {
             self = self.gather(&vertices, indices);
         }
         Self { normals: Some(normals), ..self }
+    }
+
+    /// For each vertex, one that stands for all at its position whose faces end there. A vertex with a closed
+    /// fan stands for itself, which spares sorting most of them.
+    fn points(&self, position: impl Fn(usize) -> Vec3 + Sync, frame: Frame) -> Vec<u32> {
+        // In a closed fan each neighbour is once ahead and once behind, so their hashes cancel.
+        let mut balances = vec![0_u64; self.positions.len()];
+        for triangle in self.triangles() {
+            let [a, b, c] = triangle.map(scrambled);
+            for (&vertex, (ahead, behind)) in triangle.iter().zip([(b, c), (c, a), (a, b)]) {
+                let balance = &mut balances[vertex as usize];
+                *balance = balance.wrapping_add(ahead).wrapping_sub(behind);
+            }
+        }
+        let open = Selection::new(balances.len(), |vertex| balances[vertex] != 0).kept;
+        let welded = weld_exactly(open.len(), |at| position(open[at] as usize), |_| true, frame);
+        let mut first_at = vec![NONE; welded.points.len()];
+        let mut points: Vec<u32> = (0..balances.len() as u32).collect();
+        for (vertex, point) in open.into_iter().zip(welded.point_of) {
+            first_at[point as usize] = first_at[point as usize].min(vertex);
+            points[vertex as usize] = first_at[point as usize];
+        }
+        points
     }
 
     /// The usual case: for each distinct position, one normal, if its faces are too alike for any crease.

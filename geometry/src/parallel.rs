@@ -9,9 +9,9 @@ use crate::lanes::each;
 /// Items in one task: enough to hide the cost of scheduling it.
 pub(crate) const TASK: usize = 1 << 13;
 
-/// `0..count`, in tasks that are not too small.
+/// `0..count`, in tasks that are neither too small nor, as rayon's own can be, too large to share out at the end.
 pub(crate) fn indices(count: usize) -> impl IndexedParallelIterator<Item = usize> {
-    (0..count).into_par_iter().with_min_len(TASK / 2)
+    (0..count).into_par_iter().with_min_len(TASK / 2).with_max_len(4 * TASK)
 }
 
 /// `0..count`, as ranges of `size`.
@@ -30,7 +30,7 @@ pub(crate) fn filled<T: Copy + Send + Sync>(count: usize, value: T) -> Vec<T> {
 /// The items of `0..count`, made four at a time. Past the end, the last number is repeated.
 #[inline(always)]
 pub(crate) fn by_fours<T: Send>(count: usize, make: impl Fn([u32; 4]) -> [T; 4] + Sync) -> Vec<T> {
-    let fours = (0..count.div_ceil(4)).into_par_iter().with_min_len(TASK / 8);
+    let fours = (0..count.div_ceil(4)).into_par_iter().with_min_len(TASK / 8).with_max_len(TASK);
     let make = |four: usize| make(each(|lane| (4 * four + lane).min(count - 1) as u32));
     let mut items = fours.map(make).collect::<Vec<_>>().into_flattened();
     items.truncate(count);

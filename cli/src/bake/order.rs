@@ -21,7 +21,7 @@ pub(super) fn for_cache(geometry: &mut Geometry, is_local: bool) {
     let runs = geometry.indices.par_chunks_mut(3 * TRIANGLES_PER_RUN);
     // One table serves many runs, as it is as long as the whole primitive.
     let runs_per_table = runs.len().div_ceil(8 * rayon::current_num_threads());
-    runs.with_min_len(runs_per_table).for_each_init(
+    runs.with_min_len(runs_per_table).with_max_len(runs_per_table).for_each_init(
         || vec![0; vertex_count],
         |table, run| {
             let vertices = renumber(run, table);

@@ -34,7 +34,7 @@ impl Shortlist {
     pub fn new(mesh: &Mesh, rules: &Rules, reach: usize) -> Self {
         let rank = |ranker: &mut Ranker, cell: &[Cut]| ranker.rank([cell[0], cell[1]]);
         let mut cells: Vec<Vec<Candidate>> =
-            mesh.cuts.par_windows(2).map_init(|| Ranker::new(mesh, rules), rank).collect();
+            mesh.cuts.par_windows(2).with_max_len(4).map_init(|| Ranker::new(mesh, rules), rank).collect();
 
         // A regular sample is enough to find a quantile.
         let total: usize = cells.iter().map(Vec::len).sum();

@@ -110,7 +110,7 @@ fn best_move(
 fn solve(mesh: &Mesh, systems: &[FaceSystem], earlier: &[f32x4]) -> Vec<f32x4> {
     let earlier = |vertex: usize| earlier.get(vertex).copied().unwrap_or_default();
     let mut moves: Vec<f32x4> = indices(mesh.vertices.len()).map(earlier).collect();
-    moves.par_chunks_mut(TASK).enumerate().for_each(|(task, own)| {
+    moves.par_chunks_mut(TASK).enumerate().with_max_len(1).for_each(|(task, own)| {
         let first = task * TASK;
         for vertex in (first..first + own.len()).filter(|&vertex| !mesh.vertices[vertex].is_locked()) {
             let move_of =

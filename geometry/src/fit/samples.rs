@@ -117,7 +117,7 @@ pub(super) fn sweep<T: Sum>(
         }
         sums.others
     };
-    let others: Vec<_> = hosts.par_chunks_mut(TASK).zip(owned).enumerate().map(run).collect();
+    let others: Vec<_> = hosts.par_chunks_mut(TASK).zip(owned).enumerate().with_max_len(1).map(run).collect();
     others.iter().flatten().for_each(|(face, sum)| sums[*face as usize].merge(sum));
 }
 

@@ -144,7 +144,7 @@ fn in_waves(
             task(search, number * FACES_PER_TASK..from.faces.len().min((number + 1) * FACES_PER_TASK));
             search.found
         };
-        found = tasks.par_iter().map_init(start, run).reduce(|| found, f64::max);
+        found = tasks.par_iter().with_max_len(16).map_init(start, run).reduce(|| found, f64::max);
     }
     found
 }

@@ -4,6 +4,7 @@
 use rayon::prelude::*;
 use wide::f32x4;
 
+use crate::hash::scrambled;
 use crate::lanes::{Vec3x4, each, greater, lesser};
 use crate::mesh::{Corner, Mesh, NONE, Probe, Seams, Vertex};
 use crate::parallel::filled;
@@ -16,8 +17,7 @@ const MOST_CROSSINGS: usize = 48;
 /// A half-edge's 64-bit hash. Sums of them tell which edges a loop crosses, in whatever order.
 #[inline(always)]
 pub(super) fn fingerprint(corner: Corner) -> u64 {
-    let bits = u64::from(corner.0).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    (bits ^ bits >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93).swap_bytes()
+    scrambled(corner.0)
 }
 
 /// At least the square of a `gap` that was worked out in `f32` from vectors of up to this squared length.
@@ -81,7 +81,7 @@ impl<'a> Feet<'a> {
             }
         };
         let outputs = faces.par_chunks_mut(FEET_AT_ONCE).zip(offsets.par_chunks_mut(FEET_AT_ONCE));
-        outputs.zip(source.vertices.par_chunks(FEET_AT_ONCE)).for_each(place);
+        outputs.zip(source.vertices.par_chunks(FEET_AT_ONCE)).with_max_len(64).for_each(place);
         Self { source, level, faces, offsets }
     }
 
