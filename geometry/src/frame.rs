@@ -2,10 +2,9 @@
 
 use glam::Vec3;
 use rayon::prelude::*;
-use wide::f32x4;
 
 use crate::Geometry;
-use crate::lanes::{greater, lesser, row, vector};
+use crate::lanes::{EMPTY, join, row, vector};
 use crate::parallel::TASK;
 
 /// Working coordinates: mesh units times a power of two, so that both ways are exact and that
@@ -22,17 +21,14 @@ pub(crate) struct Frame {
 impl Frame {
     /// The frame for the vertices that the triangles of `primitives` use.
     pub fn new<'a>(primitives: impl IntoIterator<Item = &'a Geometry>) -> Self {
-        let empty = (f32x4::INFINITY, f32x4::NEG_INFINITY);
-        let join = |a: (f32x4, f32x4), b: (f32x4, f32x4)| (lesser(a.0, b.0), greater(a.1, b.1));
         let bound = |primitive: &Geometry| {
             let point = |&index: &u32| row(primitive.positions[index as usize].into(), 0.0);
             let chunks = primitive.indices.par_chunks(4 * TASK);
             chunks
-                .map(|chunk| chunk.iter().map(point).map(|p| (p, p)).fold(empty, join))
-                .reduce(|| empty, join)
+                .map(|chunk| chunk.iter().map(point).map(|p| [p, p]).fold(EMPTY, join))
+                .reduce(|| EMPTY, join)
         };
-        let (min, max) = primitives.into_iter().map(bound).fold(empty, join);
-        let (min, max) = (vector(min), vector(max));
+        let [min, max] = primitives.into_iter().map(bound).fold(EMPTY, join).map(vector);
         let size = (max - min).max_element().max(min.abs().max_element() * 1e-20).max(1e-30);
         let scale = 1024.0 / f32::from_bits(size.to_bits() & f32::INFINITY.to_bits());
         Self { scale, min: min * scale + 0.0, size: size * scale }

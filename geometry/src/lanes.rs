@@ -126,6 +126,16 @@ pub(crate) fn greater(a: f32x4, b: f32x4) -> f32x4 {
     a.simd_gt(b).select(a, b)
 }
 
+/// The lowest and the highest corner of a box, each with a lane to ignore.
+pub(crate) type Bounds = [f32x4; 2];
+
+pub(crate) const EMPTY: Bounds = [f32x4::INFINITY, f32x4::NEG_INFINITY];
+
+#[inline(always)]
+pub(crate) fn join(a: Bounds, b: Bounds) -> Bounds {
+    [lesser(a[0], b[0]), greater(a[1], b[1])]
+}
+
 /// Those of `items` that are marked true, picked without a branch. There are at most `most` items.
 #[inline(always)]
 pub(crate) fn sift<T: Copy + Default>(most: usize, items: impl Iterator<Item = (T, bool)>) -> Vec<T> {

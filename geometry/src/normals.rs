@@ -79,14 +79,13 @@ impl Geometry {
             };
             Facet::four([corner(0), corner(1), corner(2)])
         });
-        let point_of = match shading {
-            Shading::Flat => (0..self.positions.len() as u32).collect(),
-            Shading::Crease(_) => self.points(position, frame),
-        };
-        let (cosine, means) = match shading {
-            Shading::Flat => (None, vec![None; self.positions.len()]),
+        let count = self.positions.len();
+        let (cosine, point_of, means) = match shading {
+            Shading::Flat => (None, (0..count as u32).collect(), vec![None; count]),
             Shading::Crease(angle) => {
-                (Some(libm::cosf(angle)), self.means(&point_of, &facets, libm::cosf(angle)))
+                let (cosine, point_of) = (libm::cosf(angle), self.points(position, frame));
+                let means = self.means(&point_of, &facets, cosine);
+                (Some(cosine), point_of, means)
             }
         };
 

@@ -1,7 +1,5 @@
 //! One mesh, from the source's primitives to packed levels.
 
-use std::borrow::Cow;
-
 use rayon::prelude::*;
 use wsg_formats::PackedMesh;
 use wsg_geometry::{Chain, Geometry, Level, LevelOptions, Precision, Shading, extend_levels, pack_mesh};
@@ -70,7 +68,7 @@ impl MeshJob {
                 let normal_map = material.map(|index| materials[index as usize].record.normal_texture);
                 let tangent_uv_set =
                     normal_map.filter(|slot| slot.texture.get().is_some()).map(|slot| slot.uv_set);
-                finish_primitive(Cow::Owned(primitive), is_generated, self.shading, tangent_uv_set)
+                finish_primitive(primitive, is_generated, self.shading, tangent_uv_set)
             };
             primitives.into_par_iter().zip(&self.mesh.source_of_level(level).materials).map(finish).collect()
         };

@@ -1,6 +1,5 @@
 //! The source again as a `.glb`, with every mesh's whole chain of levels.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 use std::path::Path;
 
@@ -40,7 +39,7 @@ pub(crate) fn with_levels(
     chains.par_iter_mut().zip(&jobs).for_each(|(chain, job)| {
         for Level { primitives, authored, .. } in &mut chain.levels {
             primitives.iter_mut().for_each(|primitive| {
-                *primitive = finish_primitive(Cow::Borrowed(primitive), !*authored, job.shading, None)
+                *primitive = finish_primitive(std::mem::take(primitive), !*authored, job.shading, None)
             });
         }
     });
@@ -100,7 +99,7 @@ fn convert(model: &mut Model, jobs: &[MeshJob]) -> Fallible<Document> {
             .mesh
             .primitives
             .iter()
-            .map(|primitive| finish_primitive(Cow::Borrowed(primitive), false, job.shading, None))
+            .map(|primitive| finish_primitive(primitive.clone(), false, job.shading, None))
             .collect(),
         materials: job.mesh.materials.clone(),
         ..Default::default()

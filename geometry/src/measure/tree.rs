@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use wide::f32x4;
 
 use super::triangle::squared_distance_below;
-use crate::lanes::{each, greater, lesser};
+use crate::lanes::{Bounds, EMPTY, each, join};
 use crate::mesh::{Corner, Mesh};
 use crate::parallel::indices;
 
@@ -16,16 +16,6 @@ const LEAF_FACES: usize = 4;
 struct Node {
     min: [f32x4; 3],
     max: [f32x4; 3],
-}
-
-/// The lowest and the highest corner of a box, each with a lane to ignore.
-type Bounds = [f32x4; 2];
-
-const EMPTY: Bounds = [f32x4::INFINITY, f32x4::NEG_INFINITY];
-
-#[inline(always)]
-fn join(a: Bounds, b: Bounds) -> Bounds {
-    [lesser(a[0], b[0]), greater(a[1], b[1])]
 }
 
 impl Node {

@@ -33,6 +33,9 @@ use crate::parallel::{Selection, TASK, by_fours, indices};
 /// Vertices in a cell: with their faces they fit a core's second-level cache.
 const CELL_VERTICES: u32 = 1 << 13;
 
+/// Looking further around a vertex could be quadratic.
+const LARGEST_FAN: usize = 64;
+
 /// Up to this many faces, time hardly matters, so a level is made with more care.
 pub(crate) const SMALL_MESH: usize = 1 << 17;
 

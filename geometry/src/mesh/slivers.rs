@@ -2,14 +2,12 @@
 
 use rayon::prelude::*;
 
-use super::{Channels, Corner, Face, Mesh, NONE};
+use super::{Channels, Corner, Face, LARGEST_FAN, Mesh, NONE};
 use crate::lanes::{each, greater};
 use crate::parallel::{by_fours, indices};
 
 /// One flip can expose the next, as along a chain of stitched T-junctions.
 const MOST_ROUNDS: usize = 16;
-/// Looking further around a vertex could be quadratic.
-const LARGEST_FAN: usize = 64;
 
 /// Whether each of `faces` has no area.
 #[inline(always)]

@@ -4,11 +4,9 @@ use foldhash::{HashMap, HashMapExt};
 use glam::Vec3;
 use rayon::prelude::*;
 
-use super::{Corner, Face, Mesh, Vertex};
+use super::{Corner, Face, LARGEST_FAN, Mesh, Vertex};
 use crate::parallel::indices;
 
-/// Looking further around a vertex could be quadratic.
-const LARGEST_FAN: usize = 64;
 /// How far to look for a way from one end of a tunnel to the other.
 const MOST_FACES_AROUND: usize = 1 << 10;
 

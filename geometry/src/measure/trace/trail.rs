@@ -49,8 +49,8 @@ impl Trail {
 
 /// A point of the level for each vertex of the source.
 pub(super) struct Feet<'a> {
-    pub source: &'a Mesh,
-    pub level: &'a Mesh,
+    source: &'a Mesh,
+    level: &'a Mesh,
     pub faces: Vec<u32>,
     /// The way from the vertex to its foot, then the square of that; infinite for a vertex without a host.
     offsets: Vec<f32x4>,
