@@ -24,6 +24,8 @@ const LARGEST_OVER_MEAN_DRIFT: f32 = 2.0;
 const LARGEST_SPARE_PART: f32 = 0.5;
 /// Likewise for holes and tunnels.
 const LARGEST_SPARE_HOLE: f32 = 0.1;
+/// Until fewer faces than this are alive, skipping the dead ones is cheaper than compacting.
+const LEAST_LIVE_SHARE: f64 = 0.6;
 
 /// What stays the same along a chain.
 pub(crate) struct Decimator<'a> {
@@ -126,7 +128,7 @@ impl<'a> Decimator<'a> {
             if excess == 0 {
                 break;
             }
-            if progress.mesh.face_count * 4 < progress.mesh.faces.len() * 3 {
+            if (progress.mesh.face_count as f64) < LEAST_LIVE_SHARE * progress.mesh.faces.len() as f64 {
                 progress.mesh.compact(&mut progress.hosts);
             }
             let outcome = self.collapse(progress, excess, idle_passes, drift_limit);
