@@ -44,6 +44,13 @@ impl Vec3x4 {
         self.dot(self)
     }
 
+    /// `padding` is added to the squared lengths, so that a zero vector stays zero.
+    #[inline(always)]
+    pub fn normalize_and_length(self, padding: f32) -> (Self, f32x4) {
+        let lengths = (self.length_squared() + padding).sqrt();
+        (self * (f32x4::ONE / lengths), lengths)
+    }
+
     /// This in the lanes of `mask`, and `other` in the rest.
     #[inline(always)]
     pub fn if_else(self, mask: f32x4, other: Self) -> Self {

@@ -65,9 +65,8 @@ impl<'a> Ranker<'a> {
             sift(face_count, (start.face..end.face).map(|face| (face, mesh.faces[face as usize].is_alive())));
         self.faces.resize(face_count + 1, f32x4::ZERO);
         for faces in (0..alive.len()).step_by(4).map(|first| four(&alive, first)) {
-            let normals = mesh.normals(faces);
-            let lengths = (normals.length_squared() + 1e-36).sqrt();
-            let rows = (normals * (f32x4::ONE / lengths)).to_rows(lengths);
+            let (normals, lengths) = mesh.normals(faces).normalize_and_length(1e-36);
+            let rows = normals.to_rows(lengths);
             each(|lane| self.faces[(faces[lane] - start.face) as usize] = rows[lane]);
         }
 

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::MOST_FACES;
 use super::samples::{Mass, Sample, Sum, sweep};
 use crate::lanes::vector;
-use crate::mesh::{Block, Channel, Channels, Corner, Mesh, Source};
+use crate::mesh::{Block, Channel, Channels, Corner, Mesh, Source, squared_longest_side};
 use crate::parallel::{indices, ranges};
 
 /// How much of a normal's error shows, next to a colour's: shading follows only part of a tilt.
@@ -214,7 +214,7 @@ impl Comparison<'_> {
             sum.merge(&Difference { largest: squared, integral: sample.weight * squared });
         });
         let of_face = |face: usize| {
-            let ([a, b, c], Difference { largest, integral }) = (mesh.triangle(face), faces[face]);
+            let Difference { largest, integral } = faces[face];
             // A normal or a colour has no length; take the side of a patch of full contrast that differs as much.
             let squared = match self.channel() {
                 Channel::Uvs => largest,
@@ -222,8 +222,7 @@ impl Comparison<'_> {
                 _ => integral,
             };
             // Nothing in a face shows once the face is under a pixel wide.
-            let longest = a.distance_squared(b).max(b.distance_squared(c)).max(c.distance_squared(a));
-            squared.min(mesh.normal(face).length_squared() / longest)
+            squared.min(mesh.normal(face).length_squared() / squared_longest_side(mesh.triangle(face)))
         };
         indices(mesh.faces.len()).map(of_face).reduce(|| 0.0, f32::max).sqrt()
     }

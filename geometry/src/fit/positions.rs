@@ -43,9 +43,8 @@ impl Sum for FaceSystem {
 
 fn face_systems(source: &Mesh, mesh: &Mesh, hosts: &mut [u32]) -> Vec<FaceSystem> {
     let mut systems = by_fours(mesh.faces.len(), |faces| {
-        let normals = mesh.normals(faces);
-        let lengths = (normals.length_squared() + 1e-30).sqrt();
-        let rows = (normals * (f32x4::ONE / lengths)).to_rows(lengths * INERTIA);
+        let (normals, lengths) = mesh.normals(faces).normalize_and_length(1e-30);
+        let rows = normals.to_rows(lengths * INERTIA);
         each(|lane| FaceSystem {
             normal: vector(rows[lane]),
             mass: Mass::of_area(rows[lane].as_array()[3]),

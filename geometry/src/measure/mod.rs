@@ -18,8 +18,8 @@ use self::carve::Carver;
 use self::cover::Cover;
 use self::trace::Trace;
 pub(crate) use self::tree::Tree;
-use self::triangle::{Triangle, longest_side};
-use crate::mesh::{Mesh, NONE, Source};
+use self::triangle::Triangle;
+use crate::mesh::{Mesh, NONE, Source, squared_longest_side};
 
 /// How far the bound may lie above the largest distance found.
 const SLACK: f64 = 1.05;
@@ -118,7 +118,7 @@ impl Search<'_> {
     fn prove(&mut self, triangle: [Vec3; 3]) {
         let (mut seed, tolerance) = (self.near, tolerance(self.found) as f32);
         // A triangle much smaller than the tolerance is carved in one piece, which is quicker than any flood.
-        let is_large = longest_side(triangle) > 0.5 * tolerance;
+        let is_large = squared_longest_side(triangle).sqrt() > 0.5 * tolerance;
         self.near = match is_large && self.cover.proves(triangle, self.to.mesh, &mut seed, tolerance) {
             true => seed,
             false => self.carver.carve(triangle.map(Vec3::as_dvec3), &self.to, self.near, &mut self.found),

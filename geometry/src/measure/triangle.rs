@@ -1,12 +1,8 @@
 //! Exact distances from points to one triangle.
 
-use glam::{DVec3, Vec3};
+use glam::DVec3;
 
 use crate::mesh::Mesh;
-
-pub(super) fn longest_side([a, b, c]: [Vec3; 3]) -> f32 {
-    a.distance_squared(b).max(b.distance_squared(c)).max(c.distance_squared(a)).sqrt()
-}
 
 /// The squared distance from `point` to a face, if that is less than `bound`. Most faces of a search are not.
 #[inline(always)]

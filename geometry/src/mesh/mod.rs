@@ -39,6 +39,11 @@ const LARGEST_FAN: usize = 64;
 /// Up to this many faces, time hardly matters, so a level is made with more care.
 pub(crate) const SMALL_MESH: usize = 1 << 17;
 
+#[inline]
+pub(crate) fn squared_longest_side([a, b, c]: [Vec3; 3]) -> f32 {
+    a.distance_squared(b).max(b.distance_squared(c)).max(c.distance_squared(a))
+}
+
 /// A corner of a face, and the half-edge that leaves it. Four times the face, plus 0, 1 or 2.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
 #[repr(transparent)]

@@ -16,9 +16,9 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 use rayon::prelude::*;
 
 use self::trail::{Feet, Trail, fingerprint};
-use super::triangle::{longest_side, squared_distance_below};
+use super::triangle::squared_distance_below;
 use crate::lanes::{each, four, sift};
-use crate::mesh::{Corner, Mesh, NONE};
+use crate::mesh::{Corner, Mesh, NONE, squared_longest_side};
 use crate::parallel::{indices, marks, slots};
 
 const MOST_ENCLOSED: usize = 3;
@@ -103,7 +103,7 @@ impl<'a> Trace<'a> {
     fn is_within_reach_of_a_foot(&self, face: usize, tolerance: f32) -> bool {
         let nearest = self.source.faces[face].vertices.map(|vertex| self.feet.squared_distance(vertex));
         nearest.into_iter().fold(f32::INFINITY, f32::min).sqrt()
-            + 1.01 * longest_side(self.source.triangle(face))
+            + 1.01 * squared_longest_side(self.source.triangle(face)).sqrt()
             <= tolerance
     }
 
