@@ -1,6 +1,7 @@
 //! The models whose levels are compared: those named, or those of `WSG_CORPUS`, or the project's own.
 
 use std::collections::HashMap;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use glam::{DAffine3, Vec3};
@@ -26,6 +27,48 @@ const CORPUS_TEXTURED: [&str; 5] = [
     "khronos/IridescenceSuzanne/glTF-Binary/IridescenceSuzanne.glb",
     "meshes/statue.glb",
 ];
+const CORPUS_TIMED: [&str; 6] = [
+    "khronos/FlightHelmet/glTF-bevy/FlightHelmet.gltf",
+    "khronos/ToyCar/glTF/ToyCar.gltf",
+    "meshes/statue.glb",
+    "khronos/2CylinderEngine/glTF-Binary/2CylinderEngine.glb",
+    "meshes/igea.ply",
+    "khronos/CesiumMan/glTF-Binary/CesiumMan.glb",
+];
+
+fn paths(named: &[PathBuf], of_corpus: &[&str], own: &str) -> Vec<PathBuf> {
+    match std::env::var_os("WSG_CORPUS") {
+        _ if !named.is_empty() => named.to_vec(),
+        Some(corpus) => of_corpus.iter().map(|path| Path::new(&corpus).join(path)).collect(),
+        None => vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("../testdata/models").join(own)],
+    }
+}
+
+/// The files whose whole bakes are timed.
+pub fn timed(named: &[PathBuf]) -> Vec<PathBuf> {
+    paths(named, &CORPUS_TIMED, "showpiece.glb")
+}
+
+/// Writes positions, triangles and any normals as a binary PLY.
+pub fn write_ply(mesh: &Geometry, path: &Path) -> Fallible {
+    let mut file = std::io::BufWriter::new(std::fs::File::create(path)?);
+    writeln!(file, "ply\nformat binary_little_endian 1.0\nelement vertex {}", mesh.positions.len())?;
+    for name in &["x", "y", "z", "nx", "ny", "nz"][..if mesh.normals.is_some() { 6 } else { 3 }] {
+        writeln!(file, "property float {name}")?;
+    }
+    writeln!(file, "element face {}", mesh.triangle_count())?;
+    writeln!(file, "property list uchar uint vertex_indices\nend_header")?;
+    for (vertex, position) in mesh.positions.iter().enumerate() {
+        for vector in std::iter::once(position).chain(mesh.normals.as_ref().map(|normals| &normals[vertex])) {
+            file.write_all(bytemuck::bytes_of(vector))?;
+        }
+    }
+    for triangle in mesh.triangles() {
+        file.write_all(&[3])?;
+        file.write_all(bytemuck::bytes_of(triangle))?;
+    }
+    Ok(file.flush()?)
+}
 
 fn load<T>(
     named: &[PathBuf],
@@ -33,16 +76,11 @@ fn load<T>(
     own: &str,
     convert: fn(Model) -> Fallible<T>,
 ) -> Fallible<Vec<(String, T)>> {
-    let paths = match std::env::var_os("WSG_CORPUS") {
-        _ if !named.is_empty() => named.to_vec(),
-        Some(corpus) => of_corpus.iter().map(|path| Path::new(&corpus).join(path)).collect(),
-        None => vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("../testdata/models").join(own)],
-    };
     let load = |path: PathBuf| {
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         Ok((name, convert(wsg_bake::import(&path, &Options::default())?)?))
     };
-    paths.into_iter().map(load).collect()
+    paths(named, of_corpus, own).into_iter().map(load).collect()
 }
 
 /// Each model as one mesh of positions alone, welded so that the peer sees one surface too.

@@ -1,5 +1,6 @@
 //! Measures the decimator beside meshoptimizer. `docs/benchmarks.md` explains each table.
 
+mod bakes;
 mod distance;
 mod files;
 mod generated;
@@ -8,6 +9,7 @@ mod peer;
 mod picture;
 mod shape;
 mod speed;
+mod timing;
 
 use std::path::PathBuf;
 
@@ -24,6 +26,8 @@ enum Table {
     Shape,
     /// Image differences of textured models.
     Looks,
+    /// Default bakes of real models, without textures.
+    Bakes,
     /// Decimation on one thread and on all, and a whole bake.
     Speed,
     /// Time and memory of a bake, at one and at ten times the size.
@@ -37,7 +41,7 @@ enum Table {
 #[derive(Parser)]
 struct Args {
     /// The tables to print.
-    #[arg(default_values = ["shape", "looks", "speed", "scale"])]
+    #[arg(default_values = ["shape", "looks", "bakes", "speed", "scale"])]
     tables: Vec<Table>,
     /// Models for `shape`; only their positions count.
     #[arg(long, num_args = 1..)]
@@ -45,6 +49,12 @@ struct Args {
     /// Models for `looks`.
     #[arg(long, num_args = 1..)]
     textured: Vec<PathBuf>,
+    /// Models for `bakes`.
+    #[arg(long, num_args = 1..)]
+    timed: Vec<PathBuf>,
+    /// The thread counts of `bakes`; by default one, and one a core.
+    #[arg(long, value_delimiter = ',')]
+    threads: Vec<usize>,
     /// The size of the generated mesh that is timed.
     #[arg(long, default_value_t = 2_000_000)]
     triangles: usize,
@@ -56,6 +66,7 @@ fn main() -> Fallible {
         match table {
             Table::Shape => shape::table(&files::scans(&args.scans)?)?,
             Table::Looks => looks::table(&files::textured(&args.textured)?)?,
+            Table::Bakes => bakes::table(&files::timed(&args.timed), &args.threads)?,
             Table::Speed => speed::table(args.triangles)?,
             Table::Scale => speed::scale_table(args.triangles)?,
             Table::OneBake => speed::one_bake()?,

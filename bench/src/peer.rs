@@ -40,6 +40,85 @@ pub fn chain(source: &Geometry) -> Vec<Geometry> {
     levels
 }
 
+/// A primitive as `simplify_with_update` takes it: with the normals and UVs that it has, and UV seams protected.
+#[derive(Clone)]
+pub struct Attributed {
+    indices: Vec<u32>,
+    positions: Vec<[f32; 3]>,
+    attributes: Vec<f32>,
+    weights: Vec<f32>,
+    locks: Vec<SimplifyVertex>,
+}
+
+impl Attributed {
+    pub fn new(source: &Geometry, normal_weight: f32, uv_weight: f32) -> Self {
+        let normal = |vertex: usize| source.normals.as_ref().map(|normals| normals[vertex]);
+        let uv = |vertex: usize| source.uv0.as_ref().map(|uvs| uvs[vertex]);
+        let vertices = 0..source.positions.len();
+        let record = |vertex| normal(vertex).into_iter().flatten().chain(uv(vertex).into_iter().flatten());
+        let weights =
+            normal(0).map(|_| vec![normal_weight; 3]).into_iter().chain(uv(0).map(|_| vec![uv_weight; 2]));
+        let mut first_at = HashMap::new();
+        let lock = |vertex: usize| {
+            let first = *first_at.entry(source.positions[vertex].map(f32::to_bits)).or_insert(vertex);
+            if uv(first) == uv(vertex) { SimplifyVertex::None } else { SimplifyVertex::Protect }
+        };
+        Self {
+            indices: source.indices.clone(),
+            positions: source.positions.clone(),
+            attributes: vertices.clone().flat_map(record).collect(),
+            weights: weights.flatten().collect(),
+            locks: vertices.map(lock).collect(),
+        }
+    }
+
+    fn simplify(&mut self, triangles: usize) {
+        let count = meshopt::simplify_with_update(
+            &mut self.indices,
+            &mut self.positions,
+            &mut self.attributes,
+            &self.weights,
+            size_of_val(&self.weights[..]),
+            Some(&self.locks),
+            3 * triangles,
+            f32::MAX,
+            SimplifyOptions::Permissive,
+            None,
+        );
+        self.indices.truncate(count);
+    }
+
+    /// Ordered for the cache and for fetching, without the unused vertices.
+    fn ordered(mut self) -> Self {
+        let width = self.weights.len();
+        meshopt::optimize_vertex_cache_in_place(&mut self.indices, self.positions.len());
+        let numbers: Vec<usize> = (0..self.positions.len()).collect();
+        let kept = meshopt::optimize_vertex_fetch(&mut self.indices, &numbers);
+        let mut attributes = Vec::with_capacity(kept.len() * width);
+        kept.iter().for_each(|&old| attributes.extend_from_slice(&self.attributes[old * width..][..width]));
+        Self {
+            positions: kept.iter().map(|&old| self.positions[old]).collect(),
+            locks: kept.iter().map(|&old| self.locks[old]).collect(),
+            attributes,
+            ..self
+        }
+    }
+
+    /// Level 0 and halvings, `count` levels in all, each made from the one before and ordered.
+    pub fn chain(&self, count: usize) -> Vec<Self> {
+        let mut levels = vec![self.clone().ordered()];
+        for step in 1..count {
+            let mut level = levels[step - 1].clone();
+            level.simplify((self.indices.len() / 3) >> step);
+            if level.indices.is_empty() {
+                break;
+            }
+            levels.push(level.ordered());
+        }
+        levels
+    }
+}
+
 /// `simplify_with_update` with normals and UVs, `Permissive`, and UV seams protected.
 pub fn simplify_textured(
     source: &Geometry,
@@ -47,41 +126,14 @@ pub fn simplify_textured(
     normal_weight: f32,
     uv_weight: f32,
 ) -> Geometry {
+    let mut reduced = Attributed::new(source, normal_weight, uv_weight);
+    reduced.simplify(triangles);
+    let records = || reduced.attributes.chunks(reduced.weights.len());
+    let normal = |record: &[f32]| Vec3::from_slice(record).normalize_or_zero().to_array();
+    let uv = |record: &[f32]| [record[record.len() - 2], record[record.len() - 1]];
     let mut mesh = source.clone();
-    let normal = |vertex: usize| source.normals.as_ref().map_or([0.0; 3], |normals| normals[vertex]);
-    let uv = |vertex: usize| source.uv0.as_ref().map_or([0.0; 2], |uvs| uvs[vertex]);
-    let vertices = 0..source.positions.len();
-    let mut attributes: Vec<f32> =
-        vertices.clone().flat_map(|vertex| normal(vertex).into_iter().chain(uv(vertex))).collect();
-    let mut first_at = HashMap::new();
-    let lock = |vertex: usize| match uv(*first_at
-        .entry(source.positions[vertex].map(f32::to_bits))
-        .or_insert(vertex))
-        == uv(vertex)
-    {
-        true => SimplifyVertex::None,
-        false => SimplifyVertex::Protect,
-    };
-    let locks: Vec<SimplifyVertex> = vertices.map(lock).collect();
-    let weights = [normal_weight, normal_weight, normal_weight, uv_weight, uv_weight];
-    let count = meshopt::simplify_with_update(
-        &mut mesh.indices,
-        &mut mesh.positions,
-        &mut attributes,
-        &weights,
-        size_of_val(&weights),
-        Some(&locks),
-        3 * triangles,
-        f32::MAX,
-        SimplifyOptions::Permissive,
-        None,
-    );
-    mesh.indices.truncate(count);
-    let records = attributes.as_chunks::<5>().0;
-    mesh.normals = source
-        .normals
-        .as_ref()
-        .map(|_| records.iter().map(|r| Vec3::from_slice(r).normalize_or_zero().to_array()).collect());
-    mesh.uv0 = source.uv0.as_ref().map(|_| records.iter().map(|r| [r[3], r[4]]).collect());
+    mesh.normals = source.normals.as_ref().map(|_| records().map(normal).collect());
+    mesh.uv0 = source.uv0.as_ref().map(|_| records().map(uv).collect());
+    (mesh.positions, mesh.indices) = (reduced.positions, reduced.indices);
     mesh
 }

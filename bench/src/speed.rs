@@ -1,53 +1,17 @@
 //! Times and memory on one large generated mesh.
 
-use std::io::Write;
 use std::path::Path;
 use std::process::Command;
-use std::time::Instant;
 
 use wsg_bake::{Levels, Options};
-use wsg_geometry::Geometry;
 
+use crate::files::write_ply;
 use crate::generated::bumpy_ring;
+use crate::timing::{medians, seconds};
 use crate::{Fallible, peer};
 
-const ROUNDS: usize = 5;
 /// Tells `one_bake` which file to bake.
 const FILE_VARIABLE: &str = "WSG_BENCH_FILE";
-
-/// The median seconds of each job. They take turns, so that a slow spell of the machine hits all alike.
-fn medians<const N: usize>(jobs: [&dyn Fn() -> Fallible<f64>; N]) -> Fallible<[f64; N]> {
-    let mut times = [[0.0; ROUNDS]; N];
-    for round in 0..ROUNDS {
-        for (job, times) in jobs.iter().zip(&mut times) {
-            times[round] = job()?;
-        }
-    }
-    Ok(times.map(|mut times| *times.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1))
-}
-
-fn seconds<T>(job: impl FnOnce() -> Fallible<T>) -> Fallible<f64> {
-    let start = Instant::now();
-    std::hint::black_box(job()?);
-    Ok(start.elapsed().as_secs_f64())
-}
-
-fn write_ply(mesh: &Geometry, path: &Path) -> Fallible {
-    let mut file = std::io::BufWriter::new(std::fs::File::create(path)?);
-    writeln!(file, "ply\nformat binary_little_endian 1.0\nelement vertex {}", mesh.positions.len())?;
-    writeln!(
-        file,
-        "property float x\nproperty float y\nproperty float z\nelement face {}",
-        mesh.triangle_count()
-    )?;
-    writeln!(file, "property list uchar uint vertex_indices\nend_header")?;
-    file.write_all(bytemuck::cast_slice(&mesh.positions))?;
-    for triangle in mesh.triangles() {
-        file.write_all(&[3])?;
-        file.write_all(bytemuck::bytes_of(triangle))?;
-    }
-    Ok(file.flush()?)
-}
 
 /// As `wsg-bake FILE --levels 4`, from reading the file to writing the blob.
 fn bake(path: &Path) -> Fallible {

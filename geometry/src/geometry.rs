@@ -24,6 +24,11 @@ pub struct Geometry {
     pub influences: Option<Vec<Influence>>,
     /// Its morph targets. The primitives of a mesh share their numbering.
     pub morphs: Vec<Morph>,
+    /// Further UV and colour sets. Levels interpolate them and keep their seams; a blob does not hold them.
+    pub extra_sets: Vec<Vec<[f32; 4]>>,
+    /// Values that must never be blended, such as feature IDs. Each vertex of a level has the label of a source
+    /// vertex near it, and a jump at one position is a seam. A blob does not hold them.
+    pub labels: Option<Vec<u32>>,
     /// Three for each triangle.
     pub indices: Vec<u32>,
 }
@@ -113,6 +118,8 @@ impl Geometry {
                     tangents: morph.tangents.as_ref().map(|values| pick(values, vertices)),
                 })
                 .collect(),
+            extra_sets: self.extra_sets.iter().map(|values| pick(values, vertices)).collect(),
+            labels: self.labels.as_ref().map(|values| pick(values, vertices)),
             indices,
         }
     }

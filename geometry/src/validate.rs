@@ -36,9 +36,9 @@ impl Geometry {
             .flat_map(Morph::lists)
             .flatten()
             .map(|list| ("morph offsets", 3, list.as_flattened()));
-        for (attribute, width, values) in
-            self.channels().map(|(which, width, values)| (plural_name(which), width, values)).chain(offsets)
-        {
+        let extra = self.extra_sets.iter().map(|set| ("values of an extra set", 4, set.as_flattened()));
+        let named = self.channels().map(|(which, width, values)| (plural_name(which), width, values));
+        for (attribute, width, values) in named.chain(offsets).chain(extra) {
             if values.len() != vertex_count * width {
                 return Err(GeometryError::AttributeCount {
                     attribute,
@@ -49,6 +49,9 @@ impl Geometry {
             if let Some(at) = first_beyond(values, f32::MAX) {
                 return Err(GeometryError::NotFinite { attribute, vertex: at / width });
             }
+        }
+        if let Some(count) = self.labels.as_ref().map(Vec::len).filter(|&count| count != vertex_count) {
+            return Err(GeometryError::AttributeCount { attribute: "labels", count, vertex_count });
         }
         if let Some(influences) = &self.influences {
             check_influences(influences, vertex_count)?;

@@ -72,7 +72,7 @@ fn add_slopes(matrix: &mut Symmetric, slopes: &mut [Slope], star: &Star, patch: 
             Channel::Color => 0.5,
             Channel::Morph(_, 0) => 1.0,
             Channel::Posed(_) => 2.0,
-            Channel::Tangent | Channel::Morph(..) | Channel::Influences => continue,
+            _ => continue,
         };
         let length =
             |slope: &Slope| rules.channels.length(channel, slope.primitive, rules.typical_edge) * importance;

@@ -19,6 +19,10 @@ pub(crate) enum Channel {
     Normal,
     Color,
     Tangent,
+    /// One of the further UV and colour sets.
+    ExtraSet(usize),
+    /// The bits of a label, which are only ever copied.
+    Label,
     /// A morph target, and which of its lists: positions, normals or tangents.
     Morph(usize, usize),
     /// Packed joints and weights.
@@ -31,15 +35,15 @@ impl Channel {
     /// A jump in such a channel is a seam, which no triangle may come to straddle. A jump in any
     /// other only adds to the cost, or flat-shaded and face-painted meshes could not be reduced.
     pub fn makes_seams(self) -> bool {
-        matches!(self, Self::Uvs | Self::Morph(_, 0) | Self::Influences | Self::Posed(_))
+        !matches!(self, Self::Normal | Self::Color | Self::Tangent | Self::Morph(_, 1..))
     }
 
     /// Whether two values are the same but for an exporter's rounding.
     pub fn agrees(self, a: Block, b: Block) -> bool {
         let tolerance = match self {
-            Self::Uvs => a.abs().fast_max(Block::ONE) * 2e-6,
+            Self::Uvs | Self::ExtraSet(_) => a.abs().fast_max(Block::ONE) * 2e-6,
             Self::Morph(_, 0) => a.abs() * 1e-5,
-            Self::Influences => return bytemuck::bytes_of(&a) == bytemuck::bytes_of(&b),
+            Self::Influences | Self::Label => return bytemuck::bytes_of(&a) == bytemuck::bytes_of(&b),
             _ => Block::splat(1e-3),
         };
         (a - b).abs().simd_le(tolerance).all()
@@ -88,6 +92,8 @@ impl Channels {
                 Channel::Normal => primitive.normals.is_some() && !faceted,
                 Channel::Color => primitive.colors.is_some(),
                 Channel::Tangent => primitive.tangents.is_some(),
+                Channel::ExtraSet(_) => true,
+                Channel::Label => primitive.labels.is_some(),
                 Channel::Morph(target, list) => {
                     primitive.morphs.get(target).is_some_and(|morph| morph.lists()[list].is_some())
                 }
@@ -95,8 +101,11 @@ impl Channels {
             })
         };
         let target_count = primitives.iter().map(|primitive| primitive.morphs.len()).max().unwrap_or(0);
-        let list = [Channel::Uvs, Channel::Normal, Channel::Color, Channel::Tangent, Channel::Influences]
+        let extra_count = primitives.iter().map(|primitive| primitive.extra_sets.len()).max().unwrap_or(0);
+        let list = [Channel::Uvs, Channel::Normal, Channel::Color, Channel::Tangent, Channel::Label]
             .into_iter()
+            .chain((0..extra_count).map(Channel::ExtraSet))
+            .chain([Channel::Influences])
             .chain((0..target_count).flat_map(|target| (0..3).map(move |list| Channel::Morph(target, list))))
             .chain((0..cost_poses.len()).map(Channel::Posed))
             .filter(present)
@@ -143,7 +152,7 @@ impl Channels {
             Channel::Normal | Channel::Color => Block::splat(span),
             Channel::Morph(_, 0) => Block::splat(self.scale),
             Channel::Posed(_) => Block::splat(1.0 / (self.poses.len() as f32).sqrt()),
-            Channel::Tangent | Channel::Morph(..) | Channel::Influences => Block::ZERO,
+            _ => Block::ZERO,
         }
     }
 
@@ -165,6 +174,10 @@ impl Channels {
             Channel::Normal => Vec3::from(at(&geometry.normals, vertex)).extend(0.0).to_array(),
             Channel::Color => at(&geometry.colors, vertex),
             Channel::Tangent => at(&geometry.tangents, vertex),
+            Channel::ExtraSet(set) => geometry.extra_sets.get(set).map_or([0.0; 4], |set| set[vertex]),
+            Channel::Label => {
+                return bytemuck::cast([geometry.labels.as_ref().map_or(0, |labels| labels[vertex]); 4]);
+            }
             Channel::Morph(target, list) => {
                 let offsets = geometry.morphs.get(target).and_then(|morph| morph.lists()[list]);
                 offsets.map_or([0.0; 4], |offsets| Vec3::from(offsets[vertex]).extend(0.0).to_array())
@@ -185,6 +198,15 @@ impl Channels {
             let same = to_a == 1.0 || channel.agrees(a, b) && channel.agrees(a, c);
             let [p, q, r] = [a, b, c].map(skinning::unpack);
             return if same { a } else { skinning::pack(&[(p, to_a), (q, to_b), (r, to_c)]) };
+        }
+        if channel == Channel::Label {
+            return if to_a >= to_b.max(to_c) {
+                a
+            } else if to_b >= to_c {
+                b
+            } else {
+                c
+            };
         }
         let blend = a + (b - a) * to_b + (c - a) * to_c;
         match channel {

@@ -52,6 +52,10 @@ impl Channels {
         geometry.uv1 = like.uv1.as_ref().map(|_| lanes(blocks(Channel::Uvs), 2));
         geometry.colors = like.colors.as_ref().map(|_| lanes(blocks(Channel::Color), 0));
         geometry.tangents = like.tangents.as_ref().map(|_| lanes(blocks(Channel::Tangent), 0));
+        geometry.extra_sets =
+            (0..like.extra_sets.len()).map(|set| blocks(Channel::ExtraSet(set)).collect()).collect();
+        geometry.labels =
+            like.labels.as_ref().map(|_| blocks(Channel::Label).map(|block| block[0].to_bits()).collect());
         let influence = |block| skinning::unpack(Block::from_array(block));
         geometry.influences =
             like.influences.as_ref().map(|_| blocks(Channel::Influences).map(influence).collect());

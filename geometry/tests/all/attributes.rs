@@ -118,3 +118,22 @@ fn a_colour_pattern_survives_on_a_flat_grid() {
         );
     }
 }
+
+#[test]
+fn labels_are_never_blended_and_extra_sets_follow_the_surface() {
+    let mut source = crate::meshes::unwelded(&terrain(32, 0.0));
+    let band = |x: f32| ((x + 0.5) * 4.0) as u32 * 10;
+    let middle = |corner: usize| (0..3).map(|i| source.positions[corner / 3 * 3 + i][0]).sum::<f32>() / 3.0;
+    source.labels = Some((0..source.positions.len()).map(|corner| band(middle(corner))).collect());
+    source.extra_sets = vec![source.positions.iter().map(|p| [p[0], p[2], 0.0, 1.0]).collect()];
+    for level in levels(&[source], &[0.5, 0.1]) {
+        let mesh = &level.primitives[0];
+        for triangle in mesh.triangles().iter().map(|triangle| triangle.map(|i| i as usize)) {
+            let middle = triangle.iter().map(|&i| mesh.positions[i][0]).sum::<f32>() / 3.0;
+            assert_eq!(triangle.map(|i| mesh.labels.as_ref().unwrap()[i]), [band(middle); 3]);
+        }
+        for (p, value) in mesh.positions.iter().zip(&mesh.extra_sets[0]) {
+            assert!(Vec2::new(p[0], p[2]).distance(Vec2::from_slice(value)) <= 2.0 * level.error);
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! The time of a default bake without textures, beside the peer's chain of as many levels.
+
+use std::path::{Path, PathBuf};
+
+use wsg_bake::{Model, Options, Textures};
+use wsg_geometry::{LevelOptions, Shading, generate_levels};
+
+use crate::files::write_ply;
+use crate::peer::Attributed;
+use crate::timing::{medians, seconds};
+use crate::{Fallible, geometric_mean};
+
+/// The peer's weights for normals and UVs, which hardly change its time.
+const PEER_WEIGHTS: (f32, f32) = (0.5, 1.0);
+/// The baker's default, in radians.
+const CREASE_ANGLE: f32 = 0.698;
+
+pub fn table(paths: &[PathBuf], threads: &[usize]) -> Fallible {
+    let mut threads =
+        if threads.is_empty() { vec![1, rayon::current_num_threads()] } else { threads.to_vec() };
+    threads.dedup();
+    let heads: String =
+        threads.iter().map(|count| format!(" seconds on {count} | over the peer's |")).collect();
+    println!("| model | peer's seconds |{heads}\n|---|---|{}", "---|---|".repeat(threads.len()));
+    let mut static_rows = Vec::new();
+    for path in paths {
+        let folder = tempfile::tempdir()?;
+        let (file, model) = with_normals(path, folder.path())?;
+        let peer_chains = peer_chains(&model)?;
+        let peer = || {
+            seconds(|| Ok(peer_chains.iter().map(|(mesh, levels)| mesh.chain(*levels)).collect::<Vec<_>>()))
+        };
+        let bake =
+            || seconds(|| Ok(wsg_bake::bake(&file, &options())?.write(folder.path().join("out.wsg"))?));
+        let mut row = Vec::new();
+        for &count in &threads {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(count).build()?;
+            row.push(medians([&|| pool.install(bake), &peer])?);
+        }
+        let cells: String =
+            row.iter().map(|[ours, theirs]| format!(" {ours:.3} | {:.2} |", ours / theirs)).collect();
+        println!("| {} | {:.3} |{cells}", path.file_stem().unwrap_or_default().display(), row[0][1]);
+        if model
+            .meshes
+            .iter()
+            .flat_map(|mesh| &mesh.primitives)
+            .all(|primitive| primitive.influences.is_none())
+        {
+            static_rows.push(row);
+        }
+    }
+    let mean = |column: usize| geometric_mean(static_rows.iter().map(|row| row[column][0] / row[column][1]));
+    let means: String = (0..threads.len()).map(|column| format!(" | {:.2} |", mean(column))).collect();
+    println!("| geometric mean, without skins | |{means}\n");
+    Ok(())
+}
+
+fn options() -> Options {
+    let mut options = Options::default();
+    options.settings.textures = Some(Textures::None);
+    options
+}
+
+/// The model and its file. A bare scan is saved again in `folder` with normals, so that both sides carry them.
+fn with_normals(path: &Path, folder: &Path) -> Fallible<(PathBuf, Model)> {
+    let mut model = wsg_bake::import(path, &options())?;
+    if let [mesh] = &mut model.meshes[..]
+        && let [scan] = &mut mesh.primitives[..]
+        && scan.attributes() == wsg_geometry::Geometry::default().attributes()
+    {
+        *scan = std::mem::take(scan).with_derived_normals(Shading::Crease(CREASE_ANGLE));
+        write_ply(scan, &folder.join("scan.ply"))?;
+        return Ok((folder.join("scan.ply"), model));
+    }
+    Ok((path.to_owned(), model))
+}
+
+/// Each primitive, and the number of levels in its mesh's automatic chain.
+fn peer_chains(model: &Model) -> Fallible<Vec<(Attributed, usize)>> {
+    let mut chains = Vec::new();
+    for mesh in &model.meshes {
+        let levels = 1 + generate_levels(&mesh.primitives, &LevelOptions::default())?.levels.len();
+        let prepared =
+            mesh.primitives.iter().map(|source| Attributed::new(source, PEER_WEIGHTS.0, PEER_WEIGHTS.1));
+        chains.extend(prepared.map(|primitive| (primitive, levels)));
+    }
+    Ok(chains)
+}
