@@ -9,41 +9,30 @@
 //! # Ok::<(), wsg_geometry::GeometryError>(())
 //! ```
 
-mod builder;
+mod chain;
+mod cleanup;
 mod collapse;
-mod decimate;
-mod deform;
 mod error;
 mod fit;
-mod frame;
-mod gauge;
-mod generate;
 mod geometry;
-mod hash;
-mod lanes;
-mod level;
-mod limits;
+mod math;
 mod measure;
 mod mesh;
 mod normals;
-mod options;
 mod pack;
-mod parallel;
 pub mod shapes;
-mod symmetric;
-mod validate;
-mod weld;
+mod source;
 
-pub use deform::Pose;
+pub use chain::level::{Chain, Level, Obstacle, Shortfall};
+pub use chain::options::{LevelOptions, MaxError, Targets};
+pub use chain::{border_points, extend_levels, generate_levels};
 pub use error::GeometryError;
-pub use generate::{border_points, extend_levels, generate_levels};
+pub use geometry::limits::MAX_TRIANGLES;
+pub use geometry::pose::Pose;
 pub use geometry::{Geometry, Morph};
-pub use level::{Chain, Level, Obstacle, Shortfall};
-pub use limits::MAX_TRIANGLES;
 pub use normals::Shading;
-pub use options::{LevelOptions, MaxError, Targets};
 pub use pack::{Precision, pack_mesh};
 pub use wsg_formats::Influence;
 
 /// Rises whenever the same input and options can give other levels. Caches of baked output key on it.
-pub const ALGORITHM_VERSION: u32 = 2;
+pub const ALGORITHM_VERSION: u32 = 3;

@@ -3,9 +3,9 @@
 use glam::{DVec3, Vec3};
 
 use super::Rules;
+use super::one_ring::{MAX_FACES, OneRing, Refusal};
 use super::patch::{Patch, PatchMut};
 use super::quadric::{EdgeQuadric, Leeway, Quadric};
-use super::star::{MAX_FACES, Refusal, Star};
 use crate::mesh::{Corner, Vertex};
 
 /// Where attributes compete with an open border for triangles, the border's own error counts this much more.
@@ -16,10 +16,10 @@ const LEAST_PATCH_COSINE_SQUARED: f64 = 0.01;
 
 /// The surroundings of an edge, copied out of the mesh. Index 0 is its start, and 1 its end.
 pub(super) struct Edge {
-    pub stars: [Star; 2],
-    /// The edge's place among each star's spokes.
+    pub rings: [OneRing; 2],
+    /// The edge's place among each ring's spokes.
     pub spokes: [usize; 2],
-    /// Bit `i`: face `i` of the star lies on the edge, and goes with it.
+    /// Bit `i`: face `i` of the ring lies on the edge, and goes with it.
     pub dying: [u64; 2],
     pub feature: bool,
 }
@@ -37,7 +37,7 @@ pub(super) struct Plan {
 
 impl Edge {
     pub fn new() -> Self {
-        Self { stars: [Star::new(), Star::new()], spokes: [0; 2], dying: [0; 2], feature: false }
+        Self { rings: [OneRing::new(), OneRing::new()], spokes: [0; 2], dying: [0; 2], feature: false }
     }
 
     /// The cheapest legal collapse of the edge from `start` to `end` that costs at most `ceiling`.
@@ -48,12 +48,12 @@ impl Edge {
         ceiling: f32,
         rules: &Rules,
     ) -> Result<Plan, Refusal> {
-        self.stars[0].gather(patch, start)?;
-        self.stars[1].gather(patch, end)?;
+        self.rings[0].gather(patch, start)?;
+        self.rings[1].gather(patch, end)?;
         let mut shared_normal = DVec3::ZERO;
         for (i, other) in [end, start].into_iter().enumerate() {
-            let star = &self.stars[i];
-            let found = star
+            let ring = &self.rings[i];
+            let found = ring
                 .neighbors()
                 .iter()
                 .enumerate()
@@ -64,29 +64,29 @@ impl Edge {
             }
             self.spokes[i] = found.trailing_zeros() as usize;
             (self.dying[i], shared_normal) = (0, DVec3::ZERO);
-            for face in star.faces_beside(self.spokes[i]).into_iter().flatten() {
+            for face in ring.faces_beside(self.spokes[i]).into_iter().flatten() {
                 self.dying[i] |= 1 << face;
-                shared_normal += star.normals[face];
+                shared_normal += ring.normals[face];
             }
         }
-        self.feature = self.stars[0].features >> self.spokes[0] & 1 == 1;
+        self.feature = self.rings[0].features >> self.spokes[0] & 1 == 1;
 
-        let [from, to] = [0, 1].map(|i| Quadric::new(&self.stars[i], patch, rules));
+        let [from, to] = [0, 1].map(|i| Quadric::new(&self.rings[i], patch, rules));
         let leeway = Leeway::of(from.freedom, to.freedom, self.feature).ok_or(Refusal::Unwanted)?;
-        let quadric = EdgeQuadric::new(&from, &to, self.stars[0].spokes[self.spokes[0]]);
+        let quadric = EdgeQuadric::new(&from, &to, self.rings[0].spokes[self.spokes[0]]);
         let normal = from.normal + to.normal - shared_normal;
-        let middle = self.stars[0].center.position.as_dvec3() + quadric.half;
+        let middle = self.rings[0].center.position.as_dvec3() + quadric.half;
         // Attributes may keep a border vertex, but must not pull it off the outline.
         let along_border = self.dying_faces() == 1 && !rules.channels.list.is_empty();
         let outline = along_border.then(|| {
             EdgeQuadric::new(
-                &Quadric::of_shape(&self.stars[0]),
-                &Quadric::of_shape(&self.stars[1]),
+                &Quadric::of_shape(&self.rings[0]),
+                &Quadric::of_shape(&self.rings[1]),
                 2.0 * quadric.half,
             )
         });
         let guide = outline.as_ref().unwrap_or(&quadric);
-        let at_end = |i: usize| (guide.at_ends[i], self.stars[i].center.position, Some(i));
+        let at_end = |i: usize| (guide.at_ends[i], self.rings[i].center.position, Some(i));
         let inside = |offset: DVec3| (guide.error_at(offset), (middle + offset).as_vec3(), None);
         let never = (f64::INFINITY, Vec3::ZERO, None);
         let mut choices = match leeway {
@@ -115,7 +115,7 @@ impl Edge {
                 cost: quadric.cost(error, rules),
                 position,
                 keeps,
-                drift: quadric.drift(error, self.stars[0].center.drift.max(self.stars[1].center.drift)),
+                drift: quadric.drift(error, self.rings[0].center.drift.max(self.rings[1].center.drift)),
             };
             let affordable = error.is_finite() && plan.cost <= ceiling && plan.drift <= rules.drift_limit;
             // Along a border the choices are ordered by the outline alone, so a later one may cost less.
@@ -138,7 +138,7 @@ impl Edge {
 
     /// The link condition: the ends share no neighbour but the far corners of the dying faces.
     fn keeps_topology(&self) -> bool {
-        let [start, end] = &self.stars;
+        let [start, end] = &self.rings;
         let shared: usize =
             start.neighbors().iter().map(|a| end.neighbors().iter().filter(|&b| a == b).count()).sum();
         let faces_left = (start.len + end.len).saturating_sub(2 * self.dying_faces());
@@ -153,13 +153,13 @@ impl Edge {
     fn keeps_faces_upright(&self, position: Vec3, patch_normal: DVec3) -> bool {
         let patch_bound = LEAST_PATCH_COSINE_SQUARED * patch_normal.length_squared();
         let mut upright = true;
-        for (star, dying) in self.stars.iter().zip(self.dying) {
-            let shift = position.as_dvec3() - star.center.position.as_dvec3();
+        for (ring, dying) in self.rings.iter().zip(self.dying) {
+            let shift = position.as_dvec3() - ring.center.position.as_dvec3();
             if shift == DVec3::ZERO {
                 continue;
             }
-            let mut behind = star.spokes[0] - shift;
-            for (i, (old, spoke)) in star.normals[..star.len].iter().zip(&star.spokes[1..]).enumerate() {
+            let mut behind = ring.spokes[0] - shift;
+            for (i, (old, spoke)) in ring.normals[..ring.len].iter().zip(&ring.spokes[1..]).enumerate() {
                 let ahead = *spoke - shift;
                 let new = behind.cross(ahead);
                 let (old_squared, new_squared) = (old.length_squared(), new.length_squared());
@@ -181,11 +181,11 @@ impl Edge {
         if patch.read().has_wedges() {
             self.merge_wedges(patch, plan, rules);
         }
-        let [start, end] = &self.stars;
+        let [start, end] = &self.rings;
         let kept = start.id.min(end.id);
         let mut first_corner = Corner::NONE;
-        for (star, dying) in self.stars.iter().zip(self.dying) {
-            for (i, &corner) in star.corners().iter().enumerate() {
+        for (ring, dying) in self.rings.iter().zip(self.dying) {
+            for (i, &corner) in ring.corners().iter().enumerate() {
                 let face = patch.face(corner);
                 face.vertices[corner.side()] = kept;
                 face.clear_doubts();
@@ -216,7 +216,7 @@ impl Edge {
 
         if !(start.closed && end.closed) {
             let survivors = |i: usize| {
-                self.stars[i].corners().iter().enumerate().filter(move |(at, _)| self.dying[i] >> at & 1 == 0)
+                self.rings[i].corners().iter().enumerate().filter(move |(at, _)| self.dying[i] >> at & 1 == 0)
             };
             let on_border = survivors(0)
                 .chain(survivors(1))

@@ -3,12 +3,12 @@
 use glam::{DVec3, Vec3};
 
 use super::Rules;
+use super::one_ring::{MAX_FACES, OneRing};
 use super::patch::Patch;
-use super::star::{MAX_FACES, Star};
+use crate::math::symmetric::Symmetric;
 use crate::mesh::{Block, Channel, Channels};
-use crate::symmetric::Symmetric;
 
-/// A face of a star, in the terms that every channel needs.
+/// A face of a ring, in the terms that every channel needs.
 #[derive(Clone, Copy, Default)]
 struct Slope {
     /// The gradients of the barycentric coordinates of its two neighbours.
@@ -36,20 +36,20 @@ fn add_products(products: &mut [Block; 6], [x, y, z]: [Block; 3], weight: f32) {
     }
 }
 
-pub(super) fn add_attributes(matrix: &mut Symmetric, star: &Star, patch: &Patch, rules: &Rules) {
+pub(super) fn add_attributes(matrix: &mut Symmetric, ring: &OneRing, patch: &Patch, rules: &Rules) {
     const SMALL: usize = 10;
-    if star.len <= SMALL {
-        add_slopes(matrix, &mut [Slope::default(); SMALL][..star.len], star, patch, rules);
+    if ring.len <= SMALL {
+        add_slopes(matrix, &mut [Slope::default(); SMALL][..ring.len], ring, patch, rules);
     } else {
-        add_slopes(matrix, &mut [Slope::default(); MAX_FACES][..star.len], star, patch, rules);
+        add_slopes(matrix, &mut [Slope::default(); MAX_FACES][..ring.len], ring, patch, rules);
     }
 }
 
-fn add_slopes(matrix: &mut Symmetric, slopes: &mut [Slope], star: &Star, patch: &Patch, rules: &Rules) {
+fn add_slopes(matrix: &mut Symmetric, slopes: &mut [Slope], ring: &OneRing, patch: &Patch, rules: &Rules) {
     let mut splits = 0_u64;
-    for (i, (slope, &corner)) in slopes.iter_mut().zip(star.corners()).enumerate() {
+    for (i, (slope, &corner)) in slopes.iter_mut().zip(ring.corners()).enumerate() {
         let [behind, ahead, normal] =
-            [star.spokes[i], star.spokes[i + 1], star.normals[i]].map(|v| v.as_vec3());
+            [ring.spokes[i], ring.spokes[i + 1], ring.normals[i]].map(|v| v.as_vec3());
         // A sliver's gradients are steep and mostly noise.
         let squared = normal.length_squared();
         let scale = 1.0 / squared.max(1e-6 * behind.length_squared() * ahead.length_squared()).max(1e-30);
@@ -60,8 +60,8 @@ fn add_slopes(matrix: &mut Symmetric, slopes: &mut [Slope], star: &Star, patch: 
             primitive: patch.face(corner).map_or(0, |face| face.primitive()),
         };
     }
-    let before = |i: usize| if i == 0 { star.len - 1 } else { i - 1 };
-    (0..star.len).for_each(|i| splits |= u64::from(slopes[i].wedges[0] != slopes[before(i)].wedges[0]) << i);
+    let before = |i: usize| if i == 0 { ring.len - 1 } else { i - 1 };
+    (0..ring.len).for_each(|i| splits |= u64::from(slopes[i].wedges[0] != slopes[before(i)].wedges[0]) << i);
 
     let mut products = [Block::ZERO; 6];
     for (block, &channel) in rules.channels.list.iter().enumerate() {
@@ -76,11 +76,11 @@ fn add_slopes(matrix: &mut Symmetric, slopes: &mut [Slope], star: &Star, patch: 
         };
         let length =
             |slope: &Slope| rules.channels.length(channel, slope.primitive, rules.typical_edge) * importance;
-        let breaks = if channel.makes_seams() { star.features } else { star.features | splits }
-            & ((1 << star.len) - 1);
+        let breaks = if channel.makes_seams() { ring.features } else { ring.features | splits }
+            & ((1 << ring.len) - 1);
         let first = if breaks == 0 { 0 } else { breaks.trailing_zeros() as usize };
         let mut spread = Spread::default();
-        for i in (first..star.len).chain(0..first) {
+        for i in (first..ring.len).chain(0..first) {
             let slope = &slopes[i];
             let [center, behind, ahead] = slope.wedges.map(|wedge| patch.value(wedge, block));
             let (rises, [p, q]) =
@@ -105,12 +105,12 @@ fn add_slopes(matrix: &mut Symmetric, slopes: &mut [Slope], star: &Star, patch: 
         add_products(&mut products, spread.sum, -1.0 / spread.weight);
 
         // Shifting a spoke across which the value jumps repaints the strip that it sweeps.
-        let jumps = if channel.makes_seams() { 0 } else { splits & !star.features };
-        for i in (0..star.len).filter(|i| jumps >> i & 1 == 1) {
+        let jumps = if channel.makes_seams() { 0 } else { splits & !ring.features };
+        for i in (0..ring.len).filter(|i| jumps >> i & 1 == 1) {
             let [here, there] = [i, before(i)].map(|face| patch.value(slopes[face].wedges[0], block));
             let jump = (here - there) * length(&slopes[i]);
-            let across = star.spokes[i].cross(star.normals[i] + star.normals[before(i)]).normalize_or_zero();
-            let long = star.spokes[i].length() / f64::from(rules.typical_edge);
+            let across = ring.spokes[i].cross(ring.normals[i] + ring.normals[before(i)]).normalize_or_zero();
+            let long = ring.spokes[i].length() / f64::from(rules.typical_edge);
             matrix.add_plane(across, f64::from(Channels::sum(jump * jump)) * long * 0.5);
         }
     }

@@ -23,7 +23,7 @@ impl Blend {
 /// One side of the edge: a dying face.
 #[derive(Clone, Copy)]
 struct Side {
-    /// That face's place in each star.
+    /// That face's place in each ring.
     faces: [usize; 2],
     /// Its wedges at the start and at the end.
     wedges: [u32; 2],
@@ -34,17 +34,17 @@ struct Side {
 impl Edge {
     /// How far along the edge the new vertex lies.
     fn share(&self, plan: &Plan) -> f32 {
-        let edge = self.stars[0].spokes[self.spokes[0]];
-        let along = (plan.position - self.stars[0].center.position).as_dvec3().dot(edge)
+        let edge = self.rings[0].spokes[self.spokes[0]];
+        let along = (plan.position - self.rings[0].center.position).as_dvec3().dot(edge)
             / (edge.length_squared() + 1e-30);
         plan.keeps.map_or(along.clamp(0.0, 1.0) as f32, |end| end as f32)
     }
 
     fn sides(&self, patch: &Patch, share: f32) -> [Option<Side>; 2] {
-        let [at_start, at_end] = [0, 1].map(|i| self.stars[i].faces_beside(self.spokes[i]));
+        let [at_start, at_end] = [0, 1].map(|i| self.rings[i].faces_beside(self.spokes[i]));
         [0, 1].map(|side| {
             let faces = [at_start[side]?, at_end[1 - side]?];
-            let [a, b] = [0, 1].map(|i| patch.wedge(self.stars[i].corners[faces[i]]));
+            let [a, b] = [0, 1].map(|i| patch.wedge(self.rings[i].corners[faces[i]]));
             let on_edge = match share <= 0.5 {
                 true => Blend { wedges: [a, b, a], shares: [1.0 - share, share, 0.0] },
                 false => Blend { wedges: [b, a, b], shares: [share, 1.0 - share, 0.0] },
@@ -59,12 +59,12 @@ impl Edge {
             return None;
         }
         let mut best = (f64::NEG_INFINITY, None);
-        for star in &self.stars {
-            let point = (plan.position - star.center.position).as_dvec3();
-            for (i, &corner) in star.corners().iter().enumerate() {
-                let normal = star.normals[i] / (star.normals[i].length_squared() + 1e-40);
+        for ring in &self.rings {
+            let point = (plan.position - ring.center.position).as_dvec3();
+            for (i, &corner) in ring.corners().iter().enumerate() {
+                let normal = ring.normals[i] / (ring.normals[i].length_squared() + 1e-40);
                 let (behind, ahead) =
-                    (point.cross(star.spokes[i + 1]).dot(normal), star.spokes[i].cross(point).dot(normal));
+                    (point.cross(ring.spokes[i + 1]).dot(normal), ring.spokes[i].cross(point).dot(normal));
                 let shares = DVec3::new(1.0 - behind - ahead, behind, ahead);
                 if shares.min_element() > best.0 && normal != DVec3::ZERO {
                     best = (shares.min_element(), Some((corner, shares.max(DVec3::ZERO))));
@@ -84,8 +84,8 @@ impl Edge {
         self.sides(patch, self.share(plan)).into_iter().flatten().all(|side| {
             let moved = on_surface.unwrap_or(side.on_edge).value(patch, Channel::Uvs, block);
             (0..2).filter(|&i| plan.keeps != Some(i)).all(|i| {
-                let faces = self.stars[i].sector(side.faces[i]) & !self.dying[i];
-                self.stars[i].corners().iter().enumerate().filter(|(at, _)| faces >> at & 1 == 1).all(
+                let faces = self.rings[i].sector(side.faces[i]) & !self.dying[i];
+                self.rings[i].corners().iter().enumerate().filter(|(at, _)| faces >> at & 1 == 1).all(
                     |(_, &corner)| {
                         let [old, behind, ahead] = [corner, corner.next(), corner.previous()]
                             .map(|c| patch.value(patch.wedge(c), block));
@@ -101,7 +101,7 @@ impl Edge {
         let share = self.share(plan);
         let sides = self.sides(&patch.read(), share);
         let on_surface = self.on_surface(&patch.read(), plan);
-        let corners = || self.stars.iter().flat_map(|star| star.corners()).copied();
+        let corners = || self.rings.iter().flat_map(|ring| ring.corners()).copied();
         let mut paired = sides.map(|side| side.map(|side| side.wedges));
         let smooth =
             paired[0].is_some_and(|pair| corners().all(|corner| pair.contains(&patch.read().wedge(corner))));
@@ -123,10 +123,10 @@ impl Edge {
                 let (Some(side), Some(value)) = (side, value) else { continue };
                 *patch.value(side.wedges[near], block) = value;
                 if channel.makes_seams() && !smooth {
-                    for (star, face) in self.stars.iter().zip(side.faces) {
-                        let sector = star.sector(face);
+                    for (ring, face) in self.rings.iter().zip(side.faces) {
+                        let sector = ring.sector(face);
                         for (_, &corner) in
-                            star.corners().iter().enumerate().filter(|(at, _)| sector >> at & 1 == 1)
+                            ring.corners().iter().enumerate().filter(|(at, _)| sector >> at & 1 == 1)
                         {
                             let wedge = *patch.wedge(corner);
                             *patch.value(wedge, block) = value;

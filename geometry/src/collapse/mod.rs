@@ -4,23 +4,23 @@
 //! straddles a cut is handed up a binary tree of cells, until a node holds all that the collapse touches.
 
 mod edge;
+mod estimate;
 mod gradients;
 mod merge;
+mod one_ring;
 mod patch;
 mod quadric;
 mod rank;
 mod shortlist;
-mod sketch;
-mod star;
 
 use rayon::prelude::*;
 
 use self::edge::Edge;
+use self::one_ring::Refusal;
 use self::patch::PatchMut;
 use self::shortlist::{Candidate, Shortlist};
-use self::star::Refusal;
+use crate::math::parallel::TASK;
 use crate::mesh::{Channels, Cut, Mesh, Vertex};
-use crate::parallel::TASK;
 
 /// The last collapses before a target are made one by one, this many candidates at a time.
 const SERIAL_BATCH: usize = 2048;
@@ -43,7 +43,7 @@ pub(crate) struct Rules<'a> {
 impl<'a> Rules<'a> {
     pub fn new(channels: &'a Channels, face_area: f64, drift_limit: f32) -> Self {
         let typical_edge = (face_area * 2.3).sqrt() as f32;
-        // Two stars of six faces, each weighed by twice its area.
+        // Two rings of six faces, each weighed by twice its area.
         Self { channels, typical_edge, typical_weight: face_area * 24.0, drift_limit, borders_only: false }
     }
 }

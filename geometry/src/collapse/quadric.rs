@@ -8,10 +8,10 @@
 
 use glam::DVec3;
 
+use super::one_ring::OneRing;
 use super::patch::Patch;
-use super::star::Star;
 use super::{Rules, gradients};
-use crate::symmetric::Symmetric;
+use crate::math::symmetric::Symmetric;
 
 /// Of the walls that stand on a border's edges, and on a seam's, and hold them in place.
 const BORDER_WEIGHT: f64 = 2.0;
@@ -57,10 +57,10 @@ pub(super) struct Quadric {
 }
 
 impl Quadric {
-    pub fn new(star: &Star, patch: &Patch, rules: &Rules) -> Self {
-        let mut quadric = Self::of_shape(star);
+    pub fn new(ring: &OneRing, patch: &Patch, rules: &Rules) -> Self {
+        let mut quadric = Self::of_shape(ring);
         if !rules.channels.list.is_empty() {
-            gradients::add_attributes(&mut quadric.matrix, star, patch, rules);
+            gradients::add_attributes(&mut quadric.matrix, ring, patch, rules);
             // Moving a crossing leaves some charts' values behind, which would open a crack in a pose.
             if quadric.freedom == Freedom::Crossing && rules.channels.deforms() {
                 quadric.freedom = Freedom::Fixed;
@@ -70,24 +70,24 @@ impl Quadric {
     }
 
     /// Without attributes.
-    pub fn of_shape(star: &Star) -> Self {
+    pub fn of_shape(ring: &OneRing) -> Self {
         let (mut matrix, mut normal, mut weight) = (Symmetric::default(), DVec3::ZERO, 0.0);
-        for &face in &star.normals[..star.len] {
+        for &face in &ring.normals[..ring.len] {
             let length = (face.length_squared() + 1e-40).sqrt();
             matrix.add_plane(face, 1.0 / length);
             (normal, weight) = (normal + face, weight + length);
         }
-        if star.features != 0 {
-            for spoke in (0..=star.len).filter(|spoke| star.features >> spoke & 1 == 1) {
-                let on_border = !star.closed && (spoke == 0 || spoke == star.len);
-                for face in star.faces_beside(spoke).into_iter().flatten() {
-                    let wall = star.spokes[spoke].cross(star.normals[face].normalize_or_zero());
+        if ring.features != 0 {
+            for spoke in (0..=ring.len).filter(|spoke| ring.features >> spoke & 1 == 1) {
+                let on_border = !ring.closed && (spoke == 0 || spoke == ring.len);
+                for face in ring.faces_beside(spoke).into_iter().flatten() {
+                    let wall = ring.spokes[spoke].cross(ring.normals[face].normalize_or_zero());
                     matrix.add_plane(wall, if on_border { BORDER_WEIGHT } else { SEAM_WEIGHT });
                 }
             }
         }
-        let freedom = match star.features.count_ones() {
-            _ if star.center.is_locked() => Freedom::Fixed,
+        let freedom = match ring.features.count_ones() {
+            _ if ring.center.is_locked() => Freedom::Fixed,
             0 => Freedom::Surface,
             2 => Freedom::Curve,
             1 => Freedom::Fixed,

@@ -4,14 +4,14 @@ use wide::f32x4;
 
 use super::Rules;
 use super::edge::Edge;
+use super::estimate::{QuadricF32, Terms, estimate};
 use super::patch::Patch;
 use super::quadric::{Freedom, Leeway, Quadric};
 use super::shortlist::Candidate;
-use super::sketch::{Sketch, Terms, estimate};
-use crate::lanes::{each, four, sift, vector};
+use crate::math::lanes::{each, four, sift, vector};
 use crate::mesh::{Corner, Cut, Mesh, NONE};
 
-/// An edge, and the places of its ends among the sketches.
+/// An edge, and the places of its ends among the quadrics.
 #[derive(Clone, Copy, Default)]
 struct Listed {
     edge: Corner,
@@ -24,9 +24,9 @@ pub(super) struct Ranker<'a> {
     rules: &'a Rules<'a>,
     edge: Box<Edge>,
     /// Those of the cell's vertices, then one that stands for all others, then those that were fetched.
-    sketches: Vec<Sketch>,
+    quadrics: Vec<QuadricF32>,
     freedoms: Vec<Freedom>,
-    /// Recent outside vertices, and their places among the sketches.
+    /// Recent outside vertices, and their places among the quadrics.
     outside: [(u32, u32); 256],
     /// Each face's unit normal, then twice its area.
     faces: Vec<f32x4>,
@@ -35,12 +35,12 @@ pub(super) struct Ranker<'a> {
 
 impl<'a> Ranker<'a> {
     pub fn new(mesh: &'a Mesh, rules: &'a Rules) -> Self {
-        let (sketches, freedoms, faces, edges) = Default::default();
+        let (quadrics, freedoms, faces, edges) = Default::default();
         Self {
             mesh,
             rules,
             edge: Box::new(Edge::new()),
-            sketches,
+            quadrics,
             freedoms,
             outside: [(NONE, 0); 256],
             faces,
@@ -48,15 +48,15 @@ impl<'a> Ranker<'a> {
         }
     }
 
-    fn sketch_from_star(&mut self, vertex: u32) -> (Sketch, Freedom) {
-        let (patch, star) = (Patch::whole(self.mesh, self.rules.channels.stride()), &mut self.edge.stars[0]);
-        let quadric = star
+    fn sketch_from_star(&mut self, vertex: u32) -> (QuadricF32, Freedom) {
+        let (patch, ring) = (Patch::whole(self.mesh, self.rules.channels.stride()), &mut self.edge.rings[0]);
+        let quadric = ring
             .gather(&patch, vertex)
-            .map_or_else(|_| Quadric::default(), |()| Quadric::new(star, &patch, self.rules));
-        (Sketch::of(star.center.position, &quadric), quadric.freedom)
+            .map_or_else(|_| Quadric::default(), |()| Quadric::new(ring, &patch, self.rules));
+        (QuadricF32::of(ring.center.position, &quadric), quadric.freedom)
     }
 
-    /// Lists the cell's edges and sketches its vertices. For a plain vertex whose faces all lie in the cell,
+    /// Lists the cell's edges and quadrics its vertices. For a plain vertex whose faces all lie in the cell,
     /// one sweep over the faces is much quicker than a walk around it.
     fn survey(&mut self, [start, end]: [Cut; 2]) {
         let (mesh, count) = (self.mesh, (end.vertex - start.vertex) as usize);
@@ -72,10 +72,11 @@ impl<'a> Ranker<'a> {
 
         let own_face = |corner: Corner| corner.face().wrapping_sub(start.face as usize).min(face_count);
         let vertices = &mesh.vertices[start.vertex as usize..end.vertex as usize];
-        self.sketches.clear();
-        self.sketches
-            .extend(vertices.iter().map(|v| Sketch::new(v.position, vector(self.faces[own_face(v.corner)]))));
-        self.sketches.push(Sketch::default());
+        self.quadrics.clear();
+        self.quadrics.extend(
+            vertices.iter().map(|v| QuadricF32::new(v.position, vector(self.faces[own_face(v.corner)]))),
+        );
+        self.quadrics.push(QuadricF32::default());
         let has_attributes = !self.rules.channels.list.is_empty();
         self.freedoms.clear();
         self.freedoms.extend(vertices.iter().map(|vertex| {
@@ -85,15 +86,15 @@ impl<'a> Ranker<'a> {
         self.freedoms.push(Freedom::Excluded);
 
         self.edges.resize(3 * alive.len() + 1, Listed::default());
-        let (sketches, freedoms, mut listed) =
-            (&mut self.sketches[..=count], &mut self.freedoms[..=count], 0);
+        let (quadrics, freedoms, mut listed) =
+            (&mut self.quadrics[..=count], &mut self.freedoms[..=count], 0);
         for &index in &alive {
             let (face, row) = (&mesh.faces[index as usize], self.faces[(index - start.face) as usize]);
             let places = face.vertices.map(|vertex| vertex.wrapping_sub(start.vertex).min(count as u32));
             for side in 0..3 {
                 let (edge, ends) =
                     (Corner::new(index as usize, side), [places[side], places[(side + 1) % 3]]);
-                sketches[ends[0] as usize].add(row);
+                quadrics[ends[0] as usize].add(row);
                 self.edges[listed] = Listed { edge, ends };
                 listed += usize::from(edge < face.twins[side]);
                 if own_face(face.twins[side]) == face_count || face.is_seam(side) {
@@ -105,7 +106,7 @@ impl<'a> Ranker<'a> {
 
         for (place, vertex) in vertices.iter().enumerate() {
             if vertex.is_alive() & (self.freedoms[place] == Freedom::Excluded) {
-                (self.sketches[place], self.freedoms[place]) =
+                (self.quadrics[place], self.freedoms[place]) =
                     self.sketch_from_star(start.vertex + place as u32);
             }
         }
@@ -116,9 +117,9 @@ impl<'a> Ranker<'a> {
     fn fetch(&mut self, vertex: u32) -> u32 {
         let slot = vertex.wrapping_mul(0x9e37_79b9) as usize >> 24;
         if self.outside[slot].0 != vertex {
-            self.outside[slot] = (vertex, self.sketches.len() as u32);
+            self.outside[slot] = (vertex, self.quadrics.len() as u32);
             let (sketch, freedom) = self.sketch_from_star(vertex);
-            self.sketches.push(sketch);
+            self.quadrics.push(sketch);
             self.freedoms.push(freedom);
         }
         self.outside[slot].1
@@ -165,7 +166,7 @@ impl<'a> Ranker<'a> {
                 }
                 unusual |= u32::from(mesh.faces[edge.face()].is_doubted(edge.side())) << lane;
             }
-            let end = |which: usize| each(|lane| &self.sketches[edges[lane].ends[which] as usize]);
+            let end = |which: usize| each(|lane| &self.quadrics[edges[lane].ends[which] as usize]);
             let costs = estimate(end(0), end(1), terms, self.rules);
             for lane in 0..4.min(self.edges.len() - first) {
                 let edge = edges[lane].edge;

@@ -4,9 +4,10 @@ use rayon::prelude::*;
 
 use super::MOST_FACES;
 use super::samples::{Mass, Sample, Sum, sweep};
-use crate::lanes::vector;
-use crate::mesh::{Block, Channel, Channels, Corner, Mesh, Source, squared_longest_side};
-use crate::parallel::{indices, ranges};
+use crate::math::lanes::vector;
+use crate::math::parallel::{indices, ranges};
+use crate::mesh::{Block, Channel, Channels, Corner, Mesh, squared_longest_side};
+use crate::source::Source;
 
 /// How much of a normal's error shows, next to a colour's: shading follows only part of a tilt.
 const NORMAL_VISIBILITY: f32 = 0.25;
@@ -86,13 +87,13 @@ impl Comparison<'_> {
             })
     }
 
-    fn moments(&self, mesh: &Mesh, hosts: &mut [u32]) -> Vec<Moments> {
+    fn moments(&self, mesh: &Mesh, level_face_of: &mut [u32]) -> Vec<Moments> {
         let prior = |face: usize| Moments {
             mass: Mass::of_area(mesh.normal(face).length() * INERTIA),
             ..Moments::default()
         };
         let mut moments: Vec<Moments> = indices(mesh.faces.len()).map(prior).collect();
-        sweep(&self.source.mesh, mesh, hosts, &mut moments, |sum, sample| {
+        sweep(&self.source.mesh, mesh, level_face_of, &mut moments, |sum, sample| {
             let Some(residual) = self.residual(mesh, &sample) else { return };
             let face = sample.place.face as usize;
             // A larger difference is the other side of a seam or a hard edge, not something to meet halfway.
@@ -139,8 +140,8 @@ impl Comparison<'_> {
         (unknowns, corners)
     }
 
-    pub fn improve(&self, mesh: &mut Mesh, hosts: &mut [u32]) {
-        let (channel, moments) = (self.channel(), self.moments(mesh, hosts));
+    pub fn improve(&self, mesh: &mut Mesh, level_face_of: &mut [u32]) {
+        let (channel, moments) = (self.channel(), self.moments(mesh, level_face_of));
         let tasks: Vec<_> =
             ranges(mesh.vertices.len(), 512).map(|vertices| self.unknowns(mesh, vertices)).collect();
         let mut changes = vec![[Block::ZERO; 3]; mesh.faces.len()];
@@ -204,9 +205,9 @@ impl Comparison<'_> {
     }
 
     /// The largest drift of the channel, as a length on the surface.
-    pub fn drift(&self, mesh: &Mesh, hosts: &mut [u32]) -> f32 {
+    pub fn drift(&self, mesh: &Mesh, level_face_of: &mut [u32]) -> f32 {
         let mut faces = vec![Difference::default(); mesh.faces.len()];
-        sweep(&self.source.mesh, mesh, hosts, &mut faces, |sum, sample| {
+        sweep(&self.source.mesh, mesh, level_face_of, &mut faces, |sum, sample| {
             let primitive = mesh.faces[sample.place.face as usize].primitive();
             let residual = self.residual(mesh, &sample).unwrap_or_default();
             let scaled = residual * self.source.channels.length(self.channel(), primitive, 1.0);

@@ -10,10 +10,10 @@ use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
 use super::{MOST_FACES, toppled};
-use crate::lanes::{Vec3x4, four};
+use crate::math::lanes::{Vec3x4, four};
+use crate::math::parallel::{Groups, indices};
 use crate::measure::{Surface, Tree};
 use crate::mesh::Mesh;
-use crate::parallel::{Groups, indices};
 
 /// A peak is pulled in to this share of the record.
 const AIM: f64 = 0.85;
@@ -181,10 +181,10 @@ impl Ranking {
     }
 }
 
-pub(super) fn lower(source: Surface, mesh: &mut Mesh, hosts: &[u32], guesses: Vec<Guess>) {
-    let guests = Groups::new(hosts.len(), mesh.faces.len(), |guest| hosts[guest]);
+pub(super) fn lower(source: Surface, mesh: &mut Mesh, level_face_of: &[u32], guesses: Vec<Guess>) {
+    let guests = Groups::new(level_face_of.len(), mesh.faces.len(), |guest| level_face_of[guest]);
     // Little of this runs in parallel, so on a large mesh it gets a small share of the time.
-    let samples_left = (4 * hosts.len()).min(100_000) + hosts.len() / 32;
+    let samples_left = (4 * level_face_of.len()).min(100_000) + level_face_of.len() / 32;
     let mut prober = Prober { source, tree: Tree::new(mesh), guests, samples_left };
     let mut ranking = Ranking::new(&prober, mesh, guesses);
     let (mut record, mut since_record, mut changed) = (f64::INFINITY, Vec::new(), Vec::new());

@@ -7,10 +7,10 @@ use wide::f32x4;
 use super::peaks::Guess;
 use super::samples::{Mass, Sample, Sum, sweep};
 use super::{MOST_FACES, toppled};
-use crate::lanes::{Vec3x4, each, row, turned, vector};
+use crate::math::lanes::{Vec3x4, each, row, turned, vector};
+use crate::math::parallel::{TASK, by_fours, indices};
+use crate::math::symmetric::Symmetric;
 use crate::mesh::{Corner, Mesh, SMALL_MESH};
-use crate::parallel::{TASK, by_fours, indices};
-use crate::symmetric::Symmetric;
 
 /// The share of each move that is taken. A vertex that goes first would otherwise do its neighbours' work too.
 const DAMPING: f32 = 0.8;
@@ -41,7 +41,7 @@ impl Sum for FaceSystem {
     }
 }
 
-fn face_systems(source: &Mesh, mesh: &Mesh, hosts: &mut [u32]) -> Vec<FaceSystem> {
+fn face_systems(source: &Mesh, mesh: &Mesh, level_face_of: &mut [u32]) -> Vec<FaceSystem> {
     let mut systems = by_fours(mesh.faces.len(), |faces| {
         let (normals, lengths) = mesh.normals(faces).normalize_and_length(1e-30);
         let rows = normals.to_rows(lengths * INERTIA);
@@ -51,7 +51,7 @@ fn face_systems(source: &Mesh, mesh: &Mesh, hosts: &mut [u32]) -> Vec<FaceSystem
             ..FaceSystem::default()
         })
     });
-    sweep(source, mesh, hosts, &mut systems, |system, Sample { place, weight, .. }| {
+    sweep(source, mesh, level_face_of, &mut systems, |system, Sample { place, weight, .. }| {
         let larger = |a: f32, b: f32| if a > b { a } else { b };
         system.worst = larger(place.squared_distance, system.worst);
         // Past its reach, a sample has lost its way and belongs to another face.
@@ -148,8 +148,8 @@ fn keep_upright(mesh: &Mesh, moves: &mut [f32x4]) {
 }
 
 /// Returns a guess at each face's largest distance afterwards.
-pub(super) fn fit(source: &Mesh, mesh: &mut Mesh, hosts: &mut [u32]) -> Vec<Guess> {
-    let systems = face_systems(source, mesh, hosts);
+pub(super) fn fit(source: &Mesh, mesh: &mut Mesh, level_face_of: &mut [u32]) -> Vec<Guess> {
+    let systems = face_systems(source, mesh, level_face_of);
     let mut moves = solve(mesh, &systems, &[]);
     if mesh.faces.len() <= SMALL_MESH {
         moves = solve(mesh, &systems, &moves);

@@ -4,9 +4,9 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 use wide::f32x4;
 
-use crate::lanes::{each, four, sift, turned};
-use crate::mesh::{Corner, Mesh, NONE, Place, Probe, Seams};
-use crate::parallel::{TASK, split_mut};
+use crate::math::lanes::{each, four, sift, turned};
+use crate::math::parallel::{TASK, split_mut};
+use crate::mesh::{Corner, Mesh, NONE, Probe, Seams, SurfacePoint};
 
 /// Source faces whose probes fit the first-level cache.
 const BATCH: usize = 1 << 8;
@@ -14,7 +14,7 @@ const BATCH: usize = 1 << 8;
 /// The centroid of a source face, or a source vertex.
 pub(super) struct Sample<'a> {
     /// Where it lies on the level.
-    pub place: &'a Place,
+    pub place: &'a SurfacePoint,
     /// The area that it stands for.
     pub weight: f32,
     /// Its source face, and which corner of it if it is a vertex.
@@ -50,11 +50,13 @@ impl<T: Sum> Sums<'_, T> {
     }
 }
 
-/// Locates the samples of the source faces from `first` on that `hosts` is for.
+/// Locates the samples of the source faces from `first` on that `level_face_of` is for.
 #[inline(always)]
-fn locate(source: &Mesh, mesh: &Mesh, first: usize, hosts: &mut [u32], mut add: impl FnMut(Sample)) {
-    let guests =
-        sift(hosts.len(), (first as u32..).zip(hosts.iter()).map(|(guest, &host)| (guest, host != NONE)));
+fn locate(source: &Mesh, mesh: &Mesh, first: usize, level_face_of: &mut [u32], mut add: impl FnMut(Sample)) {
+    let guests = sift(
+        level_face_of.len(),
+        (first as u32..).zip(level_face_of.iter()).map(|(guest, &host)| (guest, host != NONE)),
+    );
     let mut weights = [0.0; BATCH];
     let mut probes = Vec::with_capacity(guests.len() + 3);
     for at in (0..guests.len()).step_by(4) {
@@ -66,13 +68,13 @@ fn locate(source: &Mesh, mesh: &Mesh, first: usize, hosts: &mut [u32], mut add: 
         let areas = ((b - a).cross(c - a).length_squared().sqrt() * 0.375).to_array();
         let places = each(|lane| guests[lane] as usize - first);
         each(|lane| weights[places[lane]] = areas[lane]);
-        probes.extend(each(|lane| Probe::new(anchors[lane], offsets[lane], hosts[places[lane]])));
+        probes.extend(each(|lane| Probe::new(anchors[lane], offsets[lane], level_face_of[places[lane]])));
     }
     probes.truncate(guests.len());
     mesh.locate(&mut probes, Seams::Stop);
     for (&guest, probe) in guests.iter().zip(&probes) {
         let guest = guest as usize;
-        hosts[guest - first] = probe.place().face;
+        level_face_of[guest - first] = probe.place().face;
         add(Sample { place: probe.place(), weight: weights[guest - first], guest, side: None });
     }
 
@@ -80,7 +82,7 @@ fn locate(source: &Mesh, mesh: &Mesh, first: usize, hosts: &mut [u32], mut add: 
     probes.clear();
     probes.extend(corners.iter().map(|&corner| {
         let vertex = &source.vertices[source.vertex_at(corner) as usize];
-        Probe::new(vertex.row(), f32x4::ZERO, hosts[corner.face() - first])
+        Probe::new(vertex.row(), f32x4::ZERO, level_face_of[corner.face() - first])
     }));
     mesh.locate(&mut probes, Seams::Stop);
     for (corner, probe) in corners.iter().zip(&probes) {
@@ -90,17 +92,17 @@ fn locate(source: &Mesh, mesh: &Mesh, first: usize, hosts: &mut [u32], mut add: 
 }
 
 /// Finds the face of `mesh` under every sample of `source`, and has `add` put the sample into that face's sum,
-/// or into a part of it. The order does not depend on the threads. Moves `hosts` to the faces under the centroids.
+/// or into a part of it. The order does not depend on the threads. Moves `level_face_of` to the faces under the centroids.
 pub(super) fn sweep<T: Sum>(
     source: &Mesh,
     mesh: &Mesh,
-    hosts: &mut [u32],
+    level_face_of: &mut [u32],
     sums: &mut [T],
     add: impl Fn(&mut T, Sample) + Sync,
 ) {
     // Faces keep the order of their origins, so most samples of a task land on one run of faces.
     let mut first = 0;
-    let runs: Vec<std::ops::Range<usize>> = (1..=hosts.len().div_ceil(TASK))
+    let runs: Vec<std::ops::Range<usize>> = (1..=level_face_of.len().div_ceil(TASK))
         .map(|task| {
             let length = mesh.faces[first..].partition_point(|face| (face.origin as usize) < task * TASK);
             first += length;
@@ -108,16 +110,17 @@ pub(super) fn sweep<T: Sum>(
         })
         .collect();
     let owned = split_mut(sums, runs.iter().map(ExactSizeIterator::len));
-    let run = |(task, (hosts, own)): (usize, (&mut [u32], &mut [T]))| {
+    let run = |(task, (level_face_of, own)): (usize, (&mut [u32], &mut [T]))| {
         let mut sums = Sums { first: runs[task].start, own, others: Vec::new(), places: HashMap::default() };
-        for (batch, hosts) in hosts.chunks_mut(BATCH).enumerate() {
-            locate(source, mesh, task * TASK + batch * BATCH, hosts, |sample| {
+        for (batch, level_face_of) in level_face_of.chunks_mut(BATCH).enumerate() {
+            locate(source, mesh, task * TASK + batch * BATCH, level_face_of, |sample| {
                 add(sums.of(sample.place.face), sample)
             });
         }
         sums.others
     };
-    let others: Vec<_> = hosts.par_chunks_mut(TASK).zip(owned).enumerate().with_max_len(1).map(run).collect();
+    let others: Vec<_> =
+        level_face_of.par_chunks_mut(TASK).zip(owned).enumerate().with_max_len(1).map(run).collect();
     others.iter().flatten().for_each(|(face, sum)| sums[*face as usize].merge(sum));
 }
 

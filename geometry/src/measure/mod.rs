@@ -19,7 +19,8 @@ use self::cover::Cover;
 use self::trace::Trace;
 pub(crate) use self::tree::Tree;
 use self::triangle::Triangle;
-use crate::mesh::{Mesh, NONE, Source, squared_longest_side};
+use crate::mesh::{Mesh, NONE, squared_longest_side};
+use crate::source::Source;
 
 /// How far the bound may lie above the largest distance found.
 const SLACK: f64 = 1.05;
@@ -73,17 +74,17 @@ impl Surface<'_> {
 
 /// The largest distance found between `source` and a `level`, in either direction, or `found` if that is larger.
 ///
-/// If the level was made from the source, `hosts` has a face of it near each source face. Those with none are skipped.
-pub(crate) fn between(source: Surface, level: Surface, hosts: Option<&[u32]>, found: f64) -> f64 {
-    let Some(hosts) = hosts else {
+/// If the level was made from the source, `level_face_of` has a face of it near each source face. Those with none are skipped.
+pub(crate) fn between(source: Surface, level: Surface, level_face_of: Option<&[u32]>, found: f64) -> f64 {
+    let Some(level_face_of) = level_face_of else {
         return farthest(level.mesh, source, |_| true, farthest(source.mesh, level, |_| true, found));
     };
-    let trace = Trace::new(source.mesh, level.mesh, hosts);
+    let trace = Trace::new(source.mesh, level.mesh, level_face_of);
     let found = in_waves(source.mesh, level, found, |search, faces| {
-        let trails = trace.trails(faces.clone());
-        for (face, trails) in faces.zip(&trails) {
-            if !trace.proves(face, trails, tolerance(search.found)) && hosts[face] != NONE {
-                search.near = hosts[face] as usize;
+        let paths = trace.paths(faces.clone());
+        for (face, paths) in faces.zip(&paths) {
+            if !trace.proves(face, paths, tolerance(search.found)) && level_face_of[face] != NONE {
+                search.near = level_face_of[face] as usize;
                 search.prove(source.mesh.triangle(face));
             }
         }

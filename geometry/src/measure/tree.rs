@@ -5,9 +5,9 @@ use rayon::prelude::*;
 use wide::f32x4;
 
 use super::triangle::squared_distance_below;
-use crate::lanes::{Bounds, EMPTY, each, join};
+use crate::math::lanes::{Bounds, EMPTY, each, join};
+use crate::math::parallel::indices;
 use crate::mesh::{Corner, Mesh};
-use crate::parallel::indices;
 
 const LEAF_FACES: usize = 4;
 

@@ -5,13 +5,13 @@
 use wide::f32x4;
 
 use super::{Corner, Mesh, NONE};
-use crate::lanes::{Vec3x4, each, four, greater, lesser};
+use crate::math::lanes::{Vec3x4, each, four, greater, lesser};
 
 const MOST_STEPS: usize = 16;
 
 /// Where a point lies, seen from one face.
 #[derive(Clone, Copy)]
-pub(crate) struct Place {
+pub(crate) struct SurfacePoint {
     /// Three barycentric coordinates, then the height.
     pub projected: f32x4,
     pub face: u32,
@@ -26,7 +26,7 @@ pub(crate) struct Probe {
     anchor: f32x4,
     offset: f32x4,
     /// One to discard, which spares a branch, and the nearest so far.
-    places: [Place; 2],
+    places: [SurfacePoint; 2],
     next: u32,
     came_from: u32,
 }
@@ -35,12 +35,12 @@ impl Probe {
     /// The last lanes are ignored.
     #[inline(always)]
     pub fn new(anchor: f32x4, offset: f32x4, near: u32) -> Self {
-        let place = Place { projected: f32x4::ZERO, face: near, squared_distance: f32::INFINITY };
+        let place = SurfacePoint { projected: f32x4::ZERO, face: near, squared_distance: f32::INFINITY };
         Self { anchor, offset, places: [place; 2], next: near, came_from: NONE }
     }
 
     #[inline(always)]
-    pub fn place(&self) -> &Place {
+    pub fn place(&self) -> &SurfacePoint {
         &self.places[1]
     }
 }
@@ -101,8 +101,11 @@ impl Mesh {
             #[inline(always)]
             |lane| {
                 let (probe, record) = (&mut probes[walks[lane] as usize], &self.faces[faces[lane] as usize]);
-                let place =
-                    Place { projected: rows[lane], face: faces[lane], squared_distance: squared[lane] };
+                let place = SurfacePoint {
+                    projected: rows[lane],
+                    face: faces[lane],
+                    squared_distance: squared[lane],
+                };
                 probe.places[(nearer >> lane & 1) as usize] = place;
                 let side = ((not_first >> lane & 1) << (not_second >> lane & 1)) as usize;
                 let twin = record.twins[side];

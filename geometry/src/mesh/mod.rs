@@ -3,38 +3,28 @@
 //! Every vertex has a single fan of faces. Where the source is not a manifold, the vertex is split
 //! into one copy a fan, and the copies are marked as junctions.
 
-mod attributes;
 mod bends;
-mod build;
-mod connect;
-mod export;
-mod holes;
+mod channels;
 mod locate;
-mod parts;
-mod skinning;
-mod slivers;
-mod tunnels;
-mod wedges;
+pub(crate) mod skinning;
 
 use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
 use rayon::prelude::*;
 use wide::f32x4;
 
-pub(crate) use attributes::{Block, Channel, Channels};
-pub(crate) use build::Source;
-pub(crate) use locate::{Place, Probe, Seams};
-pub(crate) use parts::{Part, Parts};
+pub(crate) use channels::{Block, Channel, Channels};
+pub(crate) use locate::{Probe, Seams, SurfacePoint};
 
-use crate::lanes::{Vec3x4, each};
-pub(crate) use crate::limits::NONE;
-use crate::parallel::{Selection, TASK, by_fours, indices};
+pub(crate) use crate::geometry::limits::NONE;
+use crate::math::lanes::{Vec3x4, each};
+use crate::math::parallel::{Selection, TASK, by_fours, indices};
 
 /// Vertices in a cell: with their faces they fit a core's second-level cache.
-const CELL_VERTICES: u32 = 1 << 13;
+pub(crate) const CELL_VERTICES: u32 = 1 << 13;
 
 /// Looking further around a vertex could be quadratic.
-const LARGEST_FAN: usize = 64;
+pub(crate) const LARGEST_FAN: usize = 64;
 
 /// Up to this many faces, time hardly matters, so a level is made with more care.
 pub(crate) const SMALL_MESH: usize = 1 << 17;
@@ -128,6 +118,11 @@ pub(crate) struct Face {
 impl Face {
     const DOUBT: u32 = 1 << 3;
     const DEAD: u32 = 1 << 6;
+
+    /// With no twin, seam or doubt.
+    pub fn new(vertices: [u32; 3], primitive: usize, origin: u32) -> Self {
+        Self { vertices, twins: [Corner::NONE; 3], flags: (primitive as u32) << 8, origin }
+    }
 
     pub fn primitive(&self) -> usize {
         self.flags as usize >> 8

@@ -7,7 +7,7 @@ use super::{Block, Channel, Channels, Corner, Mesh, Vertex};
 use crate::Pose;
 
 /// Each lane is a joint above a 16-bit weight. Such a block is only ever copied, never computed with.
-pub(super) fn unpack(block: Block) -> Influence {
+pub(crate) fn unpack(block: Block) -> Influence {
     let lanes: [u32; 4] = bytemuck::cast(block);
     Influence {
         joints: lanes.map(|lane| (lane >> 16) as u16),

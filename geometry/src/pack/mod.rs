@@ -9,7 +9,7 @@ use wsg_formats::{
     PackedPrimitive, Vertex, VertexLayout,
 };
 
-use crate::validate::validate_mesh;
+use crate::geometry::validate::validate_mesh;
 use crate::{Geometry, GeometryError, Level, Shading};
 
 /// Index 65,535 is left free: some APIs always read it as a strip restart.

@@ -1,13 +1,13 @@
 //! The quickest proof, for a level that was made from the source: one continuous map that serves both directions.
 //!
-//! Each source vertex gets a foot on the level, and each source edge a trail from foot to foot. The distance
-//! to one face is convex, so an edge is near if its feet are, and the points where its trail crosses an edge.
-//! The three trails of a face make a loop, which can be filled in if the level's vertices inside it are near too.
+//! Each source vertex gets a foot on the level, and each source edge a path from foot to foot. The distance
+//! to one face is convex, so an edge is near if its feet are, and the points where its path crosses an edge.
+//! The three paths of a face make a loop, which can be filled in if the level's vertices inside it are near too.
 //!
 //! The proven faces thus map onto the level without a tear. So they cover each face of the level that has an
 //! enclosed vertex, unless the rim of their image runs through it.
 
-mod trail;
+mod path;
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
@@ -15,29 +15,29 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use rayon::prelude::*;
 
-use self::trail::{Feet, Trail, fingerprint};
+use self::path::{EdgePath, VertexProjections, fingerprint};
 use super::triangle::squared_distance_below;
-use crate::lanes::{each, four, sift};
+use crate::math::lanes::{each, four, sift};
+use crate::math::parallel::{indices, marks, slots};
 use crate::mesh::{Corner, Mesh, NONE, squared_longest_side};
-use crate::parallel::{indices, marks, slots};
 
 const MOST_ENCLOSED: usize = 3;
 
 pub(super) struct Trace<'a> {
     source: &'a Mesh,
     level: &'a Mesh,
-    feet: Feet<'a>,
+    feet: VertexProjections<'a>,
     /// For each vertex of the level, the crossings of a loop around it alone.
     loops: Vec<u64>,
     /// The lowest proven face whose loop holds it, if any does.
     enclosed_by: Vec<AtomicU32>,
-    /// For each face of the level, whether the trail of a border or of an unproven face runs through it.
+    /// For each face of the level, whether the path of a border or of an unproven face runs through it.
     on_rim: Vec<AtomicBool>,
 }
 
 impl<'a> Trace<'a> {
-    /// `hosts` has a face of `level` near each face of `source`, or none.
-    pub fn new(source: &'a Mesh, level: &'a Mesh, hosts: &[u32]) -> Self {
+    /// `level_face_of` has a face of `level` near each face of `source`, or none.
+    pub fn new(source: &'a Mesh, level: &'a Mesh, level_face_of: &[u32]) -> Self {
         let around = |vertex: usize| {
             let crossing = |corner: Corner| fingerprint(corner.previous()).wrapping_sub(fingerprint(corner));
             level.fan(vertex).map(crossing).fold(0, u64::wrapping_add)
@@ -45,15 +45,15 @@ impl<'a> Trace<'a> {
         Self {
             source,
             level,
-            feet: Feet::new(source, level, hosts),
+            feet: VertexProjections::new(source, level, level_face_of),
             loops: indices(level.vertices.len()).map(around).collect(),
             enclosed_by: slots(level.vertices.len(), NONE),
             on_rim: marks(level.faces.len()),
         }
     }
 
-    /// The trails of `faces`. Of two twins the lower is followed, so that both agree.
-    pub fn trails(&self, faces: Range<usize>) -> Vec<[Trail; 3]> {
+    /// The paths of `faces`. Of two twins the lower is followed, so that both agree.
+    pub fn paths(&self, faces: Range<usize>) -> Vec<[EdgePath; 3]> {
         let first = Corner::new(faces.start, 0);
         let sides = |face: usize| {
             let record = &self.source.faces[face];
@@ -64,33 +64,33 @@ impl<'a> Trace<'a> {
                 ([edge.min(twin).0, edge.max(twin).0], is_due)
             })
         };
-        let mut trails = vec![[Trail::default(); 3]; faces.len()];
+        let mut paths = vec![[EdgePath::default(); 3]; faces.len()];
         let edges = sift(3 * faces.len(), faces.clone().flat_map(sides));
         for first in (0..edges.len()).step_by(4) {
             let edges = four(&edges, first);
-            for (edge, trail) in
+            for (edge, path) in
                 edges.iter().zip(self.feet.follow(each(|lane| Corner(edges[lane][0])), |_| {}))
             {
-                for (corner, trail) in [(Corner(edge[0]), trail), (Corner(edge[1]), trail.reversed())] {
-                    if let Some(trails) = trails.get_mut(corner.face().wrapping_sub(faces.start)) {
-                        trails[corner.side()] = trail;
+                for (corner, path) in [(Corner(edge[0]), path), (Corner(edge[1]), path.reversed())] {
+                    if let Some(paths) = paths.get_mut(corner.face().wrapping_sub(faces.start)) {
+                        paths[corner.side()] = path;
                     }
                 }
             }
         }
-        trails
+        paths
     }
 
     /// True proves that all of `face` lies within `tolerance` of the level; false proves nothing.
     #[inline(always)]
-    pub fn proves(&self, face: usize, trails: &[Trail; 3], tolerance: f64) -> bool {
+    pub fn proves(&self, face: usize, paths: &[EdgePath; 3], tolerance: f64) -> bool {
         let record = &self.source.faces[face];
         let limit = (tolerance * tolerance) as f32;
         let is_near = |side: usize| {
             (self.feet.squared_distance(record.vertices[side]) <= limit)
-                & (trails[side].squared_distance <= limit)
+                & (paths[side].squared_distance <= limit)
         };
-        let crossings = trails.iter().map(|trail| trail.crossings).fold(0, u64::wrapping_add);
+        let crossings = paths.iter().map(|path| path.crossings).fold(0, u64::wrapping_add);
         let proven = is_near(0) & is_near(1) & is_near(2)
             && (crossings == 0 || self.fills(face, crossings, tolerance));
         if !proven || record.twins.contains(&Corner::NONE) {
@@ -99,7 +99,7 @@ impl<'a> Trace<'a> {
         proven || self.is_within_reach_of_a_foot(face, tolerance as f32)
     }
 
-    /// On a coarse level the tolerance dwarfs the source's faces, and this needs no trail.
+    /// On a coarse level the tolerance dwarfs the source's faces, and this needs no path.
     fn is_within_reach_of_a_foot(&self, face: usize, tolerance: f32) -> bool {
         let nearest = self.source.faces[face].vertices.map(|vertex| self.feet.squared_distance(vertex));
         nearest.into_iter().fold(f32::INFINITY, f32::min).sqrt()

@@ -7,8 +7,8 @@ use glam::Vec3;
 use rayon::prelude::*;
 use wide::u32x4;
 
-use super::{Corner, Face, Mesh, NONE, Vertex};
-use crate::parallel::{Groups, TASK, indices, prefix_sums, slots};
+use crate::math::parallel::{Groups, TASK, indices, prefix_sums, slots};
+use crate::mesh::{Corner, Face, Mesh, NONE, Vertex};
 
 /// Fans up to this size are matched by comparing every pair of corners at once.
 const SMALL_FAN: usize = 12;

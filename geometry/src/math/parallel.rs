@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use rayon::prelude::*;
 
-use crate::lanes::each;
+use crate::math::lanes::each;
 
 /// Items in one task: enough to hide the cost of scheduling it.
 pub(crate) const TASK: usize = 1 << 13;

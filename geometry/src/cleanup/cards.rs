@@ -1,7 +1,8 @@
 //! Leaf cards: many small, flat sheets. Collapses could only destroy them, so they are thinned
 //! out instead, and those that remain grow to keep the area.
 
-use crate::mesh::{Mesh, Part, Parts, Vertex};
+use super::parts::{Part, Parts};
+use crate::mesh::{Mesh, Vertex};
 
 const MOST_FACES: usize = 64;
 /// A primitive needs this many candidates, with a quarter of its faces, for them to count as foliage.
@@ -21,7 +22,7 @@ struct Foliage {
 }
 
 #[derive(Default)]
-pub(super) struct Cards {
+pub(crate) struct Cards {
     foliage: Vec<Foliage>,
     is_card: Vec<bool>,
     share: f64,

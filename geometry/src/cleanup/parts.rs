@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
-use super::{Corner, Mesh, NONE};
-use crate::parallel::{Selection, TASK, indices};
+use crate::math::parallel::{Selection, TASK, indices};
+use crate::mesh::{Corner, Mesh, NONE};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Part {

@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use glam::{IVec3, Vec3};
 use rayon::prelude::*;
 
-use crate::frame::Frame;
-use crate::limits::NONE;
-use crate::parallel::{Selection, indices, slots};
+use crate::geometry::limits::NONE;
+use crate::math::frame::Frame;
+use crate::math::parallel::{Selection, indices, slots};
 
 pub(crate) struct Welded {
     /// The distinct positions, in Morton order.

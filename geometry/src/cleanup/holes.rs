@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::{Corner, Face, Mesh};
-use crate::parallel::indices;
+use crate::math::parallel::indices;
+use crate::mesh::{Corner, Face, Mesh};
 
 impl Mesh {
     /// Puts a face into each three-sided hole with no side longer than `largest`. Returns whether there was one.
@@ -49,9 +49,10 @@ impl Mesh {
         for (side, twin) in twins.into_iter().enumerate() {
             self.faces[twin.face()].twins[twin.side()] = Corner::new(self.faces.len(), side);
         }
-        let (vertices, flags) =
-            (corners.map(|corner| self.vertex_at(corner)), (beside.primitive() as u32) << 8);
-        self.faces.push(Face { vertices, twins, flags, origin: beside.origin });
+        let vertices = corners.map(|corner| self.vertex_at(corner));
+        let mut plug = Face::new(vertices, beside.primitive(), beside.origin);
+        plug.twins = twins;
+        self.faces.push(plug);
         if !self.wedges.is_empty() {
             self.wedges.push(corners.map(|corner| self.wedges[corner.face()][corner.side()]));
         }

@@ -4,9 +4,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
-use super::build::Input;
-use super::{Block, Channel, Channels, Corner, Mesh, NONE};
-use crate::parallel::{TASK, indices, slots};
+use super::input::Input;
+use crate::math::parallel::{TASK, indices, slots};
+use crate::mesh::{Block, CELL_VERTICES, Channel, Channels, Corner, Mesh, NONE};
 
 struct Reader<'a> {
     mesh: &'a Mesh,
@@ -76,7 +76,7 @@ pub(super) fn assign(mesh: &mut Mesh, input: &Input, inputs: &[[u32; 3]], channe
         .par_iter_mut()
         .with_min_len(TASK)
         .zip(seams)
-        .for_each(|(face, seams)| face.flags |= u32::from(seams));
+        .for_each(|(face, seams)| (0..3).for_each(|side| face.mark_seam(side, seams >> side & 1 == 1)));
 
     let reader = Reader { mesh, input, inputs, channels };
     let in_cell = slots(mesh.faces.len() * 3, NONE);
@@ -110,7 +110,7 @@ pub(super) fn assign(mesh: &mut Mesh, input: &Input, inputs: &[[u32; 3]], channe
         mesh.cuts[cell + 1].wedge = mesh.cuts[cell].wedge + count;
     }
     let wedge = |face: usize, side: usize| {
-        let cell = mesh.faces[face].vertices[side] / super::CELL_VERTICES;
+        let cell = mesh.faces[face].vertices[side] / CELL_VERTICES;
         mesh.cuts[cell as usize].wedge + in_cell[face * 3 + side].load(Relaxed)
     };
     mesh.wedges = indices(mesh.faces.len()).map(|face| [0, 1, 2].map(|side| wedge(face, side))).collect();

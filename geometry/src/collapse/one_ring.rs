@@ -17,8 +17,8 @@ pub(super) enum Refusal {
     Unwanted,
 }
 
-/// Face `i` joins the centre to neighbours `i` and `i + 1`. In a closed star the last neighbour is the first again.
-pub(super) struct Star {
+/// Face `i` joins the centre to neighbours `i` and `i + 1`. In a closed ring the last neighbour is the first again.
+pub(super) struct OneRing {
     pub id: u32,
     pub center: Vertex,
     pub len: usize,
@@ -34,7 +34,7 @@ pub(super) struct Star {
     pub normals: [DVec3; 64],
 }
 
-impl Star {
+impl OneRing {
     pub fn new() -> Self {
         Self {
             id: 0,

@@ -4,11 +4,12 @@ use rayon::prelude::*;
 
 use crate::Pose;
 use crate::measure::{self, Reference, Surface, Tree};
-use crate::mesh::{Channels, Mesh, NONE, Source};
+use crate::mesh::{Channels, Mesh, NONE};
+use crate::source::Source;
 
 /// What the chain has come to so far, in working coordinates. Nothing in it ever falls.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Reading {
+pub(crate) struct MeasuredError {
     /// The largest distance found on the surface that is kept.
     kept: f64,
     /// Likewise with the dropped parts.
@@ -17,7 +18,7 @@ pub(crate) struct Reading {
     other: f32,
 }
 
-impl Reading {
+impl MeasuredError {
     pub fn kept_distance(&self) -> f32 {
         self.kept as f32
     }
@@ -27,14 +28,14 @@ impl Reading {
     }
 }
 
-pub(crate) struct Gauge<'a> {
+pub(crate) struct ErrorMeter<'a> {
     reference: &'a Source,
     surface: Surface<'a>,
     /// Besides the rest pose.
     poses: Vec<Pose>,
 }
 
-impl<'a> Gauge<'a> {
+impl<'a> ErrorMeter<'a> {
     /// `reference` has faces. `poses` only count if it deforms.
     pub fn new(reference: &'a Reference, poses: &[Pose]) -> Self {
         let (surface, reference) = (reference.surface(), &reference.source);
@@ -46,19 +47,20 @@ impl<'a> Gauge<'a> {
         Self { reference, surface, poses }
     }
 
-    /// Measures `level`, which has faces. `hosts` is given if it was decimated from the reference itself.
+    /// Measures `level`, which has faces. `level_face_of` is given if it was decimated from the reference itself.
     pub fn measure(
         &self,
         level: &Mesh,
         channels: &Channels,
-        hosts: Option<&[u32]>,
-        before: Reading,
-    ) -> Reading {
-        let compare = |source: Surface, level: &Mesh, before: Reading| {
+        level_face_of: Option<&[u32]>,
+        before: MeasuredError,
+    ) -> MeasuredError {
+        let compare = |source: Surface, level: &Mesh, before: MeasuredError| {
             let level = Surface { mesh: level, tree: &Tree::new(level) };
-            let kept = measure::between(source, level, hosts, before.kept);
-            let is_dropped = |face: usize| hosts.is_some_and(|hosts| hosts[face] == NONE);
-            Reading {
+            let kept = measure::between(source, level, level_face_of, before.kept);
+            let is_dropped =
+                |face: usize| level_face_of.is_some_and(|level_face_of| level_face_of[face] == NONE);
+            MeasuredError {
                 kept,
                 all: measure::farthest(source.mesh, level, is_dropped, kept.max(before.all)),
                 ..before
@@ -74,13 +76,16 @@ impl<'a> Gauge<'a> {
                 at_rest,
             )
         };
-        let larger =
-            |a: Reading, b: Reading| Reading { kept: a.kept.max(b.kept), all: a.all.max(b.all), ..a };
+        let larger = |a: MeasuredError, b: MeasuredError| MeasuredError {
+            kept: a.kept.max(b.kept),
+            all: a.all.max(b.all),
+            ..a
+        };
         self.poses.par_iter().map(in_pose).reduce(|| at_rest, larger)
     }
 
     /// `error` and `switch_error`, in mesh units. `welded` is how far welding moved the level's own vertices.
-    pub fn errors(&self, reading: Reading, welded: f32) -> (f32, f32) {
+    pub fn errors(&self, reading: MeasuredError, welded: f32) -> (f32, f32) {
         let length = |found: f64| {
             let working = measure::bound(found) + f64::from(self.reference.weld_distance + welded);
             if working > 0.0 { (working as f32 / self.reference.frame.scale).next_up() } else { 0.0 }

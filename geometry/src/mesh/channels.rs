@@ -6,7 +6,7 @@ use wide::f32x4;
 
 use super::bends::bends;
 use super::skinning;
-use crate::parallel::TASK;
+use crate::math::parallel::TASK;
 use crate::{Geometry, Pose};
 
 pub(crate) type Block = f32x4;
@@ -157,13 +157,7 @@ impl Channels {
     }
 
     /// A block of an input vertex. An attribute that its primitive lacks reads as zero.
-    pub(super) fn read(
-        &self,
-        channel: Channel,
-        primitives: &[Geometry],
-        primitive: usize,
-        vertex: usize,
-    ) -> Block {
+    pub fn read(&self, channel: Channel, primitives: &[Geometry], primitive: usize, vertex: usize) -> Block {
         fn at<const N: usize>(values: &Option<Vec<[f32; N]>>, vertex: usize) -> [f32; N] {
             values.as_ref().map_or([0.0; N], |values| values[vertex])
         }

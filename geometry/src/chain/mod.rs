@@ -1,14 +1,21 @@
 //! The ways to ask for levels.
 
+mod builder;
+mod decimator;
+pub(crate) mod level;
+mod meter;
+pub(crate) mod options;
+
 use wsg_formats::MAX_LEVELS;
 
-use crate::builder::Builder;
-use crate::decimate::Decimator;
-use crate::frame::Frame;
+use self::builder::Builder;
+use self::decimator::Decimator;
 use crate::geometry::triangle_count;
+use crate::geometry::validate::validate_mesh;
+use crate::math::frame::Frame;
 use crate::measure::Reference;
-use crate::mesh::{Channels, Source};
-use crate::validate::validate_mesh;
+use crate::mesh::Channels;
+use crate::source::Source;
 use crate::{Chain, Geometry, GeometryError, LevelOptions, MaxError, Obstacle, Pose, Targets};
 
 /// Decimates a mesh, all its primitives together, on rayon's current pool.

@@ -8,7 +8,7 @@ use wide::f32x4;
 
 use super::Rules;
 use super::quadric::{Leeway, Quadric, TIE_BREAK};
-use crate::lanes::{Vec3x4, each, greater, lesser, row, turned};
+use crate::math::lanes::{Vec3x4, each, greater, lesser, row, turned};
 
 /// Of a matrix's trace: more than rounding can add to it. Estimates err on the low side, which a plan corrects.
 const ROUNDING: f32 = 4e-7;
@@ -16,7 +16,7 @@ const ROUNDING: f32 = 4e-7;
 /// One vertex. The spare lanes of the last three rows hold its position.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-pub(super) struct Sketch {
+pub(super) struct QuadricF32 {
     /// The weighted sum of the differences, then that of the weights.
     sums: f32x4,
     /// The normal that the others are measured from.
@@ -26,7 +26,7 @@ pub(super) struct Sketch {
     mixed: f32x4,
 }
 
-impl Sketch {
+impl QuadricF32 {
     /// With no face yet. `reference` is the normal of one that will be added.
     #[inline(always)]
     pub fn new(position: Vec3, reference: Vec3) -> Self {
@@ -74,11 +74,11 @@ struct Ends {
 
 impl Ends {
     #[inline(always)]
-    fn new(sketches: [&Sketch; 4]) -> Self {
-        let (sums, weight) = Vec3x4::from_rows(each(|lane| sketches[lane].sums));
-        let (reference, x) = Vec3x4::from_rows(each(|lane| sketches[lane].reference));
-        let (diagonal, y) = Vec3x4::from_rows(each(|lane| sketches[lane].diagonal));
-        let (mixed, z) = Vec3x4::from_rows(each(|lane| sketches[lane].mixed));
+    fn new(quadrics: [&QuadricF32; 4]) -> Self {
+        let (sums, weight) = Vec3x4::from_rows(each(|lane| quadrics[lane].sums));
+        let (reference, x) = Vec3x4::from_rows(each(|lane| quadrics[lane].reference));
+        let (diagonal, y) = Vec3x4::from_rows(each(|lane| quadrics[lane].diagonal));
+        let (mixed, z) = Vec3x4::from_rows(each(|lane| quadrics[lane].mixed));
         Self { position: Vec3x4 { x, y, z }, weight, parts: [sums, reference, diagonal, mixed] }
     }
 
@@ -117,8 +117,8 @@ impl Terms {
 /// Nearly the costs of collapsing four edges, if that is legal, in a fraction of the time.
 #[inline(always)]
 pub(super) fn estimate(
-    starts: [&Sketch; 4],
-    ends: [&Sketch; 4],
+    starts: [&QuadricF32; 4],
+    ends: [&QuadricF32; 4],
     terms: [Terms; 4],
     rules: &Rules,
 ) -> [f32; 4] {

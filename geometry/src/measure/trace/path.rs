@@ -1,13 +1,13 @@
-//! The source's vertices and edges, laid onto a level. Any feet and trails would do for the proof, but near
+//! The source's vertices and edges, laid onto a level. Any feet and paths would do for the proof, but near
 //! ones make it succeed.
 
 use rayon::prelude::*;
 use wide::f32x4;
 
-use crate::hash::scrambled;
-use crate::lanes::{Vec3x4, each, greater, lesser};
+use crate::math::hash::scrambled;
+use crate::math::lanes::{Vec3x4, each, greater, lesser};
+use crate::math::parallel::filled;
 use crate::mesh::{Corner, Mesh, NONE, Probe, Seams, Vertex};
-use crate::parallel::filled;
 
 /// The least barycentric coordinate of a foot, so that rounding cannot put it beside its face.
 const INSET: f32 = 1e-4;
@@ -34,21 +34,21 @@ fn clamped(share: f32x4) -> f32x4 {
 
 /// The way of a source edge from foot to foot. The default is that between two feet on one face.
 #[derive(Clone, Copy, Default)]
-pub(in crate::measure) struct Trail {
+pub(in crate::measure) struct EdgePath {
     /// The fingerprints of the half-edges that it leaves faces by, less those that it enters by.
     pub crossings: u64,
     /// The largest from a crossing to the edge. Infinite if it got lost.
     pub squared_distance: f32,
 }
 
-impl Trail {
+impl EdgePath {
     pub fn reversed(self) -> Self {
         Self { crossings: self.crossings.wrapping_neg(), ..self }
     }
 }
 
 /// A point of the level for each vertex of the source.
-pub(super) struct Feet<'a> {
+pub(super) struct VertexProjections<'a> {
     source: &'a Mesh,
     level: &'a Mesh,
     pub faces: Vec<u32>,
@@ -56,12 +56,13 @@ pub(super) struct Feet<'a> {
     offsets: Vec<f32x4>,
 }
 
-impl<'a> Feet<'a> {
-    pub fn new(source: &'a Mesh, level: &'a Mesh, hosts: &[u32]) -> Self {
+impl<'a> VertexProjections<'a> {
+    pub fn new(source: &'a Mesh, level: &'a Mesh, level_face_of: &[u32]) -> Self {
         let count = source.vertices.len();
         let (mut faces, mut offsets) = (filled(count, 0), filled(count, f32x4::splat(f32::INFINITY)));
         let place = |((faces, offsets), vertices): ((&mut [u32], &mut [f32x4]), &[Vertex])| {
-            let host = |vertex: &Vertex| Some(hosts[vertex.corner.face()]).filter(|&host| host != NONE);
+            let host =
+                |vertex: &Vertex| Some(level_face_of[vertex.corner.face()]).filter(|&host| host != NONE);
             let start = |vertex: &Vertex| Probe::new(vertex.row(), f32x4::ZERO, host(vertex).unwrap_or(0));
             let mut probes: Vec<Probe> = vertices.iter().map(start).collect();
             level.locate(&mut probes, Seams::Cross);
@@ -91,7 +92,7 @@ impl<'a> Feet<'a> {
 
     /// Follows the level's section by a plane through the two feet of each edge, and shows `visit` the faces.
     #[inline(always)]
-    pub fn follow(&self, edges: [Corner; 4], mut visit: impl FnMut(usize)) -> [Trail; 4] {
+    pub fn follow(&self, edges: [Corner; 4], mut visit: impl FnMut(usize)) -> [EdgePath; 4] {
         let (source, level) = (self.source, self.level);
         let from = each(|lane| source.vertex_at(edges[lane]));
         let to = each(|lane| source.vertex_at(edges[lane].next()));
@@ -161,18 +162,18 @@ impl<'a> Feet<'a> {
             });
         }
         let worst = worst.to_array();
-        each(|lane| Trail {
+        each(|lane| EdgePath {
             crossings: crossings[lane],
             squared_distance: if arrived[lane] { worst[lane] } else { f32::INFINITY },
         })
     }
 }
 
-/// One end of the edge that each of four trails crosses next.
+/// One end of the edge that each of four paths crosses next.
 #[derive(Clone, Copy)]
 struct Bank {
     point: Vec3x4,
-    /// How far to the left of the trail, in some unit.
+    /// How far to the left of the path, in some unit.
     left: f32x4,
 }
 

@@ -1,16 +1,15 @@
 //! Takes a mesh from one level to the next: collapses in passes, drops small parts, thins cards, then fits.
 
-mod cards;
-
 use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use self::cards::Cards;
+use crate::cleanup::{Cards, Part, Parts};
 use crate::collapse::{self, Outcome, Rules};
+use crate::math::parallel::{TASK, indices};
 use crate::measure::{Reference, Surface};
-use crate::mesh::{Face, Mesh, Part, Parts, Source, Vertex};
-use crate::parallel::{TASK, indices};
+use crate::mesh::{Face, Mesh, Vertex};
+use crate::source::Source;
 use crate::{Obstacle, fit};
 
 /// Junctions are held while they need no more than this share of a level's vertices.
@@ -48,7 +47,7 @@ pub(crate) struct Decimator<'a> {
 pub(crate) struct Progress {
     pub mesh: Mesh,
     /// For each source face, a face of `mesh` at its place; none if its part was dropped.
-    pub hosts: Vec<u32>,
+    pub level_face_of: Vec<u32>,
     /// An estimate, or the last measurement, of how far the surface has moved.
     pub drift: f32,
     /// The size of the largest part dropped.
@@ -91,7 +90,7 @@ impl<'a> Decimator<'a> {
             .filter(|vertex| vertex.flags & Vertex::SHARED != 0)
             .for_each(|vertex| vertex.flags |= self.hold);
         Progress {
-            hosts: indices(mesh.faces.len()).map(|face| face as u32).collect(),
+            level_face_of: indices(mesh.faces.len()).map(|face| face as u32).collect(),
             drift: 0.0,
             dropped_size: 0.0,
             attribute_drift: 0.0,
@@ -129,7 +128,7 @@ impl<'a> Decimator<'a> {
                 break;
             }
             if (progress.mesh.face_count as f64) < LEAST_LIVE_SHARE * progress.mesh.faces.len() as f64 {
-                progress.mesh.compact(&mut progress.hosts);
+                progress.mesh.compact(&mut progress.level_face_of);
             }
             let outcome = self.collapse(progress, excess, idle_passes, drift_limit);
             progress.drift = progress.drift.max(outcome.drift);
@@ -139,9 +138,9 @@ impl<'a> Decimator<'a> {
                 break;
             }
         }
-        progress.mesh.compact(&mut progress.hosts);
+        progress.mesh.compact(&mut progress.level_face_of);
         progress.attribute_drift =
-            fit::fit(self.source, self.surface, &mut progress.mesh, &mut progress.hosts);
+            fit::fit(self.source, self.surface, &mut progress.mesh, &mut progress.level_face_of);
         let pinned = || progress.mesh.vertices.iter().any(|vertex| vertex.flags & Vertex::PINNED != 0);
         (progress.mesh.face_count > target)
             .then(|| if pinned() { Obstacle::LockedBorders } else { Obstacle::Topology })

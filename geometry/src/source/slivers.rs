@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::{Channels, Corner, Face, LARGEST_FAN, Mesh, NONE};
-use crate::lanes::{each, greater};
-use crate::parallel::{by_fours, indices};
+use crate::math::lanes::{each, greater};
+use crate::math::parallel::{by_fours, indices};
+use crate::mesh::{Channels, Corner, Face, LARGEST_FAN, Mesh, NONE};
 
 /// One flip can expose the next, as along a chain of stitched T-junctions.
 const MOST_ROUNDS: usize = 16;
@@ -103,9 +103,8 @@ fn flip(mesh: &mut Mesh, long: Corner, channels: &Channels) {
         (mesh.wedges[left], mesh.wedges[right]) = ([at_middle, at_a, at_far], [at_middle, at_far, at_b]);
     }
 
-    let blank = Face { flags: (whole.primitive() as u32) << 8, ..whole };
-    mesh.faces[left] = Face { vertices: [middle, a, far], origin: flat.origin, ..blank };
-    mesh.faces[right] = Face { vertices: [middle, far, b], ..blank };
+    mesh.faces[left] = Face::new([middle, a, far], whole.primitive(), flat.origin);
+    mesh.faces[right] = Face::new([middle, far, b], whole.primitive(), whole.origin);
     mesh.faces[left].twins[2] = Corner::new(right, 0);
     mesh.faces[right].twins[0] = Corner::new(left, 2);
     let crossed_seam = flat.is_seam(long.side());

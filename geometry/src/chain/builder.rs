@@ -1,10 +1,10 @@
 //! Builds a chain level by level: when to stop, and which levels are worth keeping.
 
-use crate::decimate::{Decimator, Progress};
-use crate::gauge::{Gauge, Reading};
+use super::decimator::{Decimator, Progress};
+use super::meter::{ErrorMeter, MeasuredError};
 use crate::geometry::triangle_count;
 use crate::measure::Reference;
-use crate::mesh::Source;
+use crate::source::Source;
 use crate::{Chain, Geometry, Level, Obstacle, Pose, Shortfall};
 
 /// A level that misses its target is kept only if it has at most this share of the triangles before it.
@@ -15,8 +15,8 @@ const SEARCH_STEPS: usize = 6;
 pub(crate) struct Builder<'a> {
     level_zero: &'a Source,
     /// None if level 0 has only degenerate triangles, and so no surface to be far from.
-    gauge: Option<Gauge<'a>>,
-    reading: Reading,
+    meter: Option<ErrorMeter<'a>>,
+    reading: MeasuredError,
     /// The furthest that welding moved a vertex of an authored level.
     welded: f32,
     levels: Vec<Level>,
@@ -25,15 +25,15 @@ pub(crate) struct Builder<'a> {
 impl<'a> Builder<'a> {
     pub fn new(reference: &'a Reference, poses: &[Pose]) -> Self {
         let level_zero = &reference.source;
-        let gauge = (level_zero.mesh.face_count > 0).then(|| Gauge::new(reference, poses));
-        Self { level_zero, gauge, reading: Reading::default(), welded: 0.0, levels: Vec::new() }
+        let meter = (level_zero.mesh.face_count > 0).then(|| ErrorMeter::new(reference, poses));
+        Self { level_zero, meter, reading: MeasuredError::default(), welded: 0.0, levels: Vec::new() }
     }
 
-    fn errors(&self, reading: Reading) -> (f32, f32) {
-        self.gauge.as_ref().map_or((0.0, 0.0), |gauge| gauge.errors(reading, self.welded))
+    fn errors(&self, reading: MeasuredError) -> (f32, f32) {
+        self.meter.as_ref().map_or((0.0, 0.0), |meter| meter.errors(reading, self.welded))
     }
 
-    fn push(&mut self, primitives: Vec<Geometry>, reading: Reading, authored: bool) {
+    fn push(&mut self, primitives: Vec<Geometry>, reading: MeasuredError, authored: bool) {
         let (error, switch_error) = self.errors(reading);
         self.reading = reading;
         self.levels.push(Level { primitives, error, switch_error, authored });
@@ -42,9 +42,9 @@ impl<'a> Builder<'a> {
     /// Measures an authored level. Its place in the chain is left without primitives.
     pub fn add_authored(&mut self, level: &Source) {
         self.welded = self.welded.max(level.weld_distance);
-        let reading = match &self.gauge {
-            Some(gauge) if level.mesh.face_count > 0 => {
-                gauge.measure(&level.mesh, &level.channels, None, self.reading)
+        let reading = match &self.meter {
+            Some(meter) if level.mesh.face_count > 0 => {
+                meter.measure(&level.mesh, &level.channels, None, self.reading)
             }
             _ => self.reading.with_length(level.frame.size),
         };
@@ -103,13 +103,12 @@ impl<'a> Builder<'a> {
         progress: &mut Progress,
         target: usize,
         drift_limit: f32,
-    ) -> (Reading, Option<Obstacle>) {
+    ) -> (MeasuredError, Option<Obstacle>) {
         let obstacle = decimator.reduce(progress, target, drift_limit);
-        let hosts = std::ptr::eq(base, self.level_zero).then_some(&progress.hosts[..]);
-        let measured = self
-            .gauge
-            .as_ref()
-            .map(|gauge| gauge.measure(&decimator.finished(progress), &base.channels, hosts, self.reading));
+        let level_face_of = std::ptr::eq(base, self.level_zero).then_some(&progress.level_face_of[..]);
+        let measured = self.meter.as_ref().map(|meter| {
+            meter.measure(&decimator.finished(progress), &base.channels, level_face_of, self.reading)
+        });
         (
             measured
                 .unwrap_or_default()
@@ -127,7 +126,7 @@ impl<'a> Builder<'a> {
         progress: &mut Progress,
         target: usize,
         limit: f32,
-    ) -> (Reading, Option<Obstacle>) {
+    ) -> (MeasuredError, Option<Obstacle>) {
         let attempt = |target: usize, drift_limit: f32| {
             let mut attempt = progress.clone();
             let (reading, obstacle) = self.step(base, decimator, &mut attempt, target, drift_limit);

@@ -3,14 +3,15 @@
 use glam::Vec3;
 use rayon::prelude::*;
 
-use super::{Block, Channel, Channels, Mesh, NONE, Source, skinning};
-use crate::parallel::TASK;
+use super::Source;
+use crate::math::parallel::TASK;
+use crate::mesh::{Block, Channel, Channels, Mesh, NONE, Vertex, skinning};
 use crate::{Geometry, Morph, Shading};
 
 impl Source {
     /// `mesh`, which is compact and was made from this source, with the attributes of the primitives in `like`.
     pub fn export(&self, mesh: &Mesh, like: &[Geometry]) -> Vec<Geometry> {
-        let position = |vertex: &super::Vertex| (vertex.position / self.frame.scale).to_array();
+        let position = |vertex: &Vertex| (vertex.position / self.frame.scale).to_array();
         let mut primitives = vec![Geometry::default(); like.len()];
         let mut wedges = vec![Vec::new(); like.len()];
         if mesh.wedges.is_empty() {

@@ -4,8 +4,8 @@ use foldhash::{HashMap, HashMapExt};
 use glam::Vec3;
 use rayon::prelude::*;
 
-use super::{Corner, Face, LARGEST_FAN, Mesh, Vertex};
-use crate::parallel::indices;
+use crate::math::parallel::indices;
+use crate::mesh::{Corner, Face, LARGEST_FAN, Mesh, Vertex};
 
 /// How far to look for a way from one end of a tunnel to the other.
 const MOST_FACES_AROUND: usize = 1 << 10;

@@ -1,5 +1,9 @@
 //! An indexed triangle list with its vertex attributes.
 
+pub(crate) mod limits;
+pub(crate) mod pose;
+pub(crate) mod validate;
+
 use wsg_formats::{Attribute, AttributeSet, Influence, Vertex};
 
 /// An indexed triangle list: one primitive of a mesh. Front faces are counter-clockwise.

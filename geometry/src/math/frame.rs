@@ -4,8 +4,8 @@ use glam::Vec3;
 use rayon::prelude::*;
 
 use crate::Geometry;
-use crate::lanes::{EMPTY, join, row, vector};
-use crate::parallel::TASK;
+use crate::math::lanes::{EMPTY, join, row, vector};
+use crate::math::parallel::TASK;
 
 /// Working coordinates: mesh units times a power of two, so that both ways are exact and that
 /// the sixth powers in a cost stay within the range of `f32`.
