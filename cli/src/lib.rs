@@ -28,6 +28,7 @@ mod golden;
 mod import;
 mod limits;
 mod model;
+mod output_format;
 mod settings;
 mod summary;
 mod texture;

@@ -1,31 +1,36 @@
-//! Puts the finished parts into a blob.
+//! The `.wsg` writer: packs a baked model into a blob.
 
 use std::collections::HashSet;
 
-use wsg_formats::{BlobBuilder, Material, Node};
+use rayon::prelude::*;
+use wsg_formats::{BlobBuilder, Material, Node, PackedMesh};
+use wsg_geometry::{Chain, GeometryError, Level, Precision, pack_mesh};
 
-use super::levels::BakedMesh;
-use crate::Model;
-use crate::error::Fallible;
+use super::{BakedModel, try_each};
+use crate::error::{Fallible, Locate, label};
 use crate::model::Track;
-use crate::texture::{Encoded, Usage};
+use crate::settings::FileSettings;
+use crate::{Mesh, Model};
 
-pub(super) fn assemble<'a>(
-    model: &Model,
-    meshes: Vec<BakedMesh>,
-    textures: impl Iterator<Item = (&'a Usage, Encoded)>,
-) -> Fallible<BlobBuilder> {
+pub(super) fn assemble(baked: BakedModel, settings: &FileSettings) -> Fallible<BlobBuilder> {
+    let BakedModel { mut model, chains, textures, .. } = baked;
+    let pack_one = |(index, (mesh, chain)): (usize, (&mut Mesh, Chain))| {
+        pack(mesh, chain.levels, settings.for_mesh(&mesh.name).precision())
+            .at(|| label("mesh", index, &mesh.name))
+    };
+    let packed = try_each(model.meshes.par_iter_mut().zip(chains).enumerate().map(pack_one))?;
+
     let mut blob = BlobBuilder::new();
-    for mesh in meshes {
-        blob.add_mesh(&mesh.name, mesh.packed);
+    for (mesh, packed) in model.meshes.iter().zip(packed) {
+        blob.add_mesh(&mesh.name, packed);
     }
-    for (usage, texture) in textures {
-        blob.add_texture(&model.images[usage.image].name, texture.format, texture.size, texture.mips)?;
+    for (image, texture) in textures.encoded {
+        blob.add_texture(&model.images[image].name, texture.format, texture.size, texture.mips)?;
     }
     for &sampler in &model.samplers {
         blob.add_sampler(sampler);
     }
-    for material in &model.materials {
+    for material in &textures.materials {
         let name = blob.add_name(&material.name);
         blob.add_material(Material { name, ..material.record });
     }
@@ -36,8 +41,23 @@ pub(super) fn assemble<'a>(
     for scene in &model.scenes {
         blob.add_scene(&scene.name, &scene.roots);
     }
-    add_motion(&mut blob, model);
+    add_motion(&mut blob, &model);
     Ok(blob)
+}
+
+fn pack(mesh: &mut Mesh, mut levels: Vec<Level>, precision: Precision) -> Result<PackedMesh, GeometryError> {
+    levels.insert(0, Level::new(std::mem::take(&mut mesh.primitives)));
+    let mut packed = pack_mesh(&levels, precision)?;
+    for (index, level) in packed.levels.iter_mut().enumerate() {
+        let materials = &mesh.source_of_level(index).materials;
+        for primitive in &mut level.primitives {
+            primitive.material = materials[primitive.source_primitive as usize].into();
+        }
+    }
+    for (target, source) in packed.morph_targets.iter_mut().zip(&mesh.morph_targets) {
+        (target.name, target.weight) = (source.name.clone(), source.weight);
+    }
+    Ok(packed)
 }
 
 fn add_motion(blob: &mut BlobBuilder, model: &Model) {

@@ -19,9 +19,10 @@ pub use outcome::{Outcome, Status};
 pub use plan::Shard;
 pub(crate) use plan::{Task, walk};
 
-use crate::bake::{Baked, Progress, bake_model, enforce_strict};
+use crate::bake::{Baked, Progress, Request};
 use crate::error::{Fault, Locate};
 use crate::import::read_model;
+use crate::output_format::OutputFormat;
 use crate::settings::{ConfigCache, FileSettings};
 use crate::{ByteSize, Error, ErrorKind, Model, Options, disk};
 use memory::{MemoryBudget, Reservation};
@@ -81,19 +82,26 @@ impl Turn<'_> {
     pub fn import(&self) -> Result<(Model, Reservation<'_>), Error> {
         let path = &self.task.input;
         let mut reservation = self.memory.reserve(memory::to_import(self.task.size));
-        let model = self
-            .pool
-            .install(|| read_model(path, &disk::read(path)?, self.options, &self.settings))
-            .in_file(path)?;
+        let Request { options, settings, format, .. } = self.request();
+        let read = || read_model(path, &disk::read(path)?, options, settings, format);
+        let model = self.pool.install(read).in_file(path)?;
         reservation.resize(memory::to_bake(&model));
         Ok((model, reservation))
     }
 
     /// Bakes the imported model to a blob, which loses whatever the importer left out.
     pub fn bake(&self, model: Model) -> Result<Baked, Error> {
-        let path = &self.task.input;
-        enforce_strict(&model.warnings(), self.options).in_file(path)?;
-        self.pool.install(|| bake_model(path, model, &self.settings, self.progress))
+        self.pool.install(|| Baked::new(model, &self.request()))
+    }
+
+    pub fn request(&self) -> Request<'_> {
+        Request {
+            path: &self.task.input,
+            options: self.options,
+            settings: &self.settings,
+            format: OutputFormat::of(&self.task.output),
+            progress: self.progress,
+        }
     }
 }
 

@@ -50,10 +50,7 @@ fn bake(turn: &Turn) -> Result<Stamp, Error> {
     let mut inputs = model.dependencies.clone();
     let (digest, summary, warnings, missed_targets);
     if has_extension(output, "glb") {
-        let chain = turn
-            .pool
-            .install(|| export::with_levels(input, model, turn.options, &turn.settings))
-            .in_file(input)?;
+        let chain = turn.pool.install(|| export::with_levels(model, &turn.request())).in_file(input)?;
         inputs = chain.dependencies;
         enforce_strict(&chain.warnings, turn.options).in_file(input)?;
         disk::refuse_to_overwrite(output, &dependency_paths(input, &inputs, &turn.settings))?;

@@ -3,20 +3,17 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use rayon::prelude::*;
 use serde_json::{Value, json};
 use wsg_geometry::{Chain, Geometry, Level};
 
 use super::document::{Document, field, list, remove, remove_extension};
 use super::link::{self, LevelMeshes};
 use super::{material, primitive, scene, source};
-use crate::bake::{MeshJob, finish_primitive};
+use crate::bake::{BakedModel, Request, bake_model};
 use crate::error::{Fallible, fail};
 use crate::import::Files;
 use crate::model::{Dependency, Origin, Placement, bounding_box};
-use crate::settings::FileSettings;
-use crate::warnings::Warnings;
-use crate::{LevelSummary, MeshSummary, Model, Options, Summary, disk};
+use crate::{LevelSummary, Mesh, MeshSummary, Model, Options, Summary, disk};
 
 pub(crate) struct WithLevels {
     pub glb: Vec<u8>,
@@ -26,42 +23,26 @@ pub(crate) struct WithLevels {
     pub dependencies: Vec<Dependency>,
 }
 
-pub(crate) fn with_levels(
-    path: &Path,
-    mut model: Model,
-    options: &Options,
-    settings: &FileSettings,
-) -> Fallible<WithLevels> {
-    let (jobs, mut missed_targets) = MeshJob::take_all(&mut model, settings)?;
-    let chains: Vec<_> = jobs.par_iter().with_max_len(1).map(MeshJob::chain).collect();
-    let mut chains = chains.into_iter().collect::<Fallible<Vec<_>>>()?;
-    missed_targets.extend(jobs.iter().zip(&chains).filter_map(|(job, chain)| job.missed_target(chain)));
-    chains.par_iter_mut().zip(&jobs).for_each(|(chain, job)| {
-        for Level { primitives, authored, .. } in &mut chain.levels {
-            primitives.iter_mut().for_each(|primitive| {
-                *primitive = finish_primitive(std::mem::take(primitive), !*authored, job.shading, None)
-            });
-        }
-    });
-
+pub(crate) fn with_levels(model: Model, request: &Request) -> Fallible<WithLevels> {
+    let BakedModel { mut model, chains, missed_targets, .. } = bake_model(model, request)?;
     let mut document = match model.is_gltf {
-        true => reopen(path, &mut model, options)?,
-        false => convert(&mut model, &jobs)?,
+        true => reopen(request.path, &mut model, request.options)?,
+        false => convert(&mut model)?,
     };
     let placed: HashSet<usize> = model.placements.iter().map(|placement| placement.mesh).collect();
-    let write = |(index, (job, chain))| {
-        write_levels(&mut document, &model, (index, placed.contains(&index)), job, chain)
+    let write = |(index, (mesh, chain))| {
+        write_levels(&mut document, &model, (index, placed.contains(&index)), mesh, chain)
     };
-    let meshes: Vec<_> = jobs.iter().zip(&chains).enumerate().map(write).collect();
+    let meshes: Vec<_> = model.meshes.iter().zip(&chains).enumerate().map(write).collect();
     link::link_all(
         &mut document,
         &model.placements,
         &meshes,
-        settings.for_file().lod_style.unwrap_or_default(),
+        request.settings.for_file().lod_style.unwrap_or_default(),
     );
 
     let count = |key: &str| document.json[key].as_array().map_or(0, Vec::len);
-    let meshes = jobs.iter().zip(&chains).map(|(job, chain)| summarize(job, chain)).collect();
+    let meshes = model.meshes.iter().zip(&chains).map(|(mesh, chain)| summarize(mesh, chain)).collect();
     let summary =
         Summary { meshes, materials: count("materials"), nodes: count("nodes"), ..Summary::default() };
     let glb = document.into_glb()?;
@@ -79,10 +60,7 @@ pub(crate) fn with_levels(
 fn reopen(path: &Path, model: &mut Model, options: &Options) -> Fallible<Document> {
     let (bytes, mut files) = (disk::read(path)?, Files::new(path, options.asset_root.as_deref()));
     files.add_source(&bytes)?;
-    model.warnings = std::mem::take(&mut model.warnings).about_geometry();
-    let mut warnings = Warnings::default();
-    let document = source::document_of(&bytes, &mut files, &mut warnings)?;
-    model.warnings.merge(warnings);
+    let document = source::document_of(&bytes, &mut files, &mut model.warnings)?;
     let dependencies = files.into_dependencies();
     if dependencies.first() != model.dependencies.first() {
         fail!(Io, "it changed while it was being baked");
@@ -91,20 +69,8 @@ fn reopen(path: &Path, model: &mut Model, options: &Options) -> Fallible<Documen
     Ok(document)
 }
 
-/// Any other source is first written as glTF, with the normals that glTF would not derive.
-fn convert(model: &mut Model, jobs: &[MeshJob]) -> Fallible<Document> {
-    let finished = |job: &MeshJob| crate::Mesh {
-        name: job.mesh.name.clone(),
-        primitives: job
-            .mesh
-            .primitives
-            .iter()
-            .map(|primitive| finish_primitive(primitive.clone(), false, job.shading, None))
-            .collect(),
-        materials: job.mesh.materials.clone(),
-        ..Default::default()
-    };
-    model.meshes = jobs.par_iter().map(finished).collect();
+/// Any other source is first written as glTF.
+fn convert(model: &mut Model) -> Fallible<Document> {
     let placement = |(node, source): (usize, &crate::Node)| {
         Some(Placement { node, mesh: source.mesh? as usize, level_nodes: Vec::new() })
     };
@@ -117,13 +83,13 @@ fn write_levels(
     document: &mut Document,
     model: &Model,
     (index, is_placed): (usize, bool),
-    job: &MeshJob,
+    source_mesh: &Mesh,
     chain: &Chain,
 ) -> LevelMeshes {
-    let first = if model.is_gltf { job.mesh.origin.mesh } else { index };
+    let first = if model.is_gltf { source_mesh.origin.mesh } else { index };
     let mut meshes = vec![first];
     for (number, level) in (1..).zip(&chain.levels) {
-        let source = job.mesh.source_of_level(number);
+        let source = source_mesh.source_of_level(number);
         let Origin { mesh: origin, primitives: places, moved } = &source.origin;
         let is_there = model.is_gltf && level.authored;
         if is_there && !moved {
@@ -155,13 +121,13 @@ fn write_levels(
         meshes.push(if is_there { *origin } else { list(&mut document.json, "meshes").len() - 1 });
     }
     // A mesh that no node draws has only its name to tie its levels together.
-    let name = if job.mesh.name.is_empty() { format!("mesh{first}") } else { job.mesh.name.clone() };
-    if meshes.len() > 1 && (!job.mesh.name.is_empty() || !is_placed) {
-        for (number, &mesh) in meshes.iter().enumerate().skip(usize::from(!job.mesh.name.is_empty())) {
+    let name = if source_mesh.name.is_empty() { format!("mesh{first}") } else { source_mesh.name.clone() };
+    if meshes.len() > 1 && (!source_mesh.name.is_empty() || !is_placed) {
+        for (number, &mesh) in meshes.iter().enumerate().skip(usize::from(!source_mesh.name.is_empty())) {
             *field(&mut document.json["meshes"][mesh], "name") = format!("{name}_LOD{number}").into();
         }
     }
-    let [min, max] = bounding_box(job.mesh.points());
+    let [min, max] = bounding_box(source_mesh.points());
     let switch_errors =
         chain.levels.iter().map(|level| f64::from(level.switch_error) / min.distance(max)).collect();
     LevelMeshes { name, meshes, switch_errors }
@@ -178,7 +144,7 @@ fn primitive_like(mut template: Value, mut written: Value) -> Value {
     template
 }
 
-fn summarize(job: &MeshJob, chain: &Chain) -> MeshSummary {
+fn summarize(source_mesh: &Mesh, chain: &Chain) -> MeshSummary {
     let counted = |primitives: &[Geometry]| LevelSummary {
         triangles: primitives.iter().map(|primitive| primitive.triangle_count() as u64).sum(),
         vertices: primitives.iter().map(|primitive| primitive.positions.len() as u64).sum(),
@@ -190,12 +156,12 @@ fn summarize(job: &MeshJob, chain: &Chain) -> MeshSummary {
         authored: level.authored,
         ..counted(&level.primitives)
     };
-    let [min, max] = bounding_box(job.mesh.points());
+    let [min, max] = bounding_box(source_mesh.points());
     MeshSummary {
-        name: job.mesh.name.clone(),
+        name: source_mesh.name.clone(),
         size: (max - min).max_element() as f32,
-        morph_targets: job.mesh.morph_targets.iter().map(|target| target.name.clone()).collect(),
-        levels: std::iter::once(counted(&job.mesh.primitives))
+        morph_targets: source_mesh.morph_targets.iter().map(|target| target.name.clone()).collect(),
+        levels: std::iter::once(counted(&source_mesh.primitives))
             .chain(chain.levels.iter().map(level))
             .collect(),
     }

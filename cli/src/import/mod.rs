@@ -21,6 +21,7 @@ pub(crate) use authored::split_level_name;
 pub(crate) use files::Files;
 
 use crate::error::{Fallible, Locate, fail, label};
+use crate::output_format::OutputFormat;
 use crate::settings::{ConfigCache, FileSettings};
 use crate::{Error, Model, Options, Textures, disk};
 use images::ImageSet;
@@ -56,7 +57,7 @@ impl Format {
 pub fn import(path: impl AsRef<Path>, options: &Options) -> Result<Model, Error> {
     let path = path.as_ref();
     let settings = FileSettings::resolve(path, options, &ConfigCache::default())?;
-    read_model(path, &disk::read(path).in_file(path)?, options, &settings).in_file(path)
+    read_model(path, &disk::read(path).in_file(path)?, options, &settings, OutputFormat::Blob).in_file(path)
 }
 
 /// Reads `bytes` as the contents of `path`.
@@ -65,6 +66,7 @@ pub(crate) fn read_model(
     bytes: &[u8],
     options: &Options,
     settings: &FileSettings,
+    output: OutputFormat,
 ) -> Fallible<Model> {
     let Some(format) = Format::of(path) else {
         fail!(Unsupported, "not a known kind of model; the name must end in .gltf, .glb, .obj, .ply or .stl")
@@ -96,5 +98,9 @@ pub(crate) fn read_model(
     }
     tree::finish(&mut model)?;
     rigs::finish(&mut model)?;
+    // A glTF source passes through whole, so what the importer leaves out is lost only to new levels.
+    if model.is_gltf && output == OutputFormat::Glb {
+        model.warnings = model.warnings.about_geometry();
+    }
     Ok(model)
 }

@@ -207,6 +207,12 @@ impl Mesh {
     }
 }
 
+impl Image {
+    pub(crate) fn pixel_count(&self) -> u64 {
+        u64::from(self.size[0]) * u64::from(self.size[1])
+    }
+}
+
 impl Material {
     /// The five texture slots, in the order of [`wsg_formats::Material::slots`].
     pub(crate) fn slots_mut(&mut self) -> [&mut TextureSlot; 5] {
