@@ -31,11 +31,11 @@ pub enum Projection {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Camera {
-    /// Its position.
+    /// The camera's position in the world.
     pub eye: Vec3,
     /// Turns its axes into the world's.
     pub rotation: Quat,
-    /// Its lens.
+    /// The camera's lens.
     pub projection: Projection,
 }
 
@@ -122,9 +122,9 @@ impl Camera {
 /// A bounding sphere.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Sphere {
-    /// Its centre.
+    /// The sphere's centre.
     pub center: Vec3,
-    /// Its radius.
+    /// The sphere's radius.
     pub radius: f32,
 }
 

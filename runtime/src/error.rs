@@ -48,7 +48,7 @@ pub enum Error {
     DuplicateName { kind: &'static str, name: String },
     #[error("the {0} belongs to a loaded model, and goes when that is unloaded")]
     OwnedByModel(&'static str),
-    #[error("the entity is not a placed model, so it has no nodes and no clips")]
+    #[error("the entity is not a spawned model, so it has no nodes and no clips")]
     NotAModel,
     #[error("the {0} is still in use")]
     InUse(&'static str),

@@ -12,7 +12,7 @@ use crate::Error;
 pub struct Gpu {
     /// The device.
     pub device: wgpu::Device,
-    /// Its queue.
+    /// The device's queue.
     pub queue: wgpu::Queue,
 }
 
@@ -20,9 +20,9 @@ pub struct Gpu {
 #[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Image {
-    /// In pixels.
+    /// The width, in pixels.
     pub width: u32,
-    /// In pixels.
+    /// The height, in pixels.
     pub height: u32,
     /// sRGB and alpha, four bytes a pixel, in rows from the top.
     pub rgba: Vec<u8>,

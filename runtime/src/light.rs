@@ -31,7 +31,7 @@ impl Default for Sun {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct PointLight {
-    /// Where it is.
+    /// The light's position in the world.
     pub position: Vec3,
     /// Multiplies `intensity`.
     pub color: Vec3,

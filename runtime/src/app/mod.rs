@@ -83,7 +83,7 @@ impl AppBuilder {
 pub struct App {
     /// What is drawn.
     pub scene: Scene,
-    /// What draws it.
+    /// What draws the scene.
     pub renderer: Renderer,
     display: Display,
     attributes: winit::window::WindowAttributes,

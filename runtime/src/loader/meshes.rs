@@ -41,7 +41,7 @@ impl Allocation {
     }
 
     /// `primitive`, counted from the start of the buffers instead of the start of this allocation.
-    fn place(&self, primitive: &Primitive) -> Primitive {
+    fn relocate(&self, primitive: &Primitive) -> Primitive {
         Primitive {
             first_index: primitive.first_index
                 + (self.indices.start / primitive.index_width.size() as u64) as u32,
@@ -51,7 +51,7 @@ impl Allocation {
         }
     }
 
-    fn place_deformation(&self, record: &PrimitiveDeformation) -> PrimitiveDeformation {
+    fn relocate_deformation(&self, record: &PrimitiveDeformation) -> PrimitiveDeformation {
         let base = (self.deformation.start / 4) as u32;
         PrimitiveDeformation {
             first_influence_word: record.first_influence_word + base,
@@ -79,7 +79,7 @@ pub struct GpuMesh {
     pub name: String,
     /// What holds every level.
     pub bounds: Bounds,
-    /// Level 0 first.
+    /// The levels of detail, level 0 first.
     pub levels: Vec<GpuLevel>,
     /// Its morph targets, if it has any.
     pub morph_targets: Vec<PackedMorphTarget>,
@@ -126,12 +126,12 @@ impl MeshBuffers {
         &self.vertices.store.buffer
     }
 
-    /// The index buffer, which holds indices of both widths. An upload may replace it likewise.
+    /// The index buffer, which holds indices of both widths. An upload may replace it; offsets stay valid.
     pub fn index_buffer(&self) -> &wgpu::Buffer {
         &self.indices.store.buffer
     }
 
-    /// The storage buffer of joint weights and morph offsets. An upload may replace it likewise.
+    /// The storage buffer of joint weights and morph offsets. An upload may replace it; offsets stay valid.
     pub fn deformation_buffer(&self) -> &wgpu::Buffer {
         &self.deformation.store.buffer
     }
@@ -217,9 +217,9 @@ fn describe<B>(blob: &Blob<B>, index: usize, allocation: &Allocation) -> GpuMesh
         error: level.error,
         switch_error: level.switch_error,
         authored: level.flags & Level::AUTHORED != 0,
-        primitives: blob.primitives_of(level).iter().map(|primitive| allocation.place(primitive)).collect(),
+        primitives: blob.primitives_of(level).iter().map(|primitive| allocation.relocate(primitive)).collect(),
         deformations: ((level.first_primitive as usize..).take(level.primitive_count as usize))
-            .map(|primitive| blob.primitive_deformation(primitive).map(|it| allocation.place_deformation(it)))
+            .map(|primitive| blob.primitive_deformation(primitive).map(|it| allocation.relocate_deformation(it)))
             .collect(),
     };
     let target = |record: &MorphTarget| {

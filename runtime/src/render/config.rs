@@ -40,13 +40,13 @@ impl Default for RendererConfig {
 }
 
 impl RendererConfig {
-    /// With the default exposure and tone mapping.
+    /// These settings with HDR on, at the default exposure and tone mapping.
     #[must_use]
     pub fn with_hdr(self) -> Self {
         Self { hdr: Some(HdrConfig::default()), ..self }
     }
 
-    /// With this bloom.
+    /// These settings with `bloom` on.
     #[must_use]
     pub fn with_bloom(self, bloom: BloomConfig) -> Self {
         Self { bloom: Some(bloom), ..self }
@@ -79,7 +79,7 @@ impl RendererConfig {
 pub struct HdrConfig {
     /// Multiplies the light, after bloom and before tone mapping. 1 by default.
     pub exposure: f32,
-    /// The curve.
+    /// The curve that maps light to the screen's range.
     pub tone_mapping: ToneMapping,
 }
 
@@ -137,18 +137,19 @@ impl Default for ShadowConfig {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Culling {
-    /// Those outside the view, and those whose shadows are. It never changes the picture.
+    /// Culls instances outside the view, and casters whose shadows are. It never changes the picture.
     pub frustum: bool,
-    /// Those hidden behind others; from 4,096 entities on, also casters in the shadow of others. It never changes the picture.
+    /// Culls instances hidden behind others; from 4,096 entities on, also casters in the shadow of others.
+    /// It never changes the picture.
     pub occlusion: bool,
-    /// Those less than a pixel across, or in a shadow map less than a texel.
+    /// Culls instances less than a pixel across, or in a shadow map less than a texel.
     pub small: bool,
 }
 
 impl Culling {
     /// Every kind: the default.
     pub const ALL: Self = Self { frustum: true, occlusion: true, small: true };
-    /// No kind.
+    /// Culls nothing.
     pub const NONE: Self = Self { frustum: false, occlusion: false, small: false };
 }
 

@@ -40,7 +40,7 @@ struct Views {
 @group(0) @binding(5) var<storage> entries: array<Entry>;
 @group(0) @binding(6) var<storage, read_write> states: array<u32>;
 @group(0) @binding(7) var<storage, read_write> counters: Counters;
-// By view, then by instance: its place in its bucket.
+// By view, then by instance: its rank in its bucket.
 @group(0) @binding(8) var<storage, read_write> ranks: array<u32>;
 // By view, then by bucket: where it starts in the view's list.
 @group(0) @binding(9) var<storage, read_write> starts: array<u32>;
@@ -138,7 +138,7 @@ fn test_occlusion(@builtin(global_invocation_id) thread: vec3u) {
     }
 }
 
-// The same for the casters of each cascade.
+// Tests the casters of each cascade against the shadow map's pyramid.
 @compute @workgroup_size(WORKGROUP)
 fn test_casters(@builtin(global_invocation_id) thread: vec3u) {
     let slot = item_of(thread);
@@ -219,8 +219,8 @@ fn fill_lists(@builtin(global_invocation_id) thread: vec3u) {
     for (; wanted != 0u; wanted &= wanted - 1u) {
         let view = firstTrailingBit(wanted);
         let base = view * frame.instance_count;
-        let place = starts[view * frame.bucket_count + bucket] + ranks[base + slot];
-        lists[base + place] = (state << ITEM_LEVEL_SHIFT) | slot;
+        let list_index = starts[view * frame.bucket_count + bucket] + ranks[base + slot];
+        lists[base + list_index] = (state << ITEM_LEVEL_SHIFT) | slot;
     }
 }
 
@@ -228,7 +228,7 @@ fn draw_of(entry: Entry, count: u32, start: u32) -> DrawArgs {
     if count == 0u {
         return DrawArgs();
     }
-    let first_instance = (entry.place << frame.place_shift) | start;
+    let first_instance = (entry.primitive_index << frame.primitive_shift) | start;
     return DrawArgs(entry.index_count, count, entry.first_index, entry.base_vertex, first_instance);
 }
 

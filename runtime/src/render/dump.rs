@@ -52,11 +52,11 @@ pub enum DrawView {
 pub struct Draw {
     /// Where in the frame it is drawn.
     pub view: DrawView,
-    /// Its mesh.
+    /// The mesh that is drawn.
     pub mesh: MeshId,
-    /// Its level of that mesh.
+    /// The level of the mesh that is drawn.
     pub level: u32,
-    /// Its primitive of that level.
+    /// The index of the primitive within the level.
     pub primitive: u32,
     /// Whether its instances are mirrored.
     pub mirrored: bool,

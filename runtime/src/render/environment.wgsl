@@ -7,8 +7,8 @@
 fn softbox(direction: vec3f, axis: vec3f, half: vec2f) -> f32 {
     let forward = normalize(axis);
     let right = normalize(cross(forward, vec3f(0.0, 1.0, 0.0)));
-    let place = vec2f(dot(direction, right), dot(direction, cross(right, forward))) / max(dot(direction, forward), 1e-3);
-    let inside = 1.0 - smoothstep(half * 0.75, half * 1.15, abs(place));
+    let on_panel = vec2f(dot(direction, right), dot(direction, cross(right, forward))) / max(dot(direction, forward), 1e-3);
+    let inside = 1.0 - smoothstep(half * 0.75, half * 1.15, abs(on_panel));
     return inside.x * inside.y;
 }
 

@@ -43,7 +43,7 @@ pub(super) struct Frame {
     pub light_count: u32,
     pub forced_level: u32,
     pub instance_count: u32,
-    pub place_shift: u32,
+    pub primitive_shift: u32,
     pub bucket_count: u32,
     pub entry_count: u32,
     pub blended_count: u32,
@@ -94,12 +94,12 @@ impl Frame {
             (Self::MULTISAMPLED, config.msaa),
         ];
         let instance_count = scene.instances.records().len() as u32;
-        let place_shift = instance_count.next_power_of_two().ilog2();
+        let primitive_shift = instance_count.next_power_of_two().ilog2();
         Error::check_limit("entities", instance_count.into(), 1 << INSTANCE_BITS)?;
         Error::check_limit(
             "quantized or deformed primitives in one mesh, with this many entities",
-            u64::from(scene.tables.largest_place) + 1,
-            (u32::MAX >> place_shift).into(),
+            u64::from(scene.tables.largest_primitive_index) + 1,
+            (u32::MAX >> primitive_shift).into(),
         )?;
         let sun = &scene.sun;
         let to_sun = -sun.direction.try_normalize().ok_or(Error::OutOfRange("sun's direction"))?;
@@ -128,7 +128,7 @@ impl Frame {
                 0
             },
             instance_count,
-            place_shift,
+            primitive_shift,
             bucket_count: scene.tables.bucket_count,
             entry_count: scene.tables.sources.len() as u32,
             ..Self::zeroed()

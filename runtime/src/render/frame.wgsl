@@ -44,8 +44,8 @@ struct Frame {
     light_count: u32,
     forced_level: u32,
     instance_count: u32,
-    // A draw's instance index holds its primitive's place above this bit, and a place in the list below.
-    place_shift: u32,
+    // A draw's instance index holds its primitive's index above this bit, and an index into the list below.
+    primitive_shift: u32,
     bucket_count: u32,
     entry_count: u32,
     blended_count: u32,

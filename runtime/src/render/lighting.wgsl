@@ -25,22 +25,22 @@ struct Surface {
 fn sunlit_in(cascade: u32, surface: Surface, facing: f32) -> f32 {
     // Looked up a little off the surface, more so at a slant, so that it does not shadow itself.
     let offset = surface.smooth_normal * (0.3 + 1.7 * sqrt(max(1.0 - facing * facing, 0.0))) + frame.to_sun * 0.5;
-    let place = frame.shadow_from_world[cascade] * vec4f(surface.position + offset * frame.cascade_texel[cascade], 1.0);
-    if max(abs(place.x), abs(place.y)) > 1.0 {
+    let shadow_point = frame.shadow_from_world[cascade] * vec4f(surface.position + offset * frame.cascade_texel[cascade], 1.0);
+    if max(abs(shadow_point.x), abs(shadow_point.y)) > 1.0 {
         return 1.0;
     }
     let size = vec2f(textureDimensions(shadow_map));
-    let texel = (place.xy * vec2f(0.5, -0.5) + vec2f(0.5 + f32(cascade), 0.5)) * size.y + 0.5;
+    let texel = (shadow_point.xy * vec2f(0.5, -0.5) + vec2f(0.5 + f32(cascade), 0.5)) * size.y + 0.5;
     let share = fract(texel);
     let low_weight = 3.0 - 2.0 * share;
     let high_weight = 1.0 + 2.0 * share;
     let low = (floor(texel) - 1.5 + (2.0 - share) / low_weight) / size;
     let high = (floor(texel) + 0.5 + share / high_weight) / size;
     let taps = vec4f(
-        textureSampleCompareLevel(shadow_map, shadow_sampler, low, place.z),
-        textureSampleCompareLevel(shadow_map, shadow_sampler, vec2f(high.x, low.y), place.z),
-        textureSampleCompareLevel(shadow_map, shadow_sampler, vec2f(low.x, high.y), place.z),
-        textureSampleCompareLevel(shadow_map, shadow_sampler, high, place.z),
+        textureSampleCompareLevel(shadow_map, shadow_sampler, low, shadow_point.z),
+        textureSampleCompareLevel(shadow_map, shadow_sampler, vec2f(high.x, low.y), shadow_point.z),
+        textureSampleCompareLevel(shadow_map, shadow_sampler, vec2f(low.x, high.y), shadow_point.z),
+        textureSampleCompareLevel(shadow_map, shadow_sampler, high, shadow_point.z),
     );
     let across = vec2f(low_weight.x, high_weight.x);
     return dot(taps, vec4f(across * low_weight.y, across * high_weight.y)) / 16.0;

@@ -26,7 +26,7 @@ pub(super) struct Pyramid {
     pub texels: GrowingBuffer,
     /// For a depth of one sample, and of four.
     read_depth: [Kernel; 2],
-    /// For levels 1 and up, each with its place in the frame's list.
+    /// For levels 1 and up, each with its index in the frame's list.
     reduce: [(Kernel, wgpu::Buffer); LEVELS - 1],
 }
 
@@ -37,12 +37,12 @@ impl Pyramid {
         let kernel = |entry_point| Kernel::new(gpu, &module, entry_point);
         let (reduce, multisampled) = (kernel("reduce"), kernel("copy_multisampled_depth"));
         [(Seen::FromCamera, "copy_depth"), (Seen::FromSun, "reduce_shadow_map")].map(|(seen, single)| {
-            let place = |below: usize| uniform(gpu, "level", &(seen as u32 + below as u32 + 1));
+            let level_uniform = |below: usize| uniform(gpu, "level", &(seen as u32 + below as u32 + 1));
             Self {
                 seen,
                 texels: GrowingBuffer::storage(gpu, "bytes of the depth pyramid"),
                 read_depth: [kernel(single), multisampled.clone()],
-                reduce: std::array::from_fn(|below| (reduce.clone(), place(below))),
+                reduce: std::array::from_fn(|below| (reduce.clone(), level_uniform(below))),
             }
         })
     }

@@ -76,14 +76,14 @@ fn struct_sizes_and_offsets_match_rusts() {
             position_offset position_scale uv_offset uv_scale base_vertex vertex_count flags target_count
             first_influence_word first_morph_word
         }
-        Entry { index_count first_index base_vertex bucket place }
+        Entry { index_count first_index base_vertex bucket primitive_index }
         MaterialRecord {
             base_color emissive alpha_cutoff metallic roughness normal_scale occlusion_strength textures unlit uv_rows
         }
         Frame {
             clip_from_world viewer cull_from_world planes shadow_from_world cascade_start cascade_end cascade_texel
             level_tints pyramids eye flags forward focal_px to_sun cascade_count sunlight environment light_count
-            forced_level instance_count place_shift bucket_count entry_count blended_count shadow_resolution
+            forced_level instance_count primitive_shift bucket_count entry_count blended_count shadow_resolution
         }
         Light { position range radiance }
         DrawArgs { index_count instance_count first_index base_vertex first_instance }

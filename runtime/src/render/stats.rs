@@ -24,7 +24,7 @@ const RING: usize = 4;
 pub struct Tally {
     /// Instances of meshes.
     pub instances: u64,
-    /// Their triangles.
+    /// The triangles of all the instances.
     pub triangles: u64,
 }
 
@@ -34,13 +34,13 @@ pub struct Tally {
 pub struct FrameStats {
     /// The frames rendered so far.
     pub frame: u64,
-    /// The time that the last one took to upload, record and submit.
+    /// The time that the last frame took to upload, record and submit.
     pub cpu_time: Duration,
-    /// The bytes of entities and poses that it uploaded.
+    /// The bytes of entities and poses that the last frame uploaded.
     pub uploaded_bytes: u64,
-    /// Its multi-draw calls, in all passes.
+    /// The last frame's multi-draw calls, in all passes.
     pub draw_calls: u32,
-    /// How often it bound a material, in all passes.
+    /// How often the last frame bound a material, in all passes.
     pub material_switches: u32,
     /// The frame that the fields below are about; 0 while there is none yet.
     pub measured_frame: u64,
@@ -79,7 +79,7 @@ pub(super) struct Meter {
     queries: Option<wgpu::QuerySet>,
     resolved: wgpu::Buffer,
     tick_ns: f64,
-    /// Those of the frame being recorded.
+    /// The names of the passes of the frame being recorded.
     passes: Vec<&'static str>,
     ring: Vec<Report>,
 }

@@ -61,7 +61,7 @@ fn transformed(vertex: Vertex, rows: mat3x4f, flip: bool) -> Vertex {
 }
 
 fn world_vertex(stored: Stored) -> Vertex {
-    let item = lists[view * frame.instance_count + (stored.instance & ((1u << frame.place_shift) - 1u))];
+    let item = lists[view * frame.instance_count + (stored.instance & ((1u << frame.primitive_shift) - 1u))];
     let slot = item & ((1u << ITEM_LEVEL_SHIFT) - 1u);
     var vertex = Vertex(
         stored.position.xyz,
@@ -73,7 +73,7 @@ fn world_vertex(stored: Stored) -> Vertex {
     );
     if QUANTIZED || DEFORMED {
         let level = levels[meshes[instances[slot].mesh].first_level + vertex.level];
-        let primitive = primitives[level.first_primitive + (stored.instance >> frame.place_shift)];
+        let primitive = primitives[level.first_primitive + (stored.instance >> frame.primitive_shift)];
         if QUANTIZED {
             vertex.position = primitive.position_offset.xyz + primitive.position_scale.xyz * vertex.position;
             vertex.normal = unfold(stored.normal.xy);

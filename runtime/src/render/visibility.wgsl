@@ -89,7 +89,7 @@ fn is_occluded(world_from_mesh: mat3x4f, mesh: MeshRecord, sphere: vec4f) -> boo
     return lies_behind(nearest, 0u, vec2u(first), vec2u(last));
 }
 
-// The same for a sphere in a cascade: it would change no texel of the shadow map.
+// Whether a sphere in a cascade is hidden from the sun, so that it would change no texel of the shadow map.
 fn is_shaded(cascade: u32, sphere: vec4f) -> bool {
     let matrix = frame.shadow_from_world[cascade];
     let center = (matrix * vec4f(sphere.xyz, 1.0)).xyz;

@@ -1,20 +1,20 @@
-//! Playing a placed model's clips, and setting its joints.
+//! Playing a spawned model's clips, and setting its joints.
 
 use std::ops::Bound;
 
 use glam::Affine3A;
 
 use super::entities::check_transform;
-use super::models::Placement;
+use super::models::SpawnedModel;
 use super::tree::{Clip, Moment, Tree};
 use super::{Entity, ModelId, Scene};
 use crate::Error;
 
-/// Which clip a placed model plays, and how.
+/// Which clip a spawned model plays, and how.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Playback {
-    /// Its place in [`Scene::clips`].
+    /// The clip's index in [`Scene::clips`].
     pub clip: usize,
     /// Seconds into the clip.
     pub time: f32,
@@ -43,9 +43,9 @@ fn moment(tree: &Tree, playback: Option<Playback>) -> Moment<'_> {
     playback.map(|playback| (&tree.clips[playback.clip], playback.time))
 }
 
-impl Placement {
-    fn place_nodes(&self, playback: Option<Playback>, model_from_node: &mut Vec<Affine3A>) {
-        self.tree.place_nodes(
+impl SpawnedModel {
+    fn compute_node_transforms(&self, playback: Option<Playback>, model_from_node: &mut Vec<Affine3A>) {
+        self.tree.compute_node_transforms(
             moment(&self.tree, playback),
             |node| self.pinned.get(&node).copied(),
             model_from_node,
@@ -59,21 +59,21 @@ impl Scene {
         Ok(&self.models.get(model.0)?.tree.clips)
     }
 
-    /// Starts a placed model's clip of this name from its beginning, looping.
+    /// Starts a spawned model's clip of this name from its beginning, looping.
     pub fn play(&mut self, entity: Entity, clip: &str) -> Result<(), Error> {
-        let index = self.placement(entity)?.tree.clips.iter().position(|it| it.name() == clip);
+        let index = self.spawned_model(entity)?.tree.clips.iter().position(|it| it.name() == clip);
         let index = index.ok_or_else(|| Error::UnknownName { kind: "clip", name: clip.into() })?;
         self.set_playback(entity, Some(Playback::new(index)))
     }
 
-    /// What a placed model is playing.
+    /// What a spawned model is playing.
     pub fn playback(&self, entity: Entity) -> Option<Playback> {
         self.playing.get(&entity).copied()
     }
 
-    /// Sets a placed model's clip, time, speed and looping. `None` puts it back at rest.
+    /// Sets a spawned model's clip, time, speed and looping. `None` puts it back at rest.
     pub fn set_playback(&mut self, entity: Entity, playback: Option<Playback>) -> Result<(), Error> {
-        let clips = &self.placement(entity)?.tree.clips;
+        let clips = &self.spawned_model(entity)?.tree.clips;
         if let Some(playback) = playback {
             Error::check_range(
                 "clip's time or speed",
@@ -91,7 +91,7 @@ impl Scene {
     pub fn advance(&mut self, seconds: f32) -> Result<(), Error> {
         let mut after = Bound::Unbounded;
         while let Some((&entity, &playback)) = self.playing.range((after, Bound::Unbounded)).next() {
-            let duration = self.placement(entity)?.tree.clips[playback.clip].duration();
+            let duration = self.spawned_model(entity)?.tree.clips[playback.clip].duration();
             let later =
                 Playback { time: playback.time + playback.speed * seconds, ..playback }.within(duration);
             if later != playback {
@@ -113,13 +113,13 @@ impl Scene {
         Ok(node.parent_from_node)
     }
 
-    /// Sets joints, or any nodes, of a placed model, each relative to its parent. They win over clips
+    /// Sets joints, or any nodes, of a spawned model, each relative to its parent. They win over clips
     /// until they are released with `None`.
     pub fn set_joints(&mut self, entity: Entity, joints: &[(usize, Option<Affine3A>)]) -> Result<(), Error> {
-        let count = self.placement(entity)?.tree.nodes.len();
+        let count = self.spawned_model(entity)?.tree.nodes.len();
         Error::check_range("node's index", joints.iter().all(|&(node, _)| node < count))?;
         joints.iter().filter_map(|(_, it)| it.as_ref()).try_for_each(|it| check_transform(it).map(drop))?;
-        let pinned = &mut self.placements.get_mut(&entity).ok_or(Error::NotAModel)?.pinned;
+        let pinned = &mut self.spawned_models.get_mut(&entity).ok_or(Error::NotAModel)?.pinned;
         for &(node, transform) in joints {
             match transform {
                 Some(transform) => pinned.insert(node, transform),
@@ -129,31 +129,31 @@ impl Scene {
         self.pose_model(entity)
     }
 
-    /// Where a node of a placed model is now, in the world: for attaching things to a joint.
+    /// Where a node of a spawned model is now, in the world: for attaching things to a joint.
     pub fn node_transform(&self, entity: Entity, node: usize) -> Result<Affine3A, Error> {
         let mut model_from_node = Vec::new();
-        self.placement(entity)?.place_nodes(self.playback(entity), &mut model_from_node);
+        self.spawned_model(entity)?.compute_node_transforms(self.playback(entity), &mut model_from_node);
         Ok(self.transform(entity)? * *model_from_node.get(node).ok_or(Error::OutOfRange("node's index"))?)
     }
 
-    fn placement(&self, entity: Entity) -> Result<&Placement, Error> {
+    fn spawned_model(&self, entity: Entity) -> Result<&SpawnedModel, Error> {
         self.instances.get(entity)?;
-        self.placements.get(&entity).ok_or(Error::NotAModel)
+        self.spawned_models.get(&entity).ok_or(Error::NotAModel)
     }
 
-    /// Works out a placed model's nodes, and from them its parts' places and poses.
+    /// Works out a spawned model's nodes, and from them its parts' transforms and poses.
     pub(super) fn pose_model(&mut self, entity: Entity) -> Result<(), Error> {
         let (playback, mut model_from_node) = (self.playback(entity), std::mem::take(&mut self.node_scratch));
-        let placement = self.placements.get_mut(&entity).ok_or(Error::NotAModel)?;
-        placement.place_nodes(playback, &mut model_from_node);
-        let tree = placement.tree.clone();
+        let spawned = self.spawned_models.get_mut(&entity).ok_or(Error::NotAModel)?;
+        spawned.compute_node_transforms(playback, &mut model_from_node);
+        let tree = spawned.tree.clone();
         let skin_of = |node: usize| tree.nodes[node].skin.map(|skin| &tree.skins[skin]);
-        for part in &mut placement.parts {
+        for part in &mut spawned.parts {
             part.model_from_part =
                 skin_of(part.node).map_or(model_from_node[part.node], |it| it.model_from_mesh);
         }
-        for index in 0..placement.parts.len() {
-            let part = self.placements[&entity].parts[index];
+        for index in 0..spawned.parts.len() {
+            let part = self.spawned_models[&entity].parts[index];
             if self.posable(part.entity).is_none() {
                 continue;
             }
@@ -173,6 +173,6 @@ impl Scene {
             })?;
         }
         self.node_scratch = model_from_node;
-        self.place_parts(entity)
+        self.move_parts(entity)
     }
 }

@@ -31,7 +31,7 @@ pub(super) fn check_transform(transform: &Affine3A) -> Result<bool, Error> {
 }
 
 impl Scene {
-    /// Places a mesh. The only limit on entities is the device's: 64 bytes each in one storage binding.
+    /// Spawns a mesh. The only limit on entities is the device's: 64 bytes each in one storage binding.
     pub fn spawn(&mut self, mesh: impl MeshKey, transform: Affine3A) -> Result<Entity, Error> {
         let mesh = mesh.resolve(self)?;
         check_transform(&transform)?;
@@ -44,7 +44,7 @@ impl Scene {
         Ok(entity)
     }
 
-    /// Places a mesh many times: all of them, or on an error none.
+    /// Spawns a mesh many times: all of them, or on an error none.
     pub fn spawn_batch(
         &mut self,
         mesh: impl MeshKey,
@@ -74,7 +74,7 @@ impl Scene {
         self.blended.remove(&entity.0.slot);
         self.poses.remove(entity.0.slot);
         self.playing.remove(&entity);
-        for part in self.placements.remove(&entity).iter().flat_map(|placement| &placement.parts) {
+        for part in self.spawned_models.remove(&entity).iter().flat_map(|spawned| &spawned.parts) {
             // It may have been removed by itself.
             _ = self.remove(part.entity);
         }
@@ -86,7 +86,7 @@ impl Scene {
         self.instances.get(entity).is_ok()
     }
 
-    /// The number of entities. A placed model counts once, and once more for each part.
+    /// The number of entities. A spawned model counts once, and once more for each part.
     pub fn entity_count(&self) -> usize {
         self.instances.alive()
     }
@@ -96,7 +96,7 @@ impl Scene {
         Ok(self.instances.get(entity)?.transform())
     }
 
-    /// Moves an entity, in world space. Moving a model puts all its parts back in their places on it.
+    /// Moves an entity, in world space. Moving a model puts all its parts back where its nodes have them.
     #[inline]
     pub fn set_transform(&mut self, entity: Entity, transform: Affine3A) -> Result<(), Error> {
         let mirrored = check_transform(&transform)?;
@@ -104,7 +104,7 @@ impl Scene {
         record.world_from_mesh = rows_of(&transform);
         record.set(Instance::MIRRORED, mirrored);
         if record.mesh == NONE {
-            return self.place_parts(entity);
+            return self.move_parts(entity);
         }
         if mirrored && let Some(mesh) = self.meshes.at_mut(record.mesh) {
             self.tables.stale |= !std::mem::replace(&mut mesh.ever_mirrored, true);
@@ -121,8 +121,8 @@ impl Scene {
         entities: &[Entity],
         transform_of: impl Fn(usize) -> Affine3A + Sync,
     ) -> Result<(), Error> {
-        let declined = self.instances.change_all(entities, &|place, record: &mut Instance| {
-            let transform = transform_of(place);
+        let declined = self.instances.change_all(entities, &|index, record: &mut Instance| {
+            let transform = transform_of(index);
             let was_mirrored = record.has(Instance::MIRRORED);
             let plain = record.mesh != NONE && check_transform(&transform).is_ok_and(|it| it == was_mirrored);
             if plain {
@@ -130,7 +130,7 @@ impl Scene {
             }
             plain
         });
-        declined.into_iter().try_for_each(|place| self.set_transform(entities[place], transform_of(place)))
+        declined.into_iter().try_for_each(|index| self.set_transform(entities[index], transform_of(index)))
     }
 
     /// Whether an entity is shown.
@@ -156,7 +156,7 @@ impl Scene {
 
     fn change(&mut self, entity: Entity, change: impl Fn(&mut Instance)) -> Result<(), Error> {
         change(self.instances.get_mut(entity)?);
-        for part in self.placements.get(&entity).iter().flat_map(|placement| &placement.parts) {
+        for part in self.spawned_models.get(&entity).iter().flat_map(|spawned| &spawned.parts) {
             if let Ok(record) = self.instances.get_mut(part.entity) {
                 change(record);
             }
@@ -169,7 +169,7 @@ impl Scene {
         Ok(self.meshes.at(self.instances.get(entity)?.mesh).map(|(key, _)| MeshId(key)))
     }
 
-    /// Names an entity for [`find`](Self::find), in place of any name that it had.
+    /// Names an entity for [`find`](Self::find), instead of any name that it had.
     pub fn set_name(&mut self, entity: Entity, name: &str) -> Result<(), Error> {
         self.instances.get(entity)?;
         if self.names.entities.get(name).is_some_and(|&other| other != entity) {
@@ -181,9 +181,9 @@ impl Scene {
         Ok(())
     }
 
-    /// The entity with this name, or else a placed model's part whose node has it.
+    /// The entity with this name, or else a spawned model's part whose node has it.
     pub fn find(&self, name: &str) -> Option<Entity> {
         let named = self.names.entities.get(name).copied();
-        named.or_else(|| self.placements.keys().find_map(|&model| self.find_part(model, name)))
+        named.or_else(|| self.spawned_models.keys().find_map(|&model| self.find_part(model, name)))
     }
 }

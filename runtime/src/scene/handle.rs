@@ -2,7 +2,7 @@
 
 use crate::Error;
 
-/// A place in a table, and which of the place's occupants is meant.
+/// A slot of a table, and which of the slot's occupants is meant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Key {
     pub slot: u32,
@@ -20,7 +20,7 @@ macro_rules! handles {
 }
 
 handles! {
-    /// A placed mesh, or a placed model with all its parts.
+    /// A spawned mesh, or a spawned model with all its parts.
     Entity,
     /// A mesh and its levels.
     MeshId,
@@ -32,7 +32,7 @@ handles! {
     ModelId
 }
 
-/// A table whose freed places are reused.
+/// A table whose freed slots are reused.
 #[derive(Debug)]
 pub(crate) struct Slots<T> {
     kind: &'static str,
@@ -45,7 +45,7 @@ impl<T> Slots<T> {
         Self { kind, slots: Vec::new(), free: Vec::new() }
     }
 
-    /// The number of places, empty ones too.
+    /// The number of slots, empty ones too.
     pub fn capacity(&self) -> usize {
         self.slots.len()
     }
@@ -55,17 +55,17 @@ impl<T> Slots<T> {
             self.slots.push((0, None));
             self.slots.len() as u32 - 1
         });
-        let (generation, place) = &mut self.slots[slot as usize];
-        *place = Some(value);
+        let (generation, occupant) = &mut self.slots[slot as usize];
+        *occupant = Some(value);
         Key { slot, generation: *generation }
     }
 
     pub fn remove(&mut self, key: Key) -> Result<T, Error> {
         self.get(key)?;
-        let (generation, place) = &mut self.slots[key.slot as usize];
+        let (generation, occupant) = &mut self.slots[key.slot as usize];
         *generation = generation.wrapping_add(1);
         self.free.push(key.slot);
-        place.take().ok_or(Error::Stale(self.kind))
+        occupant.take().ok_or(Error::Stale(self.kind))
     }
 
     pub fn get(&self, key: Key) -> Result<&T, Error> {

@@ -114,8 +114,8 @@ impl Instances {
         Ok(self.touch(entity.0.slot))
     }
 
-    /// Offers the record of each of `entities` to `change`, with its place in the list: in parallel if they
-    /// are many and in order. Returns the places of those that it declined, or that are stale.
+    /// Offers the record of each of `entities` to `change`, with its index in the list: in parallel if they
+    /// are many and in order. Returns the indices of those that it declined, or that are stale.
     pub fn change_all(
         &mut self,
         entities: &[Entity],
@@ -160,7 +160,7 @@ impl Instances {
         Ok(sent + tail.len() as u64)
     }
 
-    /// Sends the changed records back to back, for a kernel to put in their places.
+    /// Sends the changed records back to back, for a kernel to put into their slots.
     fn scatter(&mut self, gpu: &Gpu) -> Result<u64, Error> {
         let count = self.changed.len() as u32;
         let header: [u8; 16] = bytemuck::cast([count, 0, 0, 0]);
@@ -183,27 +183,27 @@ impl Instances {
     }
 }
 
-/// `records` start at slot `first_slot` and hold all of `entities`, which start at `first_place` of their list.
+/// `records` start at slot `first_slot` and hold all of `entities`, which start at `first_index` of their list.
 fn change_run(
     records: &mut [Instance],
     first_slot: usize,
     entities: &[Entity],
-    first_place: usize,
+    first_index: usize,
     change: &(impl Fn(usize, &mut Instance) -> bool + Sync),
 ) -> Vec<usize> {
     if entities.len() <= RECORDS_PER_TASK {
-        let declined = |&(place, entity): &(usize, &Entity)| {
+        let declined = |&(index, entity): &(usize, &Entity)| {
             let record = &mut records[entity.0.slot as usize - first_slot];
-            !(record.has(Instance::ALIVE) && record.entity() == *entity && change(place, record))
+            !(record.has(Instance::ALIVE) && record.entity() == *entity && change(index, record))
         };
-        return (first_place..).zip(entities).filter(declined).map(|(place, _)| place).collect();
+        return (first_index..).zip(entities).filter(declined).map(|(index, _)| index).collect();
     }
     let (low, high) = entities.split_at(entities.len() / 2);
     let middle = high[0].0.slot as usize;
     let (low_records, high_records) = records.split_at_mut(middle - first_slot);
     let (mut declined, more) = rayon::join(
-        || change_run(low_records, first_slot, low, first_place, change),
-        || change_run(high_records, middle, high, first_place + low.len(), change),
+        || change_run(low_records, first_slot, low, first_index, change),
+        || change_run(high_records, middle, high, first_index + low.len(), change),
     );
     declined.extend(more);
     declined

@@ -1,4 +1,4 @@
-// Puts changed instances in their places.
+// Puts changed instances into their slots.
 
 struct Changes {
     count: u32,

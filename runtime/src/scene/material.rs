@@ -22,15 +22,15 @@ pub struct Material {
     pub base_color: Vec4,
     /// The light that it gives off, strength included. Above 1 it blooms.
     pub emissive: Vec3,
-    /// From 0 to 1.
+    /// From 0 for a dielectric to 1 for a metal.
     pub metallic: f32,
-    /// From 0 to 1.
+    /// Perceptual roughness, from 0 for a mirror to 1.
     pub roughness: f32,
     /// Multiplies x and y of the normal texture.
     pub normal_scale: f32,
     /// How much of the occlusion texture applies.
     pub occlusion_strength: f32,
-    /// What alpha means.
+    /// Whether alpha is ignored, tested or blended.
     pub alpha_mode: AlphaMode,
     /// The threshold of [`AlphaMode::Mask`].
     pub alpha_cutoff: f32,
@@ -38,7 +38,7 @@ pub struct Material {
     pub double_sided: bool,
     /// Whether the base colour is shown as it is.
     pub unlit: bool,
-    /// RGB and alpha.
+    /// Multiplies `base_color`, alpha included.
     pub base_color_texture: Option<MaterialTexture>,
     /// Roughness in green, metalness in blue.
     pub metallic_roughness_texture: Option<MaterialTexture>,
@@ -46,7 +46,7 @@ pub struct Material {
     pub normal_texture: Option<MaterialTexture>,
     /// Occlusion in red.
     pub occlusion_texture: Option<MaterialTexture>,
-    /// RGB.
+    /// Multiplies `emissive`.
     pub emissive_texture: Option<MaterialTexture>,
 }
 
@@ -56,15 +56,15 @@ pub struct Material {
 pub struct MaterialTexture {
     /// The texture.
     pub texture: TextureId,
-    /// How it is read.
+    /// How the texture is filtered and wrapped.
     pub sampler: Sampler,
-    /// 0 or 1.
+    /// The set of texture coordinates that it is read with: 0 or 1.
     pub uv_set: u32,
-    /// Added last.
+    /// Added to the coordinates, after `scale` and `rotation`.
     pub offset: Vec2,
     /// Radians, counter-clockwise about the origin.
     pub rotation: f32,
-    /// Applied first.
+    /// Multiplies the coordinates, before `rotation` and `offset`.
     pub scale: Vec2,
 }
 
@@ -88,13 +88,13 @@ impl Material {
         Self { base_color: color.into().extend(1.0), ..Self::default() }
     }
 
-    /// With another metalness.
+    /// This material with another metalness.
     #[must_use]
     pub fn with_metallic(self, metallic: f32) -> Self {
         Self { metallic, ..self }
     }
 
-    /// With another roughness.
+    /// This material with another roughness.
     #[must_use]
     pub fn with_roughness(self, roughness: f32) -> Self {
         Self { roughness, ..self }
@@ -112,7 +112,7 @@ impl Material {
         Self { base_color: self.base_color.with_w(alpha), alpha_mode: AlphaMode::Blend, ..self }
     }
 
-    /// Shown without lighting.
+    /// This material, shown without lighting.
     #[must_use]
     pub fn without_lighting(self) -> Self {
         Self { unlit: true, ..self }

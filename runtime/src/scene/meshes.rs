@@ -189,7 +189,7 @@ impl Scene {
         self.mesh_names.get(name).copied().or_else(loaded)
     }
 
-    /// A mesh's name, bounds and levels, and their places in [`buffers`](Self::buffers).
+    /// A mesh's name, bounds and levels, and their offsets in [`buffers`](Self::buffers).
     pub fn mesh(&self, id: impl MeshKey) -> Result<&GpuMesh, Error> {
         Ok(&self.meshes.get(id.resolve(self)?.0)?.gpu)
     }

@@ -28,7 +28,7 @@ use self::handle::Slots;
 use self::instances::Instances;
 use self::materials::Materials;
 use self::meshes::Mesh;
-use self::models::{Model, Placement};
+use self::models::{Model, SpawnedModel};
 use self::poses::Poses;
 use self::records::Instance;
 use self::tables::Tables;
@@ -74,7 +74,7 @@ pub struct Scene {
     pub(crate) materials: Materials,
     models: Slots<Model>,
     pub(crate) instances: Instances,
-    placements: BTreeMap<Entity, Placement>,
+    spawned_models: BTreeMap<Entity, SpawnedModel>,
     playing: BTreeMap<Entity, Playback>,
     /// Kept so that posing a model allocates nothing.
     node_scratch: Vec<Affine3A>,
@@ -104,7 +104,7 @@ impl Scene {
             materials: Materials::new(gpu),
             models: Slots::new("model"),
             instances: Instances::new(gpu),
-            placements: BTreeMap::new(),
+            spawned_models: BTreeMap::new(),
             playing: BTreeMap::new(),
             node_scratch: Vec::new(),
             poses: Poses::new(gpu),

@@ -1,4 +1,4 @@
-//! Loading blobs, and placing their node trees.
+//! Loading blobs, and spawning their node trees.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -29,7 +29,7 @@ pub(super) struct Model {
 
 /// A model in the world.
 #[derive(Debug)]
-pub(super) struct Placement {
+pub(super) struct SpawnedModel {
     model: ModelId,
     pub tree: Arc<Tree>,
     pub parts: Vec<Part>,
@@ -90,8 +90,8 @@ impl Scene {
             return Err(Error::InUse("model's material"));
         }
         let model = self.models.remove(id.0)?;
-        let placed: Vec<_> = self.placements.iter().filter(|it| it.1.model == id).map(|it| *it.0).collect();
-        placed.into_iter().try_for_each(|entity| self.remove(entity))?;
+        let spawned: Vec<_> = self.spawned_models.iter().filter(|it| it.1.model == id).map(|it| *it.0).collect();
+        spawned.into_iter().try_for_each(|entity| self.remove(entity))?;
         self.drop_meshes(&model.meshes)?;
         model.materials.iter().try_for_each(|material| self.materials.slots.remove(material.0).map(drop))?;
         model.textures.iter().try_for_each(|texture| self.materials.textures.remove(texture.0).map(drop))?;
@@ -109,8 +109,8 @@ impl Scene {
         Ok(self.models.get(id.0)?.materials.split_last().map_or(&[], |(_default, own)| own))
     }
 
-    /// Places a model's default scene: one entity for the whole, and a part for each node with a mesh.
-    /// If no node of that scene has a mesh, each mesh is placed once, at the model's origin.
+    /// Spawns a model's default scene: one entity for the whole, and a part for each node with a mesh.
+    /// If no node of that scene has a mesh, each mesh is shown once, at the model's origin.
     pub fn spawn_model(&mut self, id: ModelId, transform: Affine3A) -> Result<Entity, Error> {
         check_transform(&transform)?;
         let tree = self.models.get(id.0)?.tree.clone();
@@ -122,30 +122,30 @@ impl Scene {
         let parts = entities.into_iter().zip(shown).map(part).collect();
         let entity = self.instances.insert(NONE)?;
         self.set_transform(entity, transform)?;
-        self.placements.insert(entity, Placement { model: id, tree, parts, pinned: BTreeMap::new() });
+        self.spawned_models.insert(entity, SpawnedModel { model: id, tree, parts, pinned: BTreeMap::new() });
         self.pose_model(entity).inspect_err(|_| _ = self.remove(entity))?;
         Ok(entity)
     }
 
-    /// The parts of a placed model, in the order of their nodes; none for any other entity.
+    /// The parts of a spawned model, in the order of their nodes; none for any other entity.
     pub fn parts(&self, entity: Entity) -> impl Iterator<Item = Entity> + '_ {
-        let parts = self.placements.get(&entity).into_iter().flat_map(|placement| &placement.parts);
+        let parts = self.spawned_models.get(&entity).into_iter().flat_map(|spawned| &spawned.parts);
         parts.map(|part| part.entity).filter(|&part| self.contains(part))
     }
 
-    /// The first part of a placed model whose node has this name.
+    /// The first part of a spawned model whose node has this name.
     pub fn find_part(&self, entity: Entity, node_name: &str) -> Option<Entity> {
-        let placement = self.placements.get(&entity)?;
-        let nodes = &placement.tree.nodes;
-        let named = placement.parts.iter().filter(|part| nodes[part.node].name == node_name);
+        let spawned = self.spawned_models.get(&entity)?;
+        let nodes = &spawned.tree.nodes;
+        let named = spawned.parts.iter().filter(|part| nodes[part.node].name == node_name);
         named.map(|part| part.entity).find(|&part| self.contains(part))
     }
 
-    /// Moves a placed model's parts to where the model is.
-    pub(super) fn place_parts(&mut self, entity: Entity) -> Result<(), Error> {
+    /// Moves a spawned model's parts to where the model is.
+    pub(super) fn move_parts(&mut self, entity: Entity) -> Result<(), Error> {
         let world_from_model = self.transform(entity)?;
         for index in 0.. {
-            let Some(&part) = self.placements.get(&entity).and_then(|it| it.parts.get(index)) else { break };
+            let Some(&part) = self.spawned_models.get(&entity).and_then(|it| it.parts.get(index)) else { break };
             if self.contains(part.entity) {
                 self.set_transform(part.entity, world_from_model * part.model_from_part)?;
             }

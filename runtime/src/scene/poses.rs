@@ -28,7 +28,8 @@ pub(super) struct Pose {
     /// Whether the program set the weights, so that clips leave them alone.
     pub weights_pinned: bool,
     bounds: Bounds,
-    place: Range<u32>,
+    /// Its run of `Poses::vectors`.
+    range: Range<u32>,
 }
 
 #[derive(Debug)]
@@ -58,8 +59,8 @@ impl Poses {
     }
 
     pub(super) fn remove(&mut self, slot: u32) {
-        if let Some(pose) = self.poses.remove(&slot).filter(|pose| !pose.place.is_empty()) {
-            self.free.free_range(pose.place);
+        if let Some(pose) = self.poses.remove(&slot).filter(|pose| !pose.range.is_empty()) {
+            self.free.free_range(pose.range);
         }
     }
 
@@ -78,9 +79,9 @@ impl Poses {
         pose.weights.extend(mesh.morph_targets[pose.weights.len()..].iter().map(|target| target.weight));
 
         let length = (POSE_HEADER + 3 * pose.joints.len() + pose.weights.len()) as u32;
-        while pose.place.len() != length as usize {
-            if let Ok(place) = self.free.allocate_range(length) {
-                let old = std::mem::replace(&mut pose.place, place);
+        while pose.range.len() != length as usize {
+            if let Ok(range) = self.free.allocate_range(length) {
+                let old = std::mem::replace(&mut pose.range, range);
                 Some(old).filter(|old| !old.is_empty()).into_iter().for_each(|old| self.free.free_range(old));
             } else {
                 self.store.extend(gpu, (self.vectors.len() as u64 + u64::from(length)) * 16)?;
@@ -104,15 +105,15 @@ impl Poses {
         ];
         let morphs = active.map(|(target, &weight): (u32, _)| Vec4::new(target as f32, weight, 0.0, 0.0));
         let vectors = header.into_iter().chain(pose.joints.iter().flat_map(rows_of)).chain(morphs);
-        self.vectors[pose.place.start as usize..].iter_mut().zip(vectors).for_each(|(place, it)| *place = it);
+        self.vectors[pose.range.start as usize..].iter_mut().zip(vectors).for_each(|(stored, it)| *stored = it);
 
         // Without frames to drain it, the list is kept from growing for ever.
         if self.changed.len() > self.vectors.len() {
             self.changed.clear();
             self.changed.push(0..self.vectors.len() as u32);
         }
-        self.changed.push(pose.place.clone());
-        Ok(pose.place.start)
+        self.changed.push(pose.range.clone());
+        Ok(pose.range.start)
     }
 
     /// Sends the poses that changed. Returns the bytes sent.
@@ -185,14 +186,14 @@ impl Scene {
                 pose.weights_pinned = !weights.is_empty();
             })?;
         }
-        if weights.is_empty() && self.placements.contains_key(&entity) {
+        if weights.is_empty() && self.spawned_models.contains_key(&entity) {
             self.pose_model(entity)?;
         }
         Ok(())
     }
 
     /// Poses a skinned mesh that has no skeleton, as one made at run time. For each joint that its
-    /// influences name, the matrix takes a point at rest to its place in the entity's space.
+    /// influences name, the matrix takes a point at rest to its position in the entity's space.
     pub fn set_joint_matrices(&mut self, entity: Entity, joints: &[Affine3A]) -> Result<(), Error> {
         Error::check_range("joint's transform", joints.iter().all(Affine3A::is_finite))?;
         self.instances.get(entity)?;

@@ -25,7 +25,7 @@ pub(crate) struct Instance {
     pub mesh: u32,
     pub flags: u32,
     pub pose: u32,
-    /// Its own place, so that a changed copy knows where to go.
+    /// The instance's own slot, so that a changed copy knows where to go.
     pub slot: u32,
 }
 
@@ -111,8 +111,8 @@ pub(crate) struct Entry {
     pub base_vertex: u32,
     /// The list of instances that it draws: twice its level's index, plus one if they are mirrored.
     pub bucket: u32,
-    /// Its primitive's place in the level, or 0 if the vertex shader needs no record of it.
-    pub place: u32,
+    /// The primitive's index in the level, or 0 if the vertex shader needs no record of it.
+    pub primitive_index: u32,
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]

@@ -61,7 +61,7 @@ struct Entry {
     first_index: u32,
     base_vertex: u32,
     bucket: u32,
-    place: u32,
+    primitive_index: u32,
 }
 
 struct MaterialRecord {
@@ -85,7 +85,7 @@ fn item_of(thread: vec3u) -> u32 {
     return thread.y * ROW * WORKGROUP + thread.x;
 }
 
-// The same transform about the eye, which keeps precision far from the origin.
+// An instance's transform about the eye, which keeps precision far from the origin.
 fn about_eye(rows: mat3x4f, eye: vec3f) -> mat3x4f {
     return mat3x4f(
         vec4f(rows[0].xyz, rows[0].w - eye.x),

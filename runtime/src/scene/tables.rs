@@ -78,7 +78,7 @@ pub(crate) struct Source {
 #[derive(Clone, Debug)]
 pub(crate) struct BlendSlot {
     pub state: DrawState,
-    /// By level.
+    /// The entry that it draws at each level, or `NONE`.
     pub entries: [u32; MAX_LEVELS],
 }
 
@@ -91,12 +91,12 @@ pub(crate) struct Tables {
     pub entries: GrowingBuffer,
     pub blend_entries: GrowingBuffer,
     pub bucket_count: u32,
-    pub largest_place: u32,
-    /// By entry.
+    pub largest_primitive_index: u32,
+    /// What each entry draws.
     pub sources: Vec<Source>,
     pub batches: Vec<Batch>,
     pub blend_slots: Vec<BlendSlot>,
-    /// By mesh slot.
+    /// For each mesh slot, its run of `blend_slots`.
     blend_slots_of: Vec<Range<u32>>,
 }
 
@@ -110,7 +110,7 @@ impl Tables {
             entries: GrowingBuffer::storage(gpu, "bytes of draw entries"),
             blend_entries: GrowingBuffer::storage(gpu, "bytes of blended entries"),
             bucket_count: 0,
-            largest_place: 0,
+            largest_primitive_index: 0,
             sources: Vec::new(),
             batches: Vec::new(),
             blend_slots: Vec::new(),
@@ -150,7 +150,7 @@ impl Tables {
                     triangles: level.triangle_count() as u32,
                     first_primitive,
                 });
-                for ((primitive, deformation), place) in
+                for ((primitive, deformation), index) in
                     level.primitives.iter().zip(&level.deformations).zip(0..)
                 {
                     primitives.push(primitive_record(primitive, *deformation));
@@ -165,10 +165,10 @@ impl Tables {
                             first_index: primitive.first_index,
                             base_vertex: primitive.base_vertex,
                             bucket: bucket + u32::from(mirrored),
-                            place: if layout.is_quantized() || deformed { place } else { 0 },
+                            primitive_index: if layout.is_quantized() || deformed { index } else { 0 },
                         };
                         entries.push((
-                            Source { state, level: number, mesh: MeshId(key), primitive: place },
+                            Source { state, level: number, mesh: MeshId(key), primitive: index },
                             entry,
                         ));
                     }
@@ -186,7 +186,7 @@ impl Tables {
         self.entries.fill(gpu, &entries)?;
         self.blend_entries.fill(gpu, &blend_slots.iter().map(|slot| slot.entries).collect::<Vec<_>>())?;
         self.bucket_count = levels.len() as u32 * 2;
-        self.largest_place = entries.iter().map(|entry| entry.place).max().unwrap_or(0);
+        self.largest_primitive_index = entries.iter().map(|entry| entry.primitive_index).max().unwrap_or(0);
         self.batches.clear();
         sources.iter().for_each(|source| push_draw(&mut self.batches, source.state));
         (self.sources, self.blend_slots, self.blend_slots_of) = (sources, blend_slots, blend_slots_of);
@@ -248,14 +248,14 @@ fn blend_slots(sources: &[Source], mesh_count: usize) -> (Vec<BlendSlot>, Vec<Ra
 
     let (mut slots, mut runs) = (Vec::new(), vec![0..0; mesh_count]);
     for of_mesh in blended.chunk_by(|a, b| a.0.mesh == b.0.mesh) {
-        let (first, mut places, mut earlier) = (slots.len() as u32, HashMap::new(), HashMap::new());
+        let (first, mut slot_of, mut earlier) = (slots.len() as u32, HashMap::new(), HashMap::new());
         for &(source, entry) in of_mesh {
             let nth = *earlier.entry((source.state, source.level)).and_modify(|nth| *nth += 1).or_insert(0);
-            let place = *places.entry((source.state, nth)).or_insert_with(|| {
+            let slot = *slot_of.entry((source.state, nth)).or_insert_with(|| {
                 slots.push(BlendSlot { state: source.state, entries: [NONE; MAX_LEVELS] });
                 slots.len() - 1
             });
-            slots[place].entries[source.level as usize] = entry;
+            slots[slot].entries[source.level as usize] = entry;
         }
         runs[of_mesh[0].0.mesh.0.slot as usize] = first..slots.len() as u32;
     }

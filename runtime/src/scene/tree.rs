@@ -10,7 +10,7 @@ pub(super) struct Node {
     pub name: String,
     parent: Option<usize>,
     pub parent_from_node: Affine3A,
-    /// The same, in the parts that clips replace.
+    /// The transform at rest, in the parts that clips replace.
     rest: RestPose,
     /// None as well where the node is not in the default scene.
     pub mesh: Option<MeshId>,
@@ -74,7 +74,7 @@ pub(super) type Moment<'a> = Option<(&'a Clip, f32)>;
 
 #[derive(Debug)]
 pub(super) struct Tree {
-    /// Parents first.
+    /// Every node, parents before their children.
     pub nodes: Vec<Node>,
     pub skins: Vec<Skin>,
     pub clips: Vec<Clip>,
@@ -85,7 +85,7 @@ impl Tree {
         let clips = blob.clips().iter().map(|clip| read_clip(blob, clip)).collect();
         let mut tree = Self { nodes: read_nodes(blob, meshes), skins: Vec::new(), clips };
         let mut at_rest = Vec::new();
-        tree.place_nodes(None, |_| None, &mut at_rest);
+        tree.compute_node_transforms(None, |_| None, &mut at_rest);
         for skin in blob.skins() {
             let joints: Vec<_> = (blob.joints_of(skin).iter())
                 .map(|joint| (joint.node as usize, Affine3A::from_cols_array_2d(&joint.joint_from_mesh)))
@@ -97,8 +97,8 @@ impl Tree {
         tree
     }
 
-    /// Fills `model_from_node`. What is `pinned` for a node takes the place of its own transform.
-    pub fn place_nodes(
+    /// Fills `model_from_node`. What is `pinned` for a node replaces its own transform.
+    pub fn compute_node_transforms(
         &self,
         moment: Moment,
         pinned: impl Fn(usize) -> Option<Affine3A>,
