@@ -4,6 +4,7 @@
 
 mod damage;
 mod gltf;
+mod help;
 mod paint;
 mod showpiece;
 mod small;
@@ -12,6 +13,7 @@ mod text;
 
 pub use damage::{mutated, read_everything, resealed};
 pub use gltf::Gltf;
+pub use help::broken_flags;
 pub use paint::{noise, png};
 pub use small::{arm, fern, rock, terrain, terrain_tile, textured_square};
 pub use surface::surface;
