@@ -2,6 +2,7 @@
 
 use wsg_runtime::geometry::Precision;
 use wsg_runtime::prelude::*;
+use wsg_runtime::wgpu;
 use wsg_runtime::{DrawArgs, DrawView, loader};
 
 use crate::support::*;
@@ -147,10 +148,27 @@ fn statistics_arrive_without_being_waited_for() {
     let mut rig = Rig::new().with_shadows();
     rig.configure(|config| *config = config.with_hdr().with_bloom(BloomConfig::default()));
     rig.add(&shapes::cube(1.0), Material::default(), Affine3A::IDENTITY);
-    assert_eq!(rig.renderer.stats().measured_frame, 0);
-    rig.render();
+    let target = rig.gpu.device.create_texture(&wgpu::TextureDescriptor {
+        label: None,
+        size: wgpu::Extent3d { width: 64, height: 64, depth_or_array_layers: 1 },
+        mip_level_count: 1,
+        sample_count: 1,
+        dimension: wgpu::TextureDimension::D2,
+        format: wgpu::TextureFormat::Rgba8UnormSrgb,
+        usage: wgpu::TextureUsages::RENDER_ATTACHMENT,
+        view_formats: &[],
+    });
+    let target = target.create_view(&Default::default());
+    rig.renderer.render(&mut rig.scene, &target).unwrap();
+    assert_eq!((rig.renderer.stats().frame, rig.renderer.stats().measured_frame), (1, 0));
+    // As a window's loop does, this only submits frames: it reads nothing back, and never polls the device.
+    while rig.renderer.stats().measured_frame == 0 {
+        assert!(rig.renderer.stats().frame < 10_000, "no statistics ever came");
+        std::thread::sleep(std::time::Duration::from_millis(10));
+        rig.renderer.render(&mut rig.scene, &target).unwrap();
+    }
     let stats = rig.renderer.stats();
-    assert_eq!((stats.frame, stats.measured_frame, stats.levels[0].triangles), (1, 1, 12));
+    assert!(stats.measured_frame < stats.frame && stats.levels[0].triangles == 12);
     assert!(stats.shadows.instances > 0 && stats.gpu_time.is_some());
     let passes: Vec<_> = stats.passes.iter().map(|pass| pass.0).collect();
     assert_eq!(passes, ["cull", "shadows", "main", "occlusion", "late", "bloom", "tone map"]);
