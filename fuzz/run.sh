@@ -10,4 +10,5 @@ blob) cargo run -q -p wsg-bake -- testdata/models -o fuzz/corpus/blob --ratios 0
 import) cp -R testdata/cases testdata/models fuzz/corpus/import ;;
 esac
 # Without a sanitizer, stable Rust will do.
-exec cargo fuzz run --sanitizer none "$target" -- -max_total_time="${2:-600}" -max_len=65536 -timeout=30
+export CARGO_PROFILE_RELEASE_OPT_LEVEL=1
+exec cargo fuzz run --features libfuzzer --sanitizer none "$target" -- -max_total_time="${2:-600}" -max_len=65536 -timeout=30

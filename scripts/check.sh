@@ -35,8 +35,7 @@ fi
 npm install --silent --no-audit --no-fund --prefix cli/tests/validator
 
 cargo fmt --all --check
-rustfmt --check --edition 2024 fuzz/fuzz_targets/*.rs
-cargo clippy --locked --workspace --all-targets -- -D warnings
+cargo clippy --locked --workspace --all-targets --features wsg-fuzz/targets -- -D warnings
 RUSTDOCFLAGS="-D warnings" cargo doc --locked --workspace --no-deps
 cargo test --locked --workspace -- ${WSG_CORPUS:+--include-ignored}
 [[ -n ${WSG_CORPUS:-} ]] || cargo test --locked --workspace --test all -- --ignored validator::

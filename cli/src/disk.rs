@@ -3,25 +3,18 @@
 use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::Path;
 
 use memmap2::Mmap;
+pub(crate) use wsg_files::{Digest, digest, folder_of};
+use wsg_files::{Digesting, PartialFile, digest_stream, real_path};
 use wsg_formats::Blob;
-use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use crate::error::{Fallible, Fault, Locate, fail};
 use crate::{Error, ErrorKind};
 
-const TEMPORARY_PREFIX: &str = ".wsg-partial-";
-
-/// The folder that holds `path`; `.` for a bare name.
-pub(crate) fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
 /// Looks before it opens: opening a pipe would wait for ever.
-fn open(path: &Path) -> Fallible<File> {
+pub(crate) fn open(path: &Path) -> Fallible<File> {
     if !fs::metadata(path)?.is_file() {
         fail!(Forbidden, "not a regular file");
     }
@@ -61,40 +54,8 @@ pub(crate) fn line_at(text: &str, offset: usize) -> (usize, &str) {
     (index + 1, text.lines().nth(index).unwrap_or_default())
 }
 
-/// A 128-bit hash, in hexadecimal.
-pub(crate) type Digest = String;
-
-pub(crate) fn digest(bytes: &[u8]) -> Digest {
-    format!("{:032x}", xxh3_128(bytes))
-}
-
 pub(crate) fn digest_file(path: &Path) -> Fallible<Digest> {
-    let mut sink = Digesting { inner: io::sink(), hasher: Xxh3::new() };
-    io::copy(&mut io::BufReader::with_capacity(1 << 16, open(path)?), &mut sink)?;
-    Ok(sink.finish())
-}
-
-struct Digesting<W> {
-    inner: W,
-    hasher: Xxh3,
-}
-
-impl<W> Digesting<W> {
-    fn finish(&self) -> Digest {
-        format!("{:032x}", self.hasher.digest128())
-    }
-}
-
-impl<W: Write> Write for Digesting<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let written = self.inner.write(bytes)?;
-        self.hasher.update(&bytes[..written]);
-        Ok(written)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.inner.flush()
-    }
+    Ok(digest_stream(open(path)?)?)
 }
 
 /// Writes a sibling and renames it over `path`, so that every reader sees a whole old file or a whole new one.
@@ -120,24 +81,13 @@ fn replace_after<T>(
     check: impl FnOnce(&File) -> Fallible<T>,
 ) -> Result<(Digest, T), Error> {
     let attempt = || -> Fallible<_> {
-        if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
-            fail!(Io, "it exists, and is not a regular file");
-        }
-        let folder = folder_of(path);
-        fs::create_dir_all(folder)?;
-        // Opened by us, so that it gets the user's ordinary permissions and not those of a secret.
-        let sibling = tempfile::Builder::new()
-            .prefix(TEMPORARY_PREFIX)
-            .make_in(folder, |path| File::create_new(path))?;
-        // The lock tells `remove_abandoned` that a writer is alive. Not every file system has locks.
-        _ = sibling.as_file().try_lock();
-        let mut sink = Digesting { inner: BufWriter::new(sibling.as_file()), hasher: Xxh3::new() };
+        let sibling = PartialFile::create(path)?;
+        let mut sink = Digesting::new(BufWriter::new(sibling.file()));
         write(&mut sink)?;
         sink.flush()?;
         let digest = sink.finish();
-        drop(sink);
-        let checked = check(sibling.as_file())?;
-        sibling.persist(path).map_err(|failure| failure.error)?;
+        let checked = check(sibling.file())?;
+        sibling.finish()?;
         Ok((digest, checked))
     };
     attempt().at(|| "cannot write").in_file(path)
@@ -147,33 +97,18 @@ pub(crate) fn write_file(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     replace(path, |file| file.write_all(bytes)).map(drop)
 }
 
-/// Removes the partial files that killed writers left in `folder`.
-pub(crate) fn remove_abandoned(folder: &Path) {
-    let is_abandoned = |path: &Path| -> Option<bool> {
-        let file = open(path).ok()?;
-        let metadata = file.metadata().ok()?;
-        // A new and empty one may belong to a writer that is about to lock it.
-        let settled =
-            metadata.len() > 0 || metadata.modified().ok()?.elapsed().ok()? > Duration::from_secs(60);
-        Some(settled && file.try_lock().is_ok())
-    };
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        let is_partial = entry.file_name().as_encoded_bytes().starts_with(TEMPORARY_PREFIX.as_bytes());
-        if is_partial && is_abandoned(&entry.path()) == Some(true) {
-            _ = fs::remove_file(entry.path());
-        }
+/// Fails if `output` is one of `inputs`, however either is spelled, and whether or not it exists yet.
+pub(crate) fn refuse_to_overwrite(
+    output: &Path,
+    inputs: impl IntoIterator<Item = impl AsRef<Path>>,
+) -> Result<(), Error> {
+    let destination = real_path(output);
+    match inputs.into_iter().any(|input| real_path(input.as_ref()) == destination) {
+        true => Err(overwrites_input(output)),
+        false => Ok(()),
     }
 }
 
-/// Fails if `output` is one of `inputs`, under any name.
-pub(crate) fn refuse_to_overwrite<'a>(
-    output: &Path,
-    inputs: impl IntoIterator<Item = &'a PathBuf>,
-) -> Result<(), Error> {
-    let Ok(existing) = fs::canonicalize(output) else { return Ok(()) };
-    match inputs.into_iter().any(|input| fs::canonicalize(input).is_ok_and(|input| input == existing)) {
-        true => Err(Fault::new(ErrorKind::Forbidden, "it is an input, and an input is never overwritten")
-            .in_file(output)),
-        false => Ok(()),
-    }
+pub(crate) fn overwrites_input(output: &Path) -> Error {
+    Fault::new(ErrorKind::Forbidden, "it is an input, and an input is never overwritten").in_file(output)
 }

@@ -36,7 +36,7 @@ mod unique;
 mod warnings;
 
 pub use bake::{Baked, bake, bake_bytes};
-pub use batch::{Batch, Outcome, Shard, Status, write_depfile};
+pub use batch::{Batch, Outcome, Shard, Status, write_depfile, write_make_depfile};
 pub use disk::{open_blob, verify};
 pub use error::{Error, ErrorKind};
 pub use export::export;

@@ -1,9 +1,11 @@
 //! The command line.
 
-use std::path::{Path, PathBuf};
+use std::collections::HashMap;
+use std::path::PathBuf;
 
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, ValueEnum};
+use wsg_files::{is_source_of, real_path};
 use wsg_runtime::glam::Vec3;
 use wsg_runtime::{BloomConfig, Culling, HdrConfig, RendererConfig, ToneMapping};
 
@@ -35,9 +37,15 @@ pub struct Args {
     #[arg(long, value_name = "PERCENT", default_value = "0.1", value_parser = percentage)]
     #[arg(requires = "compare", help_heading = "Output")]
     pub tolerance: f64,
+    /// Print what the screenshot drew, as JSON
+    #[arg(long, requires = "screenshot", help_heading = "Output")]
+    pub stats: bool,
     /// Write one self-contained page that shows every level
     #[arg(long, value_name = "OUT.html", requires = "blobs", help_heading = "Output")]
     pub report: Option<PathBuf>,
+    /// How many of a blob's largest meshes get pictures of their own in the report
+    #[arg(long, value_name = "N", default_value = "4", requires = "report", help_heading = "Output")]
+    pub report_meshes: usize,
     /// The size of the screenshot or the window
     #[arg(long, value_name = "WxH", default_value = "1280x720", value_parser = size, help_heading = "Output")]
     pub size: [u32; 2],
@@ -113,15 +121,17 @@ pub enum Curve {
 }
 
 impl Args {
-    /// Refuses outputs that would overwrite an input.
+    /// Refuses outputs that would overwrite an input, what a blob was baked from, or each other.
     pub fn check(&self) -> Result<(), clap::Error> {
-        let same =
-            |a: &Path, b: &Path| a == b || a.canonicalize().is_ok_and(|a| b.canonicalize().ok() == Some(a));
+        let inputs = self.blobs.iter().chain(&self.compare);
+        let mut taken: HashMap<_, _> = inputs.map(|input| (real_path(input), "an input")).collect();
         let difference =
             self.compare.as_ref().and(self.screenshot.as_deref()).map(crate::compare::difference_path);
         for output in [&self.screenshot, &self.report, &difference].into_iter().flatten() {
-            if self.blobs.iter().chain(&self.compare).any(|input| same(input, output)) {
-                let message = format!("{output:?} is an input, and would be overwritten");
+            let is_source = self.blobs.iter().any(|blob| is_source_of(output, blob));
+            let role = taken.insert(real_path(output), "another output");
+            if let Some(role) = role.or(is_source.then_some("an input of a blob's bake")) {
+                let message = format!("{output:?} is {role}, and would be overwritten");
                 return Err(Self::command().error(ErrorKind::ArgumentConflict, message));
             }
         }

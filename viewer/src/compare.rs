@@ -1,13 +1,12 @@
 //! `--compare`: whether two pictures differ to the eye.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use image::{ImageReader, Pixel, Rgb, RgbImage};
 use wsg_runtime::glam::{Mat3, Vec3};
 
-use crate::{Outcome, files, printable};
+use crate::{Outcome, files};
 
 /// About the smallest distance in Oklab that can be seen.
 const JUST_NOTICEABLE: f32 = 0.02;
@@ -16,13 +15,13 @@ pub fn difference_path(screenshot: &Path) -> PathBuf {
     screenshot.with_extension("diff.png")
 }
 
-/// Compares `picture`, which is saved at `path`, and prints the verdict.
+/// Compares `picture`, which is saved at `path`, and gives the verdict in words too.
 pub fn with_golden(
     picture: &RgbImage,
     path: &Path,
     golden_path: &Path,
     tolerance_percent: f64,
-) -> Result<Outcome> {
+) -> Result<(Outcome, String)> {
     let read = || anyhow::Ok(ImageReader::open(golden_path)?.with_guessed_format()?.decode()?.into_rgb8());
     let (name, golden_name) = (path.display(), golden_path.display());
     let golden =
@@ -46,9 +45,7 @@ pub fn with_golden(
         (Outcome::Differs, format!("it is {}, and the golden {}", size(picture), size(&golden)))
     };
     let relation = if outcome == Outcome::Done { "matches" } else { "differs from" };
-    // A closed pipe must not hide the exit status.
-    _ = writeln!(std::io::stdout(), "{}", printable(&format!("{name} {relation} {golden_name}: {verdict}")));
-    Ok(outcome)
+    Ok((outcome, format!("{name} {relation} {golden_name}: {verdict}")))
 }
 
 /// For each pixel, whether its colour in either picture is missing from the 3x3 around it in the other.

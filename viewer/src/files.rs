@@ -1,20 +1,29 @@
-//! Writing outputs whole or not at all.
+//! Reading blobs, and writing outputs whole or not at all.
 
 use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use image::{ImageFormat, RgbImage};
+use wsg_files::PartialFile;
+use wsg_runtime::formats::Blob;
+
+/// Reads a blob into memory. A mapped one would crash the viewer if `cp` cut the file short meanwhile.
+pub fn read_blob(path: &Path) -> Result<Blob<Vec<u8>>> {
+    let attempt = || {
+        // Asked first, because opening a pipe would block.
+        anyhow::ensure!(path.metadata()?.is_file(), "not a regular file");
+        Ok(Blob::open(std::fs::read(path)?)?)
+    };
+    attempt().with_context(|| path.display().to_string())
+}
 
 /// Writes to a sibling and renames it. Missing folders are made.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let attempt = || {
-        let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        std::fs::create_dir_all(folder)?;
-        // Made by `File`, so that it gets the permissions of any other new file.
-        let mut sibling = tempfile::Builder::new().make_in(folder, |name| std::fs::File::create_new(name))?;
-        sibling.as_file_mut().write_all(bytes)?;
-        sibling.persist(path).map(drop).map_err(|failure| failure.error)
+        let sibling = PartialFile::create(path)?;
+        sibling.file().write_all(bytes)?;
+        sibling.finish()
     };
     attempt().with_context(|| format!("cannot write {}", path.display()))
 }
@@ -27,4 +36,18 @@ pub fn encode(picture: &RgbImage, format: ImageFormat) -> Result<Vec<u8>> {
 
 pub fn write_png(path: &Path, picture: &RgbImage) -> Result<()> {
     write(path, &encode(picture, ImageFormat::Png)?)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_blob_outlives_its_file_being_cut_short() {
+        let (folder, bytes) =
+            (tempfile::tempdir().unwrap(), include_bytes!("../../testdata/frozen/v1-exact.wsg"));
+        let path = folder.path().join("a.wsg");
+        std::fs::write(&path, bytes).unwrap();
+        let blob = super::read_blob(&path).unwrap();
+        std::fs::write(&path, "").unwrap();
+        assert!(blob.bytes() == bytes);
+    }
 }

@@ -35,6 +35,7 @@ fn main() -> ExitCode {
 }
 
 fn run(args: &Args) -> anyhow::Result<Outcome> {
+    wsg_files::clean_up_on_interrupt()?;
     if let Some(path) = &args.report {
         report::write(args, path)?;
     }

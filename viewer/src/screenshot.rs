@@ -1,14 +1,16 @@
 //! `--screenshot`: one frame, without a window.
 
+use std::io::{self, Write};
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use image::{Rgb, RgbImage};
-use wsg_runtime::{Gpu, Renderer, Scene};
+use serde_json::json;
+use wsg_runtime::{FrameStats, Gpu, Renderer, Scene};
 
 use crate::args::Args;
 use crate::stage::Stage;
-use crate::{Outcome, compare, files};
+use crate::{Outcome, compare, files, printable};
 
 pub fn take(args: &Args, path: &Path) -> Result<Outcome> {
     let gpu = Gpu::headless()?;
@@ -17,12 +19,31 @@ pub fn take(args: &Args, path: &Path) -> Result<Outcome> {
     if scene.bounds().is_none() {
         eprintln!("warning: there is no mesh to show");
     }
-    let picture = render(&mut Renderer::new(&gpu, args.renderer_config())?, &mut scene, args.size)?;
+    let mut renderer = Renderer::new(&gpu, args.renderer_config())?;
+    let picture = render(&mut renderer, &mut scene, args.size)?;
     files::write_png(path, &picture)?;
-    match &args.compare {
-        Some(golden) => compare::with_golden(&picture, path, golden, args.tolerance),
-        None => Ok(Outcome::Done),
+    if args.stats {
+        print_stats(renderer.wait_for_stats()?).context("cannot write the statistics")?;
     }
+    let Some(golden) = &args.compare else { return Ok(Outcome::Done) };
+    let (outcome, verdict) = compare::with_golden(&picture, path, golden, args.tolerance)?;
+    // The JSON has stdout to itself.
+    let stream: &mut dyn Write = if args.stats { &mut io::stderr() } else { &mut io::stdout() };
+    // A closed pipe must not hide the exit status.
+    _ = writeln!(stream, "{}", printable(&verdict));
+    Ok(outcome)
+}
+
+/// A reader that has left, such as `head`, has all that it wanted.
+fn print_stats(stats: &FrameStats) -> io::Result<()> {
+    let json = json!({
+        "triangles": stats.drawn().triangles,
+        "instances": stats.drawn().instances,
+        "shadow_triangles": stats.shadows.triangles,
+        "draws": stats.draw_calls,
+    });
+    writeln!(io::stdout(), "{json:#}")
+        .or_else(|it| if it.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(it) })
 }
 
 pub fn render(renderer: &mut Renderer, scene: &mut Scene, [width, height]: [u32; 2]) -> Result<RgbImage> {

@@ -7,9 +7,13 @@ use wsg_runtime::Sphere;
 use wsg_runtime::prelude::*;
 
 use crate::args::Args;
+use crate::files;
 
 /// From the front, a little to the right and above.
 pub const VIEW_DIRECTION: Vec3 = Vec3::new(-0.42, -0.32, -0.85);
+
+/// From the front and above, so that a row lies level.
+const ROW_VIEW_DIRECTION: Vec3 = Vec3::new(0.0, -0.32, -0.95);
 
 /// What tells one version of a file from the next.
 type Stamp = Option<(SystemTime, u64)>;
@@ -27,11 +31,12 @@ pub struct Exhibit {
 }
 
 impl Exhibit {
-    fn load(scene: &mut Scene, path: &Path) -> Result<Self, Error> {
+    fn load(scene: &mut Scene, path: &Path) -> anyhow::Result<Self> {
         // Read first, so that a rebake during the load is seen as a change.
         let stamp = stamp(path);
-        let model = scene.load(path)?;
-        let entity = scene.spawn_model(model, Affine3A::IDENTITY).inspect_err(|_| _ = scene.unload(model))?;
+        let model = load(scene, path)?;
+        let entity = scene.spawn_model(model, Affine3A::IDENTITY).inspect_err(|_| _ = scene.unload(model));
+        let entity = entity.map_err(|error| blame(path, error))?;
         Ok(Self { path: path.into(), stamp, model, entity })
     }
 }
@@ -40,6 +45,8 @@ impl Exhibit {
 pub struct Stage {
     pub exhibits: Vec<Exhibit>,
     in_a_row: bool,
+    /// Around each exhibit of a row.
+    row: Vec<Sphere>,
     /// Around everything.
     pub bounds: Sphere,
 }
@@ -50,7 +57,11 @@ impl Stage {
         let mut stage = Self { in_a_row: args.row, ..Self::default() };
         stage.show(scene, &args.blobs)?;
         scene.set_lod_policy(LodPolicy::PixelError(args.pixel_error))?;
-        let framed = stage.framing(VIEW_DIRECTION, args.size[0] as f32 / args.size[1] as f32);
+        let aspect = args.size[0] as f32 / args.size[1] as f32;
+        let framed = match args.eye {
+            None if stage.row.len() > 1 => stage.framing(ROW_VIEW_DIRECTION, aspect),
+            _ => stage.framing_sphere(VIEW_DIRECTION, aspect),
+        };
         let target = args.target.unwrap_or(stage.bounds.center);
         scene.camera = framed.looking_at(args.eye.unwrap_or(framed.eye), target);
         stage.fit_shadows(scene);
@@ -91,7 +102,7 @@ impl Stage {
     pub fn show(&mut self, scene: &mut Scene, paths: &[PathBuf]) -> anyhow::Result<()> {
         let mut others = Vec::new();
         let loaded = paths.iter().try_for_each(|path| {
-            others.push(Exhibit::load(scene, path).map_err(|error| blame(path, error))?);
+            others.push(Exhibit::load(scene, path)?);
             anyhow::Ok(())
         });
         if loaded.is_ok() {
@@ -108,7 +119,7 @@ impl Stage {
             return Ok(None);
         };
         old.stamp = stamp(&old.path);
-        let new = Exhibit::load(scene, &old.path).map_err(|error| blame(&old.path, error))?;
+        let new = Exhibit::load(scene, &old.path)?;
         let (entity, clips) = (new.entity, scene.clips(new.model)?.len());
         let old = std::mem::replace(old, new);
         let playback = scene.playback(old.entity).filter(|playback| playback.clip < clips);
@@ -120,6 +131,7 @@ impl Stage {
 
     fn arrange(&mut self, scene: &mut Scene) -> Result<(), Error> {
         let mut edge = 0.0;
+        self.row.clear();
         for exhibit in self.exhibits.iter().filter(|_| self.in_a_row) {
             scene.set_transform(exhibit.entity, Affine3A::IDENTITY)?;
             let Sphere { center, radius } = scene.bounds_of(exhibit.entity)?.unwrap_or_default();
@@ -127,6 +139,7 @@ impl Stage {
                 exhibit.entity,
                 Affine3A::from_translation(Vec3::X * (edge + radius) - center),
             )?;
+            self.row.push(Sphere { center: Vec3::X * (edge + radius), radius });
             edge += 2.0 * radius;
         }
         self.bounds =
@@ -136,6 +149,25 @@ impl Stage {
 
     /// A camera that looks along `direction` and sees everything.
     pub fn framing(&self, direction: Vec3, aspect: f32) -> Camera {
+        let camera = self.framing_sphere(direction, aspect);
+        let (Projection::Perspective { fov_y, near }, [_, _, ..]) = (camera.projection, &self.row[..]) else {
+            return camera;
+        };
+        // The lens's angle spans the longer side, or the ends of a wide row would be stretched.
+        let half_height = (fov_y / 2.0).tan() / aspect.max(1.0);
+        let distance_for = |sphere: &Sphere| {
+            let offset = camera.rotation.inverse() * (sphere.center - self.bounds.center);
+            let fit = |aside: f32, tangent: f32| (aside.abs() + sphere.radius * tangent.hypot(1.0)) / tangent;
+            offset.z + fit(offset.x, half_height * aspect).max(fit(offset.y, half_height))
+        };
+        let distance = self.row.iter().map(distance_for).fold(self.bounds.radius, f32::max);
+        camera
+            .with_projection(Projection::Perspective { fov_y: 2.0 * half_height.atan(), near })
+            .looking_at(self.bounds.center - camera.forward() * distance, self.bounds.center)
+    }
+
+    /// A camera with the default lens, which sees the sphere around everything.
+    fn framing_sphere(&self, direction: Vec3, aspect: f32) -> Camera {
         Camera::default().looking_at(Vec3::ZERO, direction).framing(self.bounds, aspect)
     }
 
@@ -146,10 +178,10 @@ impl Stage {
     }
 }
 
-/// Names the file, unless the error does already.
-pub fn blame(path: &Path, error: Error) -> anyhow::Error {
-    match error {
-        Error::Io { .. } | Error::Format { .. } => error.into(),
-        _ => anyhow::Error::new(error).context(path.display().to_string()),
-    }
+pub fn load(scene: &mut Scene, path: &Path) -> anyhow::Result<ModelId> {
+    scene.load_blob(&files::read_blob(path)?).map_err(|error| blame(path, error))
+}
+
+fn blame(path: &Path, error: Error) -> anyhow::Error {
+    anyhow::Error::new(error).context(path.display().to_string())
 }

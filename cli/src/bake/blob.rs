@@ -8,7 +8,7 @@ use wsg_formats::BlobBuilder;
 use super::assemble::assemble;
 use super::{Request, bake_model, dependency_paths};
 use crate::error::Locate;
-use crate::import::read_model;
+use crate::import::{files_of, read_model};
 use crate::output_format::OutputFormat;
 use crate::settings::{ConfigCache, FileSettings};
 use crate::{Error, Model, Options, disk};
@@ -72,7 +72,7 @@ impl Baked {
 
     /// Writes the blob to a sibling of `path` and renames it, making any missing folders.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        disk::refuse_to_overwrite(path.as_ref(), &self.dependencies)?;
+        disk::refuse_to_overwrite(path.as_ref(), files_of(&self.source).iter().chain(&self.dependencies))?;
         disk::replace(path.as_ref(), |file| self.write_to(file)).map(drop)
     }
 

@@ -78,7 +78,8 @@ pub(crate) fn dependency_paths(
     dependencies: &[Dependency],
     settings: &FileSettings,
 ) -> Vec<PathBuf> {
-    dependencies.iter().map(|dependency| dependency.path(model)).chain(settings.config_path.clone()).collect()
+    let needed = dependencies.iter().filter(|dependency| !dependency.is_alternative);
+    needed.map(|dependency| dependency.path(model)).chain(settings.config_path.clone()).collect()
 }
 
 pub(crate) fn enforce_strict(warnings: &[String], options: &Options) -> Fallible<()> {

@@ -2,21 +2,33 @@
 
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
+use wsg_geometry::Geometry;
+
 use crate::Model;
 
 const BYTES_PER_TRIANGLE: u64 = 300;
 /// The decoded image, its first mip in floats, and the result.
 const BYTES_PER_TEXEL: u64 = 12;
+/// Morph offsets are held by the source, the decimator, the levels, and the levels once more as they are packed.
+const COPIES_OF_MORPHS: u64 = 6;
 
 pub(super) fn to_import(file_size: u64) -> u64 {
     file_size.saturating_mul(4)
 }
 
 pub(super) fn to_bake(model: &Model) -> u64 {
-    let triangles =
-        model.meshes.iter().flat_map(|mesh| mesh.source_levels()).map(|level| level.triangle_count() as u64);
+    let levels = model.meshes.iter().flat_map(|mesh| mesh.source_levels());
+    let primitives = levels.flat_map(|level| &level.primitives).map(to_bake_primitive);
     let texels = model.images.iter().map(|image| u64::from(image.size[0]) * u64::from(image.size[1]));
-    triangles.sum::<u64>() * BYTES_PER_TRIANGLE + texels.sum::<u64>() * BYTES_PER_TEXEL
+    primitives.sum::<u64>() + texels.sum::<u64>() * BYTES_PER_TEXEL
+}
+
+fn to_bake_primitive(geometry: &Geometry) -> u64 {
+    let offsets = (geometry.morphs.iter())
+        .flat_map(|morph| [Some(&morph.positions), morph.normals.as_ref(), morph.tangents.as_ref()])
+        .flatten();
+    let morph_bytes: usize = offsets.map(|offsets| size_of_val(&offsets[..])).sum();
+    geometry.triangle_count() as u64 * BYTES_PER_TRIANGLE + morph_bytes as u64 * COPIES_OF_MORPHS
 }
 
 pub(super) struct MemoryBudget {
@@ -106,6 +118,20 @@ mod tests {
         };
         std::thread::scope(|scope| (0..8).for_each(|_| _ = scope.spawn(work)));
         peak.into_inner()
+    }
+
+    #[test]
+    fn morph_targets_count_towards_a_models_memory() {
+        let estimate = |target_count| {
+            let mut ball = wsg_geometry::shapes::icosphere(1.0, 3);
+            ball.morphs = vec![wsg_geometry::Morph::new(ball.positions.clone()); target_count];
+            let offset_bytes = (size_of_val(&ball.positions[..]) * target_count) as u64;
+            let model = Model { meshes: vec![crate::Mesh::single("", ball, None)], ..Model::default() };
+            (to_bake(&model), offset_bytes)
+        };
+        let ((plain, _), (morphed, offset_bytes)) = (estimate(0), estimate(50));
+        // At the very least the source and a chain of halves are held at once.
+        assert!(morphed - plain >= 3 * offset_bytes);
     }
 
     #[test]

@@ -14,7 +14,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-pub use depfile::write_depfile;
+pub use depfile::{write_depfile, write_make_depfile};
+pub(crate) use outcome::write_report;
 pub use outcome::{Outcome, Status};
 pub use plan::Shard;
 pub(crate) use plan::{Task, walk};
@@ -56,7 +57,12 @@ pub struct Batch {
     pub force: bool,
     /// Called from any thread, with a further share of the whole work that is done. The shares add up to 1.
     pub progress: Option<Arc<dyn Fn(f64) + Send + Sync>>,
+    /// Called from any thread, as each model is finished.
+    pub on_finished: Option<OnFinished>,
 }
+
+/// Takes a model's outcome, and the number of models in the batch.
+type OnFinished = Arc<dyn Fn(&Outcome, usize) + Send + Sync>;
 
 impl fmt::Debug for Batch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -116,6 +122,7 @@ impl Batch {
             shard: None,
             force: false,
             progress: None,
+            on_finished: None,
         }
     }
 
@@ -124,12 +131,12 @@ impl Batch {
     /// `output` is a file if it ends in `.wsg` or `.glb`, else a folder in which the inputs' folders are
     /// mirrored. With none, each blob goes beside its model. One model's failure is part of its outcome.
     pub fn bake(&self, output: Option<&Path>) -> Result<Vec<Outcome>, Error> {
-        let tasks = self.plan(|input, relative| match output {
-            None => input.with_extension("wsg"),
+        let tasks = self.plan(|found| match output {
+            None => found.model.with_extension("wsg"),
             Some(file) if plan::has_extension(file, "wsg") || plan::has_extension(file, "glb") => {
                 file.to_owned()
             }
-            Some(folder) => folder.join(relative).with_extension("wsg"),
+            Some(folder) => folder.join(found.relative).with_extension("wsg"),
         });
         let updater = update::Updater::new(self.force, &tasks);
         self.run(&tasks, |turn| updater.update(turn))
@@ -155,7 +162,11 @@ impl Batch {
                 Turn { task, options: &self.options, settings, pool: &pool, progress, memory: &memory };
             let crashed = Fault::new(ErrorKind::Internal, "the baker crashed on this file; please report it");
             let mut outcome = catch_unwind(AssertUnwindSafe(|| work(&turn)))
-                .unwrap_or(Err(crashed.in_file(&task.input)))?;
+                .unwrap_or(Err(crashed.in_file(&task.input)))
+                .unwrap_or_else(|error| Outcome {
+                    dependencies: turn.settings.config_path.iter().cloned().collect(),
+                    ..Outcome::new(task, Err(error))
+                });
             outcome.over_budget =
                 outcome.summary.iter().flat_map(|summary| summary.over_budget(&turn.settings)).collect();
             Ok(outcome)
@@ -169,6 +180,7 @@ impl Batch {
             };
             let outcome = attempt(task, &progress).unwrap_or_else(|error| Outcome::new(task, Err(error)));
             report((1.0 - done.into_inner() as f64 / WHOLE).max(0.0));
+            self.on_finished.iter().for_each(|on_finished| on_finished(&outcome, tasks.len()));
             outcome
         };
 

@@ -1,9 +1,10 @@
 //! What a batch reports about each model.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Task;
-use crate::{Error, Summary};
+use crate::import::files_of;
+use crate::{Error, Summary, disk};
 
 /// What became of one model.
 #[derive(Clone, Debug)]
@@ -27,6 +28,8 @@ pub struct Outcome {
     pub over_budget: Vec<String>,
     /// The source, its buffers and images (missing ones too), and the `wsg.toml` that was followed.
     pub dependencies: Vec<PathBuf>,
+    /// Files that are not needed and not there, but would change the result.
+    pub(crate) absent_files: Vec<PathBuf>,
 }
 
 /// What was done with a model.
@@ -59,15 +62,26 @@ impl Outcome {
             differences: Vec::new(),
             over_budget: Vec::new(),
             dependencies: Vec::new(),
+            absent_files: Vec::new(),
         }
     }
 
-    pub(crate) fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.dependencies.iter().chain([&self.input, &self.output])
+    /// All that the model is made of, even if it failed, and its output.
+    fn files(&self) -> Vec<PathBuf> {
+        let mut files = [&files_of(&self.input)[..], &self.dependencies, &self.absent_files].concat();
+        files.push(self.output.clone());
+        files.extend(self.result.as_ref().err().map(|error| error.path().to_owned()));
+        files
     }
 
     /// Whether it neither failed, differs from its golden, nor exceeds a budget.
     pub fn passed(&self) -> bool {
         self.result.as_ref().is_ok_and(|&status| status != Status::Differs) && self.over_budget.is_empty()
     }
+}
+
+/// Writes a file about `outcomes`, unless it would replace one of their own.
+pub(crate) fn write_report(path: &Path, outcomes: &[Outcome], bytes: &[u8]) -> Result<(), Error> {
+    disk::refuse_to_overwrite(path, outcomes.iter().flat_map(Outcome::files))?;
+    disk::write_file(path, bytes)
 }

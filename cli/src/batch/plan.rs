@@ -1,11 +1,12 @@
 //! From the inputs to a list of models, each with an output of its own.
 
 use std::collections::HashMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::{fs, io};
 
 use walkdir::WalkDir;
+use wsg_files::{folder_of, real_path};
 
 use crate::error::Fault;
 use crate::import::Format;
@@ -46,6 +47,14 @@ pub(crate) struct Task {
     pub refusal: Option<Error>,
 }
 
+/// A model, and the input of the batch that is it or holds it.
+pub(crate) struct Found<'a> {
+    pub input: &'a Path,
+    pub model: &'a Path,
+    /// The model's path from an input folder, or an input file's name.
+    pub relative: &'a Path,
+}
+
 pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
 }
@@ -63,22 +72,26 @@ pub(crate) fn walk(folder: &Path) -> impl Iterator<Item = Result<PathBuf, Error>
         Err(error) if error.loop_ancestor().is_some() => None,
         Err(error) => {
             let path = error.path().unwrap_or(folder).to_owned();
-            match error.into_io_error().map(Fault::from) {
-                Some(fault) if fault.kind != ErrorKind::NotFound => Some(Err(fault.in_file(&path))),
-                // A broken link is an error only if it is named as a model.
-                _ => Some(Ok(path)),
-            }
+            let leads_nowhere = |cause: &io::Error| match cause.kind() {
+                io::ErrorKind::NotFound => true,
+                io::ErrorKind::PermissionDenied => false,
+                _ => path.is_symlink() && !path.exists(),
+            };
+            // A link that is broken, or loops, is an error only if it is named as a model.
+            Some(match error.into_io_error().filter(|cause| !leads_nowhere(cause)) {
+                Some(cause) => Err(Fault::from(cause).in_file(&path)),
+                None => Ok(path),
+            })
         }
     })
 }
 
 impl Batch {
-    /// `output` is given each model's path, and its path from the input under which it was found.
-    pub(crate) fn plan(&self, output: impl Fn(&Path, &Path) -> PathBuf) -> Vec<Task> {
-        let task = |input: &Path, relative: &Path| Task {
-            input: input.to_owned(),
-            output: output(input, relative),
-            size: fs::metadata(input).map_or(0, |metadata| metadata.len()),
+    pub(crate) fn plan(&self, output_of: impl Fn(Found) -> PathBuf) -> Vec<Task> {
+        let task = |input: &Path, model: &Path, relative: &Path| Task {
+            input: model.to_owned(),
+            output: output_of(Found { input, model, relative }),
+            size: fs::metadata(model).map_or(0, |metadata| metadata.len()),
             refusal: None,
         };
         let refused =
@@ -86,12 +99,14 @@ impl Batch {
         let mut tasks = Vec::new();
         for input in &self.inputs {
             if !input.is_dir() {
-                tasks.push(task(input, input.file_name().unwrap_or_default().as_ref()));
+                tasks.push(task(input, input, input.file_name().unwrap_or_default().as_ref()));
                 continue;
             }
             let before = tasks.len();
             tasks.extend(walk(input).filter_map(|found| match found {
-                Ok(path) => Format::of(&path).map(|_| task(&path, path.strip_prefix(input).unwrap_or(&path))),
+                Ok(path) => {
+                    Format::of(&path).map(|_| task(input, &path, path.strip_prefix(input).unwrap_or(&path)))
+                }
                 Err(error) => Some(refused(error)),
             }));
             if tasks.len() == before {
@@ -111,8 +126,11 @@ impl Batch {
 /// One model that is named twice is baked once. Two models with one output are both refused.
 fn refuse_collisions(found: Vec<Task>) -> Vec<Task> {
     let (mut tasks, mut by_output) = (Vec::<Task>::new(), HashMap::new());
+    let mut real_folders = HashMap::new();
     for mut task in found {
-        let output = std::path::absolute(&task.output).unwrap_or_default().into_os_string();
+        let folder =
+            real_folders.entry(folder_of(&task.output).to_owned()).or_insert_with_key(|it| real_path(it));
+        let output = folder.join(task.output.file_name().unwrap_or_default()).into_os_string();
         let output =
             if cfg!(any(windows, target_os = "macos")) { output.to_ascii_lowercase() } else { output };
         let first = *by_output.entry(output).or_insert(tasks.len());

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
+use wsg_files::{Sources, relative_path, stamp_path};
 
 use super::Turn;
 use crate::disk::{self, Digest};
@@ -15,13 +16,13 @@ use crate::import::Files;
 use crate::model::Dependency;
 use crate::{Error, ErrorKind, Summary};
 
-pub(super) const FOLDER: &str = ".wsg-cache";
-
 #[derive(Serialize, Deserialize)]
 pub(super) struct Stamp {
     pub baker: String,
     pub settings: String,
     pub inputs: Vec<Dependency>,
+    /// By these, `export` and the viewer spare every file of the model, whether or not the bake read it.
+    pub sources: Sources,
     pub output: Digest,
     pub summary: Summary,
     pub warnings: Vec<String>,
@@ -42,25 +43,39 @@ impl Digests {
     }
 }
 
+/// Describes `files`, which are those of the turn's model. `inputs` are the ones that the bake has read.
+pub(super) fn sources(turn: &Turn, files: &[PathBuf], inputs: &[Dependency], digests: &Digests) -> Sources {
+    let (model, output) = (&turn.task.input, &turn.task.output);
+    let readable = Files::new(model, turn.options.asset_root.as_deref());
+    let digest_of = |file: &PathBuf| match inputs.iter().find(|input| input.path(model) == *file) {
+        Some(read) => read.digest.clone(),
+        None => digests.of(readable.resolve(&relative_path(disk::folder_of(model), file)).ok()?).ok(),
+    };
+    let from_output = files.iter().map(|file| relative_path(disk::folder_of(output), file));
+    let mut sources = Sources {
+        digests: files.iter().filter_map(digest_of).collect(),
+        nearby: from_output.filter(|way| !way.starts_with("../") && Path::new(way).is_relative()).collect(),
+    };
+    sources.digests.sort();
+    sources.nearby.sort();
+    sources
+}
+
 /// The release counts too: a stamp also holds messages, which change without a new algorithm.
 pub(super) fn baker_version() -> String {
     format!("{} {}", env!("CARGO_PKG_VERSION"), crate::algorithm_version())
-}
-
-fn path_for(output: &Path) -> PathBuf {
-    disk::folder_of(output)
-        .join(FOLDER)
-        .join(output.file_name().unwrap_or_default())
-        .with_added_extension("json")
 }
 
 impl Stamp {
     /// The output's stamp, if baking again would give the same bytes as are there. Any doubt gives none.
     pub fn current(turn: &Turn, digests: &Digests) -> Option<Self> {
         let (input, output) = (&turn.task.input, &turn.task.output);
-        let stamp: Self = serde_json::from_slice(&disk::read(&path_for(output)).ok()?).ok()?;
+        let stamp: Self = serde_json::from_slice(&disk::read(&stamp_path(output)).ok()?).ok()?;
         let files = Files::new(input, turn.options.asset_root.as_deref());
-        let is_unchanged = |Dependency { name, digest }: &Dependency| {
+        let is_unchanged = |Dependency { name, digest, is_alternative }: &Dependency| {
+            if *is_alternative {
+                return files.resolve(name).is_err();
+            }
             let now = if name.is_empty() {
                 disk::digest_file(input)
             } else {
@@ -80,6 +95,6 @@ impl Stamp {
     }
 
     pub fn write(&self, output: &Path) -> Result<(), Error> {
-        disk::replace(&path_for(output), |file| Ok(serde_json::to_writer(file, self)?)).map(drop)
+        disk::replace(&stamp_path(output), |file| Ok(serde_json::to_writer(file, self)?)).map(drop)
     }
 }

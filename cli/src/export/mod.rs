@@ -21,7 +21,10 @@ use crate::{Error, disk};
 ///
 /// Textures become PNG images of their largest mip.
 pub fn export(blob: &Path, level: usize, output: &Path) -> Result<(), Error> {
-    disk::refuse_to_overwrite(output, [&blob.to_owned()])?;
+    disk::refuse_to_overwrite(output, [blob])?;
+    if wsg_files::is_source_of(output, blob) {
+        return Err(disk::overwrites_input(output));
+    }
     let opened = disk::open_blob(blob)?;
     opened.verify().in_file(blob)?;
     let glb = from_blob::model_at(&opened, level).and_then(|model| scene::document_of(&model)?.into_glb());

@@ -1,9 +1,10 @@
 //! Says how two bakes differ, in words that point at the cause.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt::Display;
 use std::str::FromStr;
 
+use super::fields::{Fields, Item, material_defaults, node_defaults};
 use super::record::{LevelRecord, MeshRecord, Origin, Record, TextureRecord};
 use crate::ValueError;
 use crate::error::label;
@@ -61,11 +62,18 @@ pub(super) fn differences(old: &Record, new: &Record, tolerance: Option<Toleranc
         Comparison { tolerance: tolerance.filter(|tolerance| tolerance.0 > 0.0), lines: Vec::new() };
     comparison.pair_up("mesh", &old.meshes, &new.meshes, |mesh| &mesh.name, Comparison::mesh);
     comparison.pair_up("texture", &old.textures, &new.textures, |texture| &texture.name, Comparison::texture);
+    if old.blob.materials != new.blob.materials {
+        let lists = [("material", &old.details.materials, &new.details.materials)];
+        comparison.items(&lists, &material_defaults(), "the materials differ");
+    }
+    if old.blob.nodes != new.blob.nodes {
+        let (old, new) = (&old.details, &new.details);
+        let lists = [("node", &old.nodes, &new.nodes), ("scene", &old.scenes, &new.scenes)];
+        comparison.items(&lists, &node_defaults(), "the nodes or scenes differ");
+    }
     let (old, new) = (&old.blob, &new.blob);
     let size = comparison.figure("size in bytes", old.bytes, new.bytes, 0.0);
     let Comparison { tolerance, mut lines } = comparison;
-    lines.extend((old.materials != new.materials).then(|| "the materials differ".to_owned()));
-    lines.extend((old.nodes != new.nodes).then(|| "the nodes or scenes differ".to_owned()));
     lines.extend((old.motion != new.motion).then(|| "the skins, morph weights or clips differ".to_owned()));
     lines.extend(size);
     if lines.is_empty() && tolerance.is_none() && old.hash != new.hash {
@@ -73,6 +81,9 @@ pub(super) fn differences(old: &Record, new: &Record, tolerance: Option<Toleranc
     }
     lines
 }
+
+/// A kind of item, and its old and its new list.
+type ItemLists<'a> = (&'a str, &'a Option<Vec<Item>>, &'a Option<Vec<Item>>);
 
 struct Comparison {
     tolerance: Option<Tolerance>,
@@ -116,7 +127,7 @@ impl Comparison {
         old: &[T],
         new: &[T],
         name: fn(&T) -> &String,
-        compare: fn(&mut Self, &str, &T, &T),
+        compare: impl Fn(&mut Self, &str, &T, &T),
     ) {
         let mut unpaired: HashMap<&String, Vec<usize>> = HashMap::new();
         old.iter()
@@ -124,10 +135,10 @@ impl Comparison {
             .rev()
             .for_each(|(index, item)| unpaired.entry(name(item)).or_default().push(index));
         for (index, item) in new.iter().enumerate() {
-            let place = label(kind, index, name(item));
+            let subject = label(kind, index, name(item));
             match unpaired.get_mut(name(item)).and_then(Vec::pop) {
-                Some(partner) => compare(self, &place, &old[partner], item),
-                None => self.lines.push(format!("{place} is new")),
+                Some(partner) => compare(self, &subject, &old[partner], item),
+                None => self.lines.push(format!("{subject} is new")),
             }
         }
         let mut gone: Vec<usize> = unpaired.into_values().flatten().collect();
@@ -137,9 +148,30 @@ impl Comparison {
         );
     }
 
-    fn mesh(&mut self, place: &str, old: &MeshRecord, new: &MeshRecord) {
+    /// Says which fields differ. Where a golden lacks the lists, or only their order differs, it says `summary`.
+    fn items(&mut self, lists: &[ItemLists], defaults: &Fields, summary: &str) {
+        let compare = |comparison: &mut Self, subject: &str, old: &Item, new: &Item| {
+            for key in old.fields.keys().chain(new.fields.keys()).collect::<BTreeSet<_>>() {
+                let [old, new] = [old, new].map(|item| item.fields.get(key).or(defaults.get(key)));
+                if let Some((old, new)) = old.zip(new).filter(|(old, new)| old != new) {
+                    comparison.lines.push(format!("{subject}: {key} {old} -> {new}"));
+                }
+            }
+        };
+        let before = self.lines.len();
+        for (kind, old, new) in lists {
+            if let (Some(old), Some(new)) = (old, new) {
+                self.pair_up(kind, old, new, |item| &item.name, compare);
+            }
+        }
+        if self.lines.len() == before {
+            self.lines.push(summary.to_owned());
+        }
+    }
+
+    fn mesh(&mut self, subject: &str, old: &MeshRecord, new: &MeshRecord) {
         let negligible = f64::from(old.size) * NEGLIGIBLE_ERROR;
-        self.lines.extend(self.figure(&format!("{place}: size"), old.size, new.size, 0.0));
+        self.lines.extend(self.figure(&format!("{subject}: size"), old.size, new.size, 0.0));
         for number in 0..old.levels.len().max(new.levels.len()) {
             let change = match (old.levels.get(number), new.levels.get(number)) {
                 (Some(old), Some(new)) => self.level(old, new, negligible),
@@ -150,7 +182,7 @@ impl Comparison {
                     new.map(|new| format!("new, with {} triangles, error {}", new.triangles, new.error))
                 }
             };
-            self.lines.extend(change.map(|change| format!("{place}, level {number}: {change}")));
+            self.lines.extend(change.map(|change| format!("{subject}, level {number}: {change}")));
         }
     }
 
@@ -172,11 +204,11 @@ impl Comparison {
         )
     }
 
-    fn texture(&mut self, place: &str, old: &TextureRecord, new: &TextureRecord) {
+    fn texture(&mut self, subject: &str, old: &TextureRecord, new: &TextureRecord) {
         if old.kind != new.kind {
-            self.lines.push(format!("{place}: {} -> {}", old.kind, new.kind));
+            self.lines.push(format!("{subject}: {} -> {}", old.kind, new.kind));
         } else if old.hash != new.hash && self.tolerance.is_none() {
-            self.lines.push(format!("{place}: its texels differ"));
+            self.lines.push(format!("{subject}: its texels differ"));
         }
     }
 }

@@ -3,11 +3,11 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use crate::{Error, Outcome, disk};
+use crate::batch::write_report;
+use crate::{Error, Outcome};
 
 /// Writes one test case for each outcome. A difference or an exceeded budget is a failure; a bad file is an error.
 pub fn write_junit(path: &Path, outcomes: &[Outcome]) -> Result<(), Error> {
-    disk::refuse_to_overwrite(path, outcomes.iter().flat_map(Outcome::files))?;
     let errors = outcomes.iter().filter(|outcome| outcome.result.is_err()).count();
     let failures = outcomes.iter().filter(|outcome| !outcome.passed()).count() - errors;
     let counts =
@@ -39,7 +39,7 @@ pub fn write_junit(path: &Path, outcomes: &[Outcome]) -> Result<(), Error> {
         xml.push_str("    </testcase>\n");
     }
     xml.push_str("  </testsuite>\n</testsuites>\n");
-    disk::write_file(path, xml.as_bytes())
+    write_report(path, outcomes, xml.as_bytes())
 }
 
 /// XML cannot hold most control characters in any spelling, so those are written out.

@@ -1,10 +1,11 @@
 //! Golden tests: each model's bake, compared with a small text file that is kept under version control.
 
 mod compare;
+mod fields;
 mod junit;
+mod layout;
 mod record;
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use wsg_formats::Blob;
@@ -12,18 +13,19 @@ use wsg_formats::Blob;
 pub use compare::Tolerance;
 pub use junit::write_junit;
 
-use crate::batch::{Task, Turn, walk};
+use crate::batch::{Task, Turn};
 use crate::error::Locate;
+use crate::import::files_of;
 use crate::{Batch, Error, ErrorKind, Outcome, Shard, Status, Summary, disk};
+use layout::{Entry, Layout};
 use record::{Origin, Record};
-
-const EXTENSION: &str = "golden";
 
 /// Where the goldens are, and how they are compared.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Goldens {
-    /// Mirrors the inputs' folders: `props/cup.glb` has `props/cup.glb.golden`.
+    /// Mirrors the inputs' folders: `props/cup.glb` has `props/cup.glb.golden`. A later check of only `props/`, or
+    /// of that one file, finds it there too.
     pub folder: PathBuf,
     /// Writes the goldens that differ, and deletes orphans. Otherwise nothing is written.
     pub update: bool,
@@ -63,62 +65,47 @@ impl Batch {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn check(&self, goldens: &Goldens) -> Result<Vec<Outcome>, Error> {
-        let tasks = self.plan(|_, relative| goldens.folder.join(relative).with_added_extension(EXTENSION));
+        let layout = Layout::read(&goldens.folder, &self.inputs)?;
+        let tasks = self.plan(|found| layout.golden_of(found.input, found.relative));
         let mut outcomes = self.run(&tasks, |turn| check_one(turn, goldens))?;
         // A mistyped input must not make orphans of all the goldens.
         let inputs_exist =
             self.inputs.iter().all(|input| input.exists()) && tasks.iter().all(|task| task.input.is_file());
-        if inputs_exist && self.shard.is_none_or(Shard::is_first) && goldens.folder.is_dir() {
-            outcomes.extend(self.orphans(goldens)?);
-        }
-        Ok(outcomes)
-    }
-
-    /// The goldens whose model is neither in an input folder nor beside an input file.
-    fn orphans(&self, goldens: &Goldens) -> Result<Vec<Outcome>, Error> {
-        let roots: HashSet<&Path> = self
-            .inputs
-            .iter()
-            .map(|input| if input.is_dir() { input } else { disk::folder_of(input) })
-            .collect();
-        let mut outcomes = Vec::new();
-        for golden in walk(&goldens.folder) {
-            let golden = golden?;
-            let model = golden.strip_prefix(&goldens.folder).unwrap_or(&golden).with_extension("");
-            if golden.extension().is_none_or(|own| own != EXTENSION)
-                || roots.iter().any(|root| root.join(&model).is_file())
-            {
-                continue;
-            }
-            let result = match goldens.update {
-                // Only what reads as a golden is ours to delete.
-                true => Record::read(&golden)
-                    .and_then(|_| std::fs::remove_file(&golden).in_file(&golden))
-                    .map(|()| Status::Removed),
-                false => Ok(Status::Differs),
-            };
-            let differences = vec![format!("{} is an orphan: its model is gone", golden.display())];
-            let task = Task { input: model, output: golden, ..Task::default() };
-            outcomes.push(Outcome { differences, ..Outcome::new(&task, result) });
+        if inputs_exist && self.shard.is_none_or(Shard::is_first) {
+            outcomes.extend(layout.orphans().map(|orphan| settle_orphan(orphan, goldens)));
         }
         Ok(outcomes)
     }
 }
 
+fn settle_orphan(Entry { path: golden, model, .. }: &Entry, goldens: &Goldens) -> Outcome {
+    let result = match goldens.update {
+        // Only what reads as a golden is ours to delete.
+        true => Record::read(golden)
+            .and_then(|_| std::fs::remove_file(golden).in_file(golden))
+            .map(|()| Status::Removed),
+        false => Ok(Status::Differs),
+    };
+    let differences = vec![format!("{} is an orphan: its model is gone", golden.display())];
+    let task = Task { input: model.clone(), output: golden.clone(), ..Task::default() };
+    Outcome { differences, ..Outcome::new(&task, result) }
+}
+
 fn check_one(turn: &Turn, goldens: &Goldens) -> Result<Outcome, Error> {
     let Task { input, output: golden, .. } = turn.task;
     let (model, _reservation) = turn.import()?;
-    let digests: String =
-        model.dependencies.iter().map(|file| file.digest.as_deref().unwrap_or("-")).collect();
+    let needed = model.dependencies.iter().filter(|file| !file.is_alternative);
+    let digests: String = needed.map(|file| file.digest.as_deref().unwrap_or("-")).collect();
     let baked = turn.bake(model)?;
     let blob = Blob::open(baked.to_bytes()?).in_file(input)?;
     let summary = Summary::of(&blob);
     let origin = Origin {
+        model: Some(wsg_files::relative_path(disk::folder_of(golden), input)),
         source: record::hash([digests.as_bytes()]),
         settings: turn.settings.describe(summary.mesh_names()),
         baker: crate::algorithm_version(),
     };
-    let new = Record::of(&blob, origin);
+    let new = Record::of(&blob, origin).without_long_lists();
 
     let (is_current, differences) = match Record::read(golden) {
         Ok(old) => (old == new, compare::explained(&old, &new, goldens.tolerance)),
@@ -131,7 +118,11 @@ fn check_one(turn: &Turn, goldens: &Goldens) -> Result<Outcome, Error> {
         Err(error) => return Err(error),
     };
     let status = match (goldens.update && !is_current, differences.is_empty()) {
-        (true, _) => disk::write_file(golden, new.to_text().as_bytes()).map(|()| Status::Updated)?,
+        (true, _) => {
+            disk::refuse_to_overwrite(golden, files_of(input).iter().chain(&baked.dependencies))?;
+            disk::write_file(golden, new.to_text().as_bytes())?;
+            Status::Updated
+        }
         (false, true) => Status::Matched,
         (false, false) => Status::Differs,
     };

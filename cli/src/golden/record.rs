@@ -8,10 +8,13 @@ use serde::Deserialize;
 use wsg_formats::{Blob, Level, Material, Name, Node, Primitive, PrimitiveDeformation, Track};
 use xxhash_rust::xxh3::Xxh3;
 
+use super::fields::{Details, Item};
 use crate::error::{Fallible, Fault, Locate, fail};
 use crate::{Error, LevelSummary, Summary, disk};
 
 const VERSION: u32 = 1;
+/// Past this many materials or nodes a golden keeps only their hash, so that it stays small.
+const MAX_LISTED: usize = 1000;
 
 #[derive(Debug, PartialEq, Deserialize)]
 pub(super) struct Record {
@@ -22,11 +25,15 @@ pub(super) struct Record {
     pub meshes: Vec<MeshRecord>,
     #[serde(default, rename = "texture")]
     pub textures: Vec<TextureRecord>,
+    #[serde(default)]
+    pub details: Details,
 }
 
 /// What the blob was made from. It explains a difference, and never is one.
 #[derive(Debug, Default, PartialEq, Deserialize)]
 pub(super) struct Origin {
+    /// The model's path from the golden's folder. The first release did not write it.
+    pub model: Option<String>,
     pub source: String,
     pub settings: String,
     pub baker: String,
@@ -82,9 +89,9 @@ impl Record {
     pub fn of<B: AsRef<[u8]>>(blob: &Blob<B>, origin: Origin) -> Self {
         let summary = Summary::of(blob);
         let primitive = |(index, primitive): (usize, &Primitive)| {
-            let unplaced = Primitive { first_index: 0, base_vertex: 0, ..*primitive };
+            let without_offsets = Primitive { first_index: 0, base_vertex: 0, ..*primitive };
             let drawn = [
-                bytes_of(&unplaced),
+                bytes_of(&without_offsets),
                 &blob.vertex_bytes()[primitive.vertex_range()],
                 &blob.index_bytes()[primitive.index_range()],
             ];
@@ -131,7 +138,23 @@ impl Record {
             nodes: hash(nodes.chain(scenes)),
             motion: motion_hash(blob),
         };
-        Self { golden: VERSION, origin, blob: whole, meshes: meshes.collect(), textures: textures.collect() }
+        Self {
+            golden: VERSION,
+            origin,
+            blob: whole,
+            meshes: meshes.collect(),
+            textures: textures.collect(),
+            details: Details::of(blob),
+        }
+    }
+
+    pub fn without_long_lists(mut self) -> Self {
+        let Details { materials, nodes, scenes } = &mut self.details;
+        materials.take_if(|materials| materials.len() > MAX_LISTED);
+        if [&nodes, &scenes].iter().any(|list| list.as_ref().is_some_and(|list| list.len() > MAX_LISTED)) {
+            (*nodes, *scenes) = (None, None);
+        }
+        self
     }
 
     pub fn read(path: &Path) -> Result<Self, Error> {
@@ -155,14 +178,14 @@ impl Record {
 
     /// One line for each level, so that a version control diff reads as a table.
     pub fn to_text(&self) -> String {
-        let (Origin { source, settings, baker }, Whole { bytes, hash, materials, nodes, motion }) =
+        let (Origin { model, source, settings, baker }, Whole { bytes, hash, materials, nodes, motion }) =
             (&self.origin, &self.blob);
         let mut text = format!("# Written by `wsg-bake check --update`.\ngolden = {VERSION}\n");
-        _ = writeln!(
-            text,
-            "\n[origin]\nsource = \"{source}\"\nsettings = {}\nbaker = \"{baker}\"",
-            quoted(settings)
-        );
+        text.push_str("\n[origin]\n");
+        if let Some(model) = model {
+            _ = writeln!(text, "model = {}", quoted(model));
+        }
+        _ = writeln!(text, "source = \"{source}\"\nsettings = {}\nbaker = \"{baker}\"", quoted(settings));
         _ = writeln!(
             text,
             "\n[blob]\nbytes = {bytes}\nhash = \"{hash}\"\nmaterials = \"{materials}\"\nnodes = \"{nodes}\""
@@ -193,8 +216,23 @@ impl Record {
                 quoted(name)
             );
         }
+        text.push_str("\n[details]\n");
+        let Details { materials, nodes, scenes } = &self.details;
+        for (key, items) in [("materials", materials), ("nodes", nodes), ("scenes", scenes)] {
+            items.iter().for_each(|items| write_items(&mut text, key, items));
+        }
         text
     }
+}
+
+fn write_items(text: &mut String, key: &str, items: &[Item]) {
+    _ = write!(text, "{key} = [{}", if items.is_empty() { "" } else { "\n" });
+    for Item { name, fields } in items {
+        let fields: String =
+            fields.iter().map(|(key, value)| format!(", {key} = {}", quoted(value))).collect();
+        _ = writeln!(text, "  {{ name = {}{fields} }},", quoted(name));
+    }
+    text.push_str("]\n");
 }
 
 fn motion_hash<B>(blob: &Blob<B>) -> String {

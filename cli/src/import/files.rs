@@ -36,8 +36,12 @@ impl<'a> Files<'a> {
     }
 
     pub fn into_dependencies(mut self) -> Vec<Dependency> {
-        let mut seen = HashSet::new();
-        self.dependencies.retain(|dependency| seen.insert(dependency.name.clone()));
+        let needed = self.dependencies.iter().filter(|dependency| !dependency.is_alternative);
+        let (needed, mut seen): (HashSet<_>, _) =
+            (needed.map(|it| it.name.clone()).collect(), HashSet::new());
+        self.dependencies.retain(|Dependency { name, is_alternative, .. }| {
+            !(*is_alternative && needed.contains(name)) && seen.insert(name.clone())
+        });
         self.dependencies
     }
 
@@ -46,7 +50,7 @@ impl<'a> Files<'a> {
             fail!("a Git LFS pointer, not the file itself; run `git lfs pull`");
         }
         self.bytes_read += bytes.len() as u64;
-        self.dependencies.push(Dependency { name: name.to_owned(), digest: Some(disk::digest(bytes)) });
+        self.dependencies.push(Dependency::new(name, Some(disk::digest(bytes))));
         Ok(())
     }
 
@@ -67,8 +71,7 @@ impl<'a> Files<'a> {
     /// The real path of `name`, through any links, if the model may read it.
     pub fn resolve(&self, name: &str) -> Fallible<PathBuf> {
         let allowed = self.allowed.get_or_init(|| self.allowed_folders()).as_ref().map_err(Fault::clone)?;
-        // On Windows, merely looking at a share's path opens a connection.
-        if name.starts_with("//") {
+        if is_network_path(name) {
             fail!(Unsupported, "a network path; only local files are read");
         }
         let path = dunce::canonicalize(allowed[0].join(name))?;
@@ -87,35 +90,62 @@ impl<'a> Files<'a> {
         let name = name.replace('\\', "/");
         let result = self.resolve(&name).and_then(|path| disk::read(&path));
         if result.as_ref().is_err_and(|fault| fault.kind == ErrorKind::NotFound) {
-            self.dependencies.push(Dependency { name: name.clone(), digest: None });
+            self.dependencies.push(Dependency::new(&name, None));
         }
         result.and_then(|bytes| self.record(&name, &bytes).map(|()| bytes)).at(|| &name)
     }
 
-    pub fn exists(&self, name: &str) -> bool {
-        self.resolve(&name.replace('\\', "/")).is_ok()
+    /// Whether the model could read `name`. If not, the bake depends on that staying so.
+    pub fn exists(&mut self, name: &str) -> bool {
+        let name = name.replace('\\', "/");
+        let exists = self.resolve(&name).is_ok();
+        if !exists {
+            self.dependencies.push(Dependency { is_alternative: true, ..Dependency::new(&name, None) });
+        }
+        exists
     }
 
     /// Reads a `data:` URI, or the file that a URI names.
     pub fn read_uri(&mut self, uri: &str) -> Fallible<Vec<u8>> {
-        // One letter before the colon is a Windows drive.
-        let scheme = uri
-            .split_once(':')
-            .filter(|(scheme, _)| scheme.len() > 1 && scheme.bytes().all(|c| c.is_ascii_alphanumeric()));
-        let path = match scheme.map(|(scheme, rest)| (scheme.to_ascii_lowercase(), rest)) {
-            Some((scheme, rest)) if scheme == "data" => return decode_data_uri(rest),
-            Some((scheme, rest)) if scheme == "file" => {
-                rest.strip_prefix("//").filter(|path| path.starts_with('/')).unwrap_or(rest)
-            }
-            Some((_, rest)) if rest.starts_with("//") => {
-                fail!(Unsupported, "{uri}: only local files are read, never the network")
-            }
-            _ => uri,
+        let path = match Uri::parse(uri) {
+            Uri::Data(rest) => return decode_data_uri(rest),
+            Uri::Network => fail!(Unsupported, "{uri}: only local files are read, never the network"),
+            Uri::File(path) => path,
         };
         let decoded = percent_decode_str(path).decode_utf8_lossy();
         // Many exporters write a file's name as it is, percent signs and all.
         let is_literal = decoded != path && !self.exists(&decoded) && self.exists(path);
         self.read(if is_literal { path } else { &decoded })
+    }
+}
+
+/// On Windows, merely looking at such a path opens a connection.
+pub(super) fn is_network_path(name: &str) -> bool {
+    name.starts_with("//")
+}
+
+pub(super) enum Uri<'a> {
+    /// What follows `data:`.
+    Data(&'a str),
+    /// A path, still percent-encoded.
+    File(&'a str),
+    Network,
+}
+
+impl<'a> Uri<'a> {
+    pub fn parse(uri: &'a str) -> Self {
+        // One letter before the colon is a Windows drive.
+        let scheme = uri
+            .split_once(':')
+            .filter(|(scheme, _)| scheme.len() > 1 && scheme.bytes().all(|c| c.is_ascii_alphanumeric()));
+        match scheme {
+            Some((scheme, rest)) if scheme.eq_ignore_ascii_case("data") => Self::Data(rest),
+            Some((scheme, rest)) if scheme.eq_ignore_ascii_case("file") => {
+                Self::File(rest.strip_prefix("//").filter(|path| path.starts_with('/')).unwrap_or(rest))
+            }
+            Some((_, rest)) if rest.starts_with("//") => Self::Network,
+            _ => Self::File(uri),
+        }
     }
 }
 

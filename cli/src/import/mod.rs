@@ -10,6 +10,7 @@ mod mtl;
 mod obj;
 mod ply;
 mod polygon;
+mod references;
 mod rigs;
 mod stl;
 mod transform;
@@ -19,6 +20,7 @@ use std::path::Path;
 
 pub(crate) use authored::split_level_name;
 pub(crate) use files::Files;
+pub(crate) use references::files_of;
 
 use crate::error::{Fallible, Locate, fail, label};
 use crate::output_format::OutputFormat;

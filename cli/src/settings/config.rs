@@ -30,12 +30,18 @@ struct Override {
     settings: Settings,
 }
 
-/// For each folder of models: its canonical path, and its configuration.
-type Found = Result<Option<(PathBuf, Arc<Config>)>, Error>;
+/// The search for one folder's configuration.
+#[derive(Clone, Default)]
+struct Search {
+    /// The canonical folder of the models.
+    folder: PathBuf,
+    config: Option<Arc<Config>>,
+    absent_configs: Vec<PathBuf>,
+}
 
 /// Looks for a configuration once for each folder of models.
 #[derive(Default)]
-pub(crate) struct ConfigCache(Mutex<HashMap<PathBuf, Found>>);
+pub(crate) struct ConfigCache(Mutex<HashMap<PathBuf, Result<Search, Error>>>);
 
 impl ConfigCache {
     pub(super) fn settings_for(&self, model: &Path, source: &ConfigSource) -> Result<FileSettings, Error> {
@@ -43,7 +49,10 @@ impl ConfigCache {
         let mut cache = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let found = cache.entry(folder.to_owned()).or_insert_with(|| find(folder, source)).clone();
         drop(cache);
-        let Some((folder, config)) = found? else { return Ok(FileSettings::default()) };
+        let Search { folder, config, absent_configs } = found?;
+        let Some(config) = config else {
+            return Ok(FileSettings { absent_configs, ..FileSettings::default() });
+        };
 
         let whole = folder.join(model.file_name().unwrap_or_default());
         let relative = whole.strip_prefix(&config.folder).unwrap_or(&whole);
@@ -52,21 +61,25 @@ impl ConfigCache {
         layers.extend(
             config.overrides.iter().filter(applies).map(|rule| (rule.mesh.clone(), rule.settings.clone())),
         );
-        Ok(FileSettings { layers, config_path: Some(config.path.clone()) })
+        Ok(FileSettings { layers, config_path: Some(config.path.clone()), absent_configs })
     }
 }
 
-fn find(folder: &Path, source: &ConfigSource) -> Found {
+fn find(folder: &Path, source: &ConfigSource) -> Result<Search, Error> {
     // A folder that does not exist is reported when its model is read.
-    let Ok(folder) = dunce::canonicalize(folder) else { return Ok(None) };
+    let Ok(folder) = dunce::canonicalize(folder) else { return Ok(Search::default()) };
+    let mut absent_configs = Vec::new();
     let path = match source {
         ConfigSource::None => None,
         ConfigSource::File(path) => Some(path.clone()),
         ConfigSource::Nearest => {
-            folder.ancestors().map(|above| above.join(FILE_NAME)).find(|path| path.is_file())
+            let mut candidates = folder.ancestors().map(|above| above.join(FILE_NAME)).peekable();
+            absent_configs.extend(std::iter::from_fn(|| candidates.next_if(|path| !path.is_file())));
+            candidates.next()
         }
     };
-    path.map(|path| Ok((folder, Arc::new(load(&path).in_file(&path)?)))).transpose()
+    let config = path.map(|path| load(&path).map(Arc::new).in_file(&path)).transpose()?;
+    Ok(Search { folder, config, absent_configs })
 }
 
 fn load(path: &Path) -> Fallible<Config> {

@@ -175,6 +175,8 @@ impl Settings {
 pub(crate) struct FileSettings {
     layers: Vec<(Option<GlobMatcher>, Settings)>,
     pub config_path: Option<PathBuf>,
+    /// Where a `wsg.toml` was looked for in vain.
+    pub absent_configs: Vec<PathBuf>,
 }
 
 impl FileSettings {

@@ -50,6 +50,89 @@ fn a_missing_or_orphaned_golden_fails() {
     scratch.run(&format!("{CHECK} --update")).exits(0);
 }
 
+/// As the first release wrote them: with no path of the model, and no details.
+fn make_goldens_old(scratch: &Scratch) {
+    for (name, bytes) in scratch.tree("goldens") {
+        let text = String::from_utf8(bytes).unwrap();
+        let lines =
+            text.lines().take_while(|&line| line != "[details]").filter(|line| !line.starts_with("model"));
+        scratch.write(&format!("goldens/{name}"), lines.collect::<Vec<_>>().join("\n"));
+    }
+}
+
+#[test]
+fn a_part_of_a_set_finds_its_goldens_and_leaves_the_rest() {
+    for are_old in [false, true] {
+        let scratch = project();
+        scratch.write("assets/props/fern.glb", Gltf::of(&rock(1)).glb());
+        scratch.run(&format!("{CHECK} --update")).exits(0);
+        if are_old {
+            make_goldens_old(&scratch);
+        }
+        let names = || Vec::from_iter(scratch.tree("goldens").into_keys());
+        let before = names();
+        for part in
+            ["assets/props/fern.glb", "assets/fern.glb", "assets/props", "assets/props/../props/rock.glb"]
+        {
+            scratch.run(&format!("check {part} --golden goldens --levels 3")).exits(0).prints(" matched\n");
+        }
+        scratch
+            .shell(r#"cd assets/props && "$0" check rock.glb --golden ../../goldens --levels 3 --update"#)
+            .exits(0);
+        assert_eq!(names(), before);
+
+        scratch.write("assets/props/arm.glb", Gltf::of(&rock(1)).glb());
+        std::fs::remove_file(scratch.path("assets/props/rock.glb")).unwrap();
+        std::fs::remove_file(scratch.path("assets/fern.glb")).unwrap();
+        scratch.run("check assets/props/arm.glb --golden goldens --levels 3 --update").exits(0);
+        scratch.run("check assets/props --golden goldens --levels 3 --update").exits(0).prints("1 removed");
+        assert_eq!(
+            names(),
+            ["arm.glb.golden", "fern.glb.golden", "props/arm.glb.golden", "props/fern.glb.golden"]
+        );
+    }
+}
+
+#[test]
+fn the_golden_of_another_inputs_model_is_no_orphan() {
+    for are_old in [false, true] {
+        let scratch = Scratch::with_models("assets", &["pebble.ply"]);
+        scratch.write("more/ball.glb", Gltf::of(&rock(1)).glb());
+        scratch.run("check assets more --golden goldens --update").exits(0);
+        if are_old {
+            make_goldens_old(&scratch);
+        }
+        scratch.run("check more --golden goldens --update").exits(0);
+        scratch.run("check assets more --golden goldens").exits(0).prints("2 matched");
+    }
+}
+
+#[test]
+fn a_difference_names_the_material_or_node_and_quotes_both_values() {
+    let scratch = Scratch::new();
+    let write = |roughness: f32, height: f32| {
+        let mut gltf = Gltf::of(&rock(1));
+        gltf.push(
+            "materials",
+            json!({ "name": "paint", "pbrMetallicRoughness": { "roughnessFactor": roughness } }),
+        );
+        gltf.json["nodes"][0] = json!({ "name": NAME, "mesh": 0, "translation": [0.0, height, 0.0] });
+        scratch.write("assets/a.glb", gltf.glb());
+    };
+    write(1.0, 2.0);
+    scratch.run(&format!("{CHECK} --update")).exits(0);
+    scratch.run("assets/a.glb -o old.wsg --levels 3").exits(0);
+    write(0.25, 0.0);
+    scratch.run("assets/a.glb -o new.wsg --levels 3").exits(0);
+    for command in [CHECK, "diff old.wsg new.wsg"] {
+        let run = scratch.run(command).exits(3).prints(r#"material "paint": roughness 1 -> 0.25"#);
+        let run = run.prints(r#"ck\u{1}>": translation [0, 2, 0] -> [0, 0, 0]"#);
+        assert_eq!(run.out.matches(" -> ").count(), 2, "{run:#?}");
+    }
+    make_goldens_old(&scratch);
+    scratch.run(CHECK).exits(3).prints("the materials differ").prints("the nodes or scenes differ");
+}
+
 #[test]
 fn a_difference_says_what_changed_and_why() {
     let scratch = project();
@@ -78,7 +161,7 @@ fn a_difference_says_what_changed_and_why() {
     arm.json["materials"][0]["alphaMode"] = json!("BLEND");
     arm.json["animations"][2]["samplers"][0]["interpolation"] = json!("LINEAR");
     scratch.write("assets/arm.glb", arm.glb());
-    scratch.run(CHECK).exits(3).prints("the materials differ").prints("clips differ");
+    scratch.run(CHECK).exits(3).prints("alpha_mode opaque -> blend").prints("clips differ");
 }
 
 #[test]

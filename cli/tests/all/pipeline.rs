@@ -161,6 +161,82 @@ fn make_rebuilds_what_the_depfile_names() {
     scratch.shell("make && make -q && sleep 0.05 && touch wsg.toml && ! make -q && make && make -q").exits(0);
 }
 
+#[test]
+fn make_follows_percent_signs_and_a_new_config() {
+    let scratch = Scratch::with_models("50% (of, #all", &["vase.obj", "vase.mtl", "enamel.png"]);
+    let rule =
+        format!("all: a%.wsg\na\\%.wsg:\n\t'{PROGRAM}' 50*/vase.obj -o $@ --depfile a.d\n-include a.d\n");
+    scratch.write("Makefile", rule);
+    scratch.shell("touch -d '1 hour ago' 50*/* && make && make -q && sleep 0.05").exits(0);
+    for change in [
+        "touch 50*/enamel.png",
+        // Moved here, it would be older than the output.
+        "echo levels=3 >wsg.toml && touch -d '1 hour ago' wsg.toml",
+        "(cd 50* && echo levels=2 >wsg.toml)",
+    ] {
+        scratch.shell(&format!("{change} && ! make -q && make && make -q && sleep 0.05")).exits(0);
+    }
+    assert_eq!(triangle_counts(&scratch.blob("a%.wsg"), 0).len(), 2);
+    scratch.shell("rm 50*/enamel.png && make").exits(0).complains("a texture is left out");
+}
+
+#[test]
+fn an_image_may_arrive_under_either_reading_of_its_name() {
+    let (scratch, mut gltf) = (Scratch::new(), wsg_testdata::textured_square(b"unused"));
+    gltf.json["images"][0] = serde_json::json!({ "uri": "my%20tex.png" });
+    scratch.write("assets/a.glb", gltf.glb());
+    baked(&scratch, "");
+    for (name, side) in [("my%20tex.png", 4), ("my tex.png", 8)] {
+        scratch.write(&format!("assets/{name}"), png(side, |_, _| DVec4::ONE));
+        assert_eq!(baked(&scratch, "--depfile a.d").len(), 1);
+        assert_eq!(scratch.blob("out/a.wsg").textures()[0].width, side);
+        assert_eq!(baked(&scratch, ""), [""; 0]);
+        assert_eq!(
+            scratch.text("a.d").matches(".png:").count(),
+            1,
+            "only the image in use is a prerequisite"
+        );
+    }
+}
+
+#[test]
+fn without_a_terminal_each_model_gets_a_line_as_it_finishes() {
+    let scratch = assets();
+    let run = scratch.run("assets -o out --jobs 1").exits(0).complains("[3/3] assets/rock.ply: baked\n");
+    assert_eq!(run.err.lines().filter(|line| line.starts_with('[')).count(), 3);
+
+    let (mut batch, out) = (wsg_bake::Batch::new([scratch.path("assets")]), scratch.path("other"));
+    let written = std::sync::Arc::new(std::sync::Mutex::new(Vec::new()));
+    let (seen, folder) = (written.clone(), out.clone());
+    batch.jobs = Some(1.try_into().unwrap());
+    batch.on_finished = Some(std::sync::Arc::new(move |_, _| {
+        seen.lock().unwrap().push(tree(&folder).keys().filter(|name| name.ends_with(".wsg")).count());
+    }));
+    batch.bake(Some(&out)).unwrap();
+    assert_eq!(*written.lock().unwrap(), [1, 2, 3]);
+}
+
+#[test]
+fn the_longest_name_has_a_stamp_and_a_golden() {
+    let scratch = Scratch::new();
+    let model = scratch.write(&format!("assets/{}.ply", "n".repeat(251)), ply(&rock(1)));
+    assert_eq!((baked(&scratch, "").len(), baked(&scratch, "").len()), (1, 0));
+    scratch.run("check assets --golden g --update").exits(0);
+    scratch.run("check assets --golden g").exits(0).prints("1 matched\n");
+    fs::rename(model, scratch.path("assets/short.ply")).unwrap();
+    scratch.run("check assets --golden g --update").exits(0).prints("1 removed");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_looping_link_fails_only_if_it_is_named_as_a_model() {
+    let scratch = assets();
+    scratch.shell("ln -s loop assets/loop && ln -s notes.txt/x assets/odd").exits(0);
+    assert_eq!(baked(&scratch, ""), ALL);
+    scratch.shell("ln -s loop.glb assets/loop.glb").exits(0);
+    scratch.run("assets -o out").exits(1).complains("loop.glb").prints("3 up to date, 1 failed");
+}
+
 fn many_rocks() -> Scratch {
     let scratch = Scratch::new();
     (0..12).for_each(|index| _ = scratch.write(&format!("assets/{index}.ply"), ply(&rock(4))));
@@ -184,6 +260,7 @@ fn start(scratch: &Scratch, levels: &str) -> std::process::Child {
         .command(PROGRAM)
         .args(["assets", "-o", "out", "--force", "--levels", levels])
         .stdout(Stdio::null())
+        .stderr(Stdio::null())
         .spawn()
         .unwrap()
 }
@@ -225,6 +302,39 @@ fn a_full_disk_or_a_death_in_mid_write_leaves_the_old_file() {
     assert!(scratch.tree("out").keys().any(|name| name.starts_with(".wsg-partial-")));
     assert_each_is_old_or_new(&scratch);
     assert_next_run_finishes(&scratch);
+}
+
+#[test]
+#[cfg(unix)]
+fn an_interrupt_leaves_no_partial_file() {
+    use std::os::unix::process::ExitStatusExt;
+    let scratch = Scratch::new();
+    (0..200).for_each(|index| _ = scratch.write(&format!("assets/{index}.ply"), ply(&rock(2))));
+    let has_partial_file = || {
+        let entries =
+            ["out", "out/.wsg-cache"].into_iter().flat_map(|name| fs::read_dir(scratch.path(name))).flatten();
+        entries.flatten().any(|entry| entry.file_name().to_string_lossy().starts_with(".wsg-partial-"))
+    };
+    for (name, number) in [("INT", 2), ("TERM", 15)] {
+        // A bake is stopped and looked at, again and again, until one is caught in mid-write.
+        let mut child = start(&scratch, "1");
+        let send = |signal: &str, id: u32| _ = scratch.shell(&format!("kill -{signal} {id}")).exits(0);
+        loop {
+            send("STOP", child.id());
+            if has_partial_file() {
+                break;
+            }
+            send("CONT", child.id());
+            if child.try_wait().unwrap().is_some() {
+                child = start(&scratch, "1");
+            }
+        }
+        send(name, child.id());
+        send("CONT", child.id());
+        let status = child.wait().unwrap();
+        assert!(status.signal() == Some(number) || status.success(), "{status}");
+        assert!(!has_partial_file());
+    }
 }
 
 #[test]

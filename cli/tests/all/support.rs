@@ -77,6 +77,12 @@ impl Scratch {
         scratch
     }
 
+    pub fn with_copy_of(folder: &Path) -> Self {
+        let scratch = Self::new();
+        tree(folder).iter().for_each(|(name, bytes)| _ = scratch.write(name, bytes));
+        scratch
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -118,22 +124,18 @@ impl Scratch {
         self.command("sh").args(["-c", line, PROGRAM]).output().unwrap().into()
     }
 
-    /// Every file under `folder`, hidden ones too.
     pub fn tree(&self, folder: &str) -> BTreeMap<String, Vec<u8>> {
-        let root = self.path(folder);
-        let files = walkdir::WalkDir::new(&root)
-            .into_iter()
-            .map(Result::unwrap)
-            .filter(|entry| entry.file_type().is_file());
-        files
-            .map(|file| {
-                (
-                    file.path().strip_prefix(&root).unwrap().display().to_string(),
-                    fs::read(file.path()).unwrap(),
-                )
-            })
-            .collect()
+        tree(&self.path(folder))
     }
+}
+
+/// Every file under `root`, hidden ones too.
+pub fn tree(root: &Path) -> BTreeMap<String, Vec<u8>> {
+    let entries = walkdir::WalkDir::new(root).into_iter().map(Result::unwrap);
+    let files = entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path);
+    files
+        .map(|file| (file.strip_prefix(root).unwrap().display().to_string(), fs::read(&file).unwrap()))
+        .collect()
 }
 
 #[track_caller]

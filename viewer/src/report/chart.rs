@@ -23,7 +23,7 @@ impl Axis {
         Self { powers: low.floor() as i32..=high.floor() as i32 + 1, pixels }
     }
 
-    fn place(&self, power: f32) -> f32 {
+    fn pixel_of(&self, power: f32) -> f32 {
         let (low, high) = (*self.powers.start() as f32, *self.powers.end() as f32);
         self.pixels[0] + (power - low) / (high - low) * (self.pixels[1] - self.pixels[0])
     }
@@ -31,11 +31,11 @@ impl Axis {
     fn ticks(&self) -> impl Iterator<Item = (f32, String)> {
         let label =
             |power: i32| if power.abs() < 6 { 10_f32.powi(power).to_string() } else { format!("1e{power}") };
-        self.powers.clone().map(move |power| (self.place(power as f32), label(power)))
+        self.powers.clone().map(move |power| (self.pixel_of(power as f32), label(power)))
     }
 }
 
-/// Levels with no error have no place on such axes; a mesh with only those gets no chart.
+/// Levels with no error cannot be shown on such axes; a mesh with only those gets no chart.
 pub fn draw(page: &mut String, levels: &[GpuLevel]) -> Result {
     let points = |error: fn(&GpuLevel) -> f32| -> Vec<_> {
         let all =
@@ -69,7 +69,7 @@ pub fn draw(page: &mut String, levels: &[GpuLevel]) -> Result {
         write!(page, r#"<g class="{class}"><text x="{legend_x}" y="16">{label}</text>"#)?;
         let mut line = String::new();
         for &(level, triangles, error) in points {
-            let (x, y) = (across.place(triangles.log10()), up.place(error.log10()));
+            let (x, y) = (across.pixel_of(triangles.log10()), up.pixel_of(error.log10()));
             write!(line, "{x:.1},{y:.1} ")?;
             write!(page, r#"<circle cx="{x:.1}" cy="{y:.1}" r="3.5"><title>level {level}</title></circle>"#)?;
         }

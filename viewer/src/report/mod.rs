@@ -1,6 +1,7 @@
-//! `--report`: one self-contained page about every level of every mesh.
+//! `--report`: one self-contained page about every level of a model, and of each of its meshes.
 
 mod chart;
+mod model;
 mod pictures;
 
 use std::fmt::Write;
@@ -8,16 +9,13 @@ use std::path::Path;
 
 use anyhow::Result;
 use html_escape::encode_text;
+use wsg_runtime::glam::{Affine3A, Quat};
 use wsg_runtime::loader::GpuMesh;
-use wsg_runtime::{Gpu, MeshId, Scene};
+use wsg_runtime::{Gpu, MeshId, Scene, Sphere};
 
 use self::pictures::{LINES, Studio};
 use crate::args::Args;
-use crate::stage::blame;
-use crate::{files, printable};
-
-/// Only a blob's largest meshes get pictures, so that the page stays one that a browser can open.
-const MOST_PICTURED: usize = 24;
+use crate::{files, printable, stage};
 
 pub fn write(args: &Args, path: &Path) -> Result<()> {
     let gpu = Gpu::headless()?;
@@ -31,18 +29,19 @@ pub fn write(args: &Args, path: &Path) -> Result<()> {
     );
     for (blob, name) in args.blobs.iter().zip(&names) {
         let mut scene = Scene::new(&gpu);
-        let model = scene.load(blob).map_err(|error| blame(blob, error))?;
+        let model = stage::load(&mut scene, blob)?;
         let mut meshes = Vec::new();
         for &id in scene.model_meshes(model)? {
             meshes.push((id, scene.mesh(id)?.clone()));
         }
         meshes.sort_by_key(|(_, mesh)| std::cmp::Reverse(mesh.levels[0].triangle_count()));
-        introduce(&mut page, name, meshes.len(), args.pixel_error)?;
+        introduce(&mut page, name, meshes.len(), args)?;
+        model::describe(&mut page, &mut studio, &mut scene, model)?;
         let rotations = pictures::rotations(&mut scene, model)?;
         for (rank, (id, mesh)) in meshes.iter().enumerate() {
             let radii = studio.switch_radii_px(mesh);
             summarise(&mut page, mesh, &radii)?;
-            if rank < MOST_PICTURED {
+            if rank < args.report_meshes {
                 let rotation = rotations.get(id).copied().unwrap_or_default();
                 illustrate(&mut page, &mut studio, &mut scene, (*id, rotation), &radii)?;
             }
@@ -61,15 +60,18 @@ fn file_name(path: &Path) -> String {
     text(&path.file_name().unwrap_or_default().to_string_lossy())
 }
 
-fn introduce(page: &mut String, name: &str, mesh_count: usize, pixel_error: f32) -> Result<()> {
+fn introduce(page: &mut String, name: &str, mesh_count: usize, args: &Args) -> Result<()> {
+    let Args { report_meshes, pixel_error, .. } = *args;
     let meshes = match mesh_count {
         1 => "1 mesh".into(),
-        0..=MOST_PICTURED => format!("{mesh_count} meshes, largest first"),
-        _ => format!("{mesh_count} meshes, largest first; the first {MOST_PICTURED} have pictures"),
+        _ if mesh_count <= report_meshes => format!("{mesh_count} meshes, largest first"),
+        _ => format!(
+            "{mesh_count} meshes, largest first; the first {report_meshes} have pictures of their own"
+        ),
     };
     Ok(writeln!(
         page,
-        "<h1>{name}</h1>\n<p>{meshes}. Errors are in mesh units. A level switches in when its switch error shows \
+        "<h1>{name}</h1>\n<p>{meshes}. A mesh's errors are in its own units. A level switches in when its switch error shows \
          as {pixel_error} px, on a screen of {LINES} lines with a 45° field of view.</p>"
     )?)
 }
@@ -101,10 +103,12 @@ fn illustrate(
     page: &mut String,
     studio: &mut Studio,
     scene: &mut Scene,
-    (mesh, rotation): (MeshId, wsg_runtime::glam::Quat),
+    (mesh, rotation): (MeshId, Quat),
     radii_px: &[f32],
 ) -> Result<()> {
-    let entity = scene.spawn(mesh, wsg_runtime::glam::Affine3A::from_quat(rotation))?;
+    let (transform, bounds) = (Affine3A::from_quat(rotation), scene.mesh(mesh)?.bounds);
+    let bounds = Sphere { center: bounds.center.into(), radius: bounds.radius }.transformed(&transform);
+    let entity = scene.spawn(mesh, transform)?;
     *page += "<div class=\"levels\">\n";
     for level in 0..=radii_px.len() {
         let triangles = scene.mesh(mesh)?.levels[level].triangle_count();
@@ -114,7 +118,7 @@ fn illustrate(
             writeln!(page, "<img alt=\"level {level} {how}\" src=\"{source}\">")?;
         }
         if let Some(&radius_px) = level.checked_sub(1).map(|index| &radii_px[index]) {
-            let (source, cropped) = studio.at_switch_size(scene, entity, level as u32, radius_px)?;
+            let (source, cropped) = studio.at_size(scene, bounds, level as u32, radius_px)?;
             let note = if cropped { ", cropped" } else { "" };
             writeln!(page, "<p>Switches in at {}{note}</p>", size(radius_px))?;
             writeln!(page, "<img alt=\"level {level} as it switches in\" src=\"{source}\">")?;

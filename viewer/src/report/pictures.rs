@@ -1,8 +1,8 @@
-//! The report's pictures of a mesh, as data URLs.
+//! The report's pictures, as data URLs.
 
 use std::collections::HashMap;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use base64::Engine;
 use image::codecs::jpeg::JpegEncoder;
 use image::{ImageFormat, RgbImage};
@@ -22,7 +22,7 @@ const SIDE: u32 = 288;
 
 pub struct Studio {
     renderer: Renderer,
-    policy: LodPolicy,
+    pub pixel_error: f32,
 }
 
 /// How the model's scene first turns each mesh, since many meshes are not stored upright.
@@ -46,16 +46,21 @@ impl Studio {
         let mut config = RendererConfig::default();
         (config.hdr, config.shadows) = (args.renderer_config().hdr, None);
         config.culling = wsg_runtime::Culling::NONE;
-        Ok(Self { renderer: Renderer::new(gpu, config)?, policy: LodPolicy::PixelError(args.pixel_error) })
+        Ok(Self { renderer: Renderer::new(gpu, config)?, pixel_error: args.pixel_error })
     }
 
     /// For levels 1 and up, the largest radius on the screen at which each is drawn.
     pub fn switch_radii_px(&self, mesh: &GpuMesh) -> Vec<f32> {
         let errors: Vec<_> = mesh.levels[1..].iter().map(|level| level.switch_error).collect();
-        self.policy.thresholds(mesh.bounds.radius, &errors, Camera::default().clip_from_view(1.0), LINES)
+        LodPolicy::PixelError(self.pixel_error).thresholds(
+            mesh.bounds.radius,
+            &errors,
+            Camera::default().clip_from_view(1.0),
+            LINES,
+        )
     }
 
-    /// The scene's one entity, filling the picture.
+    /// All that the scene holds, filling the picture.
     pub fn close_up(&mut self, scene: &mut Scene, level: u32, wireframe: bool) -> Result<String> {
         scene.camera = Camera::default().looking_at(Vec3::ZERO, VIEW_DIRECTION);
         scene.frame_all();
@@ -65,18 +70,16 @@ impl Studio {
         Ok(data_url(ImageFormat::Jpeg, &bytes))
     }
 
-    /// The middle of a screen of [`LINES`] on which `entity` has `radius_px`, pixel for pixel, and whether
-    /// some of it lies outside.
-    pub fn at_switch_size(
+    /// The middle of a screen of [`LINES`] on which `bounds` have `radius_px`, pixel for pixel, and whether
+    /// some of them lies outside.
+    pub fn at_size(
         &mut self,
         scene: &mut Scene,
-        entity: Entity,
+        bounds: Sphere,
         level: u32,
         radius_px: f32,
     ) -> Result<(String, bool)> {
-        let bounds = scene.mesh(scene.mesh_of(entity)?.context("not a mesh")?)?.bounds;
-        let sphere = Sphere { center: bounds.center.into(), radius: bounds.radius.max(1e-12) };
-        let Sphere { center, radius } = sphere.transformed(&scene.transform(entity)?);
+        let (center, radius) = (bounds.center, bounds.radius.max(1e-12));
         let focal_px = Camera::default().clip_from_view(1.0).y_axis.y * LINES / 2.0;
         let side = ((radius_px * 2.0 + 8.0) as u32).clamp(16, SIDE);
         let lens = Projection::Perspective {

@@ -158,8 +158,77 @@ fn bad_usage_exits_with_2() {
         "ball.wsg --screenshot out.png --compare out.png",
         "ball.wsg --screenshot ./ball.wsg",
         "ball.wsg --report ball.wsg",
+        "ball.wsg --screenshot new/../ball.wsg",
+        "ball.wsg --screenshot new/../golden.png --compare golden.png",
+        "ball.wsg --screenshot out --report new/../out",
     ];
     for arguments in misuses {
         assert!(expect(2, &mut wsg_view(folder.path(), arguments)).1.starts_with("error: "), "{arguments}");
     }
+}
+
+#[test]
+fn no_output_lands_on_what_a_blob_was_baked_from() {
+    let folder = models::folder();
+    let stamp = wsg_files::stamp_path(&folder.path().join("ball.wsg"));
+    std::fs::create_dir(stamp.parent().unwrap()).unwrap();
+    std::fs::write(folder.path().join("ball.png"), "a texture").unwrap();
+    let sources = wsg_files::Sources {
+        digests: vec![wsg_files::digest(b"a texture")],
+        nearby: vec!["ball.obj".into()],
+    };
+    std::fs::write(stamp, serde_json::json!({ "sources": sources }).to_string()).unwrap();
+    for output in ["--screenshot ball.png", "--report ball.obj"] {
+        assert!(
+            expect(2, &mut wsg_view(folder.path(), &format!("ball.wsg {output}"))).1.contains("is an input")
+        );
+    }
+}
+
+#[test]
+fn the_flags_and_blobs_of_the_first_release_still_work() {
+    let (folder, release) =
+        (models::folder(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../testdata/frozen/0.1.0"));
+    let released = std::fs::read_to_string(release.join("help/wsg-view.txt")).unwrap();
+    assert_eq!(
+        wsg_testdata::broken_flags(&released, &expect(0, &mut wsg_view(folder.path(), "--help")).0),
+        [""; 0]
+    );
+    let blobs = ["arm.wsg", "fern.wsg", "props/pebble.wsg"].map(|name| release.join("blobs").join(name));
+    let command = |flags| wsg_view(folder.path(), &format!("--row --size 96x32 --screenshot {flags}"));
+    expect(0, command("rest.png").args(&blobs));
+    expect(0, command("again.png --compare rest.png").args(&blobs));
+    expect(3, command("again.png --compare rest.png --tint").args(&blobs));
+}
+
+#[test]
+fn stats_count_what_the_screenshot_drew() {
+    let folder = models::folder();
+    let stats = |flags: &str| {
+        let arguments = format!("ball.wsg ball.wsg --row --screenshot a.png --size 64x32 --stats {flags}");
+        serde_json::from_str::<serde_json::Value>(&expect(0, &mut wsg_view(folder.path(), &arguments)).0)
+            .unwrap()
+    };
+    let shadowed = stats("--level 1");
+    assert_eq!((&shadowed["triangles"], &shadowed["instances"]), (&640.into(), &2.into()));
+    assert!(shadowed["shadow_triangles"].as_u64().unwrap() >= 640);
+    let plain = stats("--level 2 --no-shadows");
+    assert_eq!((&plain["triangles"], &plain["shadow_triangles"]), (&160.into(), &0.into()));
+    assert!((1..shadowed["draws"].as_u64().unwrap()).contains(&plain["draws"].as_u64().unwrap()));
+    std::fs::copy(folder.path().join("a.png"), folder.path().join("golden.png")).unwrap();
+    assert_eq!(stats("--level 2 --no-shadows --compare golden.png"), plain);
+}
+
+#[test]
+fn a_row_fills_a_wide_picture() {
+    let folder = models::folder();
+    let arguments = format!("{} --row --screenshot a.png --size 400x100", "ball.wsg ".repeat(5));
+    expect(0, &mut wsg_view(folder.path(), &arguments));
+    let picture = image::open(folder.path().join("a.png")).unwrap().into_rgb8();
+    let is_red = |x, y| picture.get_pixel(x, y)[0] > picture.get_pixel(x, y)[2].saturating_add(30);
+    let heights: Vec<_> = (0..400).map(|x| (0..100).filter(|&y| is_red(x, y)).count()).collect();
+    assert!(heights.iter().filter(|&&height| height > 0).count() > 380, "{heights:?}");
+    // Each is about 80 pixels across, and those at the ends are whole.
+    assert!(heights.chunks(80).all(|ball| (70..85).contains(ball.iter().max().unwrap())), "{heights:?}");
+    assert!(heights[0] < 25 && heights[399] < 25, "{heights:?}");
 }

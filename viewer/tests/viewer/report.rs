@@ -4,6 +4,40 @@ use base64::Engine;
 
 use crate::{expect, models, wsg_view};
 
+fn pictures_in(html: &str) -> Vec<image::RgbImage> {
+    let decode = |rest: &str| {
+        let (_, data) =
+            rest.strip_prefix("data:image/").unwrap().split('"').next().unwrap().split_once(',').unwrap();
+        image::load_from_memory(&base64::prelude::BASE64_STANDARD.decode(data).unwrap()).unwrap().into_rgb8()
+    };
+    html.split("src=\"").skip(1).map(decode).collect()
+}
+
+#[test]
+fn a_report_opens_with_the_whole_model_at_each_switch_beside_level_0() {
+    let folder = models::folder();
+    expect(0, &mut wsg_view(folder.path(), "still-life.wsg --report page.html --report-meshes 1"));
+    let page = std::fs::read_to_string(folder.path().join("page.html")).unwrap();
+    let sections: Vec<_> = page.split("<section>").skip(1).collect();
+    let triangles = |level: usize| {
+        let row = sections[0].split(&format!("<tr><td>{level}<td>")).nth(1).unwrap();
+        row.split('<').next().unwrap().parse::<u32>().unwrap()
+    };
+    // Of the five meshes, only the ball has levels.
+    assert!(
+        sections[0].contains("The whole model") && triangles(0) > 1280 && triangles(0) - triangles(3) == 1260
+    );
+    let pictures = pictures_in(sections[0]);
+    assert_eq!(pictures.len(), 3 * 2 + 4);
+    let pairs = pictures[..6].as_chunks::<2>().0;
+    assert!(pairs.iter().all(|[source, level]| source.dimensions() == level.dimensions() && source != level));
+    assert!(pairs.is_sorted_by(|a, b| a[0].width() > b[0].width()));
+    assert_eq!(
+        sections[1..].iter().map(|section| section.contains("<img")).collect::<Vec<_>>(),
+        [true, false, false, false, false]
+    );
+}
+
 #[test]
 fn a_report_holds_every_level_needs_no_other_file_and_keeps_names_as_text() {
     let folder = models::folder();
@@ -23,12 +57,7 @@ fn a_report_holds_every_level_needs_no_other_file_and_keeps_names_as_text() {
     );
     assert_eq!(page.matches("<circle").count(), 2 * 3);
 
-    let decode = |rest: &str| {
-        let (_, data) =
-            rest.strip_prefix("data:image/").unwrap().split('"').next().unwrap().split_once(',').unwrap();
-        image::load_from_memory(&base64::prelude::BASE64_STANDARD.decode(data).unwrap()).unwrap().into_rgb8()
-    };
-    let pictures: Vec<_> = page.split("src=\"").skip(1).map(decode).collect();
+    let pictures = pictures_in(page.split("<section>").nth(2).unwrap());
     assert_eq!(pictures.len(), 4 + 4 + 3);
     assert!((1..pictures.len()).all(|index| !pictures[..index].contains(&pictures[index])));
     // Level 2 as it switches in: a ball 20 px across, less its facets.

@@ -1,6 +1,7 @@
 //! The `wsg-bake` program.
 
 mod args;
+mod progress;
 mod report;
 mod table;
 mod terminal;
@@ -25,6 +26,9 @@ enum Verdict {
 
 fn main() -> ExitCode {
     let mut terminal = Terminal::default();
+    if let Err(error) = wsg_files::clean_up_on_interrupt() {
+        terminal.diagnose("warning", format_args!("Ctrl-C may leave a partial file: {error}"));
+    }
     let verdict = run(Cli::parse(), &mut terminal).unwrap_or_else(|error| {
         terminal.diagnose("error", error);
         Verdict::Failure
@@ -61,15 +65,18 @@ fn bake(cli: Cli, terminal: &mut Terminal) -> Result<Verdict, Error> {
     let json = cli.batch.json;
     let mut batch = cli.batch.into_batch();
     (batch.force, batch.options.settings.lod_style) = (cli.force, cli.lod_style);
-    let is_one_model = matches!(&batch.inputs[..], [input] if !input.is_dir());
-    let outcomes = terminal::with_progress(batch, |batch| batch.bake(cli.output.as_deref()))?;
+    let is_one_model = progress::is_one_model(&batch);
+    let outcomes = progress::show(batch, |batch| batch.bake(cli.output.as_deref()))?;
     report::diagnose(terminal, &outcomes);
     if json {
         report::json(terminal, &outcomes)
     } else {
         report::baked(terminal, &outcomes, is_one_model)
     }
-    cli.depfile.map(|path| wsg_bake::write_depfile(&path, &outcomes)).transpose()?;
+    // Make sets this for what it runs. Other readers of depfiles would take its functions for file names.
+    let is_under_make = std::env::var_os("MAKELEVEL").is_some();
+    let write_depfile = if is_under_make { wsg_bake::write_make_depfile } else { wsg_bake::write_depfile };
+    cli.depfile.map(|path| write_depfile(&path, &outcomes)).transpose()?;
     Ok(verdict(&outcomes))
 }
 
@@ -77,7 +84,7 @@ fn check(args: CheckArgs, terminal: &mut Terminal) -> Result<Verdict, Error> {
     let json = args.batch.json;
     let mut goldens = Goldens::new(args.golden);
     (goldens.update, goldens.tolerance) = (args.update, args.tolerance);
-    let outcomes = terminal::with_progress(args.batch.into_batch(), |batch| batch.check(&goldens))?;
+    let outcomes = progress::show(args.batch.into_batch(), |batch| batch.check(&goldens))?;
     report::diagnose(terminal, &outcomes);
     if json {
         report::json(terminal, &outcomes)

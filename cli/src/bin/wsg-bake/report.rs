@@ -8,7 +8,7 @@ use wsg_bake::{Outcome, Status, Summary};
 use crate::table;
 use crate::terminal::Terminal;
 
-fn status_name(outcome: &Outcome) -> &'static str {
+pub fn status_name(outcome: &Outcome) -> &'static str {
     match outcome.result {
         Ok(Status::Baked) => "baked",
         Ok(Status::UpToDate) => "up_to_date",

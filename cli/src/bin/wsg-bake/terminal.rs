@@ -1,12 +1,7 @@
 //! Everything that reaches the terminal. Names from files stay text: they cannot move the cursor or start a line.
 
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
-use std::sync::Arc;
-use std::time::Duration;
-
-use indicatif::{ProgressBar, ProgressStyle};
-use wsg_bake::Batch;
+use std::io::{self, Write};
 
 /// Results are gathered and written at the end; diagnostics go to stderr at once.
 #[derive(Default)]
@@ -49,20 +44,4 @@ impl Terminal {
             .map(|error| self.diagnose("error", format_args!("cannot write the results: {error}")))
             .is_none()
     }
-}
-
-/// Shows a progress bar while `run` runs, if stderr is a terminal.
-pub fn with_progress<T>(mut batch: Batch, run: impl FnOnce(&Batch) -> T) -> T {
-    const STEPS: u64 = 1 << 40;
-    if !io::stderr().is_terminal() {
-        return run(&batch);
-    }
-    let style = ProgressStyle::with_template("{spinner} baking [{bar:40}] {percent:>3}% {elapsed}");
-    let bar = ProgressBar::new(STEPS).with_style(style.expect("the template is valid").progress_chars("=> "));
-    bar.enable_steady_tick(Duration::from_millis(100));
-    let shown = bar.clone();
-    batch.progress = Some(Arc::new(move |share| shown.inc((share * STEPS as f64) as u64)));
-    let result = run(&batch);
-    bar.finish_and_clear();
-    result
 }

@@ -1,0 +1,103 @@
+//! The report's opening: the whole model at each level, beside level 0.
+
+use std::fmt::Write;
+
+use anyhow::Result;
+use wsg_runtime::Sphere;
+use wsg_runtime::prelude::*;
+
+use super::pictures::Studio;
+use super::{length, size};
+
+/// Every part at one level, or at its coarsest. Errors are the largest of any part, in the scene's units.
+#[derive(Clone, Copy, Default)]
+struct ModelLevel {
+    triangles: u64,
+    error: f32,
+    switch_error: f32,
+}
+
+fn model_levels(scene: &Scene, entity: Entity) -> Result<Vec<ModelLevel>> {
+    let mut parts = Vec::new();
+    for part in scene.parts(entity) {
+        let scale = Sphere { center: Vec3::ZERO, radius: 1.0 }.transformed(&scene.transform(part)?).radius;
+        parts.extend(
+            scene.mesh_of(part)?.map(|mesh| scene.mesh(mesh)).transpose()?.map(|it| (&it.levels, scale)),
+        );
+    }
+    let mut totals = vec![ModelLevel::default(); parts.iter().map(|part| part.0.len()).max().unwrap_or(0)];
+    for (number, total) in totals.iter_mut().enumerate() {
+        for (levels, scale) in &parts {
+            let level = &levels[number.min(levels.len() - 1)];
+            total.triangles += level.triangle_count();
+            total.error = total.error.max(level.error * scale);
+            total.switch_error = total.switch_error.max(level.switch_error * scale);
+        }
+    }
+    Ok(totals)
+}
+
+pub fn describe(page: &mut String, studio: &mut Studio, scene: &mut Scene, model: ModelId) -> Result<()> {
+    let entity = scene.spawn_model(model, Affine3A::IDENTITY)?;
+    if let Some(bounds) = scene.bounds() {
+        let levels = model_levels(scene, entity)?;
+        let radius_px = |level: &ModelLevel| bounds.radius / level.switch_error * studio.pixel_error;
+        let radii_px: Vec<_> = levels.iter().map(radius_px).collect();
+        tabulate(page, &levels, &radii_px)?;
+        *page += "<div class=\"levels\">\n";
+        for (number, (level, &radius_px)) in (0..).zip(levels.iter().zip(&radii_px)).skip(1) {
+            let (source, cropped) = studio.at_size(scene, bounds, 0, radius_px)?;
+            let (reduced, _) = studio.at_size(scene, bounds, number, radius_px)?;
+            writeln!(
+                page,
+                "<figure class=\"pair\"><figcaption><b>Level 0 and level {number}</b> {} triangles, at {}{}</figcaption>\n\
+                 <img alt=\"level 0 at the size of switch {number}\" src=\"{source}\">\n\
+                 <img alt=\"the model as level {number} switches in\" src=\"{reduced}\">\n</figure>",
+                level.triangles,
+                size(radius_px),
+                if cropped { ", cropped" } else { "" },
+            )?;
+        }
+        *page += "</div>\n";
+        // A lone mesh's close-ups follow in its own section.
+        if scene.parts(entity).nth(1).is_some() {
+            close_ups(page, studio, scene, &levels)?;
+        }
+        *page += "</section>\n";
+    }
+    Ok(scene.remove(entity)?)
+}
+
+/// Opens the section.
+fn tabulate(page: &mut String, levels: &[ModelLevel], radii_px: &[f32]) -> Result<()> {
+    *page += "<section>\n<h2>The whole model</h2>\n\
+        <p>Level K has every mesh at level K, or at its coarsest. Errors are in the scene's units.</p>\n\
+        <table>\n<tr><th>level<th>triangles<th>share<th>error<th>switch error<th>switches in at\n";
+    for (number, (level, &radius_px)) in levels.iter().zip(radii_px).enumerate() {
+        let share = 100.0 * level.triangles as f64 / levels[0].triangles as f64;
+        let [error, switch_error] = [level.error, level.switch_error].map(length);
+        let size = if number == 0 { String::new() } else { size(radius_px) };
+        writeln!(
+            page,
+            "<tr><td>{number}<td>{}<td>{share:.1}%<td>{error}<td>{switch_error}<td>{size}",
+            level.triangles
+        )?;
+    }
+    *page += "</table>\n";
+    Ok(())
+}
+
+fn close_ups(page: &mut String, studio: &mut Studio, scene: &mut Scene, levels: &[ModelLevel]) -> Result<()> {
+    *page += "<div class=\"levels\">\n";
+    for (number, level) in (0..).zip(levels) {
+        writeln!(
+            page,
+            "<figure><figcaption><b>Level {number}</b> {} triangles</figcaption>\n\
+             <img alt=\"the model at level {number}\" src=\"{}\">\n</figure>",
+            level.triangles,
+            studio.close_up(scene, number, false)?,
+        )?;
+    }
+    *page += "</div>\n";
+    Ok(())
+}
