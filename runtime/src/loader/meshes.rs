@@ -217,9 +217,15 @@ fn describe<B>(blob: &Blob<B>, index: usize, allocation: &Allocation) -> GpuMesh
         error: level.error,
         switch_error: level.switch_error,
         authored: level.flags & Level::AUTHORED != 0,
-        primitives: blob.primitives_of(level).iter().map(|primitive| allocation.relocate(primitive)).collect(),
+        primitives: blob
+            .primitives_of(level)
+            .iter()
+            .map(|primitive| allocation.relocate(primitive))
+            .collect(),
         deformations: ((level.first_primitive as usize..).take(level.primitive_count as usize))
-            .map(|primitive| blob.primitive_deformation(primitive).map(|it| allocation.relocate_deformation(it)))
+            .map(|primitive| {
+                blob.primitive_deformation(primitive).map(|it| allocation.relocate_deformation(it))
+            })
             .collect(),
     };
     let target = |record: &MorphTarget| {

@@ -90,7 +90,8 @@ impl Scene {
             return Err(Error::InUse("model's material"));
         }
         let model = self.models.remove(id.0)?;
-        let spawned: Vec<_> = self.spawned_models.iter().filter(|it| it.1.model == id).map(|it| *it.0).collect();
+        let spawned: Vec<_> =
+            self.spawned_models.iter().filter(|it| it.1.model == id).map(|it| *it.0).collect();
         spawned.into_iter().try_for_each(|entity| self.remove(entity))?;
         self.drop_meshes(&model.meshes)?;
         model.materials.iter().try_for_each(|material| self.materials.slots.remove(material.0).map(drop))?;
@@ -145,7 +146,9 @@ impl Scene {
     pub(super) fn move_parts(&mut self, entity: Entity) -> Result<(), Error> {
         let world_from_model = self.transform(entity)?;
         for index in 0.. {
-            let Some(&part) = self.spawned_models.get(&entity).and_then(|it| it.parts.get(index)) else { break };
+            let Some(&part) = self.spawned_models.get(&entity).and_then(|it| it.parts.get(index)) else {
+                break;
+            };
             if self.contains(part.entity) {
                 self.set_transform(part.entity, world_from_model * part.model_from_part)?;
             }

@@ -105,7 +105,10 @@ impl Poses {
         ];
         let morphs = active.map(|(target, &weight): (u32, _)| Vec4::new(target as f32, weight, 0.0, 0.0));
         let vectors = header.into_iter().chain(pose.joints.iter().flat_map(rows_of)).chain(morphs);
-        self.vectors[pose.range.start as usize..].iter_mut().zip(vectors).for_each(|(stored, it)| *stored = it);
+        self.vectors[pose.range.start as usize..]
+            .iter_mut()
+            .zip(vectors)
+            .for_each(|(stored, it)| *stored = it);
 
         // Without frames to drain it, the list is kept from growing for ever.
         if self.changed.len() > self.vectors.len() {
