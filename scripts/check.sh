@@ -39,4 +39,4 @@ cargo clippy --locked --workspace --all-targets --features wsg-fuzz/targets -- -
 RUSTDOCFLAGS="-D warnings" cargo doc --locked --workspace --no-deps
 cargo test --locked --workspace -- ${WSG_CORPUS:+--include-ignored}
 [[ -n ${WSG_CORPUS:-} ]] || cargo test --locked --workspace --test all -- --ignored validator::
-"${CARGO_TARGET_DIR:-target}/debug/wsg-bake" check testdata/models --golden testdata/goldens
+"${CARGO_TARGET_DIR:-target}/debug/wsg-bake" check testdata/models --golden testdata/goldens --no-texture-cache

@@ -43,7 +43,15 @@ fn measure(
     for run in 0..RUNS {
         prepare(run)?;
         let mut command = Command::new(env!("CARGO_BIN_EXE_wsg-bake"));
-        command.current_dir(root).args(["assets", "-o", "baked", "--jobs", "2", "--no-config"]);
+        command.current_dir(root).args([
+            "assets",
+            "-o",
+            "baked",
+            "--jobs",
+            "2",
+            "--no-config",
+            "--no-texture-cache",
+        ]);
         let start = Instant::now();
         let output = command.output()?;
         print!(" {:>7.3}", start.elapsed().as_secs_f64());

@@ -28,6 +28,7 @@ mod golden;
 mod import;
 mod limits;
 mod model;
+mod model_summary;
 mod output_format;
 mod settings;
 mod summary;
@@ -43,15 +44,16 @@ pub use export::export;
 pub use golden::{Goldens, Tolerance, diff, write_junit};
 pub use import::import;
 pub use model::{Image, Material, Mesh, Model, Node, Scene};
+pub use model_summary::{ModelLevelSummary, ModelSummary};
 pub use settings::{
     Budget, ByteSize, ConfigSource, CreaseAngle, Length, Levels, LodStyle, Options, Ratio, Ratios, Settings,
-    TextureSize, Textures, ValueError,
+    TextureQuality, TextureSize, Textures, ValueError,
 };
 pub use summary::{ClipSummary, LevelSummary, MeshSummary, Summary, TextureSummary};
-pub use texture::Pixels;
+pub use texture::{Pixels, TextureCache};
 
 /// Raise it whenever this crate's output changes for the same input.
-const OWN_ALGORITHM_VERSION: u32 = 1;
+const OWN_ALGORITHM_VERSION: u32 = 2;
 
 /// Tells apart the builds that may bake the same input to different bytes.
 fn algorithm_version() -> String {

@@ -5,7 +5,7 @@ use wsg_formats::{Blob, Clip, Level, Mesh, Texture, TextureFormat};
 
 use crate::error::label;
 use crate::settings::FileSettings;
-use crate::{Length, Settings};
+use crate::{Length, ModelSummary, Settings};
 
 /// What a blob holds. Serialises to the JSON of `wsg-bake inspect --json`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -16,6 +16,8 @@ pub struct Summary {
     pub format_version: u32,
     /// The size of the file.
     pub bytes: u64,
+    /// The totals of the whole model.
+    pub model: ModelSummary,
     /// Every mesh.
     pub meshes: Vec<MeshSummary>,
     /// Every texture.
@@ -126,10 +128,12 @@ impl Summary {
             mips: texture.mip_count,
             bytes: texture.mips().map(|mip| mip.range.len() as u64).sum(),
         };
+        let meshes: Vec<_> = blob.meshes().iter().enumerate().map(mesh).collect();
         Self {
             format_version: blob.format_version(),
             bytes: blob.bytes().len() as u64,
-            meshes: blob.meshes().iter().enumerate().map(mesh).collect(),
+            model: ModelSummary::of_blob(blob, &meshes),
+            meshes,
             textures: blob.textures().iter().map(texture).collect(),
             materials: blob.materials().len(),
             nodes: blob.nodes().len(),
@@ -146,19 +150,24 @@ impl Summary {
     pub(crate) fn over_budget(&self, settings: &FileSettings) -> Vec<String> {
         let of_mesh =
             |(index, mesh): (usize, &MeshSummary)| mesh.over_budget(index, &settings.for_mesh(&mesh.name));
-        let too_large = settings.for_file().budget.bytes.filter(|budget| self.bytes > budget.0);
+        let budget = settings.for_file().budget;
+        let triangles = self.model.levels.first().map_or(0, |level| level.triangles);
+        let too_dense = (budget.model_triangles.filter(|&budget| triangles > budget)).map(|budget| {
+            format!("the whole model, level 0: {triangles} triangles, over the budget of {budget}")
+        });
+        let too_large = budget.bytes.filter(|budget| self.bytes > budget.0);
         let too_large =
             too_large.map(|budget| format!("{} bytes, over the budget of {}", self.bytes, budget.0));
-        self.meshes.iter().enumerate().flat_map(of_mesh).chain(too_large).collect()
+        self.meshes.iter().enumerate().flat_map(of_mesh).chain(too_dense).chain(too_large).collect()
     }
 }
 
 impl MeshSummary {
     fn over_budget(&self, index: usize, Settings { budget, .. }: &Settings) -> Vec<String> {
-        let (place, mut excesses) = (label("mesh", index, &self.name), Vec::new());
+        let (subject, mut excesses) = (label("mesh", index, &self.name), Vec::new());
         let triangles = self.levels.first().map_or(0, |level| level.triangles);
         if let Some(budget) = budget.triangles.filter(|&budget| triangles > budget) {
-            excesses.push(format!("{place}, level 0: {triangles} triangles, over the budget of {budget}"));
+            excesses.push(format!("{subject}, level 0: {triangles} triangles, over the budget of {budget}"));
         }
         let (limit, spelled) = match budget.error {
             None => return excesses,
@@ -169,7 +178,7 @@ impl MeshSummary {
         };
         if let Some((index, level)) = self.levels.iter().enumerate().find(|(_, level)| level.error > limit) {
             excesses.push(format!(
-                "{place}, level {index}: error {}, over the budget of {limit}{spelled}",
+                "{subject}, level {index}: error {}, over the budget of {limit}{spelled}",
                 level.error
             ));
         }

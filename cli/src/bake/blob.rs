@@ -11,6 +11,7 @@ use crate::error::Locate;
 use crate::import::{files_of, read_model};
 use crate::output_format::OutputFormat;
 use crate::settings::{ConfigCache, FileSettings};
+use crate::texture::TextureStore;
 use crate::{Error, Model, Options, disk};
 
 /// A baked model, not yet written.
@@ -49,7 +50,18 @@ pub fn bake_bytes(path: impl AsRef<Path>, bytes: Vec<u8>, options: &Options) -> 
     let format = OutputFormat::Blob;
     let model = read_model(path, &bytes, options, &settings, format).in_file(path)?;
     drop(bytes);
-    Baked::new(model, &Request { path, options, settings: &settings, format, progress: &|_| {} })
+    let store = TextureStore::default();
+    Baked::new(
+        model,
+        &Request {
+            path,
+            options,
+            settings: &settings,
+            format,
+            progress: &|_| {},
+            textures: &store.encoder(),
+        },
+    )
 }
 
 impl Baked {

@@ -23,6 +23,7 @@ use crate::error::{Fallible, fail};
 use crate::model::Dependency;
 use crate::output_format::OutputFormat;
 use crate::settings::FileSettings;
+use crate::texture::TextureEncoder;
 use crate::{Model, Options};
 use progress::ProgressMeter;
 use textures::{BakedTextures, TexturePlan};
@@ -34,6 +35,7 @@ pub(crate) struct Request<'a> {
     pub settings: &'a FileSettings,
     pub format: OutputFormat,
     pub progress: Progress<'a>,
+    pub textures: &'a TextureEncoder<'a>,
 }
 
 /// What the pipeline hands to a writer.

@@ -39,7 +39,7 @@ impl TexturePlan {
         let settings = request.settings.for_file();
         let encode = |usage: &Usage| {
             let image = &model.images[usage.image];
-            let encoded = texture::encode(image, *usage, &settings)?;
+            let encoded = request.textures.encode(image, *usage, &settings)?;
             meter.add_texels(image.pixel_count());
             Ok((usage.image, encoded))
         };

@@ -14,6 +14,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use wsg_files::real_path;
+
 pub use depfile::{write_depfile, write_make_depfile};
 pub(crate) use outcome::write_report;
 pub use outcome::{Outcome, Status};
@@ -25,8 +27,12 @@ use crate::error::{Fault, Locate};
 use crate::import::read_model;
 use crate::output_format::OutputFormat;
 use crate::settings::{ConfigCache, FileSettings};
-use crate::{ByteSize, Error, ErrorKind, Model, Options, disk};
+use crate::texture::{OpenCache, TextureEncoder, TextureStore};
+use crate::{ByteSize, Error, ErrorKind, Model, Options, TextureCache, disk};
 use memory::{MemoryBudget, Reservation};
+
+/// A batch keeps recent textures for its later models in a sixteenth of its memory budget.
+const MEMORY_PER_SHARED_TEXTURE_BYTE: u64 = 16;
 
 /// Models and folders of models, and how to bake them.
 ///
@@ -53,8 +59,10 @@ pub struct Batch {
     pub memory: ByteSize,
     /// Takes only this part of the models.
     pub shard: Option<Shard>,
-    /// Bakes even what is up to date.
+    /// Bakes even what is up to date, and takes nothing from the texture cache.
     pub force: bool,
+    /// Where encoded textures are kept between runs. By default they are shared only within the batch.
+    pub texture_cache: Option<TextureCache>,
     /// Called from any thread, with a further share of the whole work that is done. The shares add up to 1.
     pub progress: Option<Arc<dyn Fn(f64) + Send + Sync>>,
     /// Called from any thread, as each model is finished.
@@ -81,6 +89,7 @@ pub(crate) struct Turn<'a> {
     pub pool: &'a rayon::ThreadPool,
     pub progress: Progress<'a>,
     memory: &'a MemoryBudget,
+    textures: TextureEncoder<'a>,
 }
 
 impl Turn<'_> {
@@ -97,6 +106,7 @@ impl Turn<'_> {
 
     /// Bakes the imported model to a blob, which loses whatever the importer left out.
     pub fn bake(&self, model: Model) -> Result<Baked, Error> {
+        self.textures.claim(&model, &self.settings.for_file());
         self.pool.install(|| Baked::new(model, &self.request()))
     }
 
@@ -107,6 +117,7 @@ impl Turn<'_> {
             settings: &self.settings,
             format: OutputFormat::of(&self.task.output),
             progress: self.progress,
+            textures: &self.textures,
         }
     }
 }
@@ -121,6 +132,7 @@ impl Batch {
             memory: ByteSize(4 << 30),
             shard: None,
             force: false,
+            texture_cache: None,
             progress: None,
             on_finished: None,
         }
@@ -139,27 +151,50 @@ impl Batch {
             Some(folder) => folder.join(found.relative).with_extension("wsg"),
         });
         let updater = update::Updater::new(self.force, &tasks);
-        self.run(&tasks, |turn| updater.update(turn))
+        self.run(&tasks, &[], |turn| updater.update(turn))
+    }
+
+    fn texture_store(&self, tasks: &[Task], read_only_folders: &[&Path]) -> TextureStore {
+        let open = |cache: &TextureCache| {
+            let (folder, mut open) = (real_path(&cache.folder), OpenCache::new(cache.clone()));
+            open.may_read = !self.force;
+            open.may_write =
+                !read_only_folders.iter().any(|read_only| folder.starts_with(real_path(read_only)));
+            open
+        };
+        let memory_limit = if tasks.len() > 1 { self.memory.0 / MEMORY_PER_SHARED_TEXTURE_BYTE } else { 0 };
+        TextureStore::new(self.texture_cache.as_ref().map(open), memory_limit)
     }
 
     /// Each worker holds one model at a time and waits for memory outside the pool, so the pool never stalls.
+    ///
+    /// A texture cache that lies in one of `read_only_folders` is not written to.
     pub(crate) fn run(
         &self,
         tasks: &[Task],
+        read_only_folders: &[&Path],
         work: impl Fn(&Turn) -> Result<Outcome, Error> + Sync,
     ) -> Result<Vec<Outcome>, Error> {
         let pool =
             rayon::ThreadPoolBuilder::new().num_threads(self.jobs.map_or(0, NonZeroUsize::get)).build();
         let pool = pool.map_err(|error| Fault::new(ErrorKind::Io, error).in_file("--jobs".as_ref()))?;
         let (configs, memory) = (ConfigCache::default(), MemoryBudget::new(self.memory.0));
+        let textures = self.texture_store(tasks, read_only_folders);
         let report =
             |share: f64| _ = self.progress.as_ref().map(|progress| progress(share / tasks.len() as f64));
 
         let attempt = |task: &Task, progress: Progress| {
             task.refusal.clone().map_or(Ok(()), Err)?;
             let settings = FileSettings::resolve(&task.input, &self.options, &configs)?;
-            let turn =
-                Turn { task, options: &self.options, settings, pool: &pool, progress, memory: &memory };
+            let turn = Turn {
+                task,
+                options: &self.options,
+                settings,
+                pool: &pool,
+                progress,
+                memory: &memory,
+                textures: textures.encoder(),
+            };
             let crashed = Fault::new(ErrorKind::Internal, "the baker crashed on this file; please report it");
             let mut outcome = catch_unwind(AssertUnwindSafe(|| work(&turn)))
                 .unwrap_or(Err(crashed.in_file(&task.input)))
@@ -167,6 +202,7 @@ impl Batch {
                     dependencies: turn.settings.config_path.iter().cloned().collect(),
                     ..Outcome::new(task, Err(error))
                 });
+            outcome.encoded_textures = turn.textures.encoded_count();
             outcome.over_budget =
                 outcome.summary.iter().flat_map(|summary| summary.over_budget(&turn.settings)).collect();
             Ok(outcome)
@@ -199,6 +235,7 @@ impl Batch {
                 .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
                 .collect()
         });
+        textures.close();
         outcomes.sort_by_key(|outcome| outcome.0);
         Ok(outcomes.into_iter().map(|outcome| outcome.1).collect())
     }

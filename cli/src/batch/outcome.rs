@@ -28,6 +28,8 @@ pub struct Outcome {
     pub over_budget: Vec<String>,
     /// The source, its buffers and images (missing ones too), and the `wsg.toml` that was followed.
     pub dependencies: Vec<PathBuf>,
+    /// How many of its textures had to be encoded. The others came from the cache, or from another model.
+    pub encoded_textures: usize,
     /// Files that are not needed and not there, but would change the result.
     pub(crate) absent_files: Vec<PathBuf>,
 }
@@ -62,6 +64,7 @@ impl Outcome {
             differences: Vec::new(),
             over_budget: Vec::new(),
             dependencies: Vec::new(),
+            encoded_textures: 0,
             absent_files: Vec::new(),
         }
     }

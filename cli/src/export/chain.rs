@@ -13,7 +13,7 @@ use crate::bake::{BakedModel, Request, bake_model};
 use crate::error::{Fallible, fail};
 use crate::import::Files;
 use crate::model::{Dependency, Origin, Placement, bounding_box};
-use crate::{LevelSummary, Mesh, MeshSummary, Model, Options, Summary, disk};
+use crate::{LevelSummary, Mesh, MeshSummary, Model, ModelSummary, Options, Summary, disk};
 
 pub(crate) struct WithLevels {
     pub glb: Vec<u8>,
@@ -42,9 +42,15 @@ pub(crate) fn with_levels(model: Model, request: &Request) -> Fallible<WithLevel
     );
 
     let count = |key: &str| document.json[key].as_array().map_or(0, Vec::len);
-    let meshes = model.meshes.iter().zip(&chains).map(|(mesh, chain)| summarize(mesh, chain)).collect();
-    let summary =
-        Summary { meshes, materials: count("materials"), nodes: count("nodes"), ..Summary::default() };
+    let meshes: Vec<_> =
+        model.meshes.iter().zip(&chains).map(|(mesh, chain)| summarize(mesh, chain)).collect();
+    let summary = Summary {
+        model: ModelSummary::of_model(&model, &meshes),
+        meshes,
+        materials: count("materials"),
+        nodes: count("nodes"),
+        ..Summary::default()
+    };
     let glb = document.into_glb()?;
     let summary = Summary { bytes: glb.len() as u64, ..summary };
     Ok(WithLevels {

@@ -27,7 +27,7 @@ pub struct Goldens {
     /// Mirrors the inputs' folders: `props/cup.glb` has `props/cup.glb.golden`. A later check of only `props/`, or
     /// of that one file, finds it there too.
     pub folder: PathBuf,
-    /// Writes the goldens that differ, and deletes orphans. Otherwise nothing is written.
+    /// Writes the goldens that differ, and deletes orphans. Otherwise only the texture cache is written.
     pub update: bool,
     /// Accepts drift in counts, sizes and errors. With none, the blob must have the same bytes.
     pub tolerance: Option<Tolerance>,
@@ -67,7 +67,8 @@ impl Batch {
     pub fn check(&self, goldens: &Goldens) -> Result<Vec<Outcome>, Error> {
         let layout = Layout::read(&goldens.folder, &self.inputs)?;
         let tasks = self.plan(|found| layout.golden_of(found.input, found.relative));
-        let mut outcomes = self.run(&tasks, |turn| check_one(turn, goldens))?;
+        let folders: Vec<&Path> = self.inputs.iter().chain([&goldens.folder]).map(PathBuf::as_path).collect();
+        let mut outcomes = self.run(&tasks, &folders, |turn| check_one(turn, goldens))?;
         // A mistyped input must not make orphans of all the goldens.
         let inputs_exist =
             self.inputs.iter().all(|input| input.exists()) && tasks.iter().all(|task| task.input.is_file());

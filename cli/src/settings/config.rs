@@ -132,14 +132,16 @@ fn read_override(value: toml::Value) -> Fallible<Override> {
         fail!(Settings, "say what it applies to, with `files = \"props/**\"` or `mesh = \"hull*\"`");
     }
     let settings = read_settings(table)?;
-    let Settings { textures, max_texture_size, lod_style, budget, .. } = settings;
-    if mesh.is_some()
-        && (textures.is_some() || max_texture_size.is_some() || lod_style.is_some() || budget.bytes.is_some())
-    {
-        fail!(
-            Settings,
-            "`textures`, `max-texture-size`, `lod-style` and `budget.bytes` apply to whole files, not to a `mesh`"
-        );
+    let whole_file_keys = [
+        ("textures", settings.textures.is_some()),
+        ("texture-quality", settings.texture_quality.is_some()),
+        ("max-texture-size", settings.max_texture_size.is_some()),
+        ("lod-style", settings.lod_style.is_some()),
+        ("budget.model-triangles", settings.budget.model_triangles.is_some()),
+        ("budget.bytes", settings.budget.bytes.is_some()),
+    ];
+    if let Some((key, _)) = whole_file_keys.iter().find(|(_, is_set)| *is_set && mesh.is_some()) {
+        fail!(Settings, "`{key}` is one of the keys that apply to whole files, not to a `mesh`");
     }
     Ok(Override { files, mesh, settings })
 }

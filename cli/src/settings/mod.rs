@@ -12,7 +12,8 @@ use wsg_geometry::{LevelOptions, MaxError, Precision, Shading, Targets};
 
 pub(crate) use config::ConfigCache;
 pub use values::{
-    ByteSize, CreaseAngle, Length, Levels, LodStyle, Ratio, Ratios, TextureSize, Textures, ValueError,
+    ByteSize, CreaseAngle, Length, Levels, LodStyle, Ratio, Ratios, TextureQuality, TextureSize, Textures,
+    ValueError,
 };
 
 use crate::Error;
@@ -70,6 +71,8 @@ pub struct Settings {
     pub crease_angle: Option<CreaseAngle>,
     /// How textures are stored. Default: `bc`.
     pub textures: Option<Textures>,
+    /// How hard BC7 is searched. Default: `fast`.
+    pub texture_quality: Option<TextureQuality>,
     /// Larger textures are scaled down to this many texels a side.
     pub max_texture_size: Option<TextureSize>,
     /// How a `.glb` output links its levels. Default: `msft`.
@@ -80,11 +83,13 @@ pub struct Settings {
 
 /// Limits on a bake's result. They change no byte of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 #[non_exhaustive]
 pub struct Budget {
     /// For each mesh, the triangles of level 0.
     pub triangles: Option<u64>,
+    /// For the whole model, the triangles of level 0, with every instance counted.
+    pub model_triangles: Option<u64>,
     /// For each mesh, the error of any level.
     pub error: Option<Length>,
     /// The size of the output.
@@ -111,10 +116,12 @@ impl Settings {
             quantize: self.quantize.or(below.quantize),
             crease_angle: self.crease_angle.or(below.crease_angle),
             textures: self.textures.or(below.textures),
+            texture_quality: self.texture_quality.or(below.texture_quality),
             max_texture_size: self.max_texture_size.or(below.max_texture_size),
             lod_style: self.lod_style.or(below.lod_style),
             budget: Budget {
                 triangles: self.budget.triangles.or(below.budget.triangles),
+                model_triangles: self.budget.model_triangles.or(below.budget.model_triangles),
                 error: self.budget.error.or(below.budget.error),
                 bytes: self.budget.bytes.or(below.budget.bytes),
             },
@@ -161,6 +168,7 @@ impl Settings {
                 shown(self.crease_angle.map(CreaseAngle::degrees), Some(DEFAULT_CREASE_DEGREES)),
             ),
             ("textures", shown(self.textures, Some(Textures::default()))),
+            ("texture-quality", shown(self.texture_quality, Some(TextureQuality::default()))),
             ("max-texture-size", shown(self.max_texture_size.map(TextureSize::get), None)),
             ("lod-style", shown(self.lod_style, Some(LodStyle::default()))),
         ];

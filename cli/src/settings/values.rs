@@ -209,6 +209,17 @@ pub enum Textures {
     None,
 }
 
+/// How hard BC7 is searched. Parses from `fast` or `best`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TextureQuality {
+    /// Works out each block's mode from its statistics.
+    #[default]
+    Fast,
+    /// Also searches the modes, and keeps the closest block.
+    Best,
+}
+
 /// How a `.glb` output links a mesh's levels. Parses from `msft` or `nodes`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -248,6 +259,7 @@ macro_rules! spelled {
     };
 }
 spelled!(Textures, "`bc`, `rgba` or `none`", Bc = "bc", Rgba = "rgba", None = "none");
+spelled!(TextureQuality, "`fast` or `best`", Fast = "fast", Best = "best");
 spelled!(LodStyle, "`msft` or `nodes`", Msft = "msft", Nodes = "nodes");
 
 /// A TOML value as it would be typed after a flag.
@@ -277,6 +289,7 @@ deserialized_as_flag_text!(
     Ratios,
     Length,
     CreaseAngle,
+    TextureQuality,
     TextureSize,
     ByteSize,
     Textures,

@@ -1,23 +1,26 @@
 //! BC7 and BC5, both ways.
 
+use basisu::fastenc::bc7f;
 use block_compression::decode::decompress_blocks_as_rgba8;
 use block_compression::encode::compress_rgba8;
 use block_compression::{BC7Settings, CompressionVariant};
 use rayon::prelude::*;
 use wsg_formats::TextureFormat;
 
-use super::Pixels;
+use super::{Alpha, Pixels, Recipe};
+use crate::TextureQuality;
 
 /// For decoding, where the settings do not matter.
 pub(super) const BC7: CompressionVariant = CompressionVariant::BC7(BC7Settings::opaque_ultra_fast());
 
 const BLOCK_BYTES: usize = 16;
-/// A block's summed squared error at about 40 dB over three channels.
-const GOOD_ENOUGH: u32 = 312;
+/// A block's summed squared error at about 45 dB over three channels.
+const GOOD_ENOUGH: u32 = 100;
 
 type Block = [u8; 64];
 
-pub(super) fn compress(pixels: &Pixels, format: TextureFormat, has_alpha: bool) -> Vec<u8> {
+pub(super) fn compress(pixels: &Pixels, Recipe { format, alpha, quality, .. }: Recipe) -> Vec<u8> {
+    let has_alpha = alpha != Alpha::Ignored;
     let across = pixels.width.div_ceil(4) as usize;
     let mut bytes = vec![0; across * pixels.height.div_ceil(4) as usize * BLOCK_BYTES];
     bytes.par_chunks_mut(across * BLOCK_BYTES).enumerate().for_each(|(row, bytes)| {
@@ -28,7 +31,8 @@ pub(super) fn compress(pixels: &Pixels, format: TextureFormat, has_alpha: bool) 
             *encoded = match last {
                 Some((same, known)) if same == block => known,
                 _ if format == TextureFormat::Bc5 => encode(CompressionVariant::BC5, &block),
-                _ => encode_bc7(&block),
+                _ if quality == TextureQuality::Best => search_bc7(&block),
+                _ => estimate_bc7(&block),
             };
             last = Some((block, *encoded));
         }
@@ -39,11 +43,16 @@ pub(super) fn compress(pixels: &Pixels, format: TextureFormat, has_alpha: bool) 
 /// Repeats the edge where the image ends inside the block.
 fn cut_block(pixels: &Pixels, column: usize, row: usize, has_alpha: bool) -> Block {
     let (width, height) = (pixels.width as usize, pixels.height as usize);
-    bytemuck::cast(std::array::from_fn::<_, 16, _>(|at| {
-        let (x, y) = ((column * 4 + at % 4).min(width - 1), (row * 4 + at / 4).min(height - 1));
-        let [r, g, b, a] = pixels.texels()[y * width + x];
-        [r, g, b, if has_alpha { a } else { 255 }]
-    }))
+    let (texels, opacity) = (pixels.texels(), if has_alpha { 0 } else { 255 });
+    let rows: [[[u8; 4]; 4]; 4] = std::array::from_fn(|y| {
+        let line = &texels[(row * 4 + y).min(height - 1) * width..][column * 4..width];
+        let four = line
+            .first_chunk()
+            .copied()
+            .unwrap_or_else(|| std::array::from_fn(|x| line[x.min(line.len() - 1)]));
+        four.map(|[r, g, b, a]| [r, g, b, a | opacity])
+    });
+    bytemuck::cast(rows)
 }
 
 fn encode(variant: CompressionVariant, block: &Block) -> [u8; BLOCK_BYTES] {
@@ -52,20 +61,37 @@ fn encode(variant: CompressionVariant, block: &Block) -> [u8; BLOCK_BYTES] {
     encoded
 }
 
-/// The fastest search does for most blocks. The few with several colours get the slow one as well.
-fn encode_bc7(block: &Block) -> [u8; BLOCK_BYTES] {
+/// Basis Universal's analytical encoder, which picks modes by a block's statistics. It is scalar and never fuses
+/// operations, so every CPU gives the same bytes.
+fn estimate_bc7(block: &Block) -> [u8; BLOCK_BYTES] {
+    let mut encoded = [0; BLOCK_BYTES];
+    bc7f::fast_pack_bc7_auto_rgba(
+        &mut encoded,
+        bytemuck::cast_ref(block),
+        bc7f::flags::DEFAULT_PARTIALLY_ANALYTICAL,
+    );
+    encoded
+}
+
+/// The closest of the estimate and two searches. A block that is close enough is spared the slower ones.
+fn search_bc7(block: &Block) -> [u8; BLOCK_BYTES] {
     let is_opaque = block.as_chunks::<4>().0.iter().all(|texel| texel[3] == 255);
     let (fast, thorough) = match is_opaque {
         true => (BC7Settings::opaque_ultra_fast(), BC7Settings::opaque_basic()),
         false => (BC7Settings::alpha_ultrafast(), BC7Settings::alpha_basic()),
     };
-    let attempt = |settings| {
-        let (encoded, mut decoded) = (encode(CompressionVariant::BC7(settings), block), [0; 64]);
+    let with_error = |encoded: [u8; BLOCK_BYTES]| {
+        let mut decoded = [0; 64];
         decompress_blocks_as_rgba8(BC7, 4, 4, &encoded, &mut decoded);
         (block.iter().zip(decoded).map(|(&a, b)| u32::from(a.abs_diff(b)).pow(2)).sum::<u32>(), encoded)
     };
-    let first = attempt(fast);
-    if first.0 <= GOOD_ENOUGH { first.1 } else { first.min(attempt(thorough)).1 }
+    let mut closest = with_error(estimate_bc7(block));
+    for (settings, tolerated_error) in [(fast, 0), (thorough, GOOD_ENOUGH)] {
+        if closest.0 > tolerated_error {
+            closest = closest.min(with_error(encode(CompressionVariant::BC7(settings), block)));
+        }
+    }
+    closest.1
 }
 
 /// `bytes` must hold whole blocks for this size. BC5 gets back the z of its normals.

@@ -3,7 +3,7 @@
 use glam::Vec3;
 use rayon::prelude::*;
 
-use super::{Alpha, Pixels, Role, Usage};
+use super::{Alpha, Pixels, Recipe, Role};
 use crate::color::{LINEAR_FROM_SRGB8, srgb8_from_linear};
 
 /// Invisible texels keep a little weight, so that a region with no others still has its own colour.
@@ -18,10 +18,15 @@ struct Linear {
     texels: Vec<[f32; 4]>,
 }
 
-/// Hands `emit` every mip from `size` down to one texel.
-pub(super) fn for_each_mip(source: Pixels, size: [u32; 2], usage: Usage, mut emit: impl FnMut(Pixels)) {
-    let half = |size: [u32; 2]| size.map(|side| (side / 2).max(1));
-    let coverage = match usage.alpha {
+/// The size of the next mip.
+pub(super) fn half(size: [u32; 2]) -> [u32; 2] {
+    size.map(|side| (side / 2).max(1))
+}
+
+/// Hands `emit` every mip from the recipe's size down to one texel.
+pub(super) fn for_each_mip(source: Pixels, recipe: Recipe, mut emit: impl FnMut(Pixels)) {
+    let size = recipe.size;
+    let coverage = match recipe.alpha {
         Alpha::Tested(cutoff) => Coverage::of(&source, cutoff),
         Alpha::Ignored | Alpha::Blended => None,
     };
@@ -31,10 +36,10 @@ pub(super) fn for_each_mip(source: Pixels, size: [u32; 2], usage: Usage, mut emi
         return emit(source);
     }
     let (first, from_bytes) = (if keeps_source { half(size) } else { size }, &*LINEAR_FROM_SRGB8);
-    let mut mip = resample(source.texels(), source_size, first, |texel| to_linear(texel, usage, from_bytes));
+    let mut mip = resample(source.texels(), source_size, first, |texel| to_linear(texel, recipe, from_bytes));
     Some(source).filter(|_| keeps_source).map(&mut emit);
     loop {
-        emit(to_bytes(&mip, usage, coverage.as_ref()));
+        emit(to_bytes(&mip, recipe, coverage.as_ref()));
         if mip.size == [1, 1] {
             return;
         }
@@ -42,14 +47,14 @@ pub(super) fn for_each_mip(source: Pixels, size: [u32; 2], usage: Usage, mut emi
     }
 }
 
-fn weight(alpha: f32, usage: Usage) -> f32 {
-    if usage.alpha == Alpha::Ignored { 1.0 } else { alpha + LEAST_WEIGHT }
+fn weight(alpha: f32, recipe: Recipe) -> f32 {
+    if recipe.alpha == Alpha::Ignored { 1.0 } else { alpha + LEAST_WEIGHT }
 }
 
-fn to_linear([r, g, b, a]: [u8; 4], usage: Usage, linear_from_srgb: &[f32; 256]) -> [f32; 4] {
+fn to_linear([r, g, b, a]: [u8; 4], recipe: Recipe, linear_from_srgb: &[f32; 256]) -> [f32; 4] {
     let alpha = f32::from(a) / 255.0;
-    let [r, g, b] = match usage.role {
-        Role::Color => [r, g, b].map(|byte| linear_from_srgb[usize::from(byte)] * weight(alpha, usage)),
+    let [r, g, b] = match recipe.role {
+        Role::Color => [r, g, b].map(|byte| linear_from_srgb[usize::from(byte)] * weight(alpha, recipe)),
         Role::Data => [r, g, b].map(|byte| f32::from(byte) / 255.0),
         Role::Normal => {
             // As the renderer reads it: z follows from x and y, whatever the third channel holds.
@@ -60,12 +65,12 @@ fn to_linear([r, g, b, a]: [u8; 4], usage: Usage, linear_from_srgb: &[f32; 256])
     [r, g, b, alpha]
 }
 
-fn to_bytes(mip: &Linear, usage: Usage, coverage: Option<&Coverage>) -> Pixels {
+fn to_bytes(mip: &Linear, recipe: Recipe, coverage: Option<&Coverage>) -> Pixels {
     let byte = |share: f32| (share * 255.0 + 0.5) as u8;
     let tested = coverage.map(|coverage| coverage.alphas_for(mip));
     let convert = |(index, &[r, g, b, alpha]): (usize, &[f32; 4])| {
-        let [r, g, b] = match usage.role {
-            Role::Color => [r, g, b].map(|channel| srgb8_from_linear(channel / weight(alpha, usage))),
+        let [r, g, b] = match recipe.role {
+            Role::Color => [r, g, b].map(|channel| srgb8_from_linear(channel / weight(alpha, recipe))),
             Role::Data => [r, g, b].map(byte),
             Role::Normal => {
                 Vec3::new(r, g, b).normalize_or(Vec3::Z).to_array().map(|axis| byte(axis * 0.5 + 0.5))

@@ -1,18 +1,24 @@
 //! From images to textures that a GPU takes as they are.
 
 mod blocks;
+mod cache;
 mod decode;
 mod mips;
+mod store;
 
 use std::collections::HashMap;
 
 use block_compression::CompressionVariant;
 use wsg_formats::{AlphaMode, Blob, Texture, TextureFormat};
+use xxhash_rust::xxh3::xxh3_128;
 
+pub(crate) use cache::OpenCache;
+pub use cache::TextureCache;
 pub(crate) use decode::{KTX2_MAGIC, decode, read_size};
+pub(crate) use store::{TextureEncoder, TextureStore};
 
 use crate::error::{Fallible, Locate};
-use crate::{Error, Image, Material, Settings, Textures};
+use crate::{Error, Image, Material, Settings, TextureQuality, Textures};
 
 /// Up to this side an image is likely a palette or pixel art, whose texels must not be mixed.
 const LARGEST_PALETTE_SIDE: u32 = 64;
@@ -59,14 +65,14 @@ pub(crate) fn is_grey(image: &Image) -> bool {
         .is_ok_and(|pixels| pixels.texels().iter().all(|&[r, g, b, _]| r.abs_diff(b).max(g.abs_diff(b)) < 8))
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Role {
     Color,
     Data,
     Normal,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Alpha {
     Ignored,
     /// Against this cutoff.
@@ -95,14 +101,14 @@ pub(crate) fn plan(materials: &mut [Material]) -> Vec<Usage> {
             AlphaMode::Blend => Alpha::Blended,
         };
         let roles = [Role::Color, Role::Data, Role::Normal, Role::Data, Role::Color];
-        for (place, (slot, role)) in material.slots_mut().into_iter().zip(roles).enumerate() {
+        for (slot_index, (slot, role)) in material.slots_mut().into_iter().zip(roles).enumerate() {
             let Some(image) = slot.texture.get() else { continue };
             let number = *numbers.entry((image, role)).or_insert_with(|| {
                 usages.push(Usage { image, role, alpha: Alpha::Ignored });
                 usages.len() - 1
             });
             // Blending needs alpha as it is; among tests, the first cutoff stands for all.
-            if place == 0 && (usages[number].alpha == Alpha::Ignored || base_alpha == Alpha::Blended) {
+            if slot_index == 0 && (usages[number].alpha == Alpha::Ignored || base_alpha == Alpha::Blended) {
                 usages[number].alpha = base_alpha;
             }
             slot.texture = (number as u32).into();
@@ -117,25 +123,55 @@ pub(crate) struct Encoded {
     pub mips: Vec<Vec<u8>>,
 }
 
-pub(crate) fn encode(image: &Image, usage: Usage, settings: &Settings) -> Fallible<Encoded> {
-    let format = match (settings.textures.unwrap_or_default() == Textures::Bc, usage.role) {
-        (true, Role::Color) => TextureFormat::Bc7Srgb,
-        (true, Role::Data) => TextureFormat::Bc7,
-        (true, Role::Normal) => TextureFormat::Bc5,
-        (false, Role::Color) => TextureFormat::Rgba8Srgb,
-        (false, _) => TextureFormat::Rgba8,
-    };
-    let limit = settings.max_texture_size.map_or(wsg_formats::MAX_TEXTURE_SIZE, |size| size.get());
-    let size = stored_size(image.size, limit, format.block_side());
-    let pixels = decode(&image.bytes, image.size).at(|| &image.place)?;
-    let mut mips = Vec::new();
-    mips::for_each_mip(pixels, size, usage, |mip| {
-        mips.push(match format.block_side() {
-            1 => mip.rgba,
-            _ => blocks::compress(&mip, format, usage.alpha != Alpha::Ignored),
+/// All that a texture's bytes depend on, besides its image. Whatever is added here is part of its [`Key`] too.
+#[derive(Clone, Copy, Debug)]
+struct Recipe {
+    role: Role,
+    alpha: Alpha,
+    format: TextureFormat,
+    size: [u32; 2],
+    quality: TextureQuality,
+}
+
+/// Names a texture by content: the digests of its image file and of its recipe.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Key([u128; 2]);
+
+impl Recipe {
+    fn new(image: &Image, Usage { role, alpha, .. }: Usage, settings: &Settings) -> Self {
+        let format = match (settings.textures.unwrap_or_default() == Textures::Bc, role) {
+            (true, Role::Color) => TextureFormat::Bc7Srgb,
+            (true, Role::Data) => TextureFormat::Bc7,
+            (true, Role::Normal) => TextureFormat::Bc5,
+            (false, Role::Color) => TextureFormat::Rgba8Srgb,
+            (false, _) => TextureFormat::Rgba8,
+        };
+        let limit = settings.max_texture_size.map_or(wsg_formats::MAX_TEXTURE_SIZE, |size| size.get());
+        let is_bc7 = matches!(format, TextureFormat::Bc7 | TextureFormat::Bc7Srgb);
+        let quality = settings.texture_quality.filter(|_| is_bc7).unwrap_or_default();
+        Self { role, alpha, format, size: stored_size(image.size, limit, format.block_side()), quality }
+    }
+
+    fn key(self, image: &Image) -> Key {
+        Key([xxh3_128(&image.bytes), xxh3_128(format!("{self:?}").as_bytes())])
+    }
+
+    /// The bytes of each mip, largest first.
+    fn mip_lengths(self) -> Vec<usize> {
+        let sizes =
+            std::iter::successors(Some(self.size), |&size| (size != [1, 1]).then(|| mips::half(size)));
+        let blocks = |size: [u32; 2]| size.map(|side| side.div_ceil(self.format.block_side()) as usize);
+        sizes.map(blocks).map(|[across, down]| across * down * self.format.block_size() as usize).collect()
+    }
+
+    fn encode(self, image: &Image) -> Fallible<Vec<Vec<u8>>> {
+        let pixels = decode(&image.bytes, image.size).at(|| &image.place)?;
+        let mut mips = Vec::new();
+        mips::for_each_mip(pixels, self, |mip| {
+            mips.push(if self.format.block_side() == 1 { mip.rgba } else { blocks::compress(&mip, self) });
         });
-    });
-    Ok(Encoded { format, size, mips })
+        Ok(mips)
+    }
 }
 
 /// Within `limit`, keeping the shape, in whole blocks.

@@ -99,6 +99,6 @@ fn the_models_are_what_the_generator_makes() {
 fn the_models_match_their_goldens() {
     let mut command = std::process::Command::new(PROGRAM);
     command.current_dir(testdata("..")).args(["check", "testdata/models", "--golden", "testdata/goldens"]);
-    let run = Run::from(command.output().unwrap());
+    let run = Run::from(command.arg("--no-texture-cache").output().unwrap());
     assert!(run.code == 0 && run.out == format!("{} matched\n", MODELS.len()), "{}{}", run.out, run.err);
 }

@@ -141,16 +141,21 @@ fn colour_textures_keep_40_db_or_all_that_bc7_can() {
             .flat_map(|material| [material.record.base_color_texture, material.record.emissive_texture]);
         let images: std::collections::BTreeSet<_> = slots.filter_map(|slot| slot.texture.get()).collect();
         let measure = |index: usize| {
-            let (image, blob) =
-                (&model.images[index], bake(&textured_square(&model.images[index].bytes), &levels(1)));
-            let stored = Pixels::of_texture(&blob, &blob.textures()[0], 0).unwrap();
+            let image = &model.images[index];
+            let stored_at = |quality: &str| {
+                let mut options = levels(1);
+                options.settings.texture_quality = quality.parse().ok();
+                let blob = bake(&textured_square(&image.bytes), &options);
+                Pixels::of_texture(&blob, &blob.textures()[0], 0).unwrap()
+            };
+            let stored = stored_at("fast");
             let source =
                 Some(image.decode().unwrap()).filter(|_| image.size == [stored.width, stored.height])?;
             let figure = psnr(&source, &stored);
             if figure < 40.0 {
                 let best = psnr(&source, &through_the_slowest_bc7(&source));
                 println!("{name}, image {index}: {figure:.2} dB, and {best:.2} by the slowest search");
-                assert!(best < 40.0 && figure > best - 0.5);
+                assert!(best < 40.0 && psnr(&source, &stored_at("best")) > best - 0.5 && figure > best - 1.0);
             }
             Some((figure, format!("{name}, image {index}")))
         };

@@ -18,5 +18,7 @@ mod pipeline;
 mod promises;
 mod support;
 mod text_formats;
+mod texture_cache;
 mod textures;
 mod validator;
+mod whole_model;

@@ -23,7 +23,11 @@ pub fn testdata(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../testdata").join(name)
 }
 
-pub struct Scratch(tempfile::TempDir);
+pub struct Scratch {
+    folder: tempfile::TempDir,
+    /// Stands in for the user's cache folder.
+    pub user_cache: tempfile::TempDir,
+}
 
 #[derive(Debug)]
 pub struct Run {
@@ -65,7 +69,7 @@ impl Run {
 
 impl Scratch {
     pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self { folder: tempfile::tempdir().unwrap(), user_cache: tempfile::tempdir().unwrap() }
     }
 
     /// With copies of these files of `testdata/models`, under `folder`.
@@ -84,7 +88,7 @@ impl Scratch {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
@@ -110,7 +114,7 @@ impl Scratch {
 
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.0.path());
+        command.current_dir(self.folder.path()).env("XDG_CACHE_HOME", self.user_cache.path());
         command
     }
 

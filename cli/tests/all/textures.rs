@@ -170,6 +170,48 @@ fn every_image_format_gives_the_same_picture() {
     assert!(psnr(&decoded(&picture(64, 32, ImageFormat::Png), Textures::Bc), &expected) > 40.0);
 }
 
+/// Noise, flat colour, hard edges and every kind of alpha, for all of the encoder's modes.
+fn awkward_blocks() -> wsg_testdata::Gltf {
+    let mut gltf = textured_square(&png(64, |u, v| {
+        let [r, g, b, a] = [5, 17, 40, 64].map(|cells| noise(u, v, cells));
+        match ((u * 3.0) as u32, (v * 2.0) as u32) {
+            (0, 0) => dvec4(r, g, b, 1.0),
+            (1, 0) => dvec4(r, g, b, a),
+            (2, 0) => dvec4(r, r, r, a.round()),
+            (0, _) => dvec4(g.round(), b.round(), a.round(), 1.0),
+            (1, _) => dvec4(0.3, 0.6, 0.9, v),
+            _ => dvec4(u, v, 0.0, 1.0),
+        }
+    }));
+    gltf.json["materials"][0]["alphaMode"] = "BLEND".into();
+    gltf
+}
+
+#[test]
+fn best_is_never_worse_than_fast_and_both_give_the_same_bytes_on_every_cpu() {
+    let source = mip(&bake(&awkward_blocks(), &stored_as(Textures::Rgba)), 0, 0);
+    let [fast, best] = ["fast", "best"].map(|quality| {
+        let mut options = levels(1);
+        options.settings.texture_quality = Some(quality.parse().unwrap());
+        bake(&awkward_blocks(), &options)
+    });
+    let block_errors = |blob: &Owned| {
+        let mut errors = [0; 256];
+        for (at, (&a, &b)) in source.rgba.iter().zip(&mip(blob, 0, 0).rgba).enumerate() {
+            errors[at / 1024 * 16 + at % 256 / 16] += u32::from(a.abs_diff(b)).pow(2);
+        }
+        errors
+    };
+    assert!(block_errors(&best).iter().zip(block_errors(&fast)).all(|(&best, fast)| best <= fast));
+    let decibels = [&fast, &best].map(|blob| psnr(&source, &mip(blob, 0, 0)));
+    assert!(decibels[0] > 20.0 && decibels[1] > decibels[0], "{decibels:?}");
+    // A change to these needs a new algorithm version.
+    assert_eq!(
+        [fast, best].map(|blob| xxhash_rust::xxh3::xxh3_64(blob.texel_bytes())),
+        [0xb5dd8f9f06506498, 0x16ff9be19d2eb004]
+    );
+}
+
 #[test]
 fn a_cut_image_fails_and_an_unknown_one_warns() {
     for format in [ImageFormat::Png, ImageFormat::Jpeg, ImageFormat::WebP] {

@@ -7,8 +7,8 @@ use std::str::FromStr;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueHint};
 use wsg_bake::{
-    Batch, ByteSize, ConfigSource, CreaseAngle, Length, Levels, LodStyle, Ratio, Ratios, Shard, TextureSize,
-    Textures, Tolerance, ValueError,
+    Batch, ByteSize, ConfigSource, CreaseAngle, Length, Levels, LodStyle, Ratio, Ratios, Shard, TextureCache,
+    TextureQuality, TextureSize, Textures, Tolerance, ValueError,
 };
 
 const EXAMPLES: &str = "\
@@ -39,6 +39,9 @@ pub struct Cli {
     /// Bake even what is up to date
     #[arg(long)]
     pub force: bool,
+    /// List every level of every mesh, and every texture and clip
+    #[arg(long)]
+    pub full: bool,
     /// Write each output's dependencies, for Make or Ninja
     #[arg(long, value_name = "FILE")]
     pub depfile: Option<PathBuf>,
@@ -54,6 +57,9 @@ pub enum Command {
     /// Show a blob's meshes, levels and textures
     Inspect {
         blob: PathBuf,
+        /// List every level of every mesh, and every texture and clip
+        #[arg(long)]
+        full: bool,
         /// Print JSON
         #[arg(long)]
         json: bool,
@@ -143,6 +149,9 @@ pub struct BatchArgs {
     /// How textures are stored: as BC7 and BC5, uncompressed, or not at all [default: bc]
     #[arg(long, value_name = "FORMAT", value_parser = one_of::<Textures>(Textures::WORDS), help_heading = "Storage")]
     textures: Option<Textures>,
+    /// How hard BC7 is searched; best is a little closer, and far slower [default: fast]
+    #[arg(long, value_name = "QUALITY", value_parser = one_of::<TextureQuality>(TextureQuality::WORDS), help_heading = "Storage")]
+    texture_quality: Option<TextureQuality>,
     /// Scale larger textures down to this side
     #[arg(long, value_name = "TEXELS", help_heading = "Storage")]
     max_texture_size: Option<TextureSize>,
@@ -150,6 +159,9 @@ pub struct BatchArgs {
     /// Exit with 3 if a mesh's level 0 has more triangles
     #[arg(long, value_name = "N", help_heading = "Budgets")]
     budget_triangles: Option<u64>,
+    /// Exit with 3 if the whole model's level 0 has more triangles, instances counted
+    #[arg(long, value_name = "N", help_heading = "Budgets")]
+    budget_model_triangles: Option<u64>,
     /// Exit with 3 if a level's error is larger: mesh units, or a percentage of the size
     #[arg(long, value_name = "LENGTH", help_heading = "Budgets")]
     budget_error: Option<Length>,
@@ -172,6 +184,15 @@ pub struct BatchArgs {
     /// Bake no more models at once than fit in this much memory [default: 4GiB]
     #[arg(long, value_name = "SIZE", help_heading = "Pipeline")]
     memory: Option<ByteSize>,
+    /// Keep encoded textures in this folder [default: wsg/textures in the user's cache folder]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, help_heading = "Pipeline")]
+    texture_cache: Option<PathBuf>,
+    /// Delete the textures that were used longest ago when the cache passes this [default: 2GiB]
+    #[arg(long, value_name = "SIZE", help_heading = "Pipeline")]
+    texture_cache_size: Option<ByteSize>,
+    /// Keep no textures between runs
+    #[arg(long, conflicts_with_all = ["texture_cache", "texture_cache_size"], help_heading = "Pipeline")]
+    no_texture_cache: bool,
     /// Take part I of N of the models, counting from 1
     #[arg(long, value_name = "I/N", help_heading = "Pipeline")]
     shard: Option<Shard>,
@@ -204,6 +225,12 @@ impl BatchArgs {
         let mut batch = Batch::new(self.inputs);
         (batch.jobs, batch.shard, batch.memory) =
             (self.jobs, self.shard, self.memory.unwrap_or(batch.memory));
+        if !self.no_texture_cache {
+            batch.texture_cache = self.texture_cache.map(TextureCache::new).or_else(TextureCache::of_user);
+        }
+        if let Some((cache, size)) = batch.texture_cache.as_mut().zip(self.texture_cache_size) {
+            cache.size = size;
+        }
         let options = &mut batch.options;
         (options.strict, options.asset_root) = (self.strict, self.asset_root);
         options.config = match self.config {
@@ -217,7 +244,9 @@ impl BatchArgs {
             (self.max_error, self.lock_borders, self.crease_angle);
         (settings.quantize, settings.textures, settings.max_texture_size) =
             (self.quantize, self.textures, self.max_texture_size);
+        settings.texture_quality = self.texture_quality;
         let budget = &mut settings.budget;
+        budget.model_triangles = self.budget_model_triangles;
         (budget.triangles, budget.error, budget.bytes) =
             (self.budget_triangles, self.budget_error, self.budget_bytes);
         batch

@@ -14,6 +14,7 @@ use serde_json::json;
 use wsg_bake::{Error, Goldens, Outcome, Summary};
 
 use args::{CheckArgs, Cli, Command};
+use table::Detail;
 use terminal::Terminal;
 
 /// In rising order of which wins.
@@ -46,9 +47,13 @@ fn run(mut cli: Cli, terminal: &mut Terminal) -> Result<Verdict, Error> {
         Some(Command::Check(args)) => return check(*args, terminal),
         Some(Command::Verify { blobs }) => return Ok(verify(&blobs, terminal)),
         Some(Command::Diff { old, new, json }) => return diff(&old, &new, json, terminal),
-        Some(Command::Inspect { blob, json }) => {
+        Some(Command::Inspect { blob, full, json }) => {
             let summary = Summary::of(&wsg_bake::open_blob(&blob)?);
-            if json { terminal.json(&summary) } else { table::print(terminal, &blob, &summary, "") }
+            if json {
+                terminal.json(&summary)
+            } else {
+                table::print(terminal, &blob, &summary, Detail::from_flag(full), "")
+            }
         }
         Some(Command::Export { blob, level, output }) => {
             wsg_bake::export(&blob, level, &output)?;
@@ -62,16 +67,16 @@ fn run(mut cli: Cli, terminal: &mut Terminal) -> Result<Verdict, Error> {
 }
 
 fn bake(cli: Cli, terminal: &mut Terminal) -> Result<Verdict, Error> {
-    let json = cli.batch.json;
+    let (json, detail) = (cli.batch.json, Detail::from_flag(cli.full));
     let mut batch = cli.batch.into_batch();
     (batch.force, batch.options.settings.lod_style) = (cli.force, cli.lod_style);
     let is_one_model = progress::is_one_model(&batch);
     let outcomes = progress::show(batch, |batch| batch.bake(cli.output.as_deref()))?;
-    report::diagnose(terminal, &outcomes);
+    report::diagnose(terminal, &outcomes, detail);
     if json {
         report::json(terminal, &outcomes)
     } else {
-        report::baked(terminal, &outcomes, is_one_model)
+        report::baked(terminal, &outcomes, is_one_model.then_some(detail))
     }
     // Make sets this for what it runs. Other readers of depfiles would take its functions for file names.
     let is_under_make = std::env::var_os("MAKELEVEL").is_some();
@@ -85,7 +90,7 @@ fn check(args: CheckArgs, terminal: &mut Terminal) -> Result<Verdict, Error> {
     let mut goldens = Goldens::new(args.golden);
     (goldens.update, goldens.tolerance) = (args.update, args.tolerance);
     let outcomes = progress::show(args.batch.into_batch(), |batch| batch.check(&goldens))?;
-    report::diagnose(terminal, &outcomes);
+    report::diagnose(terminal, &outcomes, Detail::Brief);
     if json {
         report::json(terminal, &outcomes)
     } else {

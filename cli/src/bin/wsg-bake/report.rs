@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::Serialize;
 use wsg_bake::{Outcome, Status, Summary};
 
-use crate::table;
+use crate::table::{self, Detail};
 use crate::terminal::Terminal;
 
 pub fn status_name(outcome: &Outcome) -> &'static str {
@@ -22,18 +22,39 @@ pub fn status_name(outcome: &Outcome) -> &'static str {
 }
 
 /// Warnings, then errors, so that the errors are the last thing on the screen.
-pub fn diagnose(terminal: &Terminal, outcomes: &[Outcome]) {
+pub fn diagnose(terminal: &Terminal, outcomes: &[Outcome], detail: Detail) {
     for outcome in outcomes {
         let about = |text: &String| format!("{}: {text}", outcome.input.display());
         outcome.warnings.iter().for_each(|warning| terminal.diagnose("warning", about(warning)));
         if outcome.result == Ok(Status::Baked) || outcomes.len() == 1 {
-            outcome.missed_targets.iter().for_each(|note| terminal.diagnose("note", about(note)));
+            let notes = &outcome.missed_targets;
+            let notes = if detail == Detail::Full { notes.clone() } else { summed_up(notes) };
+            notes.iter().for_each(|note| terminal.diagnose("note", about(note)));
         }
     }
     // A bad wsg.toml fails every model under it with the same error.
     let mut errors: Vec<_> = outcomes.iter().filter_map(|outcome| outcome.result.as_ref().err()).collect();
     errors.dedup();
     errors.into_iter().for_each(|error| terminal.diagnose("error", error));
+}
+
+/// The first note of each cause, with the number of the others. The cause follows a note's last colon.
+fn summed_up(notes: &[String]) -> Vec<String> {
+    let cause =
+        |note: &str| note.rsplit(": ").next().unwrap_or(note).replace(|c: char| c.is_ascii_digit(), "");
+    let mut groups: Vec<(String, &String, usize)> = Vec::new();
+    for note in notes {
+        let cause = cause(note);
+        match groups.iter_mut().find(|group| group.0 == cause) {
+            Some((_, _, others)) => *others += 1,
+            None => groups.push((cause, note, 0)),
+        }
+    }
+    let line = |(_, first, others): (String, &String, usize)| match others {
+        0 => first.clone(),
+        _ => format!("{first} (and {others} more like it)"),
+    };
+    groups.into_iter().map(line).collect()
 }
 
 pub fn json(terminal: &mut Terminal, outcomes: &[Outcome]) {
@@ -69,21 +90,23 @@ pub fn json(terminal: &mut Terminal, outcomes: &[Outcome]) {
     terminal.json(&Report { passed: outcomes.iter().all(Outcome::passed), files: files.collect() });
 }
 
-pub fn baked(terminal: &mut Terminal, outcomes: &[Outcome], is_one_model: bool) {
+/// One model gets its `tables`. A batch has none, and gets a line for each model.
+pub fn baked(terminal: &mut Terminal, outcomes: &[Outcome], tables: Option<Detail>) {
     for outcome in outcomes {
         let (Some(summary), was_baked) = (&outcome.summary, outcome.result == Ok(Status::Baked)) else {
             continue;
         };
-        if is_one_model {
-            table::print(terminal, &outcome.output, summary, if was_baked { "" } else { ", up to date" });
+        if let Some(detail) = tables {
+            table::print(
+                terminal,
+                &outcome.output,
+                summary,
+                detail,
+                if was_baked { "" } else { ", up to date" },
+            );
         } else if was_baked {
-            let triangles: u64 = summary
-                .meshes
-                .iter()
-                .filter_map(|mesh| mesh.levels.first())
-                .map(|level| level.triangles)
-                .sum();
-            let levels = summary.meshes.iter().map(|mesh| mesh.levels.len()).max().unwrap_or(0);
+            let levels = summary.model.levels.len();
+            let triangles = summary.model.levels.first().map_or(0, |level| level.triangles);
             let size = table::bytes(summary.bytes);
             terminal.line(format_args!(
                 "{}: {size}, triangles {triangles}, levels {levels}",
@@ -95,7 +118,7 @@ pub fn baked(terminal: &mut Terminal, outcomes: &[Outcome], is_one_model: bool) 
             .iter()
             .for_each(|excess| terminal.line(format_args!("{}: {excess}", outcome.input.display())));
     }
-    if !is_one_model {
+    if tables.is_none() {
         tally(terminal, outcomes, &["baked", "up_to_date"]);
     }
 }

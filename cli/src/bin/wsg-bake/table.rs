@@ -1,24 +1,93 @@
-//! The table of a blob's levels and textures.
+//! The tables of a blob: the whole model's levels, then its meshes, textures and clips.
 
+use std::cmp::Reverse;
 use std::path::Path;
 
 use unicode_width::UnicodeWidthStr;
-use wsg_bake::Summary;
+use wsg_bake::{ClipSummary, MeshSummary, ModelSummary, Summary, TextureSummary};
 
 use crate::terminal::{Terminal, plain};
 
-pub fn print(terminal: &mut Terminal, path: &Path, summary: &Summary, remark: &str) {
-    let name = |index: usize, name: &str| if name.is_empty() { format!("#{index}") } else { plain(name) };
+/// The most meshes, textures or clips that a brief table lists.
+const BRIEF_ROWS: usize = 8;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    Brief,
+    /// Every level of every mesh, and every texture and clip.
+    Full,
+}
+
+impl Detail {
+    pub fn from_flag(is_full: bool) -> Self {
+        if is_full { Self::Full } else { Self::Brief }
+    }
+}
+
+pub fn print(terminal: &mut Terminal, path: &Path, summary: &Summary, detail: Detail, remark: &str) {
+    print_rows(terminal, model_rows(&summary.model), Detail::Full);
+    match detail {
+        Detail::Brief => print_rows(terminal, mesh_rows(&summary.meshes), detail),
+        Detail::Full => print_rows(terminal, mesh_level_rows(&summary.meshes), detail),
+    }
+    print_rows(terminal, texture_rows(&summary.textures), detail);
+    print_rows(terminal, clip_rows(&summary.clips), detail);
+    terminal.line(format_args!("{}: {}{remark}", path.display(), bytes(summary.bytes)));
+}
+
+fn model_rows(model: &ModelSummary) -> Vec<[String; 8]> {
+    let heading = ["", "level", "triangles", "share", "comes in at", "error", "of size", "switch error"];
+    let mut rows = vec![heading.map(String::from)];
+    rows.extend(model.levels.iter().enumerate().map(|(number, level)| {
+        [
+            if number == 0 { "whole model".into() } else { String::new() },
+            number.to_string(),
+            level.triangles.to_string(),
+            share(level.triangles, model.levels[0].triangles),
+            match level.switch_pixels {
+                _ if number == 0 => String::new(),
+                Some(pixels @ ..1e5) => format!("{pixels:.*} px", usize::from(pixels < 10.0)),
+                _ => "any size".into(),
+            },
+            length(level.error),
+            format!("{}%", length(100.0 * level.relative_error)),
+            length(level.switch_error),
+        ]
+    }));
+    rows
+}
+
+/// One row for each mesh, largest first.
+fn mesh_rows(meshes: &[MeshSummary]) -> Vec<[String; 6]> {
+    let mut ranked: Vec<_> = meshes.iter().enumerate().collect();
+    ranked.sort_by_key(|(_, mesh)| Reverse(mesh.levels.first().map(|level| level.triangles)));
+    let mut rows = vec![["mesh", "levels", "triangles", "coarsest", "its error", ""].map(String::from)];
+    rows.extend(ranked.into_iter().filter_map(|(index, mesh)| {
+        let (finest, coarsest) = (mesh.levels.first()?, mesh.levels.last()?);
+        let authored = mesh.levels[1..].iter().filter(|level| level.authored).count();
+        Some([
+            name(index, &mesh.name),
+            mesh.levels.len().to_string(),
+            finest.triangles.to_string(),
+            coarsest.triangles.to_string(),
+            length(coarsest.error),
+            if authored > 0 { format!("{authored} authored") } else { String::new() },
+        ])
+    }));
+    rows
+}
+
+fn mesh_level_rows(meshes: &[MeshSummary]) -> Vec<[String; 8]> {
     let mut rows = vec![
         ["mesh", "level", "triangles", "share", "vertices", "error", "switch error", ""].map(String::from),
     ];
-    for (index, mesh) in summary.meshes.iter().enumerate() {
+    for (index, mesh) in meshes.iter().enumerate() {
         rows.extend(mesh.levels.iter().enumerate().map(|(number, level)| {
             [
                 if number == 0 { name(index, &mesh.name) } else { String::new() },
                 number.to_string(),
                 level.triangles.to_string(),
-                format!("{:.1}%", 100.0 * level.triangles as f64 / mesh.levels[0].triangles as f64),
+                share(level.triangles, mesh.levels[0].triangles),
                 level.vertices.to_string(),
                 length(level.error),
                 length(level.switch_error),
@@ -26,10 +95,12 @@ pub fn print(terminal: &mut Terminal, path: &Path, summary: &Summary, remark: &s
             ]
         }));
     }
-    print_rows(terminal, &rows);
+    rows
+}
 
+fn texture_rows(textures: &[TextureSummary]) -> Vec<[String; 5]> {
     let mut rows = vec![["texture", "size", "format", "mips", "bytes"].map(String::from)];
-    rows.extend(summary.textures.iter().enumerate().map(|(index, texture)| {
+    rows.extend(textures.iter().enumerate().map(|(index, texture)| {
         let size = format!("{}x{}", texture.width, texture.height);
         [
             name(index, &texture.name),
@@ -39,27 +110,42 @@ pub fn print(terminal: &mut Terminal, path: &Path, summary: &Summary, remark: &s
             bytes(texture.bytes),
         ]
     }));
-    print_rows(terminal, &rows);
+    rows
+}
 
+fn clip_rows(clips: &[ClipSummary]) -> Vec<[String; 3]> {
     let mut rows = vec![["clip", "seconds", "tracks"].map(String::from)];
-    rows.extend(summary.clips.iter().enumerate().map(|(index, clip)| {
+    rows.extend(clips.iter().enumerate().map(|(index, clip)| {
         [name(index, &clip.name), format!("{:.2}", clip.duration), clip.tracks.to_string()]
     }));
-    print_rows(terminal, &rows);
-    terminal.line(format_args!("{}: {}{remark}", path.display(), bytes(summary.bytes)));
+    rows
+}
+
+fn name(index: usize, name: &str) -> String {
+    if name.is_empty() { format!("#{index}") } else { plain(name) }
+}
+
+fn share(part: u64, whole: u64) -> String {
+    format!("{:.1}%", 100.0 * part as f64 / whole as f64)
 }
 
 /// The first column is aligned left and the others right. A table with only its heading is left out.
-fn print_rows<const N: usize>(terminal: &mut Terminal, rows: &[[String; N]]) {
+fn print_rows<const N: usize>(terminal: &mut Terminal, mut rows: Vec<[String; N]>, detail: Detail) {
     if rows.len() < 2 {
         return;
     }
+    // A line that stands for a single row would save nothing.
+    let is_cut = detail == Detail::Brief && rows.len() > 1 + BRIEF_ROWS + 1;
+    let left_out = if is_cut { rows.split_off(1 + BRIEF_ROWS).len() } else { 0 };
     let widths: [usize; N] =
         std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
     for row in rows {
         let padding = |column: usize| " ".repeat(widths[column].min(60).saturating_sub(row[column].width()));
         let rest: String = (1..N).map(|column| format!("  {}{}", padding(column), row[column])).collect();
         terminal.line(format!("{}{}{rest}", row[0], padding(0)).trim_end());
+    }
+    if is_cut {
+        terminal.line(format_args!("and {left_out} more, which --full lists"));
     }
     terminal.line("");
 }

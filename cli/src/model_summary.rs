@@ -1,0 +1,200 @@
+//! The model as a whole, in numbers: its default scene at rest, with every instance counted.
+
+use glam::{DAffine3, DMat3, DVec3};
+use serde::{Deserialize, Serialize};
+use wsg_formats::{Blob, Joint};
+
+use crate::model::{Transform, bounding_box, widen};
+use crate::{MeshSummary, Model};
+
+/// The whole model of a [`Summary`](crate::Summary): its default scene at rest, with every instance counted.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct ModelSummary {
+    /// The number of meshes drawn.
+    pub instances: u64,
+    /// The longest side of its bounding box, in the scene's units.
+    pub size: f32,
+    /// The diameter of its bounding sphere, in the scene's units.
+    pub diameter: f32,
+    /// Level 0 first. Level K has each mesh at level K, or at its coarsest.
+    pub levels: Vec<ModelLevelSummary>,
+}
+
+/// One level of a [`ModelSummary`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct ModelLevelSummary {
+    /// The triangles of all instances.
+    pub triangles: u64,
+    /// The vertices of all instances.
+    pub vertices: u64,
+    /// The largest `error` of any instance, in the scene's units.
+    pub error: f32,
+    /// `error` over the model's `size`.
+    pub relative_error: f32,
+    /// The largest `switch_error` of any instance, in the scene's units.
+    pub switch_error: f32,
+    /// The model's diameter on the screen at which `switch_error` covers one pixel. By then, every mesh has reached
+    /// this level. None for level 0, and for a level that is good at any size.
+    pub switch_pixels: Option<f32>,
+}
+
+/// What blobs and models have in common.
+struct SceneGraph<'a> {
+    /// Parents first.
+    nodes: Vec<GraphNode<'a>>,
+    /// None if the file has no scene, and so shows every node.
+    roots: Option<&'a [u32]>,
+    mesh_bounds: Vec<MeshBounds>,
+}
+
+struct GraphNode<'a> {
+    parent: Option<usize>,
+    parent_from_node: DAffine3,
+    mesh: Option<usize>,
+    /// A skinned mesh follows its joints, and not its node.
+    first_joint: Option<&'a Joint>,
+}
+
+struct MeshBounds {
+    corners: [DVec3; 2],
+    center: DVec3,
+    radius: f64,
+}
+
+impl ModelSummary {
+    pub(crate) fn of_blob<B>(blob: &Blob<B>, meshes: &[MeshSummary]) -> Self {
+        let node = |(index, node): (usize, &wsg_formats::Node)| GraphNode {
+            parent: node.parent.get(),
+            parent_from_node: Transform::Columns(node.parent_from_node).affine(),
+            mesh: node.mesh.get(),
+            first_joint: (blob.rig(index).and_then(|rig| rig.skin.get()))
+                .and_then(|skin| blob.joints_of(&blob.skins()[skin]).first()),
+        };
+        let bounds = |wsg_formats::Mesh { bounds, .. }: &wsg_formats::Mesh| MeshBounds {
+            corners: [bounds.min, bounds.max].map(widen),
+            center: widen(bounds.center),
+            radius: bounds.radius.into(),
+        };
+        let graph = SceneGraph {
+            nodes: blob.nodes().iter().enumerate().map(node).collect(),
+            roots: blob.scenes().first().map(|scene| blob.roots_of(scene)),
+            mesh_bounds: blob.meshes().iter().map(bounds).collect(),
+        };
+        graph.summarize(meshes)
+    }
+
+    pub(crate) fn of_model(model: &Model, meshes: &[MeshSummary]) -> Self {
+        let node = |node: &crate::Node| GraphNode {
+            parent: node.parent.map(|parent| parent as usize),
+            parent_from_node: node.transform.affine(),
+            mesh: node.mesh.map(|mesh| mesh as usize),
+            first_joint: node.skin.and_then(|skin| model.skins[skin as usize].joints.first()),
+        };
+        let bounds = |mesh: &crate::Mesh| {
+            let corners = bounding_box(mesh.points());
+            let center = corners[0].midpoint(corners[1]);
+            MeshBounds {
+                corners,
+                center,
+                radius: mesh.points().map(|it| it.distance(center)).fold(0.0, f64::max),
+            }
+        };
+        let graph = SceneGraph {
+            nodes: model.nodes.iter().map(node).collect(),
+            roots: model.scenes.first().map(|scene| &scene.roots[..]),
+            mesh_bounds: model.meshes.iter().map(bounds).collect(),
+        };
+        graph.summarize(meshes)
+    }
+}
+
+impl SceneGraph<'_> {
+    /// Each mesh that the runtime would draw, with its transform. If the scene has none, that is every mesh once.
+    fn instances(&self) -> Vec<(usize, DAffine3)> {
+        let mut is_shown = vec![self.roots.is_none(); self.nodes.len()];
+        self.roots.into_iter().flatten().for_each(|&root| is_shown[root as usize] = true);
+        let mut scene_from_nodes: Vec<DAffine3> = Vec::with_capacity(self.nodes.len());
+        for (index, &GraphNode { parent, parent_from_node, .. }) in self.nodes.iter().enumerate() {
+            is_shown[index] = is_shown[parent.unwrap_or(index)];
+            scene_from_nodes
+                .push(parent.map_or(parent_from_node, |at| scene_from_nodes[at] * parent_from_node));
+        }
+        let instance = |(index, node): (usize, &GraphNode)| {
+            let scene_from_mesh = node.first_joint.map_or(scene_from_nodes[index], |joint| {
+                scene_from_nodes[joint.node as usize] * Transform::Columns(joint.joint_from_mesh).affine()
+            });
+            Some((node.mesh.filter(|_| is_shown[index])?, scene_from_mesh))
+        };
+        let instances: Vec<_> = self.nodes.iter().enumerate().filter_map(instance).collect();
+        match instances.is_empty() {
+            true => (0..self.mesh_bounds.len()).map(|mesh| (mesh, DAffine3::IDENTITY)).collect(),
+            false => instances,
+        }
+    }
+
+    /// The longest side of the box around `instances`, and the diameter of the sphere that the runtime gives them.
+    fn size_and_diameter(&self, instances: &[(usize, DAffine3)]) -> (f64, f64) {
+        let [min, max] = bounding_box(instances.iter().flat_map(|(mesh, transform)| {
+            let [min, max] = self.mesh_bounds[*mesh].corners;
+            let (center, half) =
+                (transform.transform_point3(min.midpoint(max)), transform.matrix3.abs() * (max - min) / 2.0);
+            [center - half, center + half]
+        }));
+        let reach = |(mesh, transform): &(usize, DAffine3)| {
+            let MeshBounds { center, radius, .. } = self.mesh_bounds[*mesh];
+            transform.transform_point3(center).distance(min.midpoint(max))
+                + radius * largest_scale(transform.matrix3)
+        };
+        let radius = instances.iter().map(reach).fold(0.0, f64::max);
+        ((max - min).max_element().max(0.0), (2.0 * radius).min(min.distance(max)))
+    }
+
+    fn summarize(&self, meshes: &[MeshSummary]) -> ModelSummary {
+        let instances = self.instances();
+        let (size, diameter) = self.size_and_diameter(&instances);
+        // For each mesh, its number of instances and their largest scale.
+        let mut uses = vec![(0, 0.0); meshes.len()];
+        for (mesh, transform) in &instances {
+            uses[*mesh] = (uses[*mesh].0 + 1, largest_scale(transform.matrix3).max(uses[*mesh].1));
+        }
+        let used = || meshes.iter().zip(&uses).filter(|(_, (count, _))| *count > 0);
+        let level = |number: usize| {
+            let (mut total, mut error, mut switch_error) = (ModelLevelSummary::default(), 0.0_f64, 0.0_f64);
+            for (mesh, &(count, scale)) in used() {
+                let level = &mesh.levels[number.min(mesh.levels.len() - 1)];
+                total.triangles = total.triangles.saturating_add(level.triangles.saturating_mul(count));
+                total.vertices = total.vertices.saturating_add(level.vertices.saturating_mul(count));
+                error = error.max(f64::from(level.error) * scale);
+                switch_error = switch_error.max(f64::from(level.switch_error) * scale);
+            }
+            ModelLevelSummary {
+                error: narrow(error),
+                relative_error: if size > 0.0 { narrow(error / size) } else { 0.0 },
+                switch_error: narrow(switch_error),
+                switch_pixels: (number > 0 && switch_error > 0.0).then(|| narrow(diameter / switch_error)),
+                ..total
+            }
+        };
+        ModelSummary {
+            instances: instances.len() as u64,
+            size: narrow(size),
+            diameter: narrow(diameter),
+            levels: (0..used().map(|(mesh, _)| mesh.levels.len()).max().unwrap_or(0)).map(level).collect(),
+        }
+    }
+}
+
+/// Gershgorin's bound on the largest stretch, as in the runtime. It is exact without shear.
+fn largest_scale(matrix: DMat3) -> f64 {
+    let gram = matrix.transpose() * matrix;
+    (gram.x_axis.abs() + gram.y_axis.abs() + gram.z_axis.abs()).max_element().sqrt()
+}
+
+/// JSON has no infinity.
+fn narrow(value: f64) -> f32 {
+    (value as f32).min(f32::MAX)
+}

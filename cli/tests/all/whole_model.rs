@@ -1,0 +1,74 @@
+//! The totals of the whole model: in the table, the JSON and the budget.
+
+use serde_json::{Value, json};
+use wsg_geometry::shapes;
+use wsg_testdata::{Gltf, rock};
+
+use crate::support::*;
+
+/// A rock of 512 triangles twice, once ten times as large, a cube, and a rock that is in no scene.
+fn yard() -> Scratch {
+    let (scratch, mut gltf) = (Scratch::new(), Gltf::of(&rock(3)));
+    let child = gltf.push("nodes", json!({ "mesh": 0, "scale": [2, 2, 2] }));
+    gltf.root(json!({ "children": [child], "scale": [5, 5, 5], "translation": [0, 100, 0] }));
+    let cube = gltf.mesh("crate", &[(&shapes::cube(1.0), None)]);
+    gltf.root(json!({ "mesh": cube, "translation": [0, -5, 0] }));
+    let spare = gltf.mesh("spare", &[(&rock(2), None)]);
+    gltf.push("nodes", json!({ "mesh": spare, "scale": [1000, 1000, 1000] }));
+    scratch.write("yard.glb", gltf.glb());
+    scratch.write("wsg.toml", "levels = 3\n[[override]]\nmesh = \"crate\"\nlevels = 1");
+    scratch
+}
+
+#[test]
+fn totals_count_instances_and_measure_in_the_scenes_units() {
+    let scratch = yard();
+    let number = |value: &Value| value.as_f64().unwrap();
+    for output in ["yard.wsg", "yard.lod.glb"] {
+        let json = scratch.run(&format!("yard.glb -o {output} --json")).exits(0).json();
+        let (model, rock) = (&json["files"][0]["model"], &json["files"][0]["meshes"][0]["levels"][2]);
+        let (level, size) = (&model["levels"][2], number(&model["size"]));
+        assert_eq!((&model["instances"], &model["levels"][0]["triangles"]), (&json!(3), &json!(1036)));
+        assert!((110.0..120.0).contains(&size) && (size..size * 1.2).contains(&number(&model["diameter"])));
+        assert_eq!(number(&level["triangles"]), 2.0 * number(&rock["triangles"]) + 12.0);
+        assert_eq!(model["levels"][0]["switch_pixels"], Value::Null);
+        for (key, expected) in [
+            ("error", 10.0 * number(&rock["error"])),
+            ("relative_error", 10.0 * number(&rock["error"]) / size),
+            ("switch_pixels", number(&model["diameter"]) / (10.0 * number(&rock["switch_error"]))),
+        ] {
+            assert!((number(&level[key]) / expected - 1.0).abs() < 1e-4, "{key}: {level}");
+        }
+    }
+}
+
+#[test]
+fn the_models_budget_counts_instances() {
+    let scratch = yard();
+    scratch.run("yard.glb --budget-model-triangles 1036 --budget-triangles 512").exits(0);
+    let excess = "the whole model, level 0: 1036 triangles, over the budget of 1035";
+    for command in ["yard.glb", "yard.glb -o out.glb", "check yard.glb --golden g --update"] {
+        scratch.run(&format!("{command} --budget-model-triangles 1035")).exits(3).prints(excess);
+    }
+    scratch.write("wsg.toml", "budget.model-triangles = 1035");
+    scratch.run("yard.glb").exits(3).prints(excess);
+    scratch.write("wsg.toml", "[[override]]\nmesh = \"crate\"\nbudget.model-triangles = 1");
+    scratch.run("yard.glb").exits(1).complains("apply to whole files");
+}
+
+#[test]
+fn many_meshes_give_a_short_table_and_one_note_unless_all_is_asked_for() {
+    let (scratch, mut gltf) = (Scratch::new(), Gltf::default());
+    for index in 0..30 {
+        let mesh = gltf.mesh(&format!("rock{index}"), &[(&rock(2), None)]);
+        gltf.root(json!({ "mesh": mesh, "translation": [5 * index, 0, 0] }));
+    }
+    scratch.write("a.glb", gltf.glb());
+    let command = "a.glb --levels 3 --max-error 0.000001";
+    let brief = scratch.run(command).exits(0).prints("and 22 more").complains("(and 29 more like it)");
+    let first_row: Vec<_> = brief.out.lines().nth(1).unwrap().split_whitespace().take(4).collect();
+    assert_eq!(first_row, ["whole", "model", "0", "3840"]);
+    assert!(brief.out.lines().count() < 20 && brief.err.lines().count() == 1, "{brief:#?}");
+    assert_eq!(scratch.run(&format!("{command} --full")).exits(0).prints("rock29").err.lines().count(), 30);
+    scratch.run("inspect a.wsg --full").exits(0).prints("whole model").prints("rock29");
+}
