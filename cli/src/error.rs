@@ -124,6 +124,10 @@ macro_rules! fail {
 }
 pub(crate) use fail;
 
+pub(crate) fn damaged_image(cause: impl Display) -> Fault {
+    Fault::invalid(format_args!("the image is damaged: {cause}"))
+}
+
 /// How messages refer to a record: `mesh "hull"`, or `mesh 3` if it has no name.
 pub(crate) fn label(kind: &str, index: usize, name: &str) -> String {
     if name.is_empty() { format!("{kind} {index}") } else { format!("{kind} \"{name}\"") }

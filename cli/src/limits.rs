@@ -14,6 +14,8 @@ pub(crate) const MAX_IMAGE_SIDE: u32 = wsg_formats::MAX_TEXTURE_SIZE;
 
 const BASE_ALLOWANCE: u64 = 64 << 20;
 const MAX_EXPANSION: u64 = 1024;
+const BASE_IMPLIED_ELEMENTS: u64 = 1 << 20;
+const IMPLIED_ELEMENTS_PER_BYTE: u64 = 4;
 
 pub(crate) fn check_count(what: &str, count: usize, limit: usize) -> Fallible<()> {
     if count > limit {
@@ -23,28 +25,38 @@ pub(crate) fn check_count(what: &str, count: usize, limit: usize) -> Fallible<()
 }
 
 /// The memory that a model's geometry may unpack to. Compression, sparse accessors and shared accessors
-/// all let a small file claim a great deal, so each allocation is charged here before it is made.
+/// all let a small file claim a great deal, so its claims are charged here before anything is built.
 pub(crate) struct Allowance {
-    limit: u64,
+    input_bytes: u64,
     used: AtomicU64,
 }
 
 impl Allowance {
-    pub fn for_input(bytes: u64) -> Self {
-        Self { limit: BASE_ALLOWANCE + bytes.saturating_mul(MAX_EXPANSION), used: AtomicU64::new(0) }
+    pub fn for_input(input_bytes: u64) -> Self {
+        Self { input_bytes, used: AtomicU64::new(0) }
+    }
+
+    fn limit(&self) -> u64 {
+        BASE_ALLOWANCE + self.input_bytes.saturating_mul(MAX_EXPANSION)
+    }
+
+    /// The longest accessor that may have no data. A real one accompanies vertices or keys that have some.
+    pub fn max_implied_elements(&self) -> usize {
+        (BASE_IMPLIED_ELEMENTS + self.input_bytes * IMPLIED_ELEMENTS_PER_BYTE).min(MAX_ELEMENTS as u64)
+            as usize
     }
 
     pub fn remaining(&self) -> u64 {
-        self.limit.saturating_sub(self.used.load(Ordering::Relaxed))
+        self.limit().saturating_sub(self.used.load(Ordering::Relaxed))
     }
 
-    pub fn charge(&self, count: usize, size: usize) -> Fallible<()> {
-        let bytes = (count as u64).saturating_mul(size as u64).min(self.limit + 1);
-        if self.used.fetch_add(bytes, Ordering::Relaxed) + bytes > self.limit {
+    pub fn charge(&self, bytes: u64) -> Fallible<()> {
+        let bytes = bytes.min(self.limit() + 1);
+        if self.used.fetch_add(bytes, Ordering::Relaxed) + bytes > self.limit() {
             fail!(
                 Limit,
-                "{count} elements would unpack the model to more than {} MiB, the limit for a file of its size",
-                self.limit >> 20
+                "the model would unpack to more than {} MiB, the limit for a file of its size",
+                self.limit() >> 20
             );
         }
         Ok(())

@@ -40,17 +40,32 @@ pub(crate) fn merge_equal_vertices(geometry: &Geometry) -> Geometry {
     geometry.gather(&kept, geometry.indices.iter().map(|&index| numbers[index as usize]).collect())
 }
 
-fn channels(geometry: &Geometry) -> Vec<&[u8]> {
+/// The bytes of each attribute that is present, morph offsets too.
+pub(crate) fn channels(geometry: &Geometry) -> Vec<&[u8]> {
     fn bytes<T: bytemuck::Pod>(values: &Option<Vec<T>>) -> Option<&[u8]> {
         values.as_deref().map(bytemuck::cast_slice)
     }
-    let Geometry { positions, normals, tangents, uv0, uv1, colors, influences, morphs, .. } = geometry;
+    let Geometry {
+        positions,
+        normals,
+        tangents,
+        uv0,
+        uv1,
+        colors,
+        influences,
+        labels,
+        morphs,
+        extra_sets,
+        ..
+    } = geometry;
     let offsets = morphs.iter().flat_map(|morph| {
         [Some(bytemuck::cast_slice(&morph.positions)), bytes(&morph.normals), bytes(&morph.tangents)]
     });
     let positions = Some(bytemuck::cast_slice(positions));
     [positions, bytes(normals), bytes(tangents), bytes(uv0), bytes(uv1), bytes(colors), bytes(influences)]
         .into_iter()
+        .chain(extra_sets.iter().map(|set| Some(bytemuck::cast_slice(set))))
+        .chain([bytes(labels)])
         .chain(offsets)
         .flatten()
         .collect()

@@ -31,7 +31,7 @@ pub use geometry::limits::MAX_TRIANGLES;
 pub use geometry::pose::Pose;
 pub use geometry::{Geometry, Morph};
 pub use normals::Shading;
-pub use pack::{Precision, pack_mesh};
+pub use pack::{Grid, Precision, Quantization, pack_mesh, pack_quantized};
 pub use wsg_formats::Influence;
 
 /// Rises whenever the same input and options can give other levels. Caches of baked output key on it.

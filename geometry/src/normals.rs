@@ -1,6 +1,6 @@
 //! Normals for geometry that has none.
 
-use glam::Vec3;
+use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 use wide::f32x4;
 
@@ -14,6 +14,8 @@ use crate::source::weld::weld_exactly;
 
 /// Around a position with more corners than this, faces are only compared with their mean.
 const MOST_CORNERS_TO_COMPARE: usize = 256;
+/// Keeps a morph's normal offsets finite on a face that has no area at rest.
+const MAX_AREA_GROWTH: f64 = 1e3;
 
 /// How derived normals treat edges.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -66,10 +68,29 @@ type Shaded = (u32, Vec3, u32);
 
 impl Geometry {
     /// Replaces its normals with derived ones. Vertices are split where an edge is hard; the triangles keep their order.
+    /// Flat normals follow the morph targets, as glTF asks.
     ///
     /// # Panics
     /// May panic on geometry that fails [`validate`](Self::validate).
-    pub fn with_derived_normals(mut self, shading: Shading) -> Self {
+    pub fn with_derived_normals(self, shading: Shading) -> Self {
+        if shading != Shading::Flat || self.morphs.is_empty() {
+            return self.with_rest_normals(shading);
+        }
+        // Faces that lie in one plane at rest may part under a morph, so none shares a vertex.
+        let corners = (0..self.indices.len() as u32).collect();
+        let mut flat = self.gather(&self.indices, corners).with_rest_normals(shading);
+        let normals = flat.normals.as_deref().unwrap_or_default();
+        flat.morphs.par_iter_mut().for_each(|morph| {
+            let faces = flat.positions.as_chunks().0.iter().zip(morph.positions.as_chunks().0);
+            let offsets = faces
+                .zip(normals.iter().step_by(3))
+                .map(|((rest, moves), &normal)| [flat_normal_offset(rest, moves, normal); 3]);
+            morph.normals = Some(offsets.collect::<Vec<_>>().into_flattened());
+        });
+        flat
+    }
+
+    fn with_rest_normals(mut self, shading: Shading) -> Self {
         let frame = Frame::new([&self]);
         let position = |vertex: usize| Vec3::from(self.positions[vertex]) * frame.scale;
         let facets = by_fours(self.triangle_count(), |faces| {
@@ -208,6 +229,21 @@ impl Geometry {
         let normals: Vec<Vec3> = corners.iter().map(|&corner| or_up(smoothed(corner))).collect();
         fan.iter_mut().zip(normals).for_each(|(entry, normal)| entry.1 = normal);
     }
+}
+
+/// What a morph target adds to a face's unit `normal` when it `moves` the corners that are at `rest`.
+///
+/// The sum is the moved face's area vector in units of the area at rest. Area vectors change nearly in
+/// proportion to the weight, so this is exact at a weight of 1 and close at others.
+fn flat_normal_offset(rest: &[[f32; 3]; 3], moves: &[[f32; 3]; 3], normal: [f32; 3]) -> [f32; 3] {
+    let [rest, moves] = [rest, moves].map(|corners| corners.map(|corner| Vec3::from(corner).as_dvec3()));
+    let area = |[a, b, c]: [DVec3; 3]| (b - a).cross(c - a);
+    let (before, after) = (area(rest), area([0, 1, 2].map(|corner| rest[corner] + moves[corner])));
+    if after == before {
+        return [0.0; 3];
+    }
+    let unit = before.length().max(after.length() / MAX_AREA_GROWTH).max(f64::MIN_POSITIVE);
+    ((after / unit).as_vec3() - Vec3::from(normal)).to_array()
 }
 
 /// Corners that agree in this share a vertex.

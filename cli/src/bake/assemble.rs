@@ -4,24 +4,30 @@ use std::collections::HashSet;
 
 use rayon::prelude::*;
 use wsg_formats::{BlobBuilder, Material, Node, PackedMesh};
-use wsg_geometry::{Chain, GeometryError, Level, Precision, pack_mesh};
+use wsg_geometry::{Chain, GeometryError, Level, Precision, Quantization, pack_mesh, pack_quantized};
 
-use super::{BakedModel, try_each};
+use super::{BakedModel, quantize, try_each};
 use crate::error::{Fallible, Locate, label};
 use crate::model::Track;
 use crate::settings::FileSettings;
 use crate::{Mesh, Model};
 
-pub(super) fn assemble(baked: BakedModel, settings: &FileSettings) -> Fallible<BlobBuilder> {
-    let BakedModel { mut model, chains, textures, .. } = baked;
+/// Returns the blob, and the model's notes with those of the packing.
+pub(super) fn assemble(baked: BakedModel, settings: &FileSettings) -> Fallible<(BlobBuilder, Vec<String>)> {
+    let BakedModel { mut model, chains, level_options, textures, .. } = baked;
+    let plans = quantize::plan(&mut model, &chains, &level_options, settings);
     let pack_one = |(index, (mesh, chain)): (usize, (&mut Mesh, Chain))| {
-        pack(mesh, chain.levels, settings.for_mesh(&mesh.name).precision())
-            .at(|| label("mesh", index, &mesh.name))
+        pack(mesh, chain.levels, plans[index]).at(|| label("mesh", index, &mesh.name))
     };
     let packed = try_each(model.meshes.par_iter_mut().zip(chains).enumerate().map(pack_one))?;
 
     let mut blob = BlobBuilder::new();
-    for (mesh, packed) in model.meshes.iter().zip(packed) {
+    for (index, (mesh, packed)) in model.meshes.iter().zip(packed).enumerate() {
+        let mut primitives = packed.levels.iter().flat_map(|level| &level.primitives);
+        if plans[index].is_some() && primitives.any(|primitive| !primitive.layout.is_quantized()) {
+            let text = "a primitive is not quantized, as 16 bits cannot hold the range of its UVs or colours";
+            model.notes.add_at(text, &label("mesh", index, &mesh.name));
+        }
         blob.add_mesh(&mesh.name, packed);
     }
     for (image, texture) in textures.encoded {
@@ -42,12 +48,19 @@ pub(super) fn assemble(baked: BakedModel, settings: &FileSettings) -> Fallible<B
         blob.add_scene(&scene.name, &scene.roots);
     }
     add_motion(&mut blob, &model);
-    Ok(blob)
+    Ok((blob, model.notes.lines()))
 }
 
-fn pack(mesh: &mut Mesh, mut levels: Vec<Level>, precision: Precision) -> Result<PackedMesh, GeometryError> {
+fn pack(
+    mesh: &mut Mesh,
+    mut levels: Vec<Level>,
+    quantization: Option<Quantization>,
+) -> Result<PackedMesh, GeometryError> {
     levels.insert(0, Level::new(std::mem::take(&mut mesh.primitives)));
-    let mut packed = pack_mesh(&levels, precision)?;
+    let mut packed = match quantization {
+        Some(quantization) => pack_quantized(&levels, quantization)?,
+        None => pack_mesh(&levels, Precision::Exact)?,
+    };
     for (index, level) in packed.levels.iter_mut().enumerate() {
         let materials = &mesh.source_of_level(index).materials;
         for primitive in &mut level.primitives {

@@ -22,6 +22,8 @@ pub struct Baked {
     pub warnings: Vec<String>,
     /// Each level that could not reach its triangle count, and why. These are not warnings.
     pub missed_targets: Vec<String>,
+    /// Decisions that lose nothing, such as levels merged by their names. These are not warnings.
+    pub notes: Vec<String>,
     /// The source, its buffers and images (missing ones too), and the `wsg.toml` that was followed.
     pub dependencies: Vec<PathBuf>,
     source: PathBuf,
@@ -68,13 +70,10 @@ impl Baked {
     pub(crate) fn new(model: Model, request: &Request) -> Result<Self, Error> {
         let Request { path, settings, .. } = *request;
         let mut baked = bake_model(model, request).in_file(path)?;
-        Ok(Self {
-            warnings: baked.model.warnings(),
-            missed_targets: std::mem::take(&mut baked.missed_targets),
-            dependencies: dependency_paths(path, &baked.model.dependencies, settings),
-            source: path.to_owned(),
-            blob: assemble(baked, settings).in_file(path)?,
-        })
+        let (warnings, missed_targets) = (baked.model.warnings(), std::mem::take(&mut baked.missed_targets));
+        let dependencies = dependency_paths(path, &baked.model.dependencies, settings);
+        let (blob, notes) = assemble(baked, settings).in_file(path)?;
+        Ok(Self { warnings, missed_targets, notes, dependencies, source: path.to_owned(), blob })
     }
 
     /// The blob's bytes.

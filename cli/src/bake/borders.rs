@@ -19,9 +19,9 @@ const SEVERAL: u32 = u32::MAX;
 type Points = Vec<[f32; 3]>;
 
 #[derive(Clone, Copy)]
-struct Instance {
-    scene: u32,
-    world_from_mesh: DAffine3,
+pub(super) struct Instance {
+    pub scene: u32,
+    pub world_from_mesh: DAffine3,
 }
 
 /// For each mesh, its border points that lie on another mesh's. Also a note for each mesh that was not checked.
@@ -52,7 +52,7 @@ pub(super) fn shared_points(model: &Model) -> Fallible<(Vec<Points>, Vec<String>
     Ok((find_shared(&borders, &instances), notes))
 }
 
-fn instances_by_mesh(model: &Model) -> Vec<Vec<Instance>> {
+pub(super) fn instances_by_mesh(model: &Model) -> Vec<Vec<Instance>> {
     let mut scenes = vec![None; model.nodes.len()];
     for (scene, roots) in (0..).zip(model.scenes.iter().map(|scene| &scene.roots)) {
         roots.iter().for_each(|&root| _ = scenes[root as usize].get_or_insert(scene));

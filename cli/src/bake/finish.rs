@@ -63,7 +63,7 @@ impl Finish {
             geometry = geometry.with_derived_normals(self.shading);
         }
         if let Some(slot) = normal_map {
-            geometry = tangents::with_tangents(&geometry, slot.uv_set);
+            geometry = tangents::with_tangents(&geometry, &slot);
         }
         order::for_cache(&mut geometry, self.is_generated);
         order::for_fetch(geometry)

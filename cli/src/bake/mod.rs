@@ -8,13 +8,14 @@ mod levels;
 mod order;
 mod poses;
 mod progress;
+mod quantize;
 mod tangents;
 mod textures;
 
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use wsg_geometry::Chain;
+use wsg_geometry::{Chain, LevelOptions};
 
 pub use blob::{Baked, bake, bake_bytes};
 pub(crate) use progress::Progress;
@@ -44,6 +45,8 @@ pub(crate) struct BakedModel {
     pub model: Model,
     /// For each mesh, levels 1 and up.
     pub chains: Vec<Chain>,
+    /// For each mesh, what its chain was made with.
+    pub level_options: Vec<LevelOptions>,
     /// Empty for a `.glb`, which keeps the source's images.
     pub textures: BakedTextures,
     pub missed_targets: Vec<String>,
@@ -67,7 +70,7 @@ pub(crate) fn bake_model(mut model: Model, request: &Request) -> Fallible<BakedM
     enforce_strict(&model.warnings(), request.options)?;
 
     finish::finish_levels(&mut model, &mut chains, request);
-    Ok(BakedModel { model, chains, textures, missed_targets })
+    Ok(BakedModel { model, chains, level_options, textures, missed_targets })
 }
 
 /// Runs every item as a task of its own. The failure that is reported is the first on any thread count.

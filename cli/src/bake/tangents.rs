@@ -2,6 +2,7 @@
 
 use bevy_mikktspace::TangentSpace;
 use glam::Vec3;
+use wsg_formats::TextureSlot;
 use wsg_geometry::Geometry;
 
 use crate::unique;
@@ -23,6 +24,8 @@ struct Corners<'a> {
     geometry: &'a Geometry,
     normals: &'a [[f32; 3]],
     uvs: &'a [[f32; 2]],
+    /// The rows of the normal map's rotation and scale. Its offset turns no tangent.
+    map_from_uv: [[f32; 2]; 2],
     tangents: Vec<[f32; 4]>,
 }
 
@@ -52,6 +55,7 @@ impl bevy_mikktspace::Geometry<PortableMath> for Corners<'_> {
     /// MikkTSpace's v points up.
     fn tex_coord(&self, face: usize, corner: usize) -> [f32; 2] {
         let [u, v] = self.uvs[self.vertex(face, corner)];
+        let [u, v] = self.map_from_uv.map(|[of_u, of_v]| of_u * u + of_v * v);
         [u, -v]
     }
 
@@ -64,12 +68,17 @@ pub(super) fn uv_set(geometry: &Geometry, set: u32) -> Option<&[[f32; 2]]> {
     if set == 0 { geometry.uv0.as_deref() } else { geometry.uv1.as_deref() }
 }
 
+/// Tangents along the axes of `normal_map` as it lies on the surface, after its texture transform.
 /// Vertices are split where their corners' tangents differ, as along a mirrored seam.
-pub(super) fn with_tangents(geometry: &Geometry, set: u32) -> Geometry {
-    let (Some(normals), Some(uvs)) = (geometry.normals.as_deref(), uv_set(geometry, set)) else {
+pub(super) fn with_tangents(geometry: &Geometry, normal_map: &TextureSlot) -> Geometry {
+    let (Some(normals), Some(uvs)) = (geometry.normals.as_deref(), uv_set(geometry, normal_map.uv_set))
+    else {
         return geometry.clone();
     };
-    let mut corners = Corners { geometry, normals, uvs, tangents: vec![[0.0; 4]; geometry.indices.len()] };
+    let ((sin, cos), [scale_u, scale_v]) = (libm::sincosf(normal_map.rotation), normal_map.scale);
+    let map_from_uv = [[cos * scale_u, sin * scale_v], [-sin * scale_u, cos * scale_v]];
+    let mut corners =
+        Corners { geometry, normals, uvs, map_from_uv, tangents: vec![[0.0; 4]; geometry.indices.len()] };
     // A corner that gets no tangent, because its UVs are degenerate, is given one below.
     _ = bevy_mikktspace::generate_tangents(&mut corners);
 

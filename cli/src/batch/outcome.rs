@@ -22,6 +22,8 @@ pub struct Outcome {
     pub warnings: Vec<String>,
     /// Each level that could not reach its triangle count, and why. These are not warnings.
     pub missed_targets: Vec<String>,
+    /// Decisions that lose nothing, such as levels merged by their names. These are not warnings.
+    pub notes: Vec<String>,
     /// How it differs from its golden.
     pub differences: Vec<String>,
     /// The budgets that it exceeds.
@@ -61,6 +63,7 @@ impl Outcome {
             summary: None,
             warnings: Vec::new(),
             missed_targets: Vec::new(),
+            notes: Vec::new(),
             differences: Vec::new(),
             over_budget: Vec::new(),
             dependencies: Vec::new(),

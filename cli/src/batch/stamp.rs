@@ -27,6 +27,7 @@ pub(super) struct Stamp {
     pub summary: Summary,
     pub warnings: Vec<String>,
     pub missed_targets: Vec<String>,
+    pub notes: Vec<String>,
 }
 
 /// Many models share a texture; it is read once.

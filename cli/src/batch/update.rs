@@ -64,6 +64,7 @@ impl<'a> Updater<'a> {
             summary: Some(stamp.summary),
             warnings: stamp.warnings,
             missed_targets: stamp.missed_targets,
+            notes: stamp.notes,
             ..Outcome::new(turn.task, Ok(status))
         })
     }
@@ -76,19 +77,20 @@ fn bake(turn: &Turn, digests: &Digests) -> Result<Stamp, Error> {
     disk::refuse_to_overwrite(output, &files)?;
     let (model, _reservation) = turn.import()?;
     let mut inputs = model.dependencies.clone();
-    let (digest, summary, warnings, missed_targets);
+    let (digest, summary, warnings, missed_targets, notes);
     if has_extension(output, "glb") {
         let chain = turn.pool.install(|| export::with_levels(model, &turn.request())).in_file(input)?;
         inputs = chain.dependencies;
         enforce_strict(&chain.warnings, turn.options).in_file(input)?;
         disk::refuse_to_overwrite(output, &dependency_paths(input, &inputs, &turn.settings))?;
         digest = disk::replace(output, |file| file.write_all(&chain.glb))?;
-        (summary, warnings, missed_targets) = (chain.summary, chain.warnings, chain.missed_targets);
+        (summary, warnings, missed_targets, notes) =
+            (chain.summary, chain.warnings, chain.missed_targets, chain.notes);
     } else {
         let baked = turn.bake(model)?;
         disk::refuse_to_overwrite(output, &baked.dependencies)?;
         (digest, summary) = disk::replace_blob(output, |file| baked.write_to(file), Summary::of)?;
-        (warnings, missed_targets) = (baked.warnings, baked.missed_targets);
+        (warnings, missed_targets, notes) = (baked.warnings, baked.missed_targets, baked.notes);
     }
     let settings = turn.settings.describe(summary.mesh_names());
     let stamp = Stamp {
@@ -100,6 +102,7 @@ fn bake(turn: &Turn, digests: &Digests) -> Result<Stamp, Error> {
         summary,
         warnings,
         missed_targets,
+        notes,
     };
     stamp.write(output)?;
     Ok(stamp)

@@ -3,13 +3,27 @@
 use std::collections::HashMap;
 use std::io::Cursor;
 
+use gltf::json::extensions::material::{EmissiveStrength, EmissiveStrengthFactor, Unlit};
+use gltf::json::extensions::texture::{
+    TextureTransform, TextureTransformOffset, TextureTransformRotation, TextureTransformScale,
+};
+use gltf::json::image::MimeType;
+use gltf::json::material::{
+    AlphaCutoff, EmissiveFactor, NormalTexture, OcclusionTexture, PbrBaseColorFactor, PbrMetallicRoughness,
+    StrengthFactor,
+};
+use gltf::json::texture::{Info, MagFilter, MinFilter, WrappingMode};
+use gltf::json::validation::Checked::Valid;
+use gltf::json::{self, Index, Root, extensions};
 use image::ImageFormat;
-use serde_json::{Value, json};
+use serde_json::{Map, Value};
 use wsg_formats::{AlphaMode, Filter, MipFilter, Sampler, TextureSlot, Wrap};
 
-use super::document::{Document, pruned};
+use super::binary::Binary;
+use super::name_of;
+use super::raw::untyped;
 use crate::error::{Fallible, Fault, Locate};
-use crate::{Material, Model, Pixels, texture};
+use crate::{Image, Material, Model, Pixels, texture};
 
 pub(super) fn png(pixels: &Pixels) -> Fallible<Vec<u8>> {
     let mut bytes = Cursor::new(Vec::new());
@@ -27,113 +41,168 @@ pub(super) fn png(pixels: &Pixels) -> Fallible<Vec<u8>> {
 }
 
 /// How many UV sets a material reads.
-pub(super) fn uv_sets(model: &Model, material: Option<u32>) -> usize {
+pub(super) fn uv_set_count(model: &Model, material: Option<u32>) -> usize {
     let slots = material.into_iter().flat_map(|index| model.materials[index as usize].record.slots());
     slots.filter(|slot| slot.texture.get().is_some()).map(|slot| slot.uv_set as usize + 1).max().unwrap_or(0)
 }
 
-pub(super) fn write_all(document: &mut Document, model: &Model) -> Fallible<()> {
-    for image in &model.images {
-        let (view, media_type) = match image::guess_format(&image.bytes) {
-            Ok(format @ (ImageFormat::Png | ImageFormat::Jpeg)) => {
-                (document.add_view(&image.bytes, None), format.to_mime_type())
-            }
-            _ => (
-                document
-                    .add_view(&png(&texture::decode(&image.bytes, image.size).at(|| &image.place)?)?, None),
-                "image/png",
-            ),
-        };
-        document.push(
-            "images",
-            pruned(json!({ "name": image.name, "bufferView": view, "mimeType": media_type })),
-        );
-    }
-    for sampler in &model.samplers {
-        document.push("samplers", sampler_json(sampler));
-    }
-    let mut textures = HashMap::new();
+pub(super) fn write_all(root: &mut Root, binary: &mut Binary, model: &Model) -> Fallible<()> {
+    root.images = model.images.iter().map(|image| write_image(binary, image)).collect::<Fallible<_>>()?;
+    root.samplers = model.samplers.iter().map(sampler_json).collect();
+    let mut writer = Writer { root, textures: HashMap::new() };
     for material in &model.materials {
-        let slots = material.record.slots().map(|slot| slot_json(document, slot, &mut textures));
-        let material = material_json(document, material, slots);
-        document.push("materials", material);
+        let material = writer.material(material)?;
+        writer.root.push(material);
     }
     Ok(())
 }
 
-fn material_json(document: &mut Document, Material { name, record }: &Material, slots: [Value; 5]) -> Value {
-    let [base_color, metallic_roughness, mut normal, mut occlusion, emissive] = slots;
-    normal.as_object_mut().map(|slot| slot.insert("scale".into(), record.normal_scale.into()));
-    occlusion.as_object_mut().map(|slot| slot.insert("strength".into(), record.occlusion_strength.into()));
-    let mut extensions = json!({});
-    let mut extend = |name: &str, value: Value| {
-        document.declare(name);
-        extensions[name] = value;
+/// glTF itself knows only PNG and JPEG, so any other image becomes a PNG.
+fn write_image(binary: &mut Binary, image: &Image) -> Fallible<json::Image> {
+    let (view, format) = match image::guess_format(&image.bytes) {
+        Ok(format @ (ImageFormat::Png | ImageFormat::Jpeg)) => (binary.add_view(&image.bytes), format),
+        _ => {
+            let pixels = texture::decode(&image.bytes, image.size).at(|| &image.context)?;
+            (binary.add_view(&png(&pixels)?), ImageFormat::Png)
+        }
     };
-    if record.emissive_strength != 1.0 {
-        extend("KHR_materials_emissive_strength", json!({ "emissiveStrength": record.emissive_strength }));
-    }
-    if record.flags & wsg_formats::Material::UNLIT != 0 {
-        extend("KHR_materials_unlit", json!({}));
-    }
-    pruned(json!({
-        "name": name,
-        "pbrMetallicRoughness": pruned(json!({
-            "baseColorFactor": record.base_color,
-            "baseColorTexture": base_color,
-            "metallicFactor": record.metallic,
-            "roughnessFactor": record.roughness,
-            "metallicRoughnessTexture": metallic_roughness,
-        })),
-        "normalTexture": normal,
-        "occlusionTexture": occlusion,
-        "emissiveTexture": emissive,
-        "emissiveFactor": record.emissive,
-        "alphaMode": match record.alpha_mode {
-            AlphaMode::Opaque => "OPAQUE",
-            AlphaMode::Mask => "MASK",
-            AlphaMode::Blend => "BLEND",
-        },
-        "alphaCutoff": (record.alpha_mode == AlphaMode::Mask).then_some(record.alpha_cutoff),
-        "doubleSided": record.flags & wsg_formats::Material::DOUBLE_SIDED != 0,
-        "extensions": extensions,
-    }))
-}
-
-fn slot_json(
-    document: &mut Document,
-    slot: &TextureSlot,
-    textures: &mut HashMap<(usize, Option<usize>), usize>,
-) -> Value {
-    let Some(image) = slot.texture.get() else { return Value::Null };
-    let sampler = slot.sampler.get();
-    let add_texture = || document.push("textures", pruned(json!({ "source": image, "sampler": sampler })));
-    let mut value = json!({ "index": textures.entry((image, sampler)).or_insert_with(add_texture), "texCoord": slot.uv_set });
-    if (slot.offset, slot.rotation, slot.scale) != ([0.0; 2], 0.0, [1.0; 2]) {
-        document.declare("KHR_texture_transform");
-        value["extensions"]["KHR_texture_transform"] =
-            json!({ "offset": slot.offset, "rotation": slot.rotation, "scale": slot.scale });
-    }
-    value
-}
-
-/// The numbers are OpenGL's.
-fn sampler_json(sampler: &Sampler) -> Value {
-    let linear = |filter: Filter| u32::from(filter == Filter::Linear);
-    let wrap = |wrap: Wrap| match wrap {
-        Wrap::Repeat => 10497,
-        Wrap::Mirror => 33648,
-        Wrap::Clamp => 33071,
-    };
-    let nearest_min_filter = match sampler.mip_filter {
-        MipFilter::Off => 9728,
-        MipFilter::Nearest => 9984,
-        MipFilter::Linear => 9986,
-    };
-    json!({
-        "magFilter": 9728 + linear(sampler.mag_filter),
-        "minFilter": nearest_min_filter + linear(sampler.min_filter),
-        "wrapS": wrap(sampler.wrap_u),
-        "wrapT": wrap(sampler.wrap_v),
+    Ok(json::Image {
+        name: name_of(&image.name),
+        buffer_view: Some(view),
+        mime_type: Some(MimeType(format.to_mime_type().to_owned())),
+        uri: None,
+        extensions: None,
+        extras: None,
     })
+}
+
+struct Writer<'a> {
+    root: &'a mut Root,
+    /// By image and sampler.
+    textures: HashMap<(usize, Option<usize>), Index<json::Texture>>,
+}
+
+impl Writer<'_> {
+    fn declare(&mut self, extension: &str) {
+        if !self.root.extensions_used.iter().any(|name| name == extension) {
+            self.root.extensions_used.push(extension.to_owned());
+        }
+    }
+
+    fn material(&mut self, Material { name, record }: &Material) -> Fallible<json::Material> {
+        let [base_color_texture, metallic_roughness_texture, normal, occlusion, emissive_texture] =
+            record.slots().map(|slot| self.texture_info(slot));
+        let normal_texture = |info: Info| -> Fallible<_> {
+            let extensions = as_others(&info)?.map(|others| extensions::material::NormalTexture { others });
+            let Info { index, tex_coord, .. } = info;
+            Ok(NormalTexture { index, tex_coord, scale: record.normal_scale, extensions, extras: None })
+        };
+        let occlusion_texture = |info: Info| -> Fallible<_> {
+            let extensions =
+                as_others(&info)?.map(|others| extensions::material::OcclusionTexture { others });
+            let (Info { index, tex_coord, .. }, strength) = (info, StrengthFactor(record.occlusion_strength));
+            Ok(OcclusionTexture { index, tex_coord, strength, extensions, extras: None })
+        };
+        Ok(json::Material {
+            name: name_of(name),
+            pbr_metallic_roughness: PbrMetallicRoughness {
+                base_color_factor: PbrBaseColorFactor(record.base_color),
+                base_color_texture,
+                metallic_factor: StrengthFactor(record.metallic),
+                roughness_factor: StrengthFactor(record.roughness),
+                metallic_roughness_texture,
+                ..PbrMetallicRoughness::default()
+            },
+            normal_texture: normal.map(normal_texture).transpose()?,
+            occlusion_texture: occlusion.map(occlusion_texture).transpose()?,
+            emissive_texture,
+            emissive_factor: EmissiveFactor(record.emissive),
+            alpha_mode: Valid(match record.alpha_mode {
+                AlphaMode::Opaque => json::material::AlphaMode::Opaque,
+                AlphaMode::Mask => json::material::AlphaMode::Mask,
+                AlphaMode::Blend => json::material::AlphaMode::Blend,
+            }),
+            alpha_cutoff: (record.alpha_mode == AlphaMode::Mask).then_some(AlphaCutoff(record.alpha_cutoff)),
+            double_sided: record.flags & wsg_formats::Material::DOUBLE_SIDED != 0,
+            extensions: self.material_extensions(record),
+            extras: None,
+        })
+    }
+
+    fn material_extensions(
+        &mut self,
+        record: &wsg_formats::Material,
+    ) -> Option<extensions::material::Material> {
+        let mut extensions: Option<extensions::material::Material> = None;
+        if record.emissive_strength != 1.0 {
+            self.declare("KHR_materials_emissive_strength");
+            extensions.get_or_insert_default().emissive_strength = Some(EmissiveStrength {
+                emissive_strength: EmissiveStrengthFactor(record.emissive_strength),
+            });
+        }
+        if record.flags & wsg_formats::Material::UNLIT != 0 {
+            self.declare("KHR_materials_unlit");
+            extensions.get_or_insert_default().unlit = Some(Unlit {});
+        }
+        extensions
+    }
+
+    fn texture_info(&mut self, slot: &TextureSlot) -> Option<Info> {
+        let (image, sampler) = (slot.texture.get()?, slot.sampler.get());
+        let index = *self.textures.entry((image, sampler)).or_insert_with(|| {
+            self.root.push(json::Texture {
+                source: Index::new(image as u32),
+                sampler: sampler.map(|sampler| Index::new(sampler as u32)),
+                name: None,
+                extensions: None,
+                extras: None,
+            })
+        });
+        let is_transformed = (slot.offset, slot.rotation, slot.scale) != ([0.0; 2], 0.0, [1.0; 2]);
+        let extensions = is_transformed.then(|| {
+            self.declare("KHR_texture_transform");
+            let transform = TextureTransform {
+                offset: TextureTransformOffset(slot.offset),
+                rotation: TextureTransformRotation(slot.rotation),
+                scale: TextureTransformScale(slot.scale),
+                // The crate would write none as `null`, which glTF forbids.
+                tex_coord: Some(slot.uv_set),
+                extras: None,
+            };
+            extensions::texture::Info { texture_transform: Some(transform), others: Map::new() }
+        });
+        Some(Info { index, tex_coord: slot.uv_set, extensions, extras: None })
+    }
+}
+
+/// A texture's extensions for the two slots in which the crate has no field for a transform.
+fn as_others(info: &Info) -> Fallible<Option<Map<String, Value>>> {
+    Ok(untyped(&info.extensions)?.as_object().cloned())
+}
+
+fn sampler_json(sampler: &Sampler) -> json::texture::Sampler {
+    let wrap = |wrap: Wrap| match wrap {
+        Wrap::Repeat => WrappingMode::Repeat,
+        Wrap::Mirror => WrappingMode::MirroredRepeat,
+        Wrap::Clamp => WrappingMode::ClampToEdge,
+    };
+    let mag_filter = match sampler.mag_filter {
+        Filter::Nearest => MagFilter::Nearest,
+        Filter::Linear => MagFilter::Linear,
+    };
+    let min_filter = match (sampler.min_filter, sampler.mip_filter) {
+        (Filter::Nearest, MipFilter::Off) => MinFilter::Nearest,
+        (Filter::Linear, MipFilter::Off) => MinFilter::Linear,
+        (Filter::Nearest, MipFilter::Nearest) => MinFilter::NearestMipmapNearest,
+        (Filter::Linear, MipFilter::Nearest) => MinFilter::LinearMipmapNearest,
+        (Filter::Nearest, MipFilter::Linear) => MinFilter::NearestMipmapLinear,
+        (Filter::Linear, MipFilter::Linear) => MinFilter::LinearMipmapLinear,
+    };
+    json::texture::Sampler {
+        mag_filter: Some(Valid(mag_filter)),
+        min_filter: Some(Valid(min_filter)),
+        wrap_s: Valid(wrap(sampler.wrap_u)),
+        wrap_t: Valid(wrap(sampler.wrap_v)),
+        ..json::texture::Sampler::default()
+    }
 }

@@ -1,12 +1,16 @@
 //! glTF output: one level of a blob, or a source again with its whole chain.
 
+mod binary;
 mod chain;
+mod channels;
 mod document;
 mod from_blob;
+mod level_meshes;
 mod link;
 mod material;
 mod motion;
 mod primitive;
+mod raw;
 mod scene;
 mod source;
 
@@ -29,4 +33,13 @@ pub fn export(blob: &Path, level: usize, output: &Path) -> Result<(), Error> {
     opened.verify().in_file(blob)?;
     let glb = from_blob::model_at(&opened, level).and_then(|model| scene::document_of(&model)?.into_glb());
     disk::write_file(output, &glb.in_file(blob)?)
+}
+
+/// glTF leaves out what is empty.
+fn non_empty<T>(items: Vec<T>) -> Option<Vec<T>> {
+    (!items.is_empty()).then_some(items)
+}
+
+fn name_of(name: &str) -> Option<String> {
+    (!name.is_empty()).then(|| name.to_owned())
 }

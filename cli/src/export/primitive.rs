@@ -1,79 +1,137 @@
 //! Geometry as a glTF primitive.
 
-use serde_json::{Value, json};
+use std::collections::BTreeMap;
+
+use gltf::json::Index;
+use gltf::json::buffer::Target;
+use gltf::json::mesh::{Mode, MorphTarget, Primitive, Semantic};
+use gltf::json::validation::Checked::Valid;
+use serde_json::Value;
 use wsg_geometry::{Geometry, Influence, Morph};
 
-use super::document::{Document, INDEX_TARGET, UNSIGNED_INT, UNSIGNED_SHORT, VERTEX_TARGET, pruned};
-use crate::model::strongest_influences;
+use super::binary::Binary;
+use super::raw::field;
+use super::{material, non_empty};
+use crate::Model;
+use crate::model::{ExtraAttributes, ExtraSet, strongest_influences};
 
-/// Its material reads `uv_sets` sets, and its mesh has `target_count` morph targets. glTF wants all of them
-/// there, so missing ones are written as zeros.
+const VERTICES: Option<Target> = Some(Target::ArrayBuffer);
+const INDICES: Option<Target> = Some(Target::ElementArrayBuffer);
+
+/// glTF wants every UV set that the material reads, and all `target_count` morph targets of the mesh,
+/// so missing ones are written as zeros.
 pub(super) fn write(
-    document: &mut Document,
+    binary: &mut Binary,
+    model: &Model,
     geometry: &Geometry,
-    uv_sets: usize,
+    material: Option<u32>,
     target_count: usize,
-) -> Value {
-    let target = Some(VERTEX_TARGET);
-    let mut attributes = json!({ "POSITION": document.add_bounded_floats(&geometry.positions, target) });
+) -> Primitive {
+    let vertex_count = geometry.positions.len();
+    let mut attributes = BTreeMap::new();
+    let mut add = |semantic, accessor| _ = attributes.insert(Valid(semantic), accessor);
+    add(Semantic::Positions, binary.add_bounded(&geometry.positions, VERTICES));
     if let Some(normals) = &geometry.normals {
-        attributes["NORMAL"] = document.add_floats(normals, target).into();
+        add(Semantic::Normals, binary.add(normals, VERTICES));
     }
     if let Some(tangents) = &geometry.tangents {
-        attributes["TANGENT"] = document.add_floats(tangents, target).into();
+        add(Semantic::Tangents, binary.add(tangents, VERTICES));
     }
     let sets = [&geometry.uv0, &geometry.uv1];
-    for (set, uvs) in sets
-        .iter()
-        .enumerate()
-        .take(uv_sets.max(sets.iter().rposition(|uvs| uvs.is_some()).map_or(0, |last| last + 1)))
-    {
-        attributes[format!("TEXCOORD_{set}")] = match uvs {
-            Some(uvs) => document.add_floats(uvs, target).into(),
-            None => document.add_floats(&vec![[0.0; 2]; geometry.positions.len()], target).into(),
+    let own_count = sets.iter().rposition(|uvs| uvs.is_some()).map_or(0, |last| last + 1);
+    for (set, uvs) in (0..).zip(sets).take(own_count.max(material::uv_set_count(model, material))) {
+        let accessor = match uvs {
+            Some(uvs) => binary.add(uvs, VERTICES),
+            None => binary.add(&vec![[0.0_f32; 2]; vertex_count], VERTICES),
         };
+        add(Semantic::TexCoords(set), accessor);
     }
     if let Some(colors) = &geometry.colors {
-        let in_range: Vec<_> =
-            colors.iter().map(|color| color.map(|channel| channel.clamp(0.0, 1.0))).collect();
-        attributes["COLOR_0"] = document.add_floats(&in_range, target).into();
+        add(Semantic::Colors(0), binary.add(&clamped(colors), VERTICES));
     }
     if let Some(influences) = &geometry.influences {
-        let mut slots = Vec::new();
-        let tidied = |influence: &Influence| {
-            slots.splice(.., influence.joints.into_iter().zip(influence.weights));
-            let influence = strongest_influences(&mut slots).unwrap_or(*influence);
-            (influence.joints, influence.weights)
-        };
-        let (joints, weights): (Vec<_>, Vec<_>) = influences.iter().map(tidied).unzip();
-        attributes["JOINTS_0"] = document.add_accessor(&joints, UNSIGNED_SHORT, target).into();
-        attributes["WEIGHTS_0"] = document.add_floats(&weights, target).into();
+        let (joints, weights) = tidied(influences);
+        add(Semantic::Joints(0), binary.add(&joints, VERTICES));
+        add(Semantic::Weights(0), binary.add(&weights, VERTICES));
     }
-    let targets: Vec<_> = (0..target_count)
-        .map(|at| match geometry.morphs.get(at) {
-            Some(morph) => write_morph(document, morph, geometry),
-            None => write_morph(document, &Morph::new(vec![[0.0; 3]; geometry.positions.len()]), geometry),
-        })
-        .collect();
-    let indices = match geometry.positions.len() <= usize::from(u16::MAX) {
-        true => {
-            let narrow: Vec<_> = geometry.indices.iter().map(|&index| [index as u16]).collect();
-            document.add_accessor(&narrow, UNSIGNED_SHORT, Some(INDEX_TARGET))
-        }
-        false => document.add_accessor(geometry.indices.as_chunks::<1>().0, UNSIGNED_INT, Some(INDEX_TARGET)),
+    let target = |index: usize| match geometry.morphs.get(index) {
+        Some(morph) => write_morph(binary, morph, geometry),
+        None => write_morph(binary, &Morph::new(vec![[0.0; 3]; vertex_count]), geometry),
     };
-    pruned(json!({ "attributes": attributes, "indices": indices, "targets": targets }))
+    let targets = non_empty((0..target_count).map(target).collect());
+    let indices = match vertex_count <= usize::from(u16::MAX) {
+        true => {
+            binary.add(&geometry.indices.iter().map(|&index| [index as u16]).collect::<Vec<_>>(), INDICES)
+        }
+        false => binary.add(geometry.indices.as_chunks::<1>().0, INDICES),
+    };
+    Primitive {
+        attributes,
+        indices: Some(indices),
+        material: material.map(Index::new),
+        mode: Valid(Mode::Triangles),
+        targets,
+        extensions: None,
+        extras: None,
+    }
 }
 
-fn write_morph(document: &mut Document, morph: &Morph, base: &Geometry) -> Value {
-    let target = Some(VERTEX_TARGET);
-    let positions = document.add_bounded_floats(&morph.positions, target);
-    let normals =
-        base.normals.as_ref().and(morph.normals.as_ref()).map(|offsets| document.add_floats(offsets, target));
-    let tangents = base
-        .tangents
-        .as_ref()
-        .and(morph.tangents.as_ref())
-        .map(|offsets| document.add_floats(offsets, target));
-    pruned(json!({ "POSITION": positions, "NORMAL": normals, "TANGENT": tangents }))
+/// Adds the attributes that `geometry` carries in its extra sets and labels. They can have any name and can be
+/// morphed, for which the typed primitive has no room.
+pub(super) fn write_extra(
+    binary: &mut Binary,
+    geometry: &Geometry,
+    extra: &ExtraAttributes,
+    primitive: &mut Value,
+) {
+    for (set, values) in extra.sets.iter().zip(&geometry.extra_sets) {
+        let (semantic, accessor) = match *set {
+            ExtraSet::Uvs(number) => {
+                let uvs: Vec<_> = values.iter().map(|&[u, v, ..]| [u, v]).collect();
+                (Semantic::TexCoords(number), binary.add(&uvs, VERTICES))
+            }
+            ExtraSet::Colors(number) => (Semantic::Colors(number), binary.add(&clamped(values), VERTICES)),
+        };
+        primitive["attributes"][semantic.to_string()] = accessor.value().into();
+    }
+    let Some(labels) = &geometry.labels else { return };
+    for column in &extra.columns {
+        let accessor = binary.add_stored(labels.iter().map(|&label| column.element(label)), column.format);
+        let attributes = match column.target {
+            Some(target) => &mut primitive["targets"][target],
+            None => &mut primitive["attributes"],
+        };
+        *field(attributes, &column.name) = accessor.value().into();
+    }
+}
+
+fn clamped(colors: &[[f32; 4]]) -> Vec<[f32; 4]> {
+    colors.iter().map(|color| color.map(|channel| channel.clamp(0.0, 1.0))).collect()
+}
+
+/// Joints and weights as the validator wants them: no joint twice, and sums of exactly 1.
+fn tidied(influences: &[Influence]) -> (Vec<[u16; 4]>, Vec<[f32; 4]>) {
+    let mut slots = Vec::new();
+    let tidy = |influence: &Influence| {
+        slots.splice(.., influence.joints.into_iter().zip(influence.weights));
+        let influence = strongest_influences(&mut slots).unwrap_or(*influence);
+        (influence.joints, influence.weights)
+    };
+    influences.iter().map(tidy).unzip()
+}
+
+fn write_morph(binary: &mut Binary, morph: &Morph, base: &Geometry) -> MorphTarget {
+    MorphTarget {
+        positions: Some(binary.add_bounded(&morph.positions, VERTICES)),
+        normals: base
+            .normals
+            .as_ref()
+            .and(morph.normals.as_ref())
+            .map(|offsets| binary.add(offsets, VERTICES)),
+        tangents: base
+            .tangents
+            .as_ref()
+            .and(morph.tangents.as_ref())
+            .map(|offsets| binary.add(offsets, VERTICES)),
+    }
 }

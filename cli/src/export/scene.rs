@@ -1,58 +1,63 @@
 //! A whole model as a glTF document. Meshes and nodes keep their indices.
 
-use serde_json::{Value, json};
+use gltf::json::scene::UnitQuaternion;
+use gltf::json::{self, Index, Root};
 use wsg_formats::RestPose;
 
-use super::document::{Document, list, pruned};
-use super::{material, motion, primitive};
-use crate::error::Fallible;
-use crate::{Mesh, Model};
+use super::binary::Binary;
+use super::document::Document;
+use super::{material, motion, name_of, non_empty, primitive};
+use crate::error::{Fallible, Fault};
+use crate::{Mesh, Model, Node};
 
 pub(super) fn document_of(model: &Model) -> Fallible<Document> {
-    let mut document = Document::new();
-    material::write_all(&mut document, model)?;
-    for mesh in &model.meshes {
-        let mesh = mesh_json(&mut document, model, mesh);
-        document.push("meshes", mesh);
-    }
-    for (index, node) in model.nodes.iter().enumerate() {
-        let RestPose { translation, rotation, scale } = node.transform.parts();
-        let node_json = json!({
-            "name": node.name,
-            "mesh": node.mesh,
-            "skin": node.skin,
-            "weights": node.weights,
-            "translation": (translation != [0.0; 3]).then_some(translation),
-            "rotation": (rotation != [0.0, 0.0, 0.0, 1.0]).then_some(rotation),
-            "scale": (scale != [1.0; 3]).then_some(scale),
-        });
-        document.push("nodes", pruned(node_json));
+    let (mut root, mut binary) = (Root::default(), Binary::default());
+    root.asset.generator = Some("wsg-bake".to_owned());
+    material::write_all(&mut root, &mut binary, model)?;
+    root.meshes =
+        model.meshes.iter().map(|mesh| write_mesh(&mut binary, model, mesh)).collect::<Fallible<_>>()?;
+    for node in &model.nodes {
+        let index = root.push(node_json(node));
         if let Some(parent) = node.parent {
-            list(&mut document.json["nodes"][parent as usize], "children").push(index.into());
+            root.nodes[parent as usize].children.get_or_insert_default().push(index);
         }
     }
     for scene in &model.scenes {
-        document.push("scenes", pruned(json!({ "name": scene.name, "nodes": scene.roots })));
-        document.json["scene"] = 0.into();
+        let nodes = scene.roots.iter().copied().map(Index::new).collect();
+        let index =
+            root.push(json::Scene { name: name_of(&scene.name), nodes, extensions: None, extras: None });
+        root.scene.get_or_insert(index);
     }
-    motion::write_all(&mut document, model);
-    Ok(document)
+    motion::write_all(&mut root, &mut binary, model);
+    Document::new(&root, binary)
 }
 
-fn mesh_json(document: &mut Document, model: &Model, mesh: &Mesh) -> Value {
-    let primitive = |(geometry, &material)| {
-        let mut primitive = primitive::write(
-            document,
-            geometry,
-            material::uv_sets(model, material),
-            mesh.morph_targets.len(),
-        );
-        primitive["material"] = json!(material);
-        pruned(primitive)
-    };
-    let primitives: Vec<_> = mesh.primitives.iter().zip(&mesh.materials).map(primitive).collect();
+fn node_json(node: &Node) -> json::Node {
+    let RestPose { translation, rotation, scale } = node.transform.parts();
+    json::Node {
+        name: name_of(&node.name),
+        mesh: node.mesh.map(Index::new),
+        skin: node.skin.map(Index::new),
+        weights: non_empty(node.weights.clone()),
+        translation: (translation != [0.0; 3]).then_some(translation),
+        rotation: (rotation != [0.0, 0.0, 0.0, 1.0]).then_some(UnitQuaternion(rotation)),
+        scale: (scale != [1.0; 3]).then_some(scale),
+        ..json::Node::default()
+    }
+}
+
+fn write_mesh(binary: &mut Binary, model: &Model, mesh: &Mesh) -> Fallible<json::Mesh> {
+    let write =
+        |(geometry, &material)| primitive::write(binary, model, geometry, material, mesh.morph_targets.len());
     let (names, weights): (Vec<_>, Vec<_>) =
         mesh.morph_targets.iter().map(|target| (&target.name, target.weight)).unzip();
-    let extras = pruned(json!({ "targetNames": names }));
-    pruned(json!({ "name": mesh.name, "primitives": primitives, "weights": weights, "extras": extras }))
+    let extras = non_empty(names)
+        .map(|names| serde_json::value::to_raw_value(&serde_json::json!({ "targetNames": names })));
+    Ok(json::Mesh {
+        name: name_of(&mesh.name),
+        primitives: mesh.primitives.iter().zip(&mesh.materials).map(write).collect(),
+        weights: non_empty(weights),
+        extras: extras.transpose().map_err(Fault::invalid)?,
+        extensions: None,
+    })
 }

@@ -131,6 +131,7 @@ fn check_one(turn: &Turn, goldens: &Goldens) -> Result<Outcome, Error> {
         summary: Some(summary),
         warnings: baked.warnings,
         missed_targets: baked.missed_targets,
+        notes: baked.notes,
         dependencies: baked.dependencies,
         differences,
         ..Outcome::new(turn.task, Ok(status))

@@ -3,12 +3,15 @@
 use std::collections::{BTreeMap, HashMap};
 
 use glam::{DAffine3, DVec3};
-use wsg_formats::MAX_LEVELS;
+use wsg_formats::{MAX_LEVELS, Property};
 
 use crate::error::{Fallible, Locate, label};
-use crate::limits::check_count;
+use crate::limits::{Allowance, check_count};
 use crate::model::bounding_box;
-use crate::{Mesh, Model};
+use crate::{Mesh, Model, unique};
+
+const MERGED_BY_NAME: &str =
+    "names that end in _LOD and a number are merged as levels; --levels-by-name=false keeps them apart";
 
 #[derive(Default)]
 pub(super) struct Merged {
@@ -22,6 +25,15 @@ pub(super) struct Merged {
     owners: HashMap<u32, u32>,
 }
 
+/// What ties a node that draws a coarser level to the one that draws level 0.
+#[derive(PartialEq, Eq, Hash)]
+enum Spot {
+    /// Its name without the level, and its scene.
+    Named(String, usize),
+    /// Its number from [`locations_of_nodes`].
+    At(u32),
+}
+
 /// `Rock_lod2.001` gives `Rock.001` and 2. Blender numbers copies in that way.
 pub(crate) fn split_level_name(name: &str) -> Option<(String, u32)> {
     let start = name.to_ascii_lowercase().rfind("_lod")?;
@@ -33,7 +45,9 @@ pub(crate) fn split_level_name(name: &str) -> Option<(String, u32)> {
 }
 
 /// Groups indices whose names differ in their level alone, finest first. A bare name stands in for `_LOD0`.
-fn chains_by_name<'a>(items: impl Iterator<Item = (u32, Option<u32>, &'a str)> + Clone) -> Vec<Vec<u32>> {
+fn chains_by_name<'a, Scope: Copy + Ord>(
+    items: impl Iterator<Item = (u32, Scope, &'a str)> + Clone,
+) -> Vec<Vec<u32>> {
     let mut groups: BTreeMap<_, BTreeMap<u32, Vec<u32>>> = BTreeMap::new();
     for (index, scope, name) in items.clone() {
         if let Some((base, level)) = split_level_name(name) {
@@ -56,23 +70,30 @@ fn in_step(lists: &[&Vec<u32>]) -> Vec<Vec<u32>> {
     (0..lists[0].len()).map(|at| lists.iter().map_while(|list| list.get(at).copied()).collect()).collect()
 }
 
-pub(super) fn merge(model: &mut Model) -> Fallible<Merged> {
+/// Without `by_name`, only `MSFT_lod` makes a chain.
+pub(super) fn merge(model: &mut Model, by_name: bool, allowance: &Allowance) -> Fallible<Merged> {
     let mut merged = Merged { spent: vec![false; model.nodes.len()], ..Merged::default() };
-    merged.link_nodes(model)?;
-    merged.link_meshes(model);
-    merged.move_levels(model)?;
+    merged.link_nodes(model, by_name)?;
+    if by_name {
+        merged.link_meshes(model);
+    }
+    merged.move_levels(model, allowance)?;
     Ok(merged)
 }
 
 impl Merged {
-    fn link_nodes(&mut self, model: &mut Model) -> Fallible<()> {
+    fn link_nodes(&mut self, model: &mut Model, by_name: bool) -> Fallible<()> {
         let listed = (0..).zip(&model.nodes).filter(|(_, node)| !node.lod_nodes.is_empty());
         let mut chains: Vec<Vec<u32>> =
             listed.map(|(index, node)| [&[index][..], &node.lod_nodes].concat()).collect();
         let listed_count = chains.len();
-        chains.extend(chains_by_name(
-            (0..).zip(&model.nodes).map(|(index, node)| (index, node.parent, &*node.name)),
-        ));
+        if by_name {
+            // Roots are siblings only within a scene.
+            let nodes = (0..).zip(model.nodes.iter().zip(scenes_of_nodes(model)));
+            let scoped: Vec<_> =
+                nodes.map(|(index, (node, scene))| (index, (node.parent, scene), &*node.name)).collect();
+            chains.extend(chains_by_name(scoped.into_iter()));
+        }
         let mut children = vec![Vec::new(); if chains.is_empty() { 0 } else { model.nodes.len() }];
         for (index, node) in (0..).zip(&model.nodes).take(children.len()) {
             node.parent.inspect(|&parent| children[parent as usize].push(index));
@@ -81,15 +102,15 @@ impl Merged {
         let mut visited = vec![false; model.nodes.len()];
         for (index, chain) in chains.into_iter().enumerate() {
             let first = chain[0] as usize;
-            let place = label("node", first, &model.nodes[first].name);
-            check_count("levels", chain.len(), MAX_LEVELS).at(|| &place)?;
+            let context = label("node", first, &model.nodes[first].name);
+            check_count("levels", chain.len(), MAX_LEVELS).at(|| &context)?;
             if chain.iter().any(|&node| visited[node as usize]) {
                 continue;
             }
             let Some(rows) = match_subtrees(model, &children, &chain, &mut visited) else {
                 model.warnings.add_at(
                     "authored levels whose node trees or skins differ are kept as separate meshes",
-                    &place,
+                    &context,
                 );
                 continue;
             };
@@ -101,16 +122,17 @@ impl Merged {
                     if !self.link(&meshes, spaces[1..].iter().map(|space| spaces[0].inverse() * *space)) {
                         model.warnings.add_at(
                             "a mesh has several chains of authored levels; the first is used",
-                            &place,
+                            &context,
                         );
                     }
                     self.level_nodes.insert(nodes[0], nodes[1..].to_vec());
                 }
             }
-            if let Some((base, _)) =
-                split_level_name(&model.nodes[first].name).filter(|_| index >= listed_count)
-            {
-                model.nodes[first].name = base;
+            if index >= listed_count {
+                model.notes.add_at(MERGED_BY_NAME, &context);
+                if let Some((base, _)) = split_level_name(&model.nodes[first].name) {
+                    model.nodes[first].name = base;
+                }
             }
         }
         Ok(())
@@ -134,25 +156,58 @@ impl Merged {
     }
 
     /// Links by the meshes' own names, where the nodes did not say.
-    fn link_meshes(&mut self, model: &Model) {
+    ///
+    /// A node that draws a coarser level goes only if it doubles one that draws level 0: by standing in the
+    /// same spot, or by being named as a level. Any other is an object of its own, and stays.
+    fn link_meshes(&mut self, model: &mut Model) {
         let is_free = |index: &u32| !self.chains.contains_key(index) && !self.owners.contains_key(index);
         let free = (0..).zip(&model.meshes).filter(|(index, _)| is_free(index));
-        let chains = chains_by_name(free.map(|(index, mesh)| (index, None, &*mesh.name)));
+        let chains = chains_by_name(free.map(|(index, mesh)| (index, (), &*mesh.name)));
+        if chains.is_empty() {
+            return;
+        }
+        let (locations, scenes) = (locations_of_nodes(model), scenes_of_nodes(model));
         let mut users = vec![Vec::new(); model.meshes.len()];
         for (index, node) in (0..).zip(&model.nodes) {
             node.mesh.inspect(|&mesh| users[mesh as usize].push(index));
         }
-        for meshes in chains {
+        let spot_of = |node: u32| match split_level_name(&model.nodes[node as usize].name) {
+            Some((base, _)) => Spot::Named(base.to_lowercase(), scenes[node as usize]),
+            None => Spot::At(locations[node as usize]),
+        };
+        for mut meshes in chains {
+            let first = meshes[0];
+            let mesh = &model.meshes[first as usize];
+            meshes.retain(|&level| lies_on(&model.meshes[level as usize], mesh));
+            if meshes.len() < 2 {
+                continue;
+            }
             self.link(&meshes, std::iter::repeat(DAffine3::IDENTITY));
-            for nodes in in_step(&meshes.iter().map(|&mesh| &users[mesh as usize]).collect::<Vec<_>>()) {
-                nodes[1..].iter().for_each(|&node| self.spent[node as usize] = true);
-                self.level_nodes.insert(nodes[0], nodes[1..].to_vec());
+            model.notes.add_at(MERGED_BY_NAME, &label("mesh", first as usize, &mesh.name));
+            for &level in &meshes[1..] {
+                let mut doubles: HashMap<Spot, Vec<u32>> = HashMap::new();
+                for &node in users[level as usize].iter().rev() {
+                    doubles.entry(spot_of(node)).or_default().push(node);
+                }
+                for &node in &users[first as usize] {
+                    let name = &model.nodes[node as usize].name;
+                    let bare = Spot::Named(name.to_lowercase(), scenes[node as usize]);
+                    let spots = [spot_of(node), bare, Spot::At(locations[node as usize])];
+                    if let Some(double) = spots.iter().find_map(|spot| doubles.get_mut(spot)?.pop()) {
+                        self.spent[double as usize] = true;
+                        self.level_nodes.entry(node).or_default().push(double);
+                    }
+                }
             }
         }
     }
 
     /// Moves each level into its mesh. A node that draws a coarser level on its own now draws the whole mesh.
-    fn move_levels(&self, model: &mut Model) -> Fallible<()> {
+    fn move_levels(&self, model: &mut Model, allowance: &Allowance) -> Fallible<()> {
+        // Many chains can name one coarse level, and each gets a copy.
+        let sizes: Vec<usize> = model.meshes.iter().map(Mesh::byte_size).collect();
+        let copies = self.chains.values().flatten().map(|&(level, _)| sizes[level as usize] as u64);
+        allowance.charge(copies.sum()).at(|| "its authored levels")?;
         for (&first, levels) in &self.chains {
             let mesh = &model.meshes[first as usize];
             check_count("levels", levels.len() + 1, MAX_LEVELS)
@@ -176,6 +231,44 @@ impl Merged {
         }
         Ok(())
     }
+}
+
+/// For each node, the first scene that holds it, or else the default one.
+fn scenes_of_nodes(model: &Model) -> Vec<usize> {
+    let mut scenes = vec![0; model.nodes.len()];
+    for (index, scene) in model.scenes.iter().enumerate().rev() {
+        scene.roots.iter().for_each(|&root| scenes[root as usize] = index);
+    }
+    for (index, node) in model.nodes.iter().enumerate() {
+        node.parent.inspect(|&parent| scenes[index] = scenes[parent as usize]);
+    }
+    scenes
+}
+
+/// A number for each node, equal for those that draw in the same spot of the same scene and move together.
+fn locations_of_nodes(model: &Model) -> Vec<u32> {
+    // The nearest node at or above each one that a clip moves.
+    let mut movers = vec![None; model.nodes.len()];
+    let tracks = model.clips.iter().flat_map(|clip| &clip.tracks);
+    for track in tracks.filter(|track| track.property != Property::Weights) {
+        movers[track.node as usize] = Some(track.node);
+    }
+    for (index, node) in model.nodes.iter().enumerate() {
+        movers[index] = movers[index].or(node.parent.and_then(|parent| movers[parent as usize]));
+    }
+    let bits = |transform: DAffine3| transform.to_cols_array().map(|value| (value as f32 + 0.0).to_bits());
+    let placements: Vec<Vec<_>> = (model.nodes.iter().zip(model.world_from_nodes()))
+        .map(|(node, world)| {
+            [world].into_iter().chain(node.instances.iter().map(|at| at.affine())).map(bits).collect()
+        })
+        .collect();
+    unique::number(placements.iter().zip(scenes_of_nodes(model)).zip(movers)).0
+}
+
+/// Whether `level` lies where `first` does, to within half its size.
+fn lies_on(level: &Mesh, first: &Mesh) -> bool {
+    let ([low, high], [min, max]) = (bounding_box(level.points()), bounding_box(first.points()));
+    low.distance(min) + high.distance(max) <= min.distance(max)
 }
 
 /// One node of each level's subtree, and their transforms to the space in which the subtrees hang.

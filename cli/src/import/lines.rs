@@ -55,8 +55,11 @@ pub(super) fn number<T: FromStr>(word: &str) -> Fallible<T> {
 }
 
 /// The first `N` numbers, padded with zeros, and how many there were: at least `least`.
-pub(super) fn numbers<const N: usize>(text: &str, least: usize) -> Fallible<([f32; N], usize)> {
-    let (mut values, mut count) = ([0.0; N], 0);
+pub(super) fn numbers<T: FromStr + Copy + Default, const N: usize>(
+    text: &str,
+    least: usize,
+) -> Fallible<([T; N], usize)> {
+    let (mut values, mut count) = ([T::default(); N], 0);
     for (value, word) in values.iter_mut().zip(words(text)) {
         *value = number(word)?;
         count += 1;

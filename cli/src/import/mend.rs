@@ -12,16 +12,21 @@ const UNIT_TOLERANCE: f32 = 0.005;
 
 pub(super) fn mend_and_validate(
     geometry: &mut Geometry,
-    place: &str,
+    context: &str,
     warnings: &mut Warnings,
 ) -> Fallible<()> {
-    let mut warn_if = |happened: bool, text: &str| happened.then(|| warnings.add_at(text, place));
+    let mut warn_if = |happened: bool, text: &str| happened.then(|| warnings.add_at(text, context));
     let uvs = [&mut geometry.uv0, &mut geometry.uv1].into_iter().flatten();
     let bad_uvs = uvs.fold(false, |bad, uvs| bad | replace_non_finite(uvs.as_flattened_mut(), 0.0));
     warn_if(bad_uvs, "texture coordinates that are NaN or infinite are set to 0");
     let bad_colors =
         geometry.colors.as_mut().is_some_and(|colors| replace_non_finite(colors.as_flattened_mut(), 1.0));
     warn_if(bad_colors, "vertex colours that are NaN or infinite are set to 1");
+    let bad_sets = geometry
+        .extra_sets
+        .iter_mut()
+        .fold(false, |bad, set| bad | replace_non_finite(set.as_flattened_mut(), 0.0));
+    warn_if(bad_sets, "further texture coordinates or colours that are NaN or infinite are set to 0");
 
     let mut bad_normals = false;
     for normal in geometry.normals.iter_mut().flatten() {

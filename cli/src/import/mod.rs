@@ -8,6 +8,7 @@ mod lines;
 mod mend;
 mod mtl;
 mod obj;
+mod origin;
 mod ply;
 mod polygon;
 mod references;
@@ -23,6 +24,7 @@ pub(crate) use files::Files;
 pub(crate) use references::files_of;
 
 use crate::error::{Fallible, Locate, fail, label};
+use crate::limits::Allowance;
 use crate::output_format::OutputFormat;
 use crate::settings::{ConfigCache, FileSettings};
 use crate::{Error, Model, Options, Textures, disk};
@@ -79,13 +81,15 @@ pub(crate) fn read_model(
     let mut files = Files::new(path, options.asset_root.as_deref());
     files.add_source(bytes)?;
     let mut images = ImageSet::new(settings.for_file().textures != Some(Textures::None));
+    let levels_by_name = settings.for_file().levels_by_name != Some(false);
     let mut model = match format {
-        Format::Gltf => gltf::read(bytes, &mut files, &mut images)?,
-        Format::Obj => obj::read(bytes, &mut files, &mut images)?,
+        Format::Gltf => gltf::read(bytes, &mut files, &mut images, output)?,
+        Format::Obj => obj::read(bytes, &mut files, &mut images, levels_by_name)?,
         Format::Ply => ply::read(bytes, &mut files, &mut images)?,
         Format::Stl => stl::read(bytes)?,
     };
     model.images = images.into_images();
+    let allowance = Allowance::for_input(files.bytes_read());
     model.dependencies = files.into_dependencies();
 
     if model.meshes.is_empty() {
@@ -93,12 +97,12 @@ pub(crate) fn read_model(
         fail!(Unsupported, "the file has no triangles{left_out}");
     }
     for (index, mesh) in model.meshes.iter_mut().enumerate() {
-        let place = label("mesh", if model.is_gltf { mesh.origin.mesh } else { index }, &mesh.name);
+        let context = label("mesh", if model.is_gltf { mesh.origin.mesh } else { index }, &mesh.name);
         for primitive in &mut mesh.primitives {
-            mend::mend_and_validate(primitive, &place, &mut model.warnings).at(|| &place)?;
+            mend::mend_and_validate(primitive, &context, &mut model.warnings).at(|| &context)?;
         }
     }
-    tree::finish(&mut model)?;
+    tree::finish(&mut model, levels_by_name, &allowance)?;
     rigs::finish(&mut model)?;
     // A glTF source passes through whole, so what the importer leaves out is lost only to new levels.
     if model.is_gltf && output == OutputFormat::Glb {

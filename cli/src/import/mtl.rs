@@ -1,6 +1,6 @@
 //! OBJ's material libraries, as near as metallic-roughness comes to them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use wsg_formats::{AlphaMode, Sampler, TextureSlot, Wrap};
 
@@ -13,6 +13,10 @@ use crate::{ErrorKind, Material, Model, texture};
 
 /// A material's statements, by lower-case keyword.
 type Statements = Vec<(String, String)>;
+
+/// The rows of the matrix from CIE XYZ to linear sRGB, from IEC 61966-2-1.
+const RGB_FROM_XYZ: [[f32; 3]; 3] =
+    [[3.2406, -1.5372, -0.4986], [-0.9689, 1.8758, 0.0415], [0.0557, -0.2040, 1.0570]];
 
 /// A matt dielectric. glTF's default would be metal.
 pub(super) fn plain_material(name: &str) -> Material {
@@ -28,13 +32,14 @@ pub(super) fn read_materials(
     model: &mut Model,
 ) -> Fallible<()> {
     let mut definitions: HashMap<String, (String, Statements)> = HashMap::new();
-    let mut all_found = true;
+    let (mut all_found, mut seen) = (true, HashSet::new());
     for line in lines {
         // The line holds one name with spaces in it, or several names.
         let line = line.trim_matches('"');
         let is_list =
             !files.exists(line) && line.split_whitespace().all(|name| name.to_lowercase().ends_with(".mtl"));
-        for library in if is_list { line.split_whitespace().collect() } else { vec![line] } {
+        let libraries = if is_list { line.split_whitespace().collect() } else { vec![line] };
+        for library in libraries.into_iter().filter(|&library| seen.insert(library)) {
             match files.read(library) {
                 Ok(bytes) => parse(library, &bytes, &mut definitions).at(|| library)?,
                 Err(fault) if matches!(fault.kind, ErrorKind::NotFound | ErrorKind::Unsupported) => {
@@ -49,9 +54,9 @@ pub(super) fn read_materials(
         let name = model.materials[index].name.clone();
         match definitions.get(&name) {
             Some((library, statements)) => {
-                let mut reader = Reader { library, statements, files, images, model };
+                let mut reader = Reader { name: &name, library, statements, files, images, model };
                 model.materials[index].record =
-                    reader.material(&name).at(|| format!("{library}: material \"{name}\""))?;
+                    reader.material().at(|| format!("{library}: material \"{name}\""))?;
             }
             None if all_found => {
                 model.warnings.add_at("a material that no library defines is plain white", &name)
@@ -76,12 +81,15 @@ fn parse(
         }
         Ok(())
     })?;
-    definitions
-        .extend(materials.into_iter().map(|(name, statements)| (name, (library.to_owned(), statements))));
+    // Libraries are searched in their order. Within one, a later definition replaces an earlier.
+    for (name, statements) in materials.into_iter().rev() {
+        definitions.entry(name).or_insert((library.to_owned(), statements));
+    }
     Ok(())
 }
 
 struct Reader<'a, 'f> {
+    name: &'a str,
     library: &'a str,
     statements: &'a Statements,
     files: &'a mut Files<'f>,
@@ -94,21 +102,36 @@ impl<'a> Reader<'a, '_> {
         self.statements.iter().rfind(|statement| statement.0 == keyword).map(|statement| &*statement.1)
     }
 
-    /// One number stands for all three.
-    fn color(&self, keyword: &str) -> Fallible<Option<[f32; 3]>> {
-        let read = |rest| match numbers::<3>(rest, 1)? {
+    /// A statement's three numbers, in any of MTL's forms. One number stands for all three.
+    fn color(&mut self, keyword: &str) -> Fallible<Option<[f32; 3]>> {
+        let Some(text) = self.get(keyword) else { return Ok(None) };
+        let triple = |text| match numbers::<f32, 3>(text, 1)? {
             (values, _) if !values.iter().all(|value| value.is_finite()) => fail!("it is NaN or infinite"),
-            ([grey, ..], 1) => Ok([grey.max(0.0); 3]),
-            (values, _) => Ok(values.map(|value| value.max(0.0))),
+            ([grey, ..], 1) => Ok([grey; 3]),
+            (values, _) => Ok(values),
         };
-        self.get(keyword).map(read).transpose().at(|| keyword)
+        let (form, rest) = split_word(text).unwrap_or_default();
+        let values = match form.to_ascii_lowercase().as_str() {
+            "xyz" => triple(rest).map(|[x, y, z]| RGB_FROM_XYZ.map(|[a, b, c]| a * x + b * y + c * z)),
+            "spectral" => {
+                self.model.warnings.add_at("spectral colours are left out", self.name);
+                return Ok(None);
+            }
+            "-halo" => {
+                self.model.warnings.add_at("a halo's opacity does not change with the angle", self.name);
+                triple(rest)
+            }
+            _ => triple(text),
+        };
+        Ok(Some(values.at(|| keyword)?.map(|value| if value > 0.0 { value.min(f32::MAX) } else { 0.0 })))
     }
 
-    fn share(&self, keyword: &str, full_scale: f32) -> Fallible<Option<f32>> {
+    fn share(&mut self, keyword: &str, full_scale: f32) -> Fallible<Option<f32>> {
         Ok(self.color(keyword)?.map(|[value, ..]| (value / full_scale).min(1.0)))
     }
 
-    fn material(&mut self, name: &str) -> Fallible<wsg_formats::Material> {
+    fn material(&mut self) -> Fallible<wsg_formats::Material> {
+        let name = self.name;
         let mut material = plain_material(name).record;
         (material.base_color_texture, _) = self.map("map_kd")?;
         (material.emissive_texture, _) = self.map("map_ke")?;
@@ -147,7 +170,9 @@ impl<'a> Reader<'a, '_> {
             (false, false) => AlphaMode::Opaque,
         };
         for (keyword, _) in self.statements {
-            let is_map = keyword.starts_with("map_") || ["disp", "decal", "refl"].contains(&&**keyword);
+            // `map_aat` is a switch for anti-aliasing, and names no image.
+            let is_map = (keyword.starts_with("map_") && keyword != "map_aat")
+                || ["disp", "decal", "refl"].contains(&&**keyword);
             let is_read = ["map_kd", "map_ke", "map_bump"].contains(&&**keyword)
                 || (keyword == "map_d" && has_own_alpha);
             if is_map && !is_read {

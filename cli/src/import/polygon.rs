@@ -4,12 +4,11 @@ use glam::DVec3;
 
 use crate::error::Fallible;
 use crate::limits::{MAX_POLYGON_CORNERS, check_count};
-use crate::model::widen;
 
 /// Appends the n - 2 triangles of a polygon of n corners, which keep its winding and stay inside it.
 pub(super) fn triangulate<C: Copy>(
     corners: &[C],
-    position: impl Fn(C) -> [f32; 3],
+    position: impl Fn(C) -> DVec3,
     triangles: &mut Vec<C>,
 ) -> Fallible<()> {
     if corners.len() == 3 {
@@ -17,7 +16,7 @@ pub(super) fn triangulate<C: Copy>(
         return Ok(());
     }
     check_count("corners in one polygon", corners.len(), MAX_POLYGON_CORNERS)?;
-    let points: Vec<DVec3> = corners.iter().map(|&corner| widen(position(corner))).collect();
+    let points: Vec<DVec3> = corners.iter().map(|&corner| position(corner)).collect();
     let fan = || (2..corners.len()).map(|last| [0, last - 1, last]);
     let area = |[a, b, c]: [usize; 3]| (points[b] - points[a]).cross(points[c] - points[a]);
     let normal: DVec3 = fan().map(area).sum();

@@ -9,17 +9,17 @@ use crate::{Mesh, Model};
 pub(super) fn finish(model: &mut Model) -> Fallible<()> {
     let highest_joints: Vec<_> = model.meshes.iter().map(highest_joint).collect();
     for (index, (mesh, highest)) in model.meshes.iter_mut().zip(&highest_joints).enumerate() {
-        let (place, target_count) = (label("mesh", index, &mesh.name), mesh.morph_targets.len());
+        let (context, target_count) = (label("mesh", index, &mesh.name), mesh.morph_targets.len());
         let authored = mesh.authored_levels.iter_mut().flat_map(|level| &mut level.primitives);
         for primitive in mesh.primitives.iter_mut().chain(authored) {
             if highest.is_some() && primitive.influences.is_none() {
                 model
                     .warnings
-                    .add_at("primitives without joint weights follow the skin's first joint", &place);
+                    .add_at("primitives without joint weights follow the skin's first joint", &context);
                 primitive.influences = Some(vec![rigid_influence(0); primitive.positions.len()]);
             }
             if primitive.morphs.len() > target_count {
-                model.warnings.add_at("morph targets that level 0 lacks are left out", &place);
+                model.warnings.add_at("morph targets that level 0 lacks are left out", &context);
                 primitive.morphs.truncate(target_count);
             }
         }

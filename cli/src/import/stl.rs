@@ -1,10 +1,13 @@
 //! STL, binary and text. Its stored normals are often wrong, so they are derived instead.
 
-use wsg_geometry::Geometry;
+use glam::DVec3;
+use wsg_geometry::{Geometry, MAX_TRIANGLES};
 
 use super::lines::{for_each_statement, numbers, quoted};
+use super::origin;
 use crate::disk::decode_text;
 use crate::error::{Fallible, fail};
+use crate::limits::check_count;
 use crate::{Mesh, Model, unique};
 
 const HEADER_SIZE: usize = 84;
@@ -40,6 +43,7 @@ fn read_binary(stated: usize, bytes: &[u8], model: &mut Model) -> Fallible<()> {
     if count > records.len() {
         fail!("truncated: its header says {count} triangles, but there is room for {}", records.len());
     }
+    check_count("triangles", count, MAX_TRIANGLES)?;
     if bytes.len() > count * RECORD_SIZE {
         model
             .warnings
@@ -50,21 +54,23 @@ fn read_binary(stated: usize, bytes: &[u8], model: &mut Model) -> Fallible<()> {
         model.warnings.add("facet colours are left out");
     }
     let corners = |record: &[u8; RECORD_SIZE]| bytemuck::pod_read_unaligned::<[[f32; 3]; 3]>(&record[12..48]);
-    add_solid("", records[..count].iter().flat_map(corners), model);
+    add_solid("", records[..count].iter().flat_map(corners), DVec3::ZERO, model);
     Ok(())
 }
 
 fn read_text(text: &str, model: &mut Model) -> Fallible<()> {
     let (mut solid, mut corners, mut facet_start) = (None, Vec::new(), 0);
+    let mut solids: Vec<(String, Vec<DVec3>)> = Vec::new();
     for_each_statement(text, |keyword, rest| {
         match (keyword, &solid) {
             ("solid", None) => solid = Some(rest.to_owned()),
             (_, None) => fail!("{} where `solid` should be", quoted(keyword)),
             ("facet" | "outer" | "endloop", _) => {}
-            ("vertex", _) => corners.push(numbers::<3>(rest, 3)?.0),
+            ("vertex", _) => corners.push(DVec3::from(numbers::<f64, 3>(rest, 3)?.0)),
             ("endfacet", _) if corners.len() == facet_start + 3 => facet_start += 3,
             ("endsolid", Some(name)) if corners.len() == facet_start => {
-                add_solid(name, corners.drain(..), model);
+                check_count("triangles", corners.len() / 3, MAX_TRIANGLES)?;
+                solids.push((name.clone(), std::mem::take(&mut corners)));
                 (solid, facet_start) = (None, 0);
             }
             ("endfacet" | "endsolid", _) => {
@@ -77,16 +83,19 @@ fn read_text(text: &str, model: &mut Model) -> Fallible<()> {
     if solid.is_some() {
         fail!("truncated: it ends without `endsolid`");
     }
+    let origins = origin::choose(solids.len(), |solid| solids[solid].1.iter().copied());
+    for ((name, corners), origin) in solids.into_iter().zip(origins) {
+        add_solid(&name, corners.into_iter().map(|corner| origin::relative(corner, origin)), origin, model);
+    }
     Ok(())
 }
 
-fn add_solid(name: &str, corners: impl Iterator<Item = [f32; 3]>, model: &mut Model) {
+fn add_solid(name: &str, corners: impl Iterator<Item = [f32; 3]>, origin: DVec3, model: &mut Model) {
     let (indices, positions) = unique::number(corners.map(|corner| corner.map(f32::to_bits)));
     if !indices.is_empty() {
-        model.add_placed_mesh(Mesh::single(
-            name,
-            Geometry::new(bytemuck::cast_vec(positions), indices),
-            None,
-        ));
+        model.add_placed_mesh(
+            Mesh::single(name, Geometry::new(bytemuck::cast_vec(positions), indices), None),
+            origin,
+        );
     }
 }

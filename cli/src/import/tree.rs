@@ -1,18 +1,20 @@
 //! Brings the node tree into its final form. Nothing here recurses, so depth costs no stack.
 
+use glam::DVec3;
+
 use super::authored;
 use crate::error::{Fallible, fail, label};
-use crate::limits::{MAX_NODE_DEPTH, MAX_NODES, check_count};
+use crate::limits::{Allowance, MAX_NODE_DEPTH, MAX_NODES, check_count};
 use crate::model::Placement;
 use crate::{Model, Node, Scene};
 
 /// Orders the nodes, merges authored levels, gives instances nodes of their own, and makes sure of a scene.
-pub(super) fn finish(model: &mut Model) -> Fallible<()> {
+pub(super) fn finish(model: &mut Model, levels_by_name: bool, allowance: &Allowance) -> Fallible<()> {
     check_count("nodes", model.nodes.iter().map(|node| 1 + node.instances.len()).sum(), MAX_NODES)?;
     let source_index = parents_first(&model.nodes)?;
     keep_nodes(model, &source_index);
 
-    let merged = authored::merge(model)?;
+    let merged = authored::merge(model, levels_by_name, allowance)?;
     let in_source = |node: &u32| source_index[*node as usize] as usize;
     let placement = |(index, node): (u32, &Node)| {
         let level_nodes = merged.level_nodes.get(&index).into_iter().flatten().map(in_source).collect();
@@ -102,7 +104,9 @@ fn expand_instances(model: &mut Model) {
 /// Every root node, or if no node draws anything, every mesh.
 fn add_default_scene(model: &mut Model) {
     if model.nodes.iter().all(|node| node.mesh.is_none()) {
-        std::mem::take(&mut model.meshes).into_iter().for_each(|mesh| model.add_placed_mesh(mesh));
+        std::mem::take(&mut model.meshes)
+            .into_iter()
+            .for_each(|mesh| model.add_placed_mesh(mesh, DVec3::ZERO));
     }
     let roots = (0..).zip(&model.nodes).filter_map(|(index, node)| node.parent.is_none().then_some(index));
     model.scenes.push(Scene { name: String::new(), roots: roots.collect() });

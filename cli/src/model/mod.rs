@@ -1,17 +1,20 @@
 //! The validated model that every importer produces.
 
 mod dependency;
+mod extra;
 mod motion;
 mod space;
 
 use glam::{DAffine3, DVec3};
-use wsg_formats::{OptionalIndex, Sampler, TextureSlot};
+use wsg_formats::{OptionalIndex, RestPose, Sampler, TextureSlot};
 use wsg_geometry::Geometry;
 
 pub(crate) use dependency::Dependency;
+pub(crate) use extra::{Column, ElementFormat, ExtraAttributes, ExtraSet};
 pub(crate) use motion::{Clip, Skin, Track, rigid_influence, strongest_influences};
 pub(crate) use space::{Transform, bounding_box, unit_rotation, widen};
 
+use crate::unique;
 use crate::warnings::Warnings;
 
 /// A source file's contents, checked: every index is in range and every number is finite.
@@ -33,6 +36,8 @@ pub struct Model {
     pub(crate) skins: Vec<Skin>,
     pub(crate) clips: Vec<Clip>,
     pub(crate) warnings: Warnings,
+    /// Decisions that the user may want to know of. They lose nothing, and pass `--strict`.
+    pub(crate) notes: Warnings,
     /// The source's digest, then the files that it refers to.
     pub(crate) dependencies: Vec<Dependency>,
     /// glTF shades a primitive without normals flat; the other formats leave it to us.
@@ -67,9 +72,17 @@ pub(crate) struct MorphTarget {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Origin {
     pub mesh: usize,
-    pub primitives: Vec<usize>,
+    /// One for each of the mesh's primitives.
+    pub primitives: Vec<PrimitiveOrigin>,
     /// An authored level whose vertices were moved into level 0's space.
     pub moved: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct PrimitiveOrigin {
+    /// Among its glTF mesh's primitives.
+    pub index: usize,
+    pub extra: ExtraAttributes,
 }
 
 /// A node of the source that draws a mesh of the model, and the source's nodes for its authored levels.
@@ -131,7 +144,7 @@ pub struct Image {
     /// Width and height, from its header.
     pub size: [u32; 2],
     /// How messages refer to it.
-    pub(crate) place: String,
+    pub(crate) context: String,
 }
 
 impl Model {
@@ -166,11 +179,15 @@ impl Model {
         (index as u32).into()
     }
 
-    /// Adds a mesh, and a root node of the same name that draws it.
-    pub(crate) fn add_placed_mesh(&mut self, mesh: Mesh) {
+    /// Adds a mesh, and a root node of the same name that draws it at `origin`.
+    pub(crate) fn add_placed_mesh(&mut self, mesh: Mesh, origin: DVec3) {
         self.nodes.push(Node {
             name: mesh.name.clone(),
             mesh: Some(self.meshes.len() as u32),
+            transform: Transform::Parts(RestPose {
+                translation: origin.as_vec3().into(),
+                ..RestPose::default()
+            }),
             ..Node::default()
         });
         self.meshes.push(mesh);
@@ -190,6 +207,15 @@ impl Mesh {
             materials: vec![material],
             ..Self::default()
         }
+    }
+
+    /// The memory that its vertices and indices take.
+    pub(crate) fn byte_size(&self) -> usize {
+        let of_primitive = |geometry: &Geometry| {
+            size_of_val(&geometry.indices[..])
+                + unique::channels(geometry).iter().map(|bytes| bytes.len()).sum::<usize>()
+        };
+        self.primitives.iter().map(of_primitive).sum()
     }
 
     /// Itself, then its authored levels.

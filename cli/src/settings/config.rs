@@ -136,6 +136,7 @@ fn read_override(value: toml::Value) -> Fallible<Override> {
         ("textures", settings.textures.is_some()),
         ("texture-quality", settings.texture_quality.is_some()),
         ("max-texture-size", settings.max_texture_size.is_some()),
+        ("levels-by-name", settings.levels_by_name.is_some()),
         ("lod-style", settings.lod_style.is_some()),
         ("budget.model-triangles", settings.budget.model_triangles.is_some()),
         ("budget.bytes", settings.budget.bytes.is_some()),

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use globset::GlobMatcher;
 use serde::Deserialize;
-use wsg_geometry::{LevelOptions, MaxError, Precision, Shading, Targets};
+use wsg_geometry::{LevelOptions, MaxError, Shading, Targets};
 
 pub(crate) use config::ConfigCache;
 pub use values::{
@@ -65,6 +65,8 @@ pub struct Settings {
     pub max_error: Option<Length>,
     /// Pins every open border.
     pub lock_borders: Option<bool>,
+    /// Merges nodes, meshes and OBJ groups named `name_LOD0`, `name_LOD1`.. into one mesh. Default: true.
+    pub levels_by_name: Option<bool>,
     /// Packs vertices into 16-bit fields.
     pub quantize: Option<bool>,
     /// Where OBJ, PLY or STL have no normals, edges sharper than this stay hard. Default: 40 degrees.
@@ -113,6 +115,7 @@ impl Settings {
             ratios: self.ratios.clone().or(below.ratios).filter(|_| !steps_here),
             max_error: self.max_error.or(below.max_error),
             lock_borders: self.lock_borders.or(below.lock_borders),
+            levels_by_name: self.levels_by_name.or(below.levels_by_name),
             quantize: self.quantize.or(below.quantize),
             crease_angle: self.crease_angle.or(below.crease_angle),
             textures: self.textures.or(below.textures),
@@ -143,10 +146,6 @@ impl Settings {
         options
     }
 
-    pub(crate) fn precision(&self) -> Precision {
-        if self.quantize == Some(true) { Precision::Quantized } else { Precision::Exact }
-    }
-
     pub(crate) fn crease(&self) -> Shading {
         Shading::Crease(self.crease_angle.map_or(DEFAULT_CREASE_DEGREES, CreaseAngle::degrees).to_radians())
     }
@@ -162,6 +161,7 @@ impl Settings {
             ("ratios", shown(self.ratios.as_ref(), None)),
             ("max-error", shown(self.max_error, None)),
             ("lock-borders", shown(self.lock_borders, Some(false))),
+            ("levels-by-name", shown(self.levels_by_name, Some(true))),
             ("quantize", shown(self.quantize, Some(false))),
             (
                 "crease-angle",

@@ -3,6 +3,7 @@
 mod blocks;
 mod cache;
 mod decode;
+mod ktx;
 mod mips;
 mod store;
 
@@ -14,7 +15,8 @@ use xxhash_rust::xxh3::xxh3_128;
 
 pub(crate) use cache::OpenCache;
 pub use cache::TextureCache;
-pub(crate) use decode::{KTX2_MAGIC, decode, read_size};
+pub(crate) use decode::{decode, read_size};
+pub(crate) use ktx::KTX2_MAGIC;
 pub(crate) use store::{TextureEncoder, TextureStore};
 
 use crate::error::{Fallible, Locate};
@@ -55,7 +57,7 @@ impl Pixels {
 impl Image {
     /// Decodes it. An error names the image in place of a file.
     pub fn decode(&self) -> Result<Pixels, Error> {
-        decode(&self.bytes, self.size).in_file(self.place.as_ref())
+        decode(&self.bytes, self.size).in_file(self.context.as_ref())
     }
 }
 
@@ -165,7 +167,7 @@ impl Recipe {
     }
 
     fn encode(self, image: &Image) -> Fallible<Vec<Vec<u8>>> {
-        let pixels = decode(&image.bytes, image.size).at(|| &image.place)?;
+        let pixels = decode(&image.bytes, image.size).at(|| &image.context)?;
         let mut mips = Vec::new();
         mips::for_each_mip(pixels, self, |mip| {
             mips.push(if self.format.block_side() == 1 { mip.rgba } else { blocks::compress(&mip, self) });

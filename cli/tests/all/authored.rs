@@ -127,3 +127,63 @@ fn names_that_only_look_like_levels_stay_apart() {
         );
     }
 }
+
+/// The names of the nodes that draw something.
+fn drawn_names(blob: &Owned) -> Vec<&str> {
+    blob.nodes().iter().filter(|node| node.mesh.get().is_some()).map(|node| blob.name(node.name)).collect()
+}
+
+#[test]
+fn a_placed_object_stays_though_its_mesh_is_a_coarser_level() {
+    let nodes = json!([
+        { "name": "near", "mesh": 0 },
+        { "name": "far", "mesh": 1, "translation": [100, 0, 0] },
+        { "name": "double of near", "mesh": 1 },
+    ]);
+    let scratch = Scratch::new();
+    scratch.write("a.glb", rocks(["tree_LOD0", "tree_LOD1"], nodes, json!([0, 1, 2])).glb());
+    scratch.run("a.glb --levels 3 --strict").exits(0).complains("note: a.glb: names that end in _LOD");
+    let blob = scratch.blob("a.wsg");
+    assert_one_chain(&blob, 2);
+    assert_eq!(drawn_names(&blob), ["near", "far"]);
+    let notes = &scratch.run("a.glb --levels 3 --json").exits(0).json()["files"][0]["notes"];
+    assert!(notes[0].as_str().unwrap().contains("mesh \"tree_LOD0\""), "{notes}");
+
+    scratch.run("a.glb --levels 3 -o lod.glb").exits(0);
+    assert_eq!(drawn_names(&bake_file(&scratch.path("lod.glb"), &levels(3))), ["near", "far"]);
+}
+
+#[test]
+fn a_level_in_a_scene_of_its_own_stays_there() {
+    let nodes = json!([{ "name": "tree_LOD0", "mesh": 0 }, { "name": "tree_LOD1", "mesh": 1 }]);
+    let mut gltf = rocks(["tree_LOD0", "tree_LOD1"], nodes, json!([0]));
+    gltf.push("scenes", json!({ "nodes": [1] }));
+    let blob = bake(&gltf, &levels(3));
+    assert_one_chain(&blob, 2);
+    assert!(blob.scenes().iter().all(|scene| scene.root_count == 1));
+}
+
+#[test]
+fn meshes_that_lie_apart_are_not_levels_of_each_other() {
+    let (mut gltf, mut far) = (Gltf::default(), rock(2));
+    far.positions.iter_mut().for_each(|point| point[0] += 100.0);
+    for (name, mesh_name, geometry) in [("near", "tree_LOD0", rock(3)), ("far", "tree_LOD1", far)] {
+        let mesh = gltf.mesh(mesh_name, &[(&geometry, None)]);
+        gltf.root(json!({ "name": name, "mesh": mesh }));
+    }
+    let blob = bake(&gltf, &levels(1));
+    assert_eq!((blob.meshes().len(), drawn_names(&blob)), (2, vec!["near", "far"]));
+}
+
+#[test]
+fn merging_by_name_can_be_turned_off() {
+    let scratch = Scratch::with_models(".", &["rock.glb"]);
+    let meshes = |arguments: &str| {
+        let run = scratch.run(&format!("rock.glb --levels 2 {arguments}")).exits(0);
+        let blob = scratch.blob("rock.wsg");
+        (blob.meshes().len(), drawn_names(&blob).len(), run.err.contains("--levels-by-name=false"))
+    };
+    assert_eq!((meshes(""), meshes("--levels-by-name=false")), ((1, 1, true), (2, 2, false)));
+    scratch.write("wsg.toml", "levels-by-name = false");
+    assert_eq!((meshes(""), meshes("--levels-by-name")), ((2, 2, false), (1, 1, true)));
+}

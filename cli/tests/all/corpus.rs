@@ -174,18 +174,23 @@ fn colour_textures_keep_40_db_or_all_that_bc7_can() {
 
 #[test]
 #[ignore = "needs WSG_CORPUS"]
-fn basis_textures_are_decoded() {
-    for name in ["ktx2/etc1s-base-colour.ktx2", "ktx2/uastc-zstd-orm.ktx2"] {
-        let mut gltf = textured_square(&fs::read(corpus(name)).unwrap());
-        gltf.json["textures"][0] =
-            serde_json::json!({ "extensions": { "KHR_texture_basisu": { "source": 0 } } });
-        let blob = bake(&gltf, &levels(1));
-        let pixels = Pixels::of_texture(&blob, &blob.textures()[0], 0).unwrap();
-        // A picture has several colours, and unlike noise its neighbouring texels are alike.
-        let steps: u64 =
-            pixels.rgba.iter().zip(&pixels.rgba[4..]).map(|(&a, &b)| u64::from(a.abs_diff(b))).sum();
-        let colors: std::collections::HashSet<_> = pixels.rgba.chunks(4).collect();
-        assert!(colors.len() > 4 && steps < 8 * pixels.rgba.len() as u64, "{name}");
+fn basis_textures_have_the_colours_that_the_reference_transcoder_gives() {
+    // The mean of each quarter of the picture from `basisu -unpack`, version 1.16.4.
+    for (name, wanted) in [
+        ("ktx2/etc1s-base-colour.ktx2", [[38, 33, 33], [39, 33, 33], [38, 33, 33], [38, 33, 33]]),
+        ("ktx2/uastc-zstd-orm.ktx2", [[58, 0, 255], [56, 0, 255], [67, 0, 255], [72, 0, 255]]),
+    ] {
+        let pixels = crate::compressed::decoded(&fs::read(corpus(name)).unwrap());
+        let mut means = [Vec3::ZERO; 4];
+        for (at, texel) in (0..).zip(pixels.rgba.chunks(4)) {
+            let quarter =
+                2 * (2 * (at / pixels.width) / pixels.height) + 2 * (at % pixels.width) / pixels.width;
+            means[quarter as usize] += Vec3::from([0, 1, 2].map(|channel| f32::from(texel[channel])));
+        }
+        for (sum, wanted) in means.into_iter().zip(wanted) {
+            let mean = sum * 4.0 / (pixels.width * pixels.height) as f32;
+            assert!(mean.abs_diff_eq(glam::UVec3::from(wanted).as_vec3(), 1.0), "{name}: {mean}");
+        }
     }
 }
 

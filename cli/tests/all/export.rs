@@ -114,3 +114,58 @@ fn lod_nodes_are_named_siblings_and_each_is_animated() {
     }
     assert!(children.len() == 3 && json["extensionsUsed"].is_null());
 }
+
+#[test]
+fn the_gltf_crate_reads_every_output_as_the_blob_has_it() {
+    let scratch = Scratch::new();
+    for (name, quantize) in MODELS.iter().zip([false, true].into_iter().cycle()) {
+        let (blob, files) =
+            crate::validator::outputs(&testdata("models").join(name), &scratch, name, quantize).unwrap();
+        let [exports @ .., with_levels] = &files[..] else { panic!("no output") };
+        for (level, file) in exports.iter().enumerate() {
+            let (document, buffers) = open_glb(&std::fs::read(file).unwrap());
+            let counts = [document.meshes().len(), document.nodes().len(), document.animations().len()];
+            assert_eq!(counts, [blob.meshes().len(), blob.nodes().len(), blob.clips().len()]);
+            for mesh in document.meshes() {
+                assert!(shape_in_glb(&mesh, &buffers) == shape(&blob, mesh.index(), level), "{name} {level}");
+            }
+        }
+        let (document, buffers) = open_glb(&std::fs::read(with_levels).unwrap());
+        let mut counts: Vec<_> =
+            document.meshes().map(|mesh| shape_in_glb(&mesh, &buffers).len() as u64).collect();
+        let mut wanted: Vec<_> =
+            (0..blob.meshes().len()).flat_map(|mesh| triangle_counts(&blob, mesh)).collect();
+        counts.sort_unstable();
+        wanted.sort_unstable();
+        assert_eq!(counts, wanted, "{name}");
+    }
+}
+
+fn shape_in_glb(mesh: &gltf::Mesh, buffers: &[gltf::buffer::Data]) -> Vec<[[u32; 3]; 3]> {
+    let corners = |primitive: gltf::Primitive| {
+        let reader = primitive.reader(|buffer| Some(&buffers[buffer.index()]));
+        let positions: Vec<_> = reader.read_positions().unwrap().collect();
+        let indices = reader.read_indices().unwrap().into_u32();
+        indices.map(|index| positions[index as usize].map(f32::to_bits)).collect::<Vec<_>>()
+    };
+    canonical(mesh.primitives().flat_map(corners).collect::<Vec<_>>().as_chunks().0.to_vec())
+}
+
+#[test]
+fn an_export_keeps_the_transform_of_every_texture() {
+    let mut gltf = wsg_testdata::textured_square(&wsg_testdata::png(4, |_, _| glam::DVec4::ONE));
+    let transform =
+        json!({ "KHR_texture_transform": { "offset": [0.25, 0.5], "rotation": 0.1, "scale": [2, 3] } });
+    for slot in ["normalTexture", "occlusionTexture", "emissiveTexture"] {
+        gltf.json["materials"][0][slot] = json!({ "index": 0, "extensions": transform });
+    }
+    let scratch = Scratch::new();
+    scratch.write("a.glb", gltf.glb());
+    scratch.run("a.glb").exits(0);
+    scratch.run("export a.wsg -o back.glb").exits(0);
+    open_glb(&scratch.read("back.glb"));
+    assert_eq!(
+        bake_file(&scratch.path("back.glb"), &levels(1)).materials(),
+        scratch.blob("a.wsg").materials()
+    );
+}

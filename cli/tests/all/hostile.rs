@@ -21,6 +21,39 @@ fn huge_claims_are_refused_within_200_mb() {
     wide[16..33].copy_from_slice(b"\0\0\x3e\x80\0\0\x3e\x80\x08\x06\0\0\0\x41\x7e\xdf\xde");
     let mut files = vec![
         claim("zeros.glb", &|gltf| gltf.json["accessors"][0] = zeros(600_000_000)),
+        claim("padded.glb", &|gltf| {
+            gltf.view(&vec![0; 8 << 20]);
+            gltf.json["accessors"][0] = zeros(600_000_000);
+        }),
+        claim("padded-indices.glb", &|gltf| {
+            gltf.view(&vec![0; 8 << 20]);
+            gltf.json["accessors"][1] =
+                json!({ "componentType": 5125, "count": 600_000_000, "type": "SCALAR" });
+            gltf.json["meshes"][0]["primitives"][0]["indices"] = 1.into();
+        }),
+        // Each primitive is within the limit, and so are the first hundreds together.
+        claim("padded-repeats.glb", &|gltf| {
+            let points = gltf.accessor(&vec![[0.0_f32; 3]; 300_000], 5126);
+            gltf.json["meshes"][0]["primitives"] =
+                vec![json!({ "attributes": { "POSITION": points } }); 1000].into();
+        }),
+        claim("padded-clips.glb", &|gltf| {
+            let keys = gltf.accessor(&vec![[0.0_f32]; 1 << 18], 5126);
+            let values = gltf.accessor(&vec![[0.0_f32; 3]; 1 << 18], 5126);
+            let channel = json!({ "sampler": 0, "target": { "node": 0, "path": "scale" } });
+            let clip = json!({ "samplers": [{ "input": keys, "output": values }], "channels": [channel] });
+            gltf.json["animations"] = vec![clip; 2000].into();
+        }),
+        claim("shared-level.glb", &|gltf| {
+            let points = gltf.accessor(&vec![[0.0_f32; 3]; 90_000], 5126);
+            let level =
+                gltf.push("meshes", json!({ "primitives": [{ "attributes": { "POSITION": points } }] }));
+            for _ in 0..2000 {
+                let mesh = gltf.push("meshes", gltf.json["meshes"][0].clone());
+                let coarser = gltf.push("nodes", json!({ "mesh": level }));
+                gltf.root(json!({ "mesh": mesh, "extensions": { "MSFT_lod": { "ids": [coarser] } } }));
+            }
+        }),
         claim("repeats.glb", &|gltf| {
             gltf.json["accessors"][0] = zeros(300_000);
             gltf.json["meshes"][0]["primitives"] =

@@ -246,3 +246,10 @@ pub fn json_of(glb: &[u8]) -> Value {
     let length = u32::from_le_bytes(glb[12..16].try_into().unwrap()) as usize;
     serde_json::from_slice(&glb[20..20 + length]).unwrap()
 }
+
+/// A `.glb` as the `gltf` crate reads it, which validates the document and decodes its images.
+#[track_caller]
+pub fn open_glb(glb: &[u8]) -> (gltf::Document, Vec<gltf::buffer::Data>) {
+    let (document, buffers, _) = gltf::import_slice(glb).unwrap();
+    (document, buffers)
+}

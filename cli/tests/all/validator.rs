@@ -57,3 +57,17 @@ fn the_exports_of_the_test_models_are_valid() {
     assert_eq!(files.len(), 8 * MODELS.len());
     assert_valid(&files);
 }
+
+#[test]
+#[ignore = "needs the glTF validator"]
+fn sources_with_extra_attributes_and_extensions_stay_valid_with_their_levels() {
+    let (scratch, mut files) = (Scratch::new(), Vec::new());
+    let cases =
+        ["uv2", "outline", "hidden_light", "pointer_move", "pointer_weights", "morph_flat", "normal_turned"];
+    let sources = cases.map(|name| format!("formats/{name}.gltf"));
+    for (name, quantize) in sources.iter().flat_map(|name| [(name, false), (name, true)]) {
+        files.extend(outputs(&testdata(name), &scratch, &format!("{quantize}/{name}"), quantize).unwrap().1);
+    }
+    files.extend(outputs(&testdata("looks/feature-ids.glb"), &scratch, "ids", false).unwrap().1);
+    assert_valid(&files);
+}

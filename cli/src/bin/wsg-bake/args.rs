@@ -139,6 +139,9 @@ pub struct BatchArgs {
     /// Pin open borders, so that tiles still meet
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = "Levels")]
     lock_borders: Option<bool>,
+    /// Take objects named NAME_LOD0, NAME_LOD1.. as the levels of one mesh [default: true]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = "Levels")]
+    levels_by_name: Option<bool>,
     /// Where OBJ, PLY or STL have no normals, sharper edges stay hard [default: 40]
     #[arg(long, value_name = "DEGREES", help_heading = "Levels")]
     crease_angle: Option<CreaseAngle>,
@@ -245,6 +248,7 @@ impl BatchArgs {
         (settings.quantize, settings.textures, settings.max_texture_size) =
             (self.quantize, self.textures, self.max_texture_size);
         settings.texture_quality = self.texture_quality;
+        settings.levels_by_name = self.levels_by_name;
         let budget = &mut settings.budget;
         budget.model_triangles = self.budget_model_triangles;
         (budget.triangles, budget.error, budget.bytes) =

@@ -29,7 +29,7 @@ pub fn diagnose(terminal: &Terminal, outcomes: &[Outcome], detail: Detail) {
         if outcome.result == Ok(Status::Baked) || outcomes.len() == 1 {
             let notes = &outcome.missed_targets;
             let notes = if detail == Detail::Full { notes.clone() } else { summed_up(notes) };
-            notes.iter().for_each(|note| terminal.diagnose("note", about(note)));
+            outcome.notes.iter().chain(&notes).for_each(|note| terminal.diagnose("note", about(note)));
         }
     }
     // A bad wsg.toml fails every model under it with the same error.
@@ -71,6 +71,7 @@ pub fn json(terminal: &mut Terminal, outcomes: &[Outcome]) {
         error: Option<String>,
         warnings: &'a [String],
         missed_targets: &'a [String],
+        notes: &'a [String],
         differences: &'a [String],
         over_budget: &'a [String],
         #[serde(flatten)]
@@ -83,6 +84,7 @@ pub fn json(terminal: &mut Terminal, outcomes: &[Outcome]) {
         error: outcome.result.as_ref().err().map(ToString::to_string),
         warnings: &outcome.warnings,
         missed_targets: &outcome.missed_targets,
+        notes: &outcome.notes,
         differences: &outcome.differences,
         over_budget: &outcome.over_budget,
         summary: outcome.summary.as_ref(),

@@ -2,67 +2,55 @@
 
 use std::borrow::Cow;
 
+use gltf::json::accessor::{ComponentType, Type};
+
 use super::buffers::Buffers;
 use super::schema::{self, Sparse, SparsePart, Whole};
 use crate::error::{Fallible, Locate, fail};
-use crate::limits::{Allowance, MAX_ELEMENTS, check_count};
+use crate::limits::check_count;
+use crate::model::ElementFormat;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Component {
-    I8,
-    U8,
-    I16,
-    U16,
-    U32,
-    F32,
+fn component_numbered(code: Whole) -> Fallible<ComponentType> {
+    Ok(match code.0 {
+        5120 => ComponentType::I8,
+        5121 => ComponentType::U8,
+        5122 => ComponentType::I16,
+        5123 => ComponentType::U16,
+        5125 => ComponentType::U32,
+        5126 => ComponentType::F32,
+        other => fail!("{other} is not a componentType"),
+    })
 }
 
-impl Component {
-    pub fn from_code(code: Whole) -> Fallible<Self> {
-        Ok(match code.0 {
-            5120 => Self::I8,
-            5121 => Self::U8,
-            5122 => Self::I16,
-            5123 => Self::U16,
-            5125 => Self::U32,
-            5126 => Self::F32,
-            other => fail!("{other} is not a componentType"),
-        })
-    }
-
-    fn size(self) -> usize {
-        match self {
-            Self::I8 | Self::U8 => 1,
-            Self::I16 | Self::U16 => 2,
-            Self::U32 | Self::F32 => 4,
-        }
-    }
-
-    /// The integer that stands for 1 when normalized.
-    pub fn full_scale(self) -> f32 {
-        match self {
-            Self::I8 => 127.0,
-            Self::U8 => 255.0,
-            Self::I16 => 32767.0,
-            Self::U16 => 65535.0,
-            Self::U32 => u32::MAX as f32,
-            Self::F32 => 1.0,
-        }
-    }
+pub(super) fn shape_named(name: &str) -> Fallible<Type> {
+    Ok(match name {
+        "SCALAR" => Type::Scalar,
+        "VEC2" => Type::Vec2,
+        "VEC3" => Type::Vec3,
+        "VEC4" => Type::Vec4,
+        "MAT2" => Type::Mat2,
+        "MAT3" => Type::Mat3,
+        "MAT4" => Type::Mat4,
+        other => fail!("{other} is not an accessor type"),
+    })
 }
 
-/// Elements whose bytes are known to be all there.
+pub(super) fn format_of(accessor: &schema::Accessor) -> Fallible<ElementFormat> {
+    Ok(ElementFormat {
+        component: component_numbered(accessor.component_type)?,
+        shape: shape_named(&accessor.shape)?,
+        normalized: accessor.normalized,
+    })
+}
+
+/// Elements whose bytes are known to be all there. `claims` has charged for reading them.
 pub(super) struct Accessor<'a> {
     index: usize,
     bytes: Cow<'a, [u8]>,
     /// Zero for an accessor of zeros, which stores one element.
     stride: usize,
-    component: Component,
-    normalized: bool,
-    allowance: &'a Allowance,
+    pub format: ElementFormat,
     pub count: usize,
-    /// Components in an element.
-    pub width: usize,
 }
 
 impl<'a> Accessor<'a> {
@@ -71,42 +59,22 @@ impl<'a> Accessor<'a> {
         Self::check(buffers, index.0, source).at(|| format!("accessor {}", index.0))
     }
 
-    /// Elements that were decoded elsewhere, standing in for accessor `index`.
-    pub fn from_floats(index: usize, values: &[f32], width: usize, allowance: &'a Allowance) -> Self {
-        let (bytes, count) = (Cow::Owned(bytemuck::cast_slice(values).to_vec()), values.len() / width);
-        Self {
-            index,
-            bytes,
-            stride: 4 * width,
-            component: Component::F32,
-            normalized: false,
-            allowance,
-            count,
-            width,
-        }
+    /// Tightly packed elements that were decoded elsewhere, standing in for accessor `index`.
+    pub fn from_decoded(index: usize, bytes: Vec<u8>, format: ElementFormat) -> Self {
+        let stride = format.size();
+        Self { index, count: bytes.len() / stride, bytes: Cow::Owned(bytes), stride, format }
     }
 
     fn check(buffers: &'a Buffers, index: usize, source: &schema::Accessor) -> Fallible<Self> {
-        let (component, count) = (Component::from_code(source.component_type)?, source.count.0);
-        let width = match source.shape.as_str() {
-            "SCALAR" => 1,
-            "VEC2" => 2,
-            "VEC3" => 3,
-            "VEC4" => 4,
-            "MAT4" => 16,
-            other => fail!("its type {other} does not fit its use"),
-        };
-        check_count("elements", count, MAX_ELEMENTS)?;
-        let size = width * component.size();
+        let (format, count) = (format_of(source)?, source.count.0);
         let (bytes, stride) = match source.buffer_view {
             Some(view) => {
-                let (bytes, stride) = run(buffers, view, source.byte_offset, count, size)?;
+                let (bytes, stride) = run(buffers, view, source.byte_offset, count, format.size())?;
                 (Cow::Borrowed(bytes), stride)
             }
-            None => (Cow::Owned(vec![0; size]), 0),
+            None => (Cow::Owned(vec![0; format.size()]), 0),
         };
-        let (normalized, allowance) = (source.normalized, &buffers.allowance);
-        let mut accessor = Self { index, bytes, stride, component, normalized, allowance, count, width };
+        let mut accessor = Self { index, bytes, stride, format, count };
         if let Some(sparse) = &source.sparse {
             accessor.substitute(buffers, sparse).at(|| "sparse")?;
         }
@@ -114,57 +82,68 @@ impl<'a> Accessor<'a> {
     }
 
     fn substitute(&mut self, buffers: &Buffers, sparse: &Sparse) -> Fallible<()> {
-        let (size, count) = (self.width * self.component.size(), sparse.count.0);
+        let (size, count) = (self.format.size(), sparse.count.0);
         check_count("elements", count, self.count)?;
         let part = |part: &SparsePart, size| run(buffers, part.buffer_view, part.byte_offset, count, size);
-        let component = Component::from_code(sparse.indices.component_type)?;
-        let ((places, place_stride), (values, stride)) =
+        let component = component_numbered(sparse.indices.component_type)?;
+        let ((indices, index_stride), (values, stride)) =
             (part(&sparse.indices, component.size())?, part(&sparse.values, size)?);
 
-        self.allowance.charge(self.count, size)?;
-        let mut dense = Vec::with_capacity(self.count * size);
-        (0..self.count)
-            .for_each(|element| dense.extend_from_slice(&self.bytes[element * self.stride..][..size]));
-        for (at, place) in read_indices(places, place_stride, count, component)?.into_iter().enumerate() {
-            if place as usize >= self.count {
-                fail!("index {place} is out of range: there are {} elements", self.count);
+        let mut dense = self.stored_bytes(None);
+        for (at, index) in read_indices(indices, index_stride, count, component)?.into_iter().enumerate() {
+            if index as usize >= self.count {
+                fail!("index {index} is out of range: there are {} elements", self.count);
             }
-            dense[place as usize * size..][..size].copy_from_slice(&values[at * stride..][..size]);
+            dense[index as usize * size..][..size].copy_from_slice(&values[at * stride..][..size]);
         }
         (self.bytes, self.stride) = (Cow::Owned(dense), size);
         Ok(())
     }
 
-    fn place(&self) -> String {
+    fn context(&self) -> String {
         format!("accessor {}", self.index)
     }
 
     pub fn indices(&self) -> Fallible<Vec<u32>> {
         self.expect_width(1)?;
-        self.allowance.charge(self.count, 4).at(|| self.place())?;
-        read_indices(&self.bytes, self.stride, self.count, self.component).at(|| self.place())
+        read_indices(&self.bytes, self.stride, self.count, self.format.component).at(|| self.context())
     }
 
-    fn expect_width(&self, width: usize) -> Fallible<()> {
-        if self.width != width {
-            fail!("{}: its elements have {} components, where {width} are needed", self.place(), self.width);
+    fn expect_width(&self, needed: usize) -> Fallible<()> {
+        let width = self.format.shape.multiplicity();
+        if self.format.shape == Type::Mat2 {
+            fail!("{}: its type MAT2 does not fit its use", self.context());
+        }
+        if width != needed {
+            fail!("{}: its elements have {width} components, where {needed} are needed", self.context());
         }
         Ok(())
+    }
+
+    /// Every element, or those at `picks`, unconverted and tightly packed.
+    pub fn stored_bytes(&self, picks: Option<&[u32]>) -> Vec<u8> {
+        let (size, count) = (self.format.size(), picks.map_or(self.count, <[u32]>::len));
+        let mut bytes = Vec::with_capacity(count * size);
+        for at in (0..count).map(|at| picks.map_or(at, |picks| picks[at] as usize)) {
+            bytes.extend_from_slice(&self.bytes[at * self.stride..][..size]);
+        }
+        bytes
     }
 
     /// Every element, or those at `picks`, which must be in range.
     pub fn floats<const N: usize>(&self, picks: Option<&[u32]>) -> Fallible<Vec<[f32; N]>> {
         self.expect_width(N)?;
-        self.allowance.charge(picks.map_or(self.count, <[u32]>::len), 4 * N).at(|| self.place())?;
-        let full_scale = self.component.full_scale();
-        let scaled = |value: f32| if self.normalized { (value / full_scale).max(-1.0) } else { value };
-        Ok(match self.component {
-            Component::I8 => self.read(picks, |lane| scaled(i8::from_le_bytes(lane).into())),
-            Component::U8 => self.read(picks, |lane| scaled(u8::from_le_bytes(lane).into())),
-            Component::I16 => self.read(picks, |lane| scaled(i16::from_le_bytes(lane).into())),
-            Component::U16 => self.read(picks, |lane| scaled(u16::from_le_bytes(lane).into())),
-            Component::U32 => self.read(picks, |lane| scaled(u32::from_le_bytes(lane) as f32)),
-            Component::F32 => self.read(picks, f32::from_le_bytes),
+        let scaled =
+            |value: f32, one: f32| if self.format.normalized { (value / one).max(-1.0) } else { value };
+        Ok(match self.format.component {
+            ComponentType::I8 => self.read(picks, |lane| scaled(i8::from_le_bytes(lane).into(), 127.0)),
+            ComponentType::U8 => self.read(picks, |lane| scaled(u8::from_le_bytes(lane).into(), 255.0)),
+            ComponentType::I16 => self.read(picks, |lane| scaled(i16::from_le_bytes(lane).into(), 32767.0)),
+            ComponentType::U16 => self.read(picks, |lane| scaled(u16::from_le_bytes(lane).into(), 65535.0)),
+            ComponentType::U32 => {
+                self.read(picks, |lane| scaled(u32::from_le_bytes(lane) as f32, u32::MAX as f32))
+            }
+            ComponentType::F32 => self.read(picks, f32::from_le_bytes),
         })
     }
 
@@ -210,7 +189,7 @@ fn run<'a>(
     Ok((bytes, stride))
 }
 
-fn read_indices(bytes: &[u8], stride: usize, count: usize, component: Component) -> Fallible<Vec<u32>> {
+fn read_indices(bytes: &[u8], stride: usize, count: usize, component: ComponentType) -> Fallible<Vec<u32>> {
     fn read<const SIZE: usize>(
         bytes: &[u8],
         stride: usize,
@@ -223,9 +202,9 @@ fn read_indices(bytes: &[u8], stride: usize, count: usize, component: Component)
         }
     }
     Ok(match component {
-        Component::U8 => read(bytes, stride, count, |[index]| index.into()),
-        Component::U16 => read(bytes, stride, count, |lane| u16::from_le_bytes(lane).into()),
-        Component::U32 => read(bytes, stride, count, u32::from_le_bytes),
+        ComponentType::U8 => read(bytes, stride, count, |[index]| index.into()),
+        ComponentType::U16 => read(bytes, stride, count, |lane| u16::from_le_bytes(lane).into()),
+        ComponentType::U32 => read(bytes, stride, count, u32::from_le_bytes),
         _ => fail!("indices must be unsigned integers"),
     })
 }

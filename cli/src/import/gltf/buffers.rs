@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use super::filters;
-use super::schema::{Document, Meshopt, View, Whole};
+use super::schema::{Document, Meshopt, Whole};
 use crate::error::{Fallible, Fault, Locate, fail};
 use crate::import::Files;
 use crate::limits::Allowance;
@@ -17,29 +17,30 @@ pub(super) struct Buffers<'a> {
     decompressed_views: Vec<OnceLock<Fallible<Vec<u8>>>>,
 }
 
-fn compression(view: &View) -> Option<&Meshopt> {
-    view.extensions.meshopt_khr.as_ref().or(view.extensions.meshopt_ext.as_ref())
-}
-
 impl<'a> Buffers<'a> {
     pub fn load(document: &'a Document, binary: Option<&'a [u8]>, files: &mut Files) -> Fallible<Self> {
         let mut buffers = vec![None; document.buffers.len()];
         for (view_index, view) in document.buffer_views.iter().enumerate() {
-            let index = compression(view).map_or(view.buffer, |meshopt| meshopt.buffer);
+            let index = view.compression().map_or(view.buffer, |meshopt| meshopt.buffer);
             let buffer = index.of(&document.buffers, "buffer").at(|| format!("buffer view {view_index}"))?;
             if buffers[index.0].is_some() {
                 continue;
             }
-            let place = || format!("buffer {}", index.0);
+            let context = || format!("buffer {}", index.0);
             let bytes = match (&buffer.uri, binary) {
-                (Some(uri), _) => Cow::Owned(files.read_uri(uri).at(place)?),
+                (Some(uri), _) => Cow::Owned(files.read_uri(uri).at(context)?),
                 (None, Some(binary)) if index.0 == 0 => Cow::Borrowed(binary),
-                (None, _) => fail!("{}: it has no uri, and is not the file's binary chunk", place()),
+                (None, _) => fail!("{}: it has no uri, and is not the file's binary chunk", context()),
             };
             if bytes.len() < buffer.byte_length.0 {
                 let name =
                     buffer.uri.as_deref().filter(|uri| !uri.starts_with("data:")).unwrap_or("its data");
-                fail!("{}: {name} is truncated: {} bytes of {}", place(), bytes.len(), buffer.byte_length.0);
+                fail!(
+                    "{}: {name} is truncated: {} bytes of {}",
+                    context(),
+                    bytes.len(),
+                    buffer.byte_length.0
+                );
             }
             buffers[index.0] = Some(bytes);
         }
@@ -69,7 +70,7 @@ impl<'a> Buffers<'a> {
     /// A view's bytes, and its stride, which is 0 where the elements are packed tightly.
     pub fn view(&self, index: Whole) -> Fallible<(&[u8], usize)> {
         let view = index.of(&self.document.buffer_views, "buffer view")?;
-        let bytes = match compression(view) {
+        let bytes = match view.compression() {
             None => self.slice(view.buffer, view.byte_offset, view.byte_length),
             Some(meshopt) => {
                 let decompressed = self.decompressed_views[index.0].get_or_init(|| self.decompress(meshopt));
@@ -83,7 +84,6 @@ impl<'a> Buffers<'a> {
     fn decompress(&self, meshopt: &Meshopt) -> Fallible<Vec<u8>> {
         let encoded = self.slice(meshopt.buffer, meshopt.byte_offset, meshopt.byte_length)?;
         let (count, stride) = (meshopt.count.0, meshopt.byte_stride.0);
-        self.allowance.charge(count, stride)?;
         let decoded = match (meshopt.mode.as_str(), stride) {
             ("ATTRIBUTES", _) => decode_vertices(encoded, count, stride)?,
             ("TRIANGLES", _) if count % 3 != 0 => {

@@ -11,8 +11,8 @@ use crate::disk::decode_text;
 use crate::error::{Fallible, Fault, fail};
 
 pub(crate) const MAGIC: &[u8; 4] = b"glTF";
-pub(crate) const JSON_CHUNK: &[u8; 4] = b"JSON";
-pub(crate) const BINARY_CHUNK: &[u8; 4] = b"BIN\0";
+const JSON_CHUNK: &[u8; 4] = b"JSON";
+const BINARY_CHUNK: &[u8; 4] = b"BIN\0";
 
 pub(crate) struct Container<'a> {
     json: Cow<'a, str>,

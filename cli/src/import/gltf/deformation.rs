@@ -2,16 +2,18 @@
 
 use wsg_geometry::{Geometry, Morph};
 
-use super::mesh::Vertices;
 use super::schema::Attributes;
+use super::vertices::Vertices;
 use crate::error::{Fallible, Locate, fail};
 use crate::model::{rigid_influence, strongest_influences};
 
 /// Sets of four weights. Exporters write up to three.
 pub(super) const MAX_WEIGHT_SETS: usize = 8;
 
+/// With `keeps_all_sets`, the output holds the weights past the four strongest by other means.
 pub(super) fn read_influences(
     vertices: &Vertices,
+    keeps_all_sets: bool,
     geometry: &mut Geometry,
     remarks: &mut Vec<String>,
 ) -> Fallible<()> {
@@ -48,37 +50,30 @@ pub(super) fn read_influences(
     geometry.influences = Some(influences);
     let findings = [
         (has_invalid, "joint weights that are negative or NaN are set to 0"),
-        (has_many, "joint weights past a vertex's four strongest are left out"),
+        (has_many && !keeps_all_sets, "joint weights past a vertex's four strongest are left out"),
         (has_none, "vertices whose joint weights sum to zero follow the skin's first joint"),
     ];
     remarks.extend(findings.into_iter().filter(|finding| finding.0).map(|finding| finding.1.to_owned()));
     Ok(())
 }
 
-/// Gives the geometry `count` morphs, the number that its mesh has. Those that `targets` lacks move nothing.
-pub(super) fn read_morphs(
-    vertices: &Vertices,
-    targets: &[Attributes],
-    count: usize,
-    geometry: &mut Geometry,
-    remarks: &mut Vec<String>,
-) -> Fallible<()> {
+/// Gives the geometry `count` morphs, the number that its mesh has. Those that it lacks move nothing.
+pub(super) fn read_morphs(vertices: &Vertices, count: usize, geometry: &mut Geometry) -> Fallible<()> {
     let empty = Attributes::new();
     for index in 0..count {
-        let target = targets.get(index).unwrap_or(&empty);
+        let target = vertices.source.targets.get(index).unwrap_or(&empty);
         let read = |name: &str, is_used: bool| {
             let accessor = target.get(name).filter(|_| is_used);
             accessor
-                .map(|&accessor| vertices.read_plain(name, accessor))
+                .map(|&accessor| vertices.floats(name, &vertices.plain(name, accessor)?))
                 .transpose()
                 .at(|| format!("morph target {index}"))
         };
-        let mut morph = Morph::new(read("POSITION", true)?.map_or_else(|| vertices.zeros(), Ok)?);
+        let mut morph =
+            Morph::new(read("POSITION", true)?.unwrap_or_else(|| vec![[0.0; 3]; vertices.count()]));
         morph.normals = read("NORMAL", geometry.normals.is_some())?;
         morph.tangents = read("TANGENT", geometry.tangents.is_some())?;
         geometry.morphs.push(morph);
-        let unread = target.keys().filter(|name| !["POSITION", "NORMAL", "TANGENT"].contains(&name.as_str()));
-        remarks.extend(unread.map(|name| format!("morph targets of {name} are left out")));
     }
     Ok(())
 }

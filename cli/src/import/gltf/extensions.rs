@@ -1,7 +1,8 @@
 //! Which extensions are read, which can be left out, and which make a file unreadable.
 
 use super::schema::{Document, EXTENSIONS_FOR_MESHOPT};
-use crate::error::{Fallible, fail};
+use crate::error::{Fallible, fail, label};
+use crate::output_format::OutputFormat;
 use crate::warnings::Warnings;
 
 const READ: &[&str] = &[
@@ -16,23 +17,39 @@ const READ: &[&str] = &[
     "MSFT_lod",
 ];
 
-/// Extensions that start so change shading, lighting or metadata, and never what the triangles are.
+/// Extensions that start so change shading, lighting, sound, behaviour or metadata, and never the triangles.
 const DISPENSABLE: &[&str] = &[
+    "CESIUM_primitive_outline",
+    "EXT_instance_features",
     "EXT_lights_",
     "EXT_materials_",
+    "EXT_mesh_features",
+    "EXT_mesh_manifold",
+    "EXT_structural_metadata",
     "EXT_texture_",
     "KHR_animation_pointer",
+    "KHR_audio",
+    "KHR_implicit_shapes",
+    "KHR_interactivity",
     "KHR_lights_",
     "KHR_materials_",
+    "KHR_node_hoverability",
+    "KHR_node_selectability",
+    "KHR_physics_",
     "KHR_xmp",
+    "MSFT_packing_",
     "MSFT_texture_",
 ];
 
-pub(super) fn check(document: &Document, warnings: &mut Warnings) -> Fallible<()> {
+/// It changes which triangles are drawn. A `.glb` output keeps it, and a blob cannot.
+const VISIBILITY: &str = "KHR_node_visibility";
+
+pub(super) fn check(document: &Document, output: OutputFormat, warnings: &mut Warnings) -> Fallible<()> {
     let is_unread =
         |name: &&String| !READ.contains(&name.as_str()) && !EXTENSIONS_FOR_MESHOPT.contains(&name.as_str());
     for name in document.extensions_required.iter().filter(is_unread) {
-        if !DISPENSABLE.iter().any(|start| name.starts_with(start)) {
+        let is_kept = name == VISIBILITY && output == OutputFormat::Glb;
+        if !is_kept && !DISPENSABLE.iter().any(|start| name.starts_with(start)) {
             fail!(Unsupported, "it requires the extension {name}, which is not supported");
         }
     }
@@ -42,6 +59,12 @@ pub(super) fn check(document: &Document, warnings: &mut Warnings) -> Fallible<()
             _ if name.contains("_lights_") => format!("lights are left out ({name})"),
             _ => format!("the extension {name} is left out"),
         });
+    }
+    for (index, material) in document.materials.iter().enumerate() {
+        if !material.extensions.lod.ids.is_empty() {
+            let context = label("material", index, material.name.as_deref().unwrap_or_default());
+            warnings.add_at("MSFT_lod on materials is left out; every level uses the first", &context);
+        }
     }
     Ok(())
 }

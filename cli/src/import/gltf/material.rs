@@ -119,17 +119,14 @@ impl Reader<'_, '_> {
         let image = index.of(&self.document.images, "image")?;
         let number = format!("image {}", index.0);
         let file = image.uri.as_ref().filter(|uri| !uri.starts_with("data:"));
-        let place = file.map_or(number.clone(), |uri| format!("{number}: {uri}"));
+        let context = file.map_or(number.clone(), |uri| format!("{number}: {uri}"));
         let mut read = || match (&image.uri, image.buffer_view) {
-            (_, Some(view)) => {
-                let (bytes, _) = self.buffers.view(view)?;
-                self.buffers.allowance.charge(bytes.len(), 1).map(|()| bytes.to_vec())
-            }
+            (_, Some(view)) => Ok(self.buffers.view(view)?.0.to_vec()),
             (Some(uri), None) if !uri.is_empty() => self.files.read_uri(uri),
             _ => fail!(NotFound, "it has neither a uri nor a buffer view"),
         };
         let name = image.name.as_deref().unwrap_or_default();
-        self.images.load(&place, name, &mut self.model.warnings, || read().at(|| number))
+        self.images.load(&context, name, &mut self.model.warnings, || read().at(|| number))
     }
 }
 

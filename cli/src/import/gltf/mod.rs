@@ -2,33 +2,43 @@
 
 mod accessor;
 mod buffers;
+mod claims;
 pub(crate) mod container;
 mod deformation;
 mod draco;
 mod extensions;
+mod extra;
 mod filters;
 mod material;
 mod mesh;
 mod motion;
 mod scene;
 mod schema;
+mod vertices;
 
 use super::Files;
 use super::images::ImageSet;
 use crate::Model;
 use crate::error::Fallible;
+use crate::output_format::OutputFormat;
 use buffers::Buffers;
 use container::Container;
 pub(crate) use schema::EXTENSIONS_FOR_MESHOPT;
 
-pub(super) fn read(bytes: &[u8], files: &mut Files, images: &mut ImageSet) -> Fallible<Model> {
+pub(super) fn read(
+    bytes: &[u8],
+    files: &mut Files,
+    images: &mut ImageSet,
+    output: OutputFormat,
+) -> Fallible<Model> {
     let container = Container::split(bytes)?;
     let document = container.document()?;
     let mut model = Model { is_gltf: true, ..Model::default() };
-    extensions::check(&document, &mut model.warnings)?;
+    extensions::check(&document, output, &mut model.warnings)?;
     let buffers = Buffers::load(&document, container.binary, files)?;
+    claims::charge_all(&document, &buffers.allowance)?;
     material::read_all(&document, &buffers, files, images, &mut model)?;
-    let mesh_indices = mesh::read_all(&document, &buffers, &mut model)?;
+    let mesh_indices = mesh::read_all(&buffers, output, &mut model)?;
     scene::read_all(&document, &buffers, &mesh_indices, &mut model)?;
     motion::read_all(&buffers, &mut model)?;
     Ok(model)

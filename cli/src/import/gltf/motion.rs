@@ -21,20 +21,20 @@ pub(super) fn read_all(buffers: &Buffers, model: &mut Model) -> Fallible<()> {
     }
     for (index, source) in buffers.document.animations.iter().enumerate() {
         let name = source.name.clone().unwrap_or_default();
-        let place = label("animation", index, &name);
+        let context = label("animation", index, &name);
         let (mut tracks, mut targets) = (Vec::new(), HashSet::new());
         for (number, channel) in source.channels.iter().enumerate() {
-            match read_track(buffers, model, source, channel).at(|| format!("{place}, channel {number}"))? {
+            match read_track(buffers, model, source, channel).at(|| format!("{context}, channel {number}"))? {
                 Ok(track) if targets.insert((track.node, track.property)) => tracks.push(track),
                 Ok(_) => model
                     .warnings
-                    .add_at("a second channel for the same node and property is left out", &place),
-                Err(remark) => model.warnings.add_at(remark, &place),
+                    .add_at("a second channel for the same node and property is left out", &context),
+                Err(remark) => model.warnings.add_at(remark, &context),
             }
         }
         let start = tracks.iter().map(|track| track.times[0]).fold(0.0, f32::min);
         if start < 0.0 {
-            model.warnings.add_at("an animation that starts before time 0 is moved to start there", &place);
+            model.warnings.add_at("an animation that starts before time 0 is moved to start there", &context);
             tracks.iter_mut().flat_map(|track| &mut track.times).for_each(|time| *time -= start);
         }
         model.clips.push(Clip { name, tracks });

@@ -8,7 +8,6 @@ use super::accessor::Accessor;
 use super::buffers::Buffers;
 use super::schema::{self, Attributes, Document, Whole};
 use crate::error::{Fallible, Locate, fail, label};
-use crate::limits::{MAX_NODES, check_count};
 use crate::model::Transform;
 use crate::{Model, Node, Scene};
 
@@ -18,21 +17,20 @@ pub(super) fn read_all(
     meshes: &[Option<u32>],
     model: &mut Model,
 ) -> Fallible<()> {
-    check_count("nodes", document.nodes.len(), MAX_NODES)?;
-    let place =
+    let context =
         |index: usize| label("node", index, document.nodes[index].name.as_deref().unwrap_or_default());
     for (index, source) in document.nodes.iter().enumerate() {
-        model.nodes.push(read_node(buffers, source, meshes).at(|| place(index))?);
+        model.nodes.push(read_node(buffers, source, meshes).at(|| context(index))?);
         let names = source.extensions.instancing.attributes.keys();
         for name in names.filter(|name| !["TRANSLATION", "ROTATION", "SCALE"].contains(&name.as_str())) {
-            model.warnings.add_at(format!("the instance attribute {name} is left out"), &place(index));
+            model.warnings.add_at(format!("the instance attribute {name} is left out"), &context(index));
         }
     }
     for (index, source) in (0..).zip(&document.nodes) {
         for child in &source.children {
-            child.of(&document.nodes, "node").at(|| place(index as usize))?;
+            child.of(&document.nodes, "node").at(|| context(index as usize))?;
             if let Some(other) = model.nodes[child.0].parent.replace(index).filter(|&other| other != index) {
-                fail!("{} has two parents, nodes {other} and {index}", place(child.0));
+                fail!("{} has two parents, nodes {other} and {index}", context(child.0));
             }
         }
     }
@@ -82,7 +80,6 @@ fn read_node(buffers: &Buffers, source: &schema::Node, meshes: &[Option<u32>]) -
             .at(|| "EXT_mesh_gpu_instancing")?,
         ..Node::default()
     };
-    buffers.allowance.charge(node.instances.len(), size_of_val(&node.weights[..]))?;
     let is_finite =
         |transform: &Transform| transform.columns().as_flattened().iter().all(|value| value.is_finite());
     if !is_finite(&node.transform) || !node.instances.iter().all(is_finite) {
@@ -126,7 +123,6 @@ fn read_instances(buffers: &Buffers, attributes: &Attributes) -> Fallible<Vec<Tr
     if counts.iter().any(|&own| own != 0 && own != count) {
         fail!("its attributes differ in length");
     }
-    buffers.allowance.charge(count, 2 * size_of::<Node>())?;
     let instance =
         |at| from_parts(translations.get(at).copied(), rotations.get(at).copied(), scales.get(at).copied());
     Ok((0..count).map(instance).collect())

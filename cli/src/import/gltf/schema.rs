@@ -9,6 +9,11 @@ use crate::error::{Fallible, fail};
 
 pub(crate) const EXTENSIONS_FOR_MESHOPT: [&str; 2] = ["EXT_meshopt_compression", "KHR_meshopt_compression"];
 
+/// The primitive modes that make triangles.
+pub const TRIANGLES: usize = 4;
+pub const STRIP: usize = 5;
+pub const FAN: usize = 6;
+
 /// A count, an offset or an index. JSON may spell 3 as `3.0`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Whole(pub usize);
@@ -118,6 +123,8 @@ objects! {
         unlit: Option<IgnoredAny>,
         #[serde(rename = "KHR_materials_pbrSpecularGlossiness")]
         specular_glossiness: Option<SpecularGlossiness>,
+        #[serde(rename = "MSFT_lod")]
+        lod: Lod,
     }
     EmissiveStrength {
         emissive_strength: Option<f32>,
@@ -281,5 +288,24 @@ strict_objects! {
         strength: Option<f32>,
         #[serde(default)]
         extensions: TextureUseExtensions,
+    }
+}
+
+impl View {
+    pub fn compression(&self) -> Option<&Meshopt> {
+        self.extensions.meshopt_khr.as_ref().or(self.extensions.meshopt_ext.as_ref())
+    }
+}
+
+impl Mesh {
+    /// The most morph targets that any of its primitives has.
+    pub fn target_count(&self) -> usize {
+        self.primitives.iter().map(|primitive| primitive.targets.len()).max().unwrap_or(0)
+    }
+}
+
+impl Primitive {
+    pub fn mode(&self) -> usize {
+        self.mode.map_or(TRIANGLES, |mode| mode.0)
     }
 }

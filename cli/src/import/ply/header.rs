@@ -1,9 +1,11 @@
 //! PLY's header, and the reading of the values that it describes.
 
 use rayon::prelude::*;
+use wsg_geometry::MAX_TRIANGLES;
 
 use crate::error::{Fallible, Locate, fail};
 use crate::import::lines::{number, quoted};
+use crate::limits::{MAX_ELEMENTS, check_count};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Scalar {
@@ -30,6 +32,15 @@ impl Scalar {
             "double" | "float64" => Self::F64,
             _ => fail!("{} is not a PLY type", quoted(name)),
         })
+    }
+
+    fn size(self) -> usize {
+        match self {
+            Self::I8 | Self::U8 => 1,
+            Self::I16 | Self::U16 => 2,
+            Self::I32 | Self::U32 | Self::F32 => 4,
+            Self::F64 => 8,
+        }
     }
 
     /// The value that stands for 1 in a colour.
@@ -101,6 +112,30 @@ impl Header {
         fail!("truncated: it ends inside its header")
     }
 
+    /// Weighs every element's count against the body and the limits, before any is read.
+    pub fn check_counts(&self, body_size: usize) -> Fallible<()> {
+        let mut bytes_left = body_size;
+        for Element { name, count, properties } in &self.elements {
+            // A list takes at least its length, and a value in text at least a byte.
+            let least_size = |property: &Property| match self.encoding {
+                Some(Encoding::Text) => 1,
+                _ => property.length.unwrap_or(property.value).size(),
+            };
+            let Some(after) =
+                bytes_left.checked_sub(count.saturating_mul(properties.iter().map(least_size).sum()))
+            else {
+                fail!("truncated: its header says {count} of `{name}`, but {bytes_left} bytes are left")
+            };
+            bytes_left = after;
+            match name.as_str() {
+                "vertex" => check_count("vertices", *count, MAX_ELEMENTS)?,
+                "face" => check_count("faces", *count, MAX_TRIANGLES)?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
     fn add(&mut self, line: &str) -> Fallible<()> {
         let mut add_property = |name: &str, length: Option<&str>, value| {
             let Some(element) = self.elements.last_mut() else {
@@ -138,7 +173,6 @@ impl Header {
 }
 
 impl Body<'_> {
-    /// Every value takes at least a byte, so this bounds any count.
     pub fn bytes_left(&self) -> usize {
         self.rest.len()
     }

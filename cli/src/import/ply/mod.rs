@@ -2,12 +2,15 @@
 
 mod header;
 
-use wsg_geometry::Geometry;
+use glam::DVec3;
+use wsg_geometry::{Geometry, MAX_TRIANGLES};
 
 use super::images::ImageSet;
-use super::{Files, mtl, polygon};
+use super::{Files, mtl, origin, polygon};
 use crate::color::linear_from_srgb;
 use crate::error::{Fallible, Locate, fail};
+use crate::limits::check_count;
+use crate::model::widen;
 use crate::warnings::Warnings;
 use crate::{Mesh, Model, unique};
 use header::{Body, Element, Header, Property};
@@ -15,20 +18,13 @@ use header::{Body, Element, Header, Property};
 pub(super) fn read(bytes: &[u8], files: &mut Files, images: &mut ImageSet) -> Fallible<Model> {
     let (header, mut body) = Header::read(bytes)?;
     let mut model = Model::default();
-    let (mut geometry, mut faces) = (Geometry::default(), Faces::default());
+    header.check_counts(body.bytes_left())?;
+    let (mut geometry, mut origin, mut faces) = (Geometry::default(), DVec3::ZERO, Faces::default());
     for element in
         header.elements.iter().filter(|element| element.count > 0 && !element.properties.is_empty())
     {
-        if element.count.saturating_mul(element.properties.len()) > body.bytes_left() {
-            fail!(
-                "truncated: its header says {} of `{}`, but {} bytes are left",
-                element.count,
-                element.name,
-                body.bytes_left()
-            );
-        }
         match &*element.name {
-            "vertex" => geometry = read_vertices(element, &mut body, &mut model.warnings)?,
+            "vertex" => (geometry, origin) = read_vertices(element, &mut body, &mut model.warnings)?,
             "face" | "tristrips" => faces.read(element, &mut body, &mut model.warnings)?,
             other => {
                 model.warnings.add(format!("the element `{other}` is left out"));
@@ -56,7 +52,7 @@ pub(super) fn read(bytes: &[u8], files: &mut Files, images: &mut ImageSet) -> Fa
         model.materials.push(textured);
         material = Some(0);
     }
-    model.add_placed_mesh(Mesh::single("", geometry, material));
+    model.add_placed_mesh(Mesh::single("", geometry, material), origin);
     Ok(model)
 }
 
@@ -96,7 +92,8 @@ fn warn_of_unread(element: &Element, read: &[usize], warnings: &mut Warnings) {
     }
 }
 
-fn read_vertices(element: &Element, body: &mut Body, warnings: &mut Warnings) -> Fallible<Geometry> {
+/// The vertices, and the origin that their positions are relative to.
+fn read_vertices(element: &Element, body: &mut Body, warnings: &mut Warnings) -> Fallible<(Geometry, DVec3)> {
     let mut read = Vec::new();
     let find = |name: &str| {
         element.properties.iter().position(|property| property.name == name && property.length.is_none())
@@ -117,10 +114,10 @@ fn read_vertices(element: &Element, body: &mut Body, warnings: &mut Warnings) ->
     ]);
     warn_of_unread(element, &read, warnings);
 
-    let mut geometry = Geometry::default();
+    let (mut geometry, mut points) = (Geometry::default(), Vec::with_capacity(element.count));
     for_each_record(element, body, |values, _| {
         let triple = |columns: &[usize]| [0, 1, 2].map(|axis| values[columns[axis]] as f32);
-        geometry.positions.push(triple(&position));
+        points.push(DVec3::from([0, 1, 2].map(|axis| values[position[axis]])));
         if let Some(columns) = &normal {
             geometry.normals.get_or_insert_default().push(triple(columns));
         }
@@ -135,7 +132,9 @@ fn read_vertices(element: &Element, body: &mut Body, warnings: &mut Warnings) ->
         }
         Ok(())
     })?;
-    Ok(geometry)
+    let origin = origin::choose(1, |_| points.iter().copied())[0];
+    geometry.positions = points.iter().map(|&point| origin::relative(point, origin)).collect();
+    Ok((geometry, origin))
 }
 
 /// PLY's v points up.
@@ -201,11 +200,11 @@ impl Faces {
 
     /// -1 ends a strip. A repeated index only turns the strip round, and is no face.
     fn add_strips(&mut self, corners: &[f64]) -> Fallible<()> {
-        for (place, &[a, b, c]) in
+        for (index, &[a, b, c]) in
             corners.split(|&corner| corner == -1.0).flat_map(|strip| strip.array_windows().enumerate())
         {
             if a != b && b != c && a != c {
-                self.add_polygon(&if place % 2 == 0 { [a, b, c] } else { [b, a, c] })?;
+                self.add_polygon(&if index % 2 == 0 { [a, b, c] } else { [b, a, c] })?;
             }
         }
         Ok(())
@@ -216,6 +215,7 @@ impl Faces {
         if let Some(vertex) = self.vertices.iter().find(|&&vertex| vertex as usize >= count) {
             fail!("a face names vertex {vertex}, but there are {count} vertices");
         }
+        check_count("triangles", self.vertices.len() - 2 * self.sizes.len(), MAX_TRIANGLES)?;
         if !self.uvs.is_empty() {
             self.uvs.resize(self.vertices.len(), [0.0; 2]);
             let corners =
@@ -234,7 +234,7 @@ impl Faces {
             let (polygon, after) = rest.split_at(size as usize);
             polygon::triangulate(
                 polygon,
-                |vertex| geometry.positions[vertex as usize],
+                |vertex| widen(geometry.positions[vertex as usize]),
                 &mut geometry.indices,
             )?;
             rest = after;

@@ -1,0 +1,137 @@
+//! Adds a glTF mesh for each level that a document does not have yet.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::{Value, json};
+use wsg_geometry::{Chain, Geometry};
+
+use super::channels::{self, Subject};
+use super::document::Document;
+use super::primitive;
+use super::raw::{self, field, list, remove, remove_extension, untyped};
+use crate::error::{Fallible, label};
+use crate::model::bounding_box;
+use crate::warnings::Warnings;
+use crate::{Mesh, Model};
+
+const DRACO: &str = "KHR_draco_mesh_compression";
+const MESH_FEATURES: &str = "EXT_mesh_features";
+/// Extensions of a mesh or a primitive that never number its vertices or triangles, and so hold for any level.
+const FOR_ANY_LEVEL: [&str; 4] =
+    ["EXT_structural_metadata", "KHR_materials_variants", "KHR_xmp", "KHR_xmp_json_ld"];
+
+/// One mesh's chain in the document.
+pub(super) struct LevelMeshes {
+    pub name: String,
+    /// Level 0 first.
+    pub meshes: Vec<usize>,
+    /// For levels 1 and up, as shares of the mesh's diameter.
+    pub switch_errors: Vec<f64>,
+}
+
+struct Writer<'a> {
+    document: &'a mut Document,
+    model: &'a Model,
+    warnings: &'a mut Warnings,
+    /// For a source's mesh, itself and the levels that were made from it. They share its animated weights.
+    copies: HashMap<Subject, Vec<usize>>,
+}
+
+pub(super) fn write_all(
+    document: &mut Document,
+    model: &Model,
+    chains: Vec<Chain>,
+    warnings: &mut Warnings,
+) -> Fallible<Vec<LevelMeshes>> {
+    let placed: HashSet<usize> = model.placements.iter().map(|placement| placement.mesh).collect();
+    let mut writer = Writer { document, model, warnings, copies: HashMap::new() };
+    let write = |(index, chain)| writer.chain(index, chain, placed.contains(&index));
+    let meshes = chains.into_iter().enumerate().map(write).collect();
+    channels::retarget(&mut writer.document.json, &writer.copies);
+    meshes
+}
+
+impl Writer<'_> {
+    fn chain(&mut self, index: usize, chain: Chain, is_placed: bool) -> Fallible<LevelMeshes> {
+        let (mesh, is_gltf) = (&self.model.meshes[index], self.model.is_gltf);
+        let [min, max] = bounding_box(mesh.points());
+        let switch_errors =
+            chain.levels.iter().map(|level| f64::from(level.switch_error) / min.distance(max)).collect();
+        let mut meshes = vec![if is_gltf { mesh.origin.mesh } else { index }];
+        for (number, level) in (1..).zip(chain.levels) {
+            let source = mesh.source_of_level(number);
+            let origin = source.origin.mesh;
+            if is_gltf && level.authored {
+                if source.origin.moved {
+                    self.document.json["meshes"][origin] = self.level(source, level.primitives)?;
+                }
+                meshes.push(origin);
+            } else {
+                let written = self.level(source, level.primitives)?;
+                let copy = raw::push(&mut self.document.json, "meshes", written);
+                self.copies.entry(Subject::MeshWeights(origin)).or_insert(vec![origin]).push(copy);
+                meshes.push(copy);
+            }
+        }
+        // A mesh that no node draws has only its name to tie its levels together.
+        let is_named = !mesh.name.is_empty();
+        let name = if is_named { mesh.name.clone() } else { format!("mesh{}", meshes[0]) };
+        if meshes.len() > 1 && (is_named || !is_placed) {
+            for (number, &mesh) in meshes.iter().enumerate().skip(usize::from(is_named)) {
+                *field(&mut self.document.json["meshes"][mesh], "name") =
+                    format!("{name}_LOD{number}").into();
+            }
+        }
+        Ok(LevelMeshes { name, meshes, switch_errors })
+    }
+
+    /// New geometry, with the materials, extras and extensions of the mesh that it was made from.
+    fn level(&mut self, source: &Mesh, primitives: Vec<Geometry>) -> Fallible<Value> {
+        let Self { document: Document { json, binary }, model, warnings, .. } = self;
+        let context = label("mesh", source.origin.mesh, &source.name);
+        let mut mesh = if model.is_gltf { json["meshes"][source.origin.mesh].clone() } else { json!({}) };
+        drop_outdated_extensions(&mut mesh, &context, warnings);
+        let mut templates = std::mem::take(list(&mut mesh, "primitives"));
+        for (at, mut geometry) in primitives.into_iter().enumerate().filter(|(_, it)| !it.indices.is_empty())
+        {
+            let origin = source.origin.primitives.get(at);
+            let mut written =
+                origin.and_then(|origin| templates.get_mut(origin.index)).map_or(json!({}), Value::take);
+            remove(&mut written, "mode");
+            remove(&mut written, "targets");
+            remove_extension(&mut written, DRACO);
+            drop_outdated_extensions(&mut written, &context, warnings);
+
+            let extra = origin.map(|origin| &origin.extra);
+            if extra.is_some_and(|extra| extra.columns.iter().any(|column| column.name == "JOINTS_0")) {
+                geometry.influences = None;
+            }
+            let typed =
+                primitive::write(binary, model, &geometry, source.materials[at], source.morph_targets.len());
+            for (key, value) in untyped(typed)?.as_object_mut().map(std::mem::take).into_iter().flatten() {
+                *field(&mut written, &key) = value;
+            }
+            extra.inspect(|extra| primitive::write_extra(binary, &geometry, extra, &mut written));
+            raw::push(&mut mesh, "primitives", written);
+        }
+        Ok(mesh)
+    }
+}
+
+/// An extension that is not known may hold indices of level 0's vertices, as outlines do.
+fn drop_outdated_extensions(object: &mut Value, context: &str, warnings: &mut Warnings) {
+    for name in raw::extension_names(object) {
+        // Without an attribute or a texture, a vertex's feature is its own index.
+        let is_stored = |ids: &Value| ids.get("attribute").or(ids.get("texture")).is_some();
+        let feature_sets = object["extensions"][&name]["featureIds"].as_array();
+        let has_stored_features =
+            name == MESH_FEATURES && feature_sets.is_some_and(|sets| sets.iter().all(is_stored));
+        if !has_stored_features && !FOR_ANY_LEVEL.contains(&name.as_str()) {
+            remove_extension(object, &name);
+            warnings.add_at(
+                format!("{name} is left off the new levels, as it may number level 0's vertices"),
+                context,
+            );
+        }
+    }
+}
