@@ -15,8 +15,8 @@ fn morphed(rest: Vertex, primitive: PrimitiveRecord, index: u32, pose: u32) -> V
     let counts = vec2u(poses[pose + POSE_HEADER - 1u].xy);
     let stride = 3u + 3u * countOneBits(primitive.flags & (MORPH_NORMALS | MORPH_TANGENTS));
     var vertex = rest;
-    for (var index = 0u; index < min(counts.y, primitive.target_count); index++) {
-        let morph = poses[pose + POSE_HEADER + 3u * counts.x + index];
+    for (var slot = 0u; slot < min(counts.y, primitive.target_count); slot++) {
+        let morph = poses[pose + POSE_HEADER + 3u * counts.x + slot];
         let word = primitive.first_morph_word + (u32(morph.x) * primitive.vertex_count + index) * stride;
         vertex.position += vector_at(word) * morph.y;
         if (primitive.flags & MORPH_NORMALS) != 0u {
@@ -37,9 +37,9 @@ fn skinned(vertex: Vertex, primitive: PrimitiveRecord, index: u32, pose: u32) ->
     let word = primitive.first_influence_word + index * 6u;
     var blend = mat3x4f();
     var total = 0.0;
-    for (var index = 0u; index < 4u; index++) {
-        let joint = min(extractBits(deformation[word + index / 2u], index % 2u * 16u, 16u), last_joint);
-        let weight = bitcast<f32>(deformation[word + 2u + index]);
+    for (var slot = 0u; slot < 4u; slot++) {
+        let joint = min(extractBits(deformation[word + slot / 2u], slot % 2u * 16u, 16u), last_joint);
+        let weight = bitcast<f32>(deformation[word + 2u + slot]);
         let rows = pose + POSE_HEADER + 3u * joint;
         blend += mat3x4f(poses[rows], poses[rows + 1u], poses[rows + 2u]) * weight;
         total += weight;
