@@ -2,7 +2,6 @@
 
 use wsg_runtime::geometry::Precision;
 use wsg_runtime::prelude::*;
-use wsg_runtime::wgpu;
 use wsg_runtime::{DrawArgs, DrawView, loader};
 
 use crate::support::*;
@@ -148,17 +147,7 @@ fn statistics_arrive_without_being_waited_for() {
     let mut rig = Rig::new().with_shadows();
     rig.configure(|config| *config = config.with_hdr().with_bloom(BloomConfig::default()));
     rig.add(&shapes::cube(1.0), Material::default(), Affine3A::IDENTITY);
-    let target = rig.gpu.device.create_texture(&wgpu::TextureDescriptor {
-        label: None,
-        size: wgpu::Extent3d { width: 64, height: 64, depth_or_array_layers: 1 },
-        mip_level_count: 1,
-        sample_count: 1,
-        dimension: wgpu::TextureDimension::D2,
-        format: wgpu::TextureFormat::Rgba8UnormSrgb,
-        usage: wgpu::TextureUsages::RENDER_ATTACHMENT,
-        view_formats: &[],
-    });
-    let target = target.create_view(&Default::default());
+    let target = rig.target();
     rig.renderer.render(&mut rig.scene, &target).unwrap();
     assert_eq!((rig.renderer.stats().frame, rig.renderer.stats().measured_frame), (1, 0));
     // As a window's loop does, this only submits frames: it reads nothing back, and never polls the device.

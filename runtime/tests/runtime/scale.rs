@@ -1,7 +1,7 @@
 //! Culling that changes no pixel, and costs that do not grow with the scene.
 
 use wsg_runtime::prelude::*;
-use wsg_runtime::{Culling, DrawView, wgpu};
+use wsg_runtime::{Culling, DrawView};
 
 use crate::support::*;
 
@@ -142,17 +142,7 @@ fn a_steady_frame_creates_nothing_and_its_heap_use_does_not_grow_with_the_scene(
         let moving =
             rig.scene.spawn_batch(ball, (0..count).map(|step| at(0.0, 0.0, step as f32 * -20.0))).unwrap();
         rig.scene.spawn(pane, Affine3A::IDENTITY).unwrap();
-        let target = rig.gpu.device.create_texture(&wgpu::TextureDescriptor {
-            label: None,
-            size: wgpu::Extent3d { width: 64, height: 64, depth_or_array_layers: 1 },
-            mip_level_count: 1,
-            sample_count: 1,
-            dimension: wgpu::TextureDimension::D2,
-            format: wgpu::TextureFormat::Rgba8UnormSrgb,
-            usage: wgpu::TextureUsages::RENDER_ATTACHMENT,
-            view_formats: &[],
-        });
-        let target = target.create_view(&Default::default());
+        let target = rig.target();
         let frame = |rig: &mut Rig| {
             for &entity in moving.iter().step_by(10) {
                 rig.scene.set_transform(entity, rig.scene.transform(entity).unwrap()).unwrap();

@@ -57,6 +57,21 @@ impl Rig {
         self.try_render().unwrap()
     }
 
+    /// A texture to draw to without reading it back.
+    pub fn target(&self) -> wgpu::TextureView {
+        let texture = self.gpu.device.create_texture(&wgpu::TextureDescriptor {
+            label: None,
+            size: wgpu::Extent3d { width: 64, height: 64, depth_or_array_layers: 1 },
+            mip_level_count: 1,
+            sample_count: 1,
+            dimension: wgpu::TextureDimension::D2,
+            format: wgpu::TextureFormat::Rgba8UnormSrgb,
+            usage: wgpu::TextureUsages::RENDER_ATTACHMENT,
+            view_formats: &[],
+        });
+        texture.create_view(&Default::default())
+    }
+
     pub fn dump(&mut self) -> DebugDump {
         self.render();
         self.renderer.debug_dump(&self.scene).unwrap()
