@@ -51,7 +51,10 @@ pub fn table(paths: &[PathBuf], threads: &[usize]) -> Fallible {
     }
     let mean = |column: usize| geometric_mean(static_rows.iter().map(|row| row[column][0] / row[column][1]));
     let means: String = (0..threads.len()).map(|column| format!(" | {:.2} |", mean(column))).collect();
-    println!("| geometric mean, without skins | |{means}\n");
+    if !static_rows.is_empty() {
+        println!("| geometric mean, without skins | |{means}");
+    }
+    println!();
     Ok(())
 }
 

@@ -7,6 +7,7 @@ mod generated;
 mod looks;
 mod peer;
 mod picture;
+mod rig;
 mod shape;
 mod speed;
 mod timing;
@@ -28,6 +29,8 @@ enum Table {
     Looks,
     /// Default bakes of real models, without textures.
     Bakes,
+    /// The same for a generated character of 200 small meshes on one rig.
+    Rig,
     /// Decimation on one thread and on all, and a whole bake.
     Speed,
     /// Time and memory of a bake, at one and at ten times the size.
@@ -41,7 +44,7 @@ enum Table {
 #[derive(Parser)]
 struct Args {
     /// The tables to print.
-    #[arg(default_values = ["shape", "looks", "bakes", "speed", "scale"])]
+    #[arg(default_values = ["shape", "looks", "bakes", "rig", "speed", "scale"])]
     tables: Vec<Table>,
     /// Models for `shape`; only their positions count.
     #[arg(long, num_args = 1..)]
@@ -67,6 +70,7 @@ fn main() -> Fallible {
             Table::Shape => shape::table(&files::scans(&args.scans)?)?,
             Table::Looks => looks::table(&files::textured(&args.textured)?)?,
             Table::Bakes => bakes::table(&files::timed(&args.timed), &args.threads)?,
+            Table::Rig => rig::table(&args.threads)?,
             Table::Speed => speed::table(args.triangles)?,
             Table::Scale => speed::scale_table(args.triangles)?,
             Table::OneBake => speed::one_bake()?,
