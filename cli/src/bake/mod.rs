@@ -9,6 +9,7 @@ mod order;
 mod poses;
 mod progress;
 mod quantize;
+mod rig;
 mod tangents;
 mod textures;
 

@@ -167,6 +167,16 @@ impl Model {
         worlds
     }
 
+    /// The morph weights of a node that no clip moves: its own, or else its mesh's.
+    pub(crate) fn rest_weights(&self, node: u32) -> Vec<f32> {
+        match &self.nodes[node as usize] {
+            Node { weights, mesh: Some(mesh), .. } if weights.is_empty() => {
+                self.meshes[*mesh as usize].morph_targets.iter().map(|target| target.weight).collect()
+            }
+            node => node.weights.clone(),
+        }
+    }
+
     /// The index of `sampler`; the default one needs none.
     pub(crate) fn add_sampler(&mut self, sampler: Sampler) -> OptionalIndex {
         if sampler == Sampler::default() {

@@ -1,7 +1,9 @@
 //! Skins, morph targets and clips.
 
+use glam::{Affine3A, Vec3};
 use serde_json::json;
 use wsg_formats::{Interpolation, Property};
+use wsg_geometry::{Geometry, Pose};
 use wsg_testdata::{Gltf, arm};
 
 use crate::support::*;
@@ -68,7 +70,7 @@ fn weights_and_offsets_stay_with_their_vertices() {
             .map(|slot| influences[at].weights[slot])
             .sum();
         assert_eq!(on_elbow, ((vertex.position[1] - 0.75) * 2.0).clamp(0.0, 1.0));
-        let from_muscle = glam::Vec3::from(vertex.position).distance_squared(glam::vec3(0.2, 0.5, 0.0));
+        let from_muscle = Vec3::from(vertex.position).distance_squared(glam::vec3(0.2, 0.5, 0.0));
         assert!((offsets[3 * at] - 0.15 * (-30.0 * from_muscle).exp()).abs() < 1e-6);
     }
 }
@@ -89,6 +91,57 @@ fn the_error_covers_the_clips_poses_in_mesh_units() {
         .push("nodes", json!({ "children": [2], "scale": [64, 64, 64], "translation": [900, 0, 0] }))
         .into();
     assert!((0.5..2.0).contains(&(error(&bake(&in_metres, &levels(7)), 6) / plain)));
+}
+
+/// The largest distance from a corner or the middle of a face of `from` to the surface of `to`.
+fn farthest(from: &Geometry, to: &Geometry) -> f32 {
+    let faces = |of: &Geometry| -> Vec<_> {
+        of.triangles().iter().map(|face| face.map(|at| Vec3::from(of.positions[at as usize]))).collect()
+    };
+    let distance = |point: Vec3, &[a, b, c]: &[Vec3; 3]| {
+        let (normal, edges) = ((b - a).cross(c - a).normalize(), [(a, b - a), (b, c - b), (c, a - c)]);
+        if edges.iter().all(|&(start, edge)| edge.cross(point - start).dot(normal) >= 0.0) {
+            return (point - a).dot(normal).abs();
+        }
+        let to_edge = |(start, edge): (Vec3, Vec3)| {
+            point.distance(start + edge * ((point - start).dot(edge) / edge.length_squared()).clamp(0.0, 1.0))
+        };
+        edges.map(to_edge).into_iter().fold(f32::MAX, f32::min)
+    };
+    let (surface, middles) = (faces(to), faces(from).into_iter().map(|[a, b, c]| (a + b + c) / 3.0));
+    let points = from.positions.iter().map(|&point| Vec3::from(point)).chain(middles);
+    points
+        .map(|point| surface.iter().map(|face| distance(point, face)).fold(f32::MAX, f32::min))
+        .fold(0.0, f32::max)
+}
+
+#[test]
+fn a_rig_without_clips_stays_within_its_error_when_bent_at_a_right_angle() {
+    /// A few steps of an `f32` at the arm's length, in which this test poses and measures.
+    const ROUNDING: f32 = 2e-6;
+    let blob = bake_file(&testdata("looks/elbow.glb"), &levels(5));
+    for axis in [Vec3::Z, Vec3::NEG_X, Vec3::new(0.6, 0.0, 0.8)] {
+        let bend = Affine3A::from_translation(Vec3::Y)
+            * Affine3A::from_axis_angle(axis, std::f32::consts::FRAC_PI_2)
+            * Affine3A::from_translation(-Vec3::Y);
+        let pose = Pose::new([Affine3A::IDENTITY, bend].map(|it| it.to_cols_array_2d()).into(), Vec::new());
+        let bent = |level: usize| {
+            let primitive = &blob.primitives()[level];
+            let positions = blob.vertices_of(primitive).map(|vertex| vertex.position).collect();
+            let mut geometry = Geometry::new(positions, blob.indices_of(primitive).collect());
+            geometry.influences = Some(blob.influences_of(blob.primitive_deformation(level).unwrap()));
+            geometry.posed(&pose)
+        };
+        for level in 1..blob.levels_of(&blob.meshes()[0]).len() {
+            let distance = farthest(&bent(0), &bent(level)).max(farthest(&bent(level), &bent(0)));
+            assert!(
+                distance <= error(&blob, level) + ROUNDING,
+                "level {level} about {axis}: {distance}, {}",
+                error(&blob, level)
+            );
+        }
+    }
+    assert!(triangle_counts(&blob, 0).last() <= Some(&128));
 }
 
 #[test]
