@@ -6,7 +6,7 @@ use super::progress::ProgressMeter;
 use super::{Request, try_each};
 use crate::error::Fallible;
 use crate::output_format::OutputFormat;
-use crate::texture::{self, Encoded, Usage};
+use crate::texture::{self, Encoded, Footprint, Usage};
 use crate::{Material, Model};
 
 /// The textures to make. The model's own materials go on naming images, for the stages that run meanwhile.
@@ -37,14 +37,15 @@ impl TexturePlan {
 
     pub fn encode(self, model: &Model, request: &Request, meter: &ProgressMeter) -> Fallible<BakedTextures> {
         let settings = request.settings.for_file();
-        let encode = |usage: &Usage| {
+        let footprints = Footprint::of_each(model, &self.materials, self.usages.len());
+        let encode = |(usage, footprint): (&Usage, &Footprint)| {
             let image = &model.images[usage.image];
-            let encoded = request.textures.encode(image, *usage, &settings)?;
+            let encoded = request.textures.encode(image, *usage, footprint, &settings)?;
             meter.add_texels(image.pixel_count());
             Ok((usage.image, encoded))
         };
         Ok(BakedTextures {
-            encoded: try_each(self.usages.par_iter().map(encode))?,
+            encoded: try_each(self.usages.par_iter().zip(&footprints).map(encode))?,
             materials: self.materials,
         })
     }

@@ -3,13 +3,12 @@
 use glam::Vec3;
 use rayon::prelude::*;
 
-use super::{Alpha, Pixels, Recipe, Role};
+use super::coverage::Coverage;
+use super::{Alpha, Pixels, Recipe, Role, background};
 use crate::color::{LINEAR_FROM_SRGB8, srgb8_from_linear};
 
 /// Invisible texels keep a little weight, so that a region with no others still has its own colour.
 const LEAST_WEIGHT: f32 = 1.0 / 1024.0;
-/// Tested alphas keep this far from the cutoff, since compression moves them a little.
-const CLEARANCE: f32 = 8.0 / 255.0;
 const TEXELS_PER_TASK: usize = 1 << 14;
 
 /// Texels in the form in which they can be averaged. Colour is multiplied by its weight.
@@ -23,23 +22,33 @@ pub(super) fn half(size: [u32; 2]) -> [u32; 2] {
     size.map(|side| (side / 2).max(1))
 }
 
-/// Hands `emit` every mip from the recipe's size down to one texel.
-pub(super) fn for_each_mip(source: Pixels, recipe: Recipe, mut emit: impl FnMut(Pixels)) {
-    let size = recipe.size;
-    let coverage = match recipe.alpha {
+/// Hands `emit` every mip from the recipe's size down to one texel. With `kept`, only those texels are averaged.
+pub(super) fn for_each_mip(
+    mut source: Pixels,
+    kept: Option<Vec<bool>>,
+    recipe: Recipe,
+    mut emit: impl FnMut(&Pixels),
+) {
+    let (source_size, mut size) = ([source.width, source.height], recipe.size);
+    if size == source_size {
+        emit(&source);
+        if size == [1, 1] {
+            return;
+        }
+        size = half(size);
+    }
+    if let Some(kept) = kept {
+        background::fill(source.rgba.as_chunks_mut().0, source.width as usize, &kept);
+    }
+    let mut coverage = match recipe.alpha {
         Alpha::Tested(cutoff) => Coverage::of(&source, cutoff),
         Alpha::Ignored | Alpha::Blended => None,
     };
-    let source_size = [source.width, source.height];
-    let keeps_source = size == source_size;
-    if keeps_source && size == [1, 1] {
-        return emit(source);
-    }
-    let (first, from_bytes) = (if keeps_source { half(size) } else { size }, &*LINEAR_FROM_SRGB8);
-    let mut mip = resample(source.texels(), source_size, first, |texel| to_linear(texel, recipe, from_bytes));
-    Some(source).filter(|_| keeps_source).map(&mut emit);
+    let from_bytes = &*LINEAR_FROM_SRGB8;
+    let mut mip = resample(source.texels(), source_size, size, |texel| to_linear(texel, recipe, from_bytes));
+    drop(source);
     loop {
-        emit(to_bytes(&mip, recipe, coverage.as_ref()));
+        emit(&to_bytes(&mip, recipe, coverage.as_mut()));
         if mip.size == [1, 1] {
             return;
         }
@@ -65,9 +74,13 @@ fn to_linear([r, g, b, a]: [u8; 4], recipe: Recipe, linear_from_srgb: &[f32; 256
     [r, g, b, alpha]
 }
 
-fn to_bytes(mip: &Linear, recipe: Recipe, coverage: Option<&Coverage>) -> Pixels {
+fn to_bytes(mip: &Linear, recipe: Recipe, coverage: Option<&mut Coverage>) -> Pixels {
     let byte = |share: f32| (share * 255.0 + 0.5) as u8;
-    let tested = coverage.map(|coverage| coverage.alphas_for(mip));
+    let tested = coverage.map(|coverage| {
+        let mut alphas: Vec<f32> = mip.texels.iter().map(|texel| texel[3]).collect();
+        coverage.restore(&mut alphas, mip.size);
+        alphas
+    });
     let convert = |(index, &[r, g, b, alpha]): (usize, &[f32; 4])| {
         let [r, g, b] = match recipe.role {
             Role::Color => [r, g, b].map(|channel| srgb8_from_linear(channel / weight(alpha, recipe))),
@@ -116,46 +129,4 @@ fn resample<T: Copy + Sync>(
         }
     });
     Linear { size, texels }
-}
-
-/// The share of texels that pass the alpha test. Averaging alone would thin foliage out with distance.
-struct Coverage {
-    /// The least byte that passes, as a share of 255.
-    threshold: f32,
-    share: f64,
-}
-
-impl Coverage {
-    fn of(source: &Pixels, cutoff: f32) -> Option<Self> {
-        let least = (cutoff * 255.0).ceil();
-        let passing = source.texels().iter().filter(|texel| f32::from(texel[3]) >= least).count();
-        let share = passing as f64 / source.texels().len() as f64;
-        (share > 0.0 && share < 1.0).then_some(Self { threshold: least / 255.0, share })
-    }
-
-    /// The mip's alphas, changed as little as will let the same share pass.
-    fn alphas_for(&self, mip: &Linear) -> Vec<f32> {
-        let mut alphas: Vec<f32> = mip.texels.iter().map(|texel| texel[3]).collect();
-        let mut visible: Vec<f32> = alphas.iter().copied().filter(|&alpha| alpha > 0.0).collect();
-        let wanted = ((alphas.len() as f64 * self.share).round() as usize).max(1).min(visible.len());
-        let Some(last) = wanted.checked_sub(1) else { return alphas };
-        let edge = *visible.select_nth_unstable_by(last, |a, b| b.total_cmp(a)).1;
-
-        // Averages of a hard mask have few values, so of those at the edge only an even scatter may pass.
-        let room = wanted - visible.iter().filter(|&&alpha| alpha > edge).count();
-        let ties = visible.iter().filter(|&&alpha| alpha == edge).count() as u32;
-        let mut lots = (0..ties).map(|tie| tie.wrapping_mul(0x9e37_79b9));
-        let last_lot = *lots.clone().collect::<Vec<_>>().select_nth_unstable(room - 1).1;
-
-        let below = visible.iter().copied().filter(|&alpha| alpha < edge).fold(0.0, f32::max);
-        let scale = (self.threshold / below).min(1.0).max(self.threshold / edge);
-        for alpha in &mut alphas {
-            let passes = *alpha > edge || *alpha == edge && lots.next().is_some_and(|lot| lot <= last_lot);
-            *alpha = match passes {
-                true => (*alpha * scale).max(self.threshold + CLEARANCE),
-                false => (*alpha * scale).min(self.threshold - CLEARANCE),
-            };
-        }
-        alphas
-    }
 }

@@ -1,8 +1,11 @@
 //! From images to textures that a GPU takes as they are.
 
+mod background;
 mod blocks;
 mod cache;
+mod coverage;
 mod decode;
+mod footprint;
 mod ktx;
 mod mips;
 mod store;
@@ -16,10 +19,11 @@ use xxhash_rust::xxh3::xxh3_128;
 pub(crate) use cache::OpenCache;
 pub use cache::TextureCache;
 pub(crate) use decode::{decode, read_size};
+pub(crate) use footprint::{Footprint, map_from_uv};
 pub(crate) use ktx::KTX2_MAGIC;
 pub(crate) use store::{TextureEncoder, TextureStore};
 
-use crate::error::{Fallible, Locate};
+use crate::error::Locate;
 use crate::{Error, Image, Material, Settings, TextureQuality, Textures};
 
 /// Up to this side an image is likely a palette or pixel art, whose texels must not be mixed.
@@ -125,7 +129,7 @@ pub(crate) struct Encoded {
     pub mips: Vec<Vec<u8>>,
 }
 
-/// All that a texture's bytes depend on, besides its image. Whatever is added here is part of its [`Key`] too.
+/// All that a texture's bytes depend on, besides its image and [`Scope`]. Whatever is added here is part of its [`Key`] too.
 #[derive(Clone, Copy, Debug)]
 struct Recipe {
     role: Role,
@@ -135,9 +139,26 @@ struct Recipe {
     quality: TextureQuality,
 }
 
-/// Names a texture by content: the digests of its image file and of its recipe.
+/// Names a texture by content.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Key([u128; 2]);
+pub(crate) struct Key {
+    /// The digest of the image's file.
+    image: u128,
+    /// The digest of the recipe.
+    recipe: u128,
+    scope: Scope,
+}
+
+/// The models for which a texture is right.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Scope {
+    /// Every model, as the image has no background.
+    Any,
+    /// Those that keep the image's background.
+    KeepingBackground,
+    /// Those that leave the background out, with a [`Footprint`] of this digest.
+    Footprint(u128),
+}
 
 impl Recipe {
     fn new(image: &Image, Usage { role, alpha, .. }: Usage, settings: &Settings) -> Self {
@@ -155,7 +176,11 @@ impl Recipe {
     }
 
     fn key(self, image: &Image) -> Key {
-        Key([xxh3_128(&image.bytes), xxh3_128(format!("{self:?}").as_bytes())])
+        Key {
+            image: xxh3_128(&image.bytes),
+            recipe: xxh3_128(format!("{self:?}").as_bytes()),
+            scope: Scope::Any,
+        }
     }
 
     /// The bytes of each mip, largest first.
@@ -166,13 +191,17 @@ impl Recipe {
         sizes.map(blocks).map(|[across, down]| across * down * self.format.block_size() as usize).collect()
     }
 
-    fn encode(self, image: &Image) -> Fallible<Vec<Vec<u8>>> {
-        let pixels = decode(&image.bytes, image.size).at(|| &image.context)?;
+    /// With `kept`, the mips are made from those texels alone.
+    fn encode(self, pixels: Pixels, kept: Option<Vec<bool>>) -> Vec<Vec<u8>> {
         let mut mips = Vec::new();
-        mips::for_each_mip(pixels, self, |mip| {
-            mips.push(if self.format.block_side() == 1 { mip.rgba } else { blocks::compress(&mip, self) });
+        mips::for_each_mip(pixels, kept, self, |mip| {
+            mips.push(if self.format.block_side() == 1 {
+                mip.rgba.clone()
+            } else {
+                blocks::compress(mip, self)
+            });
         });
-        Ok(mips)
+        mips
     }
 }
 

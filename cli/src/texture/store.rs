@@ -4,8 +4,9 @@ use std::collections::{HashSet, VecDeque};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use super::{Encoded, Key, OpenCache, Recipe, Usage};
-use crate::error::Fallible;
+use super::background::Background;
+use super::{Encoded, Footprint, Key, OpenCache, Recipe, Scope, Usage, decode};
+use crate::error::{Fallible, Locate};
 use crate::{Image, Model, Settings};
 
 type Mips = Vec<Vec<u8>>;
@@ -65,6 +66,17 @@ impl TextureStore {
         }
     }
 
+    /// The texture from memory or from the cache.
+    fn find(&self, key: Key, recipe: Recipe) -> Option<Mips> {
+        let in_memory = self.lock().in_memory.iter().find(|kept| kept.0 == key).map(|kept| kept.1.clone());
+        in_memory.map(Arc::unwrap_or_clone).or_else(|| {
+            self.cache
+                .as_ref()?
+                .read(key, &recipe.mip_lengths())
+                .inspect(|mips| self.keep_in_memory(key, mips))
+        })
+    }
+
     /// Brings the cache within its bound, if the batch has used it.
     pub fn close(self) {
         if let Some(cache) = self.cache.as_ref().filter(|_| !self.lock().made.is_empty()) {
@@ -107,30 +119,50 @@ impl TextureEncoder<'_> {
     }
 
     /// The texture from memory, from the cache, or else from the image.
-    pub fn encode(&self, image: &Image, usage: Usage, settings: &Settings) -> Fallible<Encoded> {
+    pub fn encode(
+        &self,
+        image: &Image,
+        usage: Usage,
+        footprint: &Footprint,
+        settings: &Settings,
+    ) -> Fallible<Encoded> {
         let recipe = Recipe::new(image, usage, settings);
         let key = recipe.key(image);
-        let in_memory =
-            self.store.lock().in_memory.iter().find(|kept| kept.0 == key).map(|kept| kept.1.clone());
-        let mips = match in_memory {
-            Some(mips) => Mips::clone(&mips),
-            None => self
-                .read_or_encode(image, recipe, key)
-                .inspect(|mips| self.store.keep_in_memory(key, mips))?,
-        };
+        let mips = self.find_or_encode(image, recipe, footprint, key)?;
         self.store.lock().made.insert(key);
         self.release(key);
         Ok(Encoded { format: recipe.format, size: recipe.size, mips })
     }
 
-    fn read_or_encode(&self, image: &Image, recipe: Recipe, key: Key) -> Fallible<Mips> {
-        let cache = self.store.cache.as_ref();
-        if let Some(mips) = cache.and_then(|cache| cache.read(key, &recipe.mip_lengths())) {
+    /// Only the pixels tell a texture's scope. But an entry in `Scope::Any`, or in the footprint's own, proves that
+    /// the scope is right, so these are tried before the image is decoded.
+    fn find_or_encode(
+        &self,
+        image: &Image,
+        recipe: Recipe,
+        footprint: &Footprint,
+        key: Key,
+    ) -> Fallible<Mips> {
+        let find = |scope: Scope| self.store.find(Key { scope, ..key }, recipe);
+        let own_scope = || Scope::Footprint(footprint.digest());
+        if let Some(mips) = find(Scope::Any).or_else(|| find(own_scope())) {
             return Ok(mips);
         }
-        let mips = recipe.encode(image)?;
+        let pixels = decode(&image.bytes, image.size).at(|| &image.context)?;
+        let background = Background::of(&pixels, recipe.alpha);
+        let kept = background.and_then(|background| background.kept_texels(&pixels, footprint));
+        let scope = match (background, &kept) {
+            (None, _) => Scope::Any,
+            (Some(_), Some(_)) => own_scope(),
+            (Some(_), None) => match find(Scope::KeepingBackground) {
+                Some(mips) => return Ok(mips),
+                None => Scope::KeepingBackground,
+            },
+        };
+        let (key, mips) = (Key { scope, ..key }, recipe.encode(pixels, kept));
         self.encoded_count.fetch_add(1, Ordering::Relaxed);
-        cache.inspect(|cache| cache.write(key, &mips));
+        self.store.cache.iter().for_each(|cache| cache.write(key, &mips));
+        self.store.keep_in_memory(key, &mips);
         Ok(mips)
     }
 

@@ -7,6 +7,7 @@ use wsg_bake::{Batch, ByteSize, Goldens, Outcome, Status, TextureCache};
 use wsg_testdata::{noise, png, textured_square};
 
 use crate::support::*;
+use crate::textures::atlas;
 
 fn write_model(scratch: &Scratch, name: &str, cells: i64) {
     let image = png(32, |u, v| dvec4(noise(u, v, cells), u, v, noise(v, u, 3)));
@@ -43,6 +44,23 @@ fn models_that_share_an_image_encode_it_once_even_without_a_cache() {
         assert_eq!(bake_again(&scratch, &batch), 2);
         assert!(scratch.read("out/11.wsg") == bake_file(&scratch.path("assets/11.glb"), &levels(1)).bytes());
     }
+}
+
+#[test]
+fn a_kit_shares_an_atlas_with_a_background_and_its_sole_users_get_their_own() {
+    let scratch = Scratch::new();
+    let batch = cached_batch(&scratch);
+    let add = |name: &str, left: f64, scale: [f64; 2], expected: usize| {
+        let model =
+            scratch.write(&format!("assets/{name}.glb"), atlas([left / 16.0, 3.0 / 16.0], scale).glb());
+        assert_eq!(bake_again(&scratch, &batch), expected, "{name}");
+        assert!(scratch.read(&format!("out/{name}.wsg")) == bake_file(&model, &levels(1)).bytes(), "{name}");
+    };
+    add("chair", 3.0, [0.1; 2], 1);
+    add("table", 9.0, [0.1; 2], 0);
+    add("red", 3.0, [0.25, 0.625], 1);
+    add("both", 3.0, [0.625; 2], 1);
+    add("red-again", 3.0, [0.25, 0.625], 0);
 }
 
 #[test]

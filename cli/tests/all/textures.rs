@@ -120,6 +120,36 @@ fn alpha_test_coverage_holds_down_the_chain() {
     }
 }
 
+/// A white image with a red and a blue chart, and a square that maps `uv_scale` of it from `uv_offset`.
+pub fn atlas(uv_offset: [f64; 2], uv_scale: [f64; 2]) -> wsg_testdata::Gltf {
+    let mut gltf = textured_square(&png(64, |u, v| match ((u * 16.0) as u32, (v * 16.0) as u32) {
+        (3..7, 3..13) => dvec4(1.0, 0.0, 0.0, 1.0),
+        (9..13, 3..13) => dvec4(0.0, 0.0, 1.0, 1.0),
+        _ => DVec4::ONE,
+    }));
+    gltf.json["materials"][0]["pbrMetallicRoughness"]["baseColorTexture"]["extensions"] =
+        json!({ "KHR_texture_transform": { "offset": uv_offset, "scale": uv_scale } });
+    gltf
+}
+
+#[test]
+fn unused_background_stays_out_of_the_mips() {
+    let has_white = |pixels: Pixels| pixels.rgba.chunks(4).any(|texel| texel[1] > 0);
+    let (chart, size) = ([3.0 / 16.0; 2], [4.0 / 16.0, 10.0 / 16.0]);
+    for offset in [chart, [chart[0] - 2.0, chart[1] + 5.0]] {
+        let blob = bake(&atlas(offset, size), &stored_as(Textures::Rgba));
+        assert!(has_white(mip(&blob, 0, 0)), "the largest mip is exact");
+        assert!((1..7).all(|level| !has_white(mip(&blob, 0, level))));
+        // On both sides of each chart lies its own colour.
+        let row = &mip(&blob, 0, 2).rgba[8 * 16 * 4..];
+        assert_eq!([2, 7, 8, 13].map(|column| row[4 * column]), [255, 255, 0, 0]);
+    }
+    // The white between the charts is in use; tiled, all of it is; and a speck of an atlas is one piece of a kit.
+    for (offset, scale) in [(chart, [10.0 / 16.0; 2]), ([0.0; 2], [1e6; 2]), (chart, [0.1; 2])] {
+        assert!(has_white(mip(&bake(&atlas(offset, scale), &stored_as(Textures::Rgba)), 0, 6)), "{scale:?}");
+    }
+}
+
 #[test]
 fn odd_sizes_are_resampled_and_large_ones_scaled_down() {
     let size = |width, height, limit: Option<&str>, textures| {
