@@ -47,7 +47,7 @@ impl Error {
     }
 }
 
-/// A failure on its way up, gathering the places that it passes, before it meets its file's name.
+/// A failure on its way up, gathering context, before it meets its file's name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Fault {
     pub kind: ErrorKind,
@@ -99,13 +99,14 @@ impl From<wsg_formats::FormatError> for Fault {
 
 /// Says where a failure happened.
 pub(crate) trait Locate<T> {
-    fn at<P: Display>(self, place: impl FnOnce() -> P) -> Fallible<T>;
+    fn at<P: Display>(self, context: impl FnOnce() -> P) -> Fallible<T>;
     fn in_file(self, path: &Path) -> Result<T, Error>;
 }
 
 impl<T, E: Into<Fault>> Locate<T> for Result<T, E> {
-    fn at<P: Display>(self, place: impl FnOnce() -> P) -> Fallible<T> {
-        self.map_err(Into::into).map_err(|fault| Fault::new(fault.kind, format_args!("{}: {fault}", place())))
+    fn at<P: Display>(self, context: impl FnOnce() -> P) -> Fallible<T> {
+        self.map_err(Into::into)
+            .map_err(|fault| Fault::new(fault.kind, format_args!("{}: {fault}", context())))
     }
 
     fn in_file(self, path: &Path) -> Result<T, Error> {

@@ -45,8 +45,8 @@ pub(super) fn shared_points(model: &Model) -> Fallible<(Vec<Points>, Vec<String>
         total += cost;
         if total > MAX_PLACED_POINTS {
             instances[mesh].clear();
-            let place = label("mesh", mesh, &model.meshes[mesh].name);
-            notes.push(format!("{place}: too many border vertices in the scene to look for shared ones"));
+            let context = label("mesh", mesh, &model.meshes[mesh].name);
+            notes.push(format!("{context}: too many border vertices in the scene to look for shared ones"));
         }
     }
     Ok((find_shared(&borders, &instances), notes))

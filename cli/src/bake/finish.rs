@@ -34,7 +34,7 @@ pub(super) fn finish_levels(model: &mut Model, chains: &mut [Chain], request: &R
             std::iter::once(primitives).chain(chain.levels.iter_mut().map(|level| &mut level.primitives));
         for (level, primitives) in levels.enumerate().skip(first_level) {
             let materials =
-                authored_levels.iter().take(level).last().map_or(&*materials, |last| &last.materials);
+                authored_levels.iter().take(level).next_back().map_or(&*materials, |last| &last.materials);
             let is_generated = level > authored_levels.len();
             let finish = |&material| Finish { is_generated, shading, normal_map: normal_map(material) };
             tasks.extend(primitives.iter_mut().zip(materials.iter().map(finish)));

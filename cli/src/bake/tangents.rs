@@ -1,11 +1,16 @@
 //! MikkTSpace tangents, which is what normal maps are painted against.
 
 use bevy_mikktspace::TangentSpace;
-use glam::Vec3;
+use glam::{DMat2, Vec2, Vec3};
 use wsg_formats::TextureSlot;
 use wsg_geometry::Geometry;
 
+use crate::texture::map_from_uv;
 use crate::unique;
+
+/// MikkTSpace compares all pairs of a vertex's corners. A vertex with more than this, such as the middle of a
+/// large fan, is handed to it as several.
+const MAX_CORNERS_AT_A_VERTEX: u32 = 128;
 
 /// The crate's own arithmetic calls the platform's `acos`.
 struct PortableMath;
@@ -24,8 +29,10 @@ struct Corners<'a> {
     geometry: &'a Geometry,
     normals: &'a [[f32; 3]],
     uvs: &'a [[f32; 2]],
-    /// The rows of the normal map's rotation and scale. Its offset turns no tangent.
-    map_from_uv: [[f32; 2]; 2],
+    /// The normal map's rotation and scale. Its offset turns no tangent.
+    map_from_uv: DMat2,
+    /// For each corner, the copy of its vertex that it belongs to. Nearly all are 0.
+    copies: Vec<u32>,
     tangents: Vec<[f32; 4]>,
 }
 
@@ -48,14 +55,16 @@ impl bevy_mikktspace::Geometry<PortableMath> for Corners<'_> {
         self.geometry.positions[self.vertex(face, corner)]
     }
 
+    /// The crate joins equal vertices, so a copy's number goes into the last bits of its normal.
     fn normal(&self, face: usize, corner: usize) -> [f32; 3] {
-        self.normals[self.vertex(face, corner)]
+        let (normal, copy) = (self.normals[self.vertex(face, corner)], self.copies[3 * face + corner]);
+        std::array::from_fn(|axis| f32::from_bits(normal[axis].to_bits() ^ (copy >> (7 * axis) & 0x7f)))
     }
 
     /// MikkTSpace's v points up.
     fn tex_coord(&self, face: usize, corner: usize) -> [f32; 2] {
-        let [u, v] = self.uvs[self.vertex(face, corner)];
-        let [u, v] = self.map_from_uv.map(|[of_u, of_v]| of_u * u + of_v * v);
+        let uv = Vec2::from(self.uvs[self.vertex(face, corner)]).as_dvec2();
+        let [u, v] = (self.map_from_uv * uv).as_vec2().to_array();
         [u, -v]
     }
 
@@ -75,10 +84,19 @@ pub(super) fn with_tangents(geometry: &Geometry, normal_map: &TextureSlot) -> Ge
     else {
         return geometry.clone();
     };
-    let ((sin, cos), [scale_u, scale_v]) = (libm::sincosf(normal_map.rotation), normal_map.scale);
-    let map_from_uv = [[cos * scale_u, sin * scale_v], [-sin * scale_u, cos * scale_v]];
-    let mut corners =
-        Corners { geometry, normals, uvs, map_from_uv, tangents: vec![[0.0; 4]; geometry.indices.len()] };
+    let mut corner_counts = vec![0; geometry.positions.len()];
+    let copy_of = |&vertex: &u32| {
+        corner_counts[vertex as usize] += 1;
+        (corner_counts[vertex as usize] - 1) / MAX_CORNERS_AT_A_VERTEX
+    };
+    let mut corners = Corners {
+        geometry,
+        normals,
+        uvs,
+        map_from_uv: map_from_uv(normal_map).matrix2,
+        copies: geometry.indices.iter().map(copy_of).collect(),
+        tangents: vec![[0.0; 4]; geometry.indices.len()],
+    };
     // A corner that gets no tangent, because its UVs are degenerate, is given one below.
     _ = bevy_mikktspace::generate_tangents(&mut corners);
 

@@ -82,7 +82,7 @@ fn bake(turn: &Turn, digests: &Digests) -> Result<Stamp, Error> {
         let chain = turn.pool.install(|| export::with_levels(model, &turn.request())).in_file(input)?;
         inputs = chain.dependencies;
         enforce_strict(&chain.warnings, turn.options).in_file(input)?;
-        disk::refuse_to_overwrite(output, &dependency_paths(input, &inputs, &turn.settings))?;
+        disk::refuse_to_overwrite(output, dependency_paths(input, &inputs, &turn.settings))?;
         digest = disk::replace(output, |file| file.write_all(&chain.glb))?;
         (summary, warnings, missed_targets, notes) =
             (chain.summary, chain.warnings, chain.missed_targets, chain.notes);

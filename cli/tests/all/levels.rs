@@ -130,3 +130,26 @@ fn generated_tangents_follow_gltfs_convention_on_every_level() {
         }
     }
 }
+
+#[test]
+fn the_middle_of_a_large_fan_gets_the_right_tangent() {
+    const SIDES: u32 = 2000;
+    let rim = (0..SIDES).map(|at| glam::Vec2::from_angle(at as f32 / SIDES as f32 * std::f32::consts::TAU));
+    let points: Vec<_> = rim.chain([glam::Vec2::ZERO]).collect();
+    let mut disc = wsg_geometry::Geometry::new(
+        points.iter().map(|point| [point.x, point.y, 0.0]).collect(),
+        (0..SIDES).flat_map(|at| [SIDES, at, (at + 1) % SIDES]).collect(),
+    );
+    disc.normals = Some(vec![[0.0, 0.0, 1.0]; points.len()]);
+    disc.uv0 = Some(points.iter().map(|point| [point.x, -point.y]).collect());
+    let mut gltf = wsg_testdata::Gltf::of(&disc);
+    let map = gltf.texture("flat", &wsg_testdata::png(4, |_, _| glam::dvec4(0.5, 0.5, 1.0, 1.0)));
+    gltf.json["meshes"][0]["primitives"][0]["material"] =
+        gltf.push("materials", serde_json::json!({ "normalTexture": map })).into();
+    for corner in corners(&bake(&gltf, &levels(1)), 0, 0) {
+        assert!(
+            glam::Vec4::from(corner.tangent).abs_diff_eq(glam::vec4(1.0, 0.0, 0.0, 1.0), 1e-3),
+            "{corner:?}"
+        );
+    }
+}
