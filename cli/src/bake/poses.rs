@@ -137,7 +137,7 @@ mod tests {
             model.meshes.push(mesh);
         }
         let poses = for_meshes(&model);
-        assert_eq!(poses.iter().map(Vec::len).collect::<Vec<_>>(), [6, 6, 0]);
+        assert_eq!(poses.iter().map(Vec::len).collect::<Vec<_>>(), [10, 10, 0]);
         assert_eq!(poses[0], poses[1]);
     }
 }

@@ -52,6 +52,11 @@ impl<'a> Rig<'a> {
         self.skeleton.binary_search(&node).ok()
     }
 
+    /// The index of the node's parent in the skeleton.
+    fn parent_of(&self, node: u32) -> Option<usize> {
+        self.index_of(self.model.nodes[node as usize].parent?)
+    }
+
     /// Starts from the rest pose, and adds the moment least like those it has, until none is new.
     pub fn choose_moments(&self) -> Vec<Moment> {
         let rest_parts: Vec<RestPose> =
@@ -110,14 +115,25 @@ impl<'a> Rig<'a> {
         Moment { locals: parts.into_iter().map(|parts| Transform::Parts(parts).affine()).collect(), weights }
     }
 
-    /// Every joint turned by 90 degrees, each way about each of its axes. These stand in for the clips that a
-    /// program brings to a rig that has none.
+    /// Every joint bent by 90 degrees in eight directions, and twisted as far each way. These stand in for the
+    /// clips that a program brings to a rig that has none.
     fn right_angles(&self, rest: &Moment) -> impl Iterator<Item = Moment> {
-        DVec3::AXES.into_iter().flat_map(|axis| [axis, -axis]).map(move |axis| {
-            let [x, y, z] = DVec3::AXES.map(|from| axis.cross(from) + axis * axis.dot(from));
+        // A bone runs to a child. The last of a chain is taken to run on as it came.
+        let mut bones: Vec<DVec3> = rest.locals.iter().map(|local| local.translation).collect();
+        for (&node, local) in self.skeleton.iter().zip(&rest.locals) {
+            if let Some(parent) = self.parent_of(node).filter(|_| local.translation != DVec3::ZERO) {
+                bones[parent] = local.translation;
+            }
+        }
+        // Along the bone, and then the two ways across it.
+        let axes = [[0, 1, 0], [0, 1, 1], [0, 0, 1], [0, -1, 1], [1, 0, 0]].map(|axis| axis.map(f64::from));
+        axes.into_iter().flat_map(|axis| [1.0, -1.0].map(|sign| (axis, sign))).map(move |(axis, sign)| {
             let mut bent = rest.clone();
-            for (local, _) in bent.locals.iter_mut().zip(&self.is_joint).filter(|(_, is_joint)| **is_joint) {
-                local.matrix3 *= DMat3::from_cols(x, y, z);
+            for index in (0..bones.len()).filter(|&index| self.is_joint[index]) {
+                let along = if bones[index] == DVec3::ZERO { 1 } else { bones[index].abs().max_position() };
+                let axis = DVec3::from([0, 1, 2].map(|own| axis[(own + 3 - along) % 3])).normalize() * sign;
+                let [x, y, z] = DVec3::AXES.map(|from| axis.cross(from) + axis * axis.dot(from));
+                bent.locals[index].matrix3 *= DMat3::from_cols(x, y, z);
             }
             bent
         })
@@ -127,8 +143,7 @@ impl<'a> Rig<'a> {
     pub fn scene_from_nodes(&self, moment: &Moment) -> impl Fn(u32) -> DAffine3 {
         let mut worlds: Vec<DAffine3> = Vec::with_capacity(self.skeleton.len());
         for (&node, &local) in self.skeleton.iter().zip(&moment.locals) {
-            let parent = self.model.nodes[node as usize].parent.and_then(|parent| self.index_of(parent));
-            worlds.push(parent.map_or(local, |parent| worlds[parent] * local));
+            worlds.push(self.parent_of(node).map_or(local, |parent| worlds[parent] * local));
         }
         move |node| self.index_of(node).map_or(DAffine3::IDENTITY, |index| worlds[index])
     }

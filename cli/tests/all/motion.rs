@@ -120,7 +120,7 @@ fn a_rig_without_clips_stays_within_its_error_when_bent_at_a_right_angle() {
     /// A few steps of an `f32` at the arm's length, in which this test poses and measures.
     const ROUNDING: f32 = 2e-6;
     let blob = bake_file(&testdata("looks/elbow.glb"), &levels(5));
-    for axis in [Vec3::Z, Vec3::NEG_X, Vec3::new(0.6, 0.0, 0.8)] {
+    for axis in [Vec3::Z, Vec3::NEG_X, Vec3::new(1.0, 0.0, 1.0).normalize(), Vec3::new(0.6, 0.0, 0.8)] {
         let bend = Affine3A::from_translation(Vec3::Y)
             * Affine3A::from_axis_angle(axis, std::f32::consts::FRAC_PI_2)
             * Affine3A::from_translation(-Vec3::Y);
