@@ -132,13 +132,13 @@ fn generated_tangents_follow_gltfs_convention_on_every_level() {
 }
 
 #[test]
-fn the_middle_of_a_large_fan_gets_the_right_tangent() {
+fn a_large_fan_and_its_degenerate_faces_get_the_right_tangents() {
     const SIDES: u32 = 2000;
     let rim = (0..SIDES).map(|at| glam::Vec2::from_angle(at as f32 / SIDES as f32 * std::f32::consts::TAU));
     let points: Vec<_> = rim.chain([glam::Vec2::ZERO]).collect();
     let mut disc = wsg_geometry::Geometry::new(
         points.iter().map(|point| [point.x, point.y, 0.0]).collect(),
-        (0..SIDES).flat_map(|at| [SIDES, at, (at + 1) % SIDES]).collect(),
+        (0..SIDES).flat_map(|at| [SIDES, at, (at + 1) % SIDES, at, at, SIDES]).collect(),
     );
     disc.normals = Some(vec![[0.0, 0.0, 1.0]; points.len()]);
     disc.uv0 = Some(points.iter().map(|point| [point.x, -point.y]).collect());
