@@ -38,7 +38,7 @@ pub(super) fn for_each_mip(
         size = half(size);
     }
     if let Some(kept) = kept {
-        background::fill(source.rgba.as_chunks_mut().0, source.width as usize, &kept);
+        background::fill(source.rgba.as_chunks_mut().0, source.width as usize, kept);
     }
     let mut coverage = match recipe.alpha {
         Alpha::Tested(cutoff) => Coverage::of(&source, cutoff),
