@@ -37,4 +37,6 @@ pub enum GeometryError {
     Ratio { ratio: f32 },
     #[error("an error limit of {limit}; it must be zero or more")]
     ErrorLimit { limit: f32 },
+    #[error("a face weight of {weight}; each must be positive and finite")]
+    FaceWeight { weight: f32 },
 }

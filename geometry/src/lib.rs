@@ -24,7 +24,7 @@ pub mod shapes;
 mod source;
 
 pub use chain::level::{Chain, Level, Obstacle, Shortfall};
-pub use chain::options::{LevelOptions, MaxError, Targets};
+pub use chain::options::{LevelOptions, MaxError, Stages, Targets};
 pub use chain::{border_points, extend_levels, generate_levels};
 pub use error::GeometryError;
 pub use geometry::limits::MAX_TRIANGLES;

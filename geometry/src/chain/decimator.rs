@@ -1,262 +1,222 @@
-//! Takes a mesh from one level to the next: collapses in passes, drops small parts, thins cards, then fits.
-
-use std::borrow::Cow;
+//! Takes a mesh from one level to the next: collapses and clean-up by turns, then the fit.
 
 use rayon::prelude::*;
 
-use crate::cleanup::{Cards, Part, Parts};
-use crate::collapse::{self, Outcome, Rules};
-use crate::math::parallel::{TASK, indices};
-use crate::measure::{Reference, Surface};
-use crate::mesh::{Face, Mesh, Vertex};
-use crate::source::Source;
-use crate::{Obstacle, fit};
+use super::correspondence::{Correspondence, WorkingLevel, followed};
+use super::options::Stages;
+use crate::Obstacle;
+use crate::cleanup::{Cleanup, Goal, Losses};
+use crate::collapse::{AttributeWeights, Kernel, Limits, Outcome, Weights};
+use crate::fit::{self, Fitted};
+use crate::math::parallel::TASK;
+use crate::measure::{Reference, Tree};
+use crate::mesh::{Mesh, Vertex};
 
-/// Junctions are held while they need no more than this share of a level's vertices.
-const JUNCTION_SHARE: f64 = 0.1;
-/// With shared borders on more parts, a mesh is no tile but a soup that an exporter has cut up. Those borders
-/// are then held like junctions, and not for good.
-const MOST_PARTS_OF_A_TILE: usize = 16;
-/// Turns the estimate of how far the surface has moved into the size of parts and holes that no longer matter.
+/// Each is what gave the least image difference on real models.
+const ATTRIBUTE_WEIGHTS: AttributeWeights =
+    AttributeWeights { uvs: 0.35, normals: 0.7, colors: 0.5, morphs: 1.0, poses: 2.0 };
+/// A collapse estimates the mean distance by which it moves the surface; the largest is about this many times that.
 const LARGEST_OVER_MEAN_DRIFT: f32 = 2.0;
-/// When collapses run out, parts up to this share of the mesh's size may go.
-const LARGEST_SPARE_PART: f32 = 0.5;
-/// Likewise for holes and tunnels.
-const LARGEST_SPARE_HOLE: f32 = 0.1;
 /// Until fewer faces than this are alive, skipping the dead ones is cheaper than compacting.
 const LEAST_LIVE_SHARE: f64 = 0.6;
+/// A pass that removes less than one face for this many that it could have has met mostly refusals.
+const IDLE_PASS: usize = 64;
+/// As a share of the mesh's size: rounding, which a collapse may add and still do no harm.
+const HARMLESS_DRIFT: f32 = 1e-6;
+/// A level is fitted to the coarsest one before it that has this many times its faces. That one was fitted by
+/// least squares too, so it stands for the source, at a cost in proportion to the level.
+const FEWEST_SAMPLED_FACES: f64 = 3.9;
 
 /// What stays the same along a chain.
-pub(crate) struct Decimator<'a> {
-    source: &'a Source,
-    surface: Surface<'a>,
-    parts: Parts,
-    /// Each part as it is in the source. Empty if there is only one.
-    survey: Vec<Part>,
-    /// The parts that may be dropped, smallest first.
-    spare_parts: Vec<usize>,
-    cards: Cards,
-    /// The flag that shared vertices get.
-    hold: u32,
-    has_borders: bool,
+pub(super) struct Decimator<'a> {
+    base: &'a Reference,
+    cleanup: Cleanup,
+    fits: bool,
     area: f64,
 }
 
-/// A level in the making. Lengths are in working coordinates.
+/// A chain up to some level. Lengths are in working coordinates.
 #[derive(Clone)]
-pub(crate) struct Progress {
-    pub mesh: Mesh,
-    /// For each source face, a face of `mesh` at its place; none if its part was dropped.
-    pub level_face_of: Vec<u32>,
-    /// An estimate, or the last measurement, of how far the surface has moved.
-    pub drift: f32,
-    /// The size of the largest part dropped.
-    pub dropped_size: f32,
-    /// How far the attributes have slid, as of the last fit.
-    pub attribute_drift: f32,
-    /// How many of the spare parts are gone.
-    parts_dropped: usize,
-    junctions: usize,
+pub(super) struct Progress<'a> {
+    pub levels: Correspondence<'a>,
+    pub losses: Losses,
+    /// An estimate of how far the surface has moved, on average where it has moved most.
+    drift: f32,
+}
+
+/// One more level.
+pub(super) struct Step<'a> {
+    pub progress: Progress<'a>,
+    /// What stopped it short, if anything did.
+    pub obstacle: Option<Obstacle>,
+    /// The index of the level that it was fitted to, and for each face of that the face over it.
+    pub fitted_to: (usize, Vec<u32>),
+    pub fitted: Fitted,
+}
+
+/// A level in the making.
+#[derive(Clone)]
+struct Draft {
+    mesh: Mesh,
+    losses: Losses,
+    drift: f32,
+    /// For each face of the level before, the face that took its place. Empty until the first compaction.
+    face_of_previous: Vec<u32>,
 }
 
 impl<'a> Decimator<'a> {
-    pub fn new(reference: &'a Reference) -> Self {
-        let (source, surface) = (&reference.source, reference.surface());
-        let mesh = &source.mesh;
-        let parts = Parts::new(mesh);
-        let survey = if parts.count > 1 { parts.survey(mesh) } else { Vec::new() };
-        let cards = Cards::new(&survey, source.frame.size);
-        let is_tile =
-            survey.iter().filter(|part| part.flags & Vertex::SHARED != 0).count() <= MOST_PARTS_OF_A_TILE;
-        let (hold, pins) = match is_tile {
-            true => (Vertex::PINNED, Vertex::PINNED | Vertex::SHARED),
-            false => (Vertex::JUNCTION, Vertex::PINNED),
+    pub fn new(base: &'a Reference, stages: Stages) -> Self {
+        Self {
+            base,
+            cleanup: Cleanup::new(&base.source, stages.clean_up),
+            fits: stages.fit,
+            area: base.source.mesh.area(),
+        }
+    }
+
+    pub fn start(&self) -> Progress<'a> {
+        Progress { levels: Correspondence::new(self.base.surface()), losses: Losses::default(), drift: 0.0 }
+    }
+
+    pub fn has_cards(&self) -> bool {
+        self.cleanup.has_cards()
+    }
+
+    /// The level after `before`, with the goal's faces, or one fewer if only that can be had.
+    pub fn step(&self, before: &Progress<'a>, goal: Goal, kernel: &mut Kernel) -> Step<'a> {
+        let mut levels = before.levels.clone();
+        let mut mesh = levels.fitted(levels.last()).mesh.parallel_clone();
+        let previous_faces = mesh.faces.len();
+        let losses = if levels.last() == 0 { self.cleanup.start_chain(&mut mesh) } else { before.losses };
+        let mut draft = Draft { mesh, losses, drift: before.drift, face_of_previous: Vec::new() };
+        self.reduce(&mut draft, goal, kernel);
+        let obstacle = (draft.mesh.face_count > goal.faces).then(|| self.obstacle(&draft, goal, kernel));
+        draft.compact(kernel);
+        let Draft { mut mesh, losses, drift, mut face_of_previous } = draft;
+        face_of_previous.truncate(previous_faces);
+
+        let is_fine_enough = |&index: &usize| {
+            levels.fitted(index).mesh.faces.len() as f64 >= FEWEST_SAMPLED_FACES * mesh.faces.len() as f64
         };
-        let mut spare_parts: Vec<usize> = (0..survey.len())
-            .filter(|&part| !cards.contains(part) && survey[part].flags & pins == 0)
-            .collect();
-        spare_parts.sort_by(|&a, &b| survey[a].size().total_cmp(&survey[b].size()));
-        if spare_parts.len() == survey.len() {
-            spare_parts.pop();
-        }
-        let has_borders = indices(mesh.vertices.len()).any(|vertex| mesh.is_on_border(vertex));
-        Self { source, surface, parts, survey, spare_parts, cards, hold, has_borders, area: mesh.area() }
-    }
+        let reference = (0..levels.last()).rfind(is_fine_enough).unwrap_or(0);
+        let mut level_face_of = levels.faces_of(reference, Some(&face_of_previous));
+        let channels = &self.base.source.channels;
+        let fitted = match self.fits {
+            true => fit::fit(levels.fitted(reference), channels, &mut mesh, &mut level_face_of),
+            false => Fitted::default(),
+        };
+        channels.refresh_poses(&mut mesh);
+        #[cfg(test)]
+        mesh.check();
 
-    pub fn start(&self) -> Progress {
-        let mut mesh = self.source.mesh.parallel_clone();
-        let vertices = mesh.vertices.par_iter_mut().with_min_len(TASK);
-        vertices
-            .filter(|vertex| vertex.flags & Vertex::SHARED != 0)
-            .for_each(|vertex| vertex.flags |= self.hold);
-        Progress {
-            level_face_of: indices(mesh.faces.len()).map(|face| face as u32).collect(),
-            drift: 0.0,
-            dropped_size: 0.0,
-            attribute_drift: 0.0,
-            parts_dropped: 0,
-            junctions: indices(mesh.vertices.len())
-                .filter(|&v| mesh.vertices[v].flags & Vertex::JUNCTION != 0)
-                .count(),
+        let inherited = levels.attribute_drift(reference);
+        levels.push(WorkingLevel {
+            tree: Tree::new(&mesh),
+            grown: self
+                .cleanup
+                .with_grown_cards(&mesh)
+                .map(|grown| (Tree::new(&grown), grown))
+                .map(|(tree, grown)| (grown, tree)),
+            face_of_previous,
+            attribute_drift: libm::hypotf(inherited, fitted.attribute_drift),
             mesh,
+        });
+        let drift = drift.max(fitted.peak.distance as f32 / LARGEST_OVER_MEAN_DRIFT);
+        Step {
+            progress: Progress { levels, losses, drift },
+            obstacle,
+            fitted_to: (reference, level_face_of),
+            fitted,
         }
     }
 
-    /// Goes on to `target` faces, or to one fewer if only that can be had, with no collapse moving the
-    /// surface by more than `drift_limit`. Returns what stopped it short, if anything did.
-    pub fn reduce(&self, progress: &mut Progress, target: usize, drift_limit: f32) -> Option<Obstacle> {
-        if progress.junctions as f64 > JUNCTION_SHARE * 0.5 * target as f64 {
-            release_junctions(progress);
-        }
-        if !self.cards.is_empty() {
-            let counts = self.parts.face_counts(&progress.mesh);
-            let surplus =
-                self.cards.surplus(&counts, target).min(progress.mesh.face_count.saturating_sub(target));
-            self.thin_cards(progress, surplus, drift_limit);
-            self.cards.freeze(&mut progress.mesh, &self.parts, &counts);
-        }
-
-        let mut idle_passes = 0;
+    /// Collapses and cleans up until the goal is met, or neither can do more.
+    fn reduce(&self, draft: &mut Draft, goal: Goal, kernel: &mut Kernel) {
+        self.cleanup.start_level(&mut draft.mesh, &mut draft.losses, goal);
+        kernel.reset();
+        let (mut weights, mut idle_passes) = (self.weights(&draft.mesh, goal), 0);
         loop {
-            let negligible = (progress.drift * LARGEST_OVER_MEAN_DRIFT).min(drift_limit);
-            self.drop_parts(progress, target, negligible);
-            if progress.mesh.face_count > target + target / 16 {
-                self.close_openings(&mut progress.mesh, negligible);
-            }
-            let excess = progress.mesh.face_count.saturating_sub(target);
+            let negligible = (draft.drift * LARGEST_OVER_MEAN_DRIFT).min(goal.drift_limit);
+            self.cleanup.remove_negligible(&mut draft.mesh, &mut draft.losses, (goal, negligible), |mesh| {
+                kernel.pinching_edges(mesh)
+            });
+            #[cfg(test)]
+            draft.mesh.check();
+            let excess = draft.mesh.face_count.saturating_sub(goal.faces);
             if excess == 0 {
-                break;
+                return;
             }
-            if (progress.mesh.face_count as f64) < LEAST_LIVE_SHARE * progress.mesh.faces.len() as f64 {
-                progress.mesh.compact(&mut progress.level_face_of);
+            let is_sparse = (draft.mesh.face_count as f64) < LEAST_LIVE_SHARE * draft.mesh.faces.len() as f64;
+            if is_sparse && excess > goal.faces / 2 {
+                draft.compact(kernel);
+                weights = self.weights(&draft.mesh, goal);
             }
-            let outcome = self.collapse(progress, excess, idle_passes, drift_limit);
-            progress.drift = progress.drift.max(outcome.drift);
-            idle_passes =
-                if outcome.removed_faces * 64 < excess.min(outcome.candidates) { idle_passes + 1 } else { 0 };
-            if !outcome.changed_anything() && !self.make_room(progress, target, drift_limit) {
-                break;
+            // Passes that come to nothing have met only refused edges, and must look further down the list.
+            let rank = excess.div_ceil(2) << (2 * idle_passes.min(12));
+            let outcome = self.collapse(
+                draft,
+                kernel,
+                &weights,
+                Limits { faces: excess, rank, drift: goal.drift_limit },
+            );
+            #[cfg(test)]
+            draft.mesh.check();
+            draft.drift = draft.drift.max(outcome.drift);
+            let is_idle = outcome.removed_faces * IDLE_PASS < excess.min(outcome.candidates);
+            idle_passes = if is_idle { idle_passes + 1 } else { 0 };
+            if !outcome.changed_anything() {
+                if !self
+                    .cleanup
+                    .make_room(&mut draft.mesh, &mut draft.losses, goal, |mesh| kernel.pinching_edges(mesh))
+                {
+                    return;
+                }
+                kernel.reset();
             }
         }
-        progress.mesh.compact(&mut progress.level_face_of);
-        progress.attribute_drift =
-            fit::fit(self.source, self.surface, &mut progress.mesh, &mut progress.level_face_of);
-        let pinned = || progress.mesh.vertices.iter().any(|vertex| vertex.flags & Vertex::PINNED != 0);
-        (progress.mesh.face_count > target)
-            .then(|| if pinned() { Obstacle::LockedBorders } else { Obstacle::Topology })
     }
 
-    /// The level to show for `progress`.
-    pub fn finished<'p>(&self, progress: &'p Progress) -> Cow<'p, Mesh> {
-        match self.cards.is_empty() {
-            true => Cow::Borrowed(&progress.mesh),
-            false => Cow::Owned(self.cards.grown(&progress.mesh, &self.parts)),
-        }
+    /// The weights for the collapses up to the next compaction, by the faces that the mesh will have midway.
+    fn weights(&self, mesh: &Mesh, goal: Goal) -> Weights<'a> {
+        let midway = mesh.face_count.midpoint(goal.faces.max(mesh.face_count / 2));
+        Weights::new(&self.base.source.channels, ATTRIBUTE_WEIGHTS, self.area / midway as f64)
     }
 
-    fn rules(&self, mesh: &Mesh, drift_limit: f32) -> Rules<'a> {
-        Rules::new(&self.source.channels, self.area / mesh.face_count as f64, drift_limit)
-    }
-
-    fn collapse(
-        &self,
-        progress: &mut Progress,
-        excess: usize,
-        idle_passes: u32,
-        drift_limit: f32,
-    ) -> Outcome {
-        self.source.channels.refresh_poses(&mut progress.mesh);
-        let rules = self.rules(&progress.mesh, drift_limit);
-        // Passes that come to nothing have met only refused edges, and must look further down the list.
-        let reach = excess.div_ceil(2) << (2 * idle_passes.min(12));
-        if excess == 1 && self.source.mesh.vertices.len() > 3 {
+    fn collapse(&self, draft: &mut Draft, kernel: &mut Kernel, weights: &Weights, limits: Limits) -> Outcome {
+        if limits.faces == 1 && self.base.source.mesh.vertices.len() > 3 {
             // An odd face can only go at a border, and is not worth any harm.
-            let harmless = (progress.drift + 1e-6 * self.source.frame.size).min(drift_limit);
-            let rules = Rules { borders_only: true, drift_limit: harmless, ..rules };
-            let outcome = collapse::pass(&mut progress.mesh, &rules, 1, usize::MAX);
-            if outcome.changed_anything() {
+            let harmless = (draft.drift + HARMLESS_DRIFT * self.base.source.frame.size).min(limits.drift);
+            let outcome = kernel.remove_one_face(&mut draft.mesh, weights, harmless);
+            if outcome.removed_faces > 0 {
                 return outcome;
             }
         }
-        collapse::pass(&mut progress.mesh, &rules, excess.max(2), reach)
+        kernel.pass(&mut draft.mesh, weights, Limits { faces: limits.faces.max(2), ..limits })
     }
 
-    /// With no collapse left, finds another way toward the target. Returns whether there was one.
-    fn make_room(&self, progress: &mut Progress, target: usize, drift_limit: f32) -> bool {
-        if progress.junctions > 0 {
-            release_junctions(progress);
-            return true;
+    /// Pins are to blame if, without them, the draft gets at least half of the way that it lacks.
+    fn obstacle(&self, draft: &Draft, goal: Goal, kernel: &mut Kernel) -> Obstacle {
+        if !draft.mesh.vertices.iter().any(|vertex| vertex.flags & Vertex::PINNED != 0) {
+            return Obstacle::Topology;
         }
-        if self.close_openings(
-            &mut progress.mesh,
-            (LARGEST_SPARE_HOLE * self.source.frame.size).min(drift_limit),
-        ) {
-            return true;
-        }
-        let before = progress.mesh.face_count;
-        self.thin_cards(progress, before - target, drift_limit);
-        if progress.mesh.face_count == before && !self.cards.is_empty() {
-            // A level a little under its target is better than the end of the chain.
-            self.thin_cards(progress, before - target + self.cards.most_faces - 1, drift_limit);
-        }
-        // Losing parts is only worth it if that reaches the target.
-        let largest = (LARGEST_SPARE_PART * self.source.frame.size).min(drift_limit);
-        let counts = self.parts.face_counts(&progress.mesh);
-        if self.small_parts(progress, largest).map(|part| counts[part]).sum::<usize>()
-            >= progress.mesh.face_count.saturating_sub(target)
-        {
-            self.drop_parts(progress, target, largest);
-        }
-        progress.mesh.face_count < before
-    }
-
-    /// Closes holes and tunnels up to a size of `largest`. Returns whether there was one.
-    fn close_openings(&self, mesh: &mut Mesh, largest: f32) -> bool {
-        // A part that is closed keeps its topology.
-        let is_open = |face: &Face| self.survey.get(self.parts.of(face.origin)).is_none_or(|part| part.open);
-        self.has_borders
-            && mesh.plug_holes(largest) | mesh.close_tunnels(largest, self.source.channels.stride(), is_open)
-    }
-
-    fn small_parts(&self, progress: &Progress, largest: f32) -> impl Iterator<Item = usize> + use<'_> {
-        self.spare_parts[progress.parts_dropped..]
-            .iter()
-            .copied()
-            .take_while(move |&part| self.survey[part].size() <= largest)
-    }
-
-    /// Drops parts up to a size of `largest`, smallest first, while that does not overshoot.
-    fn drop_parts(&self, progress: &mut Progress, target: usize, largest: f32) {
-        if self.small_parts(progress, largest).next().is_none() {
-            return;
-        }
-        let counts = self.parts.face_counts(&progress.mesh);
-        let mut room = (progress.mesh.face_count + 2).saturating_sub(target.max(3));
-        let fits =
-            |&part: &usize| room > 2 && room.checked_sub(counts[part]).map(|rest| room = rest).is_some();
-        let doomed: Vec<usize> = self.small_parts(progress, largest).take_while(fits).collect();
-        progress.parts_dropped += doomed.len();
-        self.remove(progress, &doomed);
-    }
-
-    fn thin_cards(&self, progress: &mut Progress, faces: usize, largest: f32) {
-        let mut doomed = self.cards.to_thin(&self.parts.face_counts(&progress.mesh), faces);
-        doomed.retain(|&card| self.survey[card].size() <= 4.0 * largest);
-        self.remove(progress, &doomed);
-    }
-
-    fn remove(&self, progress: &mut Progress, parts: &[usize]) {
-        let mut doomed = vec![false; self.parts.count];
-        for &part in parts {
-            doomed[part] = true;
-            progress.dropped_size = progress.dropped_size.max(self.survey[part].size());
-        }
-        self.parts.remove(&mut progress.mesh, &doomed);
+        let mut unpinned = draft.clone();
+        unpinned.mesh.vertices.iter_mut().for_each(|vertex| vertex.flags &= !Vertex::PINNED);
+        let halfway = goal.faces.midpoint(draft.mesh.face_count);
+        self.reduce(&mut unpinned, Goal { faces: halfway, ..goal }, kernel);
+        if unpinned.mesh.face_count <= halfway { Obstacle::LockedBorders } else { Obstacle::Topology }
     }
 }
 
-/// Lets the fans that meet at junctions go their own ways. Each is still closed if it was.
-fn release_junctions(progress: &mut Progress) {
-    progress.junctions = 0;
-    progress.mesh.vertices.iter_mut().for_each(|vertex| vertex.flags &= !Vertex::JUNCTION);
+impl Draft {
+    fn compact(&mut self, kernel: &mut Kernel) {
+        // First, so that the peak of memory holds only one of the two.
+        kernel.shrink_to(self.mesh.face_count / 2, self.mesh.face_count);
+        let new_faces = self.mesh.compact();
+        if self.face_of_previous.is_empty() {
+            self.face_of_previous = new_faces;
+        } else {
+            let faces = self.face_of_previous.par_iter_mut().with_min_len(TASK);
+            faces.for_each(|face| *face = followed(*face, &new_faces));
+        }
+    }
 }

@@ -39,6 +39,9 @@ pub struct Chain {
     pub levels: Vec<Level>,
     /// The target that was missed, if one was. The chain ends there.
     pub shortfall: Option<Shortfall>,
+    /// Faces that are wound against their neighbours in the level that was decimated. In the levels made from it
+    /// they are turned over, so that the surface stays whole.
+    pub flipped_faces: usize,
 }
 
 /// A missed target. Displays as "wanted 626, got 1288: borders are locked".
@@ -59,7 +62,7 @@ pub struct Shortfall {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Obstacle {
-    /// Vertices that were pinned by the options.
+    /// Vertices that were pinned by the options: without them, at least half of the excess would go.
     LockedBorders,
     /// The next collapses would pass [`max_error`](crate::LevelOptions::max_error).
     MaxError,

@@ -2,94 +2,176 @@
 
 use rayon::prelude::*;
 
+use super::decimator::Step;
 use crate::Pose;
-use crate::measure::{self, Reference, Surface, Tree};
+use crate::measure::{self, Anchor, Record, Reference, Surface, Tree};
 use crate::mesh::{Channels, Mesh, NONE};
 use crate::source::Source;
 
+/// An anchor's own error may take this share of the tolerance. With more, the faces that must go back to the
+/// source cost more than the coarser anchor saves.
+const LARGEST_ANCHOR_SHARE: f64 = 0.15;
+/// Faces of dropped parts whose distances are looked up first, since one of them often sets the record.
+const DROPPED_FACES_TO_PROBE: usize = 24;
+/// Posed copies of level 0 are kept for the whole chain while they have at most this many faces together.
+const MOST_POSED_FACES_KEPT: usize = 1 << 20;
+
 /// What the chain has come to so far, in working coordinates. Nothing in it ever falls.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct MeasuredError {
-    /// The largest distance found on the surface that is kept.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct MeasuredError {
+    /// The largest distance, dropped parts included.
+    pub record: Record,
+    /// The largest distance on the surface that is kept. Once parts are dropped, it is only sampled.
     kept: f64,
-    /// Likewise with the dropped parts.
-    all: f64,
     /// The largest length that counts for switching but is no distance.
     other: f32,
 }
 
 impl MeasuredError {
-    pub fn kept_distance(&self) -> f32 {
-        self.kept as f32
-    }
-
     pub fn with_length(self, length: f32) -> Self {
         Self { other: self.other.max(length), ..self }
     }
 }
 
-pub(crate) struct ErrorMeter<'a> {
-    reference: &'a Source,
+/// A mesh in a pose.
+struct Posed {
+    mesh: Mesh,
+    tree: Tree,
+}
+
+impl Posed {
+    fn new(mesh: &Mesh, channels: &Channels, pose: &Pose) -> Self {
+        let mesh = channels.posed(mesh, pose);
+        Self { tree: Tree::new(&mesh), mesh }
+    }
+
+    fn surface(&self) -> Surface<'_> {
+        Surface { mesh: &self.mesh, tree: &self.tree }
+    }
+}
+
+pub(super) struct ErrorMeter<'a> {
+    source: &'a Source,
     surface: Surface<'a>,
     /// Besides the rest pose.
     poses: Vec<Pose>,
+    /// Level 0 in the first of `poses`.
+    posed_sources: Vec<Posed>,
 }
 
 impl<'a> ErrorMeter<'a> {
-    /// `reference` has faces. `poses` only count if it deforms.
-    pub fn new(reference: &'a Reference, poses: &[Pose]) -> Self {
-        let (surface, reference) = (reference.surface(), &reference.source);
+    /// `level_zero` has faces. `poses` only count if it deforms.
+    pub fn new(level_zero: &'a Reference, poses: &[Pose]) -> Self {
+        let (surface, source) = (level_zero.surface(), &level_zero.source);
         let full_weight = |target: usize| {
             Pose::new(Vec::new(), (0..=target).map(|other| f32::from(other == target)).collect())
         };
-        let morphs = (0..reference.channels.target_count()).map(full_weight);
-        let poses = morphs.chain(poses.iter().filter(|_| reference.channels.deforms()).cloned()).collect();
-        Self { reference, surface, poses }
+        let morphs = (0..source.channels.target_count()).map(full_weight);
+        let poses: Vec<Pose> =
+            morphs.chain(poses.iter().filter(|_| source.channels.deforms()).cloned()).collect();
+        let kept = poses.par_iter().take(MOST_POSED_FACES_KEPT / source.mesh.faces.len());
+        let posed_sources = kept.map(|pose| Posed::new(&source.mesh, &source.channels, pose)).collect();
+        Self { source, surface, poses, posed_sources }
     }
 
-    /// Measures `level`, which has faces. `level_face_of` is given if it was decimated from the reference itself.
-    pub fn measure(
-        &self,
-        level: &Mesh,
-        channels: &Channels,
-        level_face_of: Option<&[u32]>,
-        before: MeasuredError,
-    ) -> MeasuredError {
-        let compare = |source: Surface, level: &Mesh, before: MeasuredError| {
-            let level = Surface { mesh: level, tree: &Tree::new(level) };
-            let kept = measure::between(source, level, level_face_of, before.kept);
-            let is_dropped =
-                |face: usize| level_face_of.is_some_and(|level_face_of| level_face_of[face] == NONE);
-            MeasuredError {
-                kept,
-                all: measure::farthest(source.mesh, level, is_dropped, kept.max(before.all)),
-                ..before
-            }
-        };
+    /// The error of level 0 itself.
+    pub fn none(&self) -> MeasuredError {
+        MeasuredError { record: Record::new(self.source.mesh.shortest_edge()), kept: 0.0, other: 0.0 }
+    }
 
-        let at_rest = compare(self.surface, level, before);
-        let in_pose = |pose: &Pose| {
-            let source = self.reference.channels.posed(&self.reference.mesh, pose);
-            compare(
-                Surface { mesh: &source, tree: &Tree::new(&source) },
-                &channels.posed(level, pose),
-                at_rest,
-            )
+    /// Measures an artist's level, which has faces.
+    pub fn measure_authored(&self, level: &Source, before: MeasuredError) -> MeasuredError {
+        let surface = Surface { mesh: &level.mesh, tree: &Tree::new(&level.mesh) };
+        let record = self.measure(surface, &level.channels, None, before.record);
+        MeasuredError { record, kept: record.found, ..before }
+    }
+
+    /// Measures the last level of `step`, whose wedges hold `channels`. `earlier` has the error of each level
+    /// before it. `kept_as_fitted` says that what was not dropped is shown as the fit saw it.
+    pub fn measure_step(
+        &self,
+        step: &Step,
+        channels: &Channels,
+        earlier: &[MeasuredError],
+        kept_as_fitted: bool,
+    ) -> MeasuredError {
+        let (levels, before) = (&step.progress.levels, earlier[earlier.len() - 1]);
+        let (level, peak) = (levels.shown(levels.last()), step.fitted.peak);
+        let mut record = before.record;
+        if peak.distance > 0.0 {
+            record.raise(measure::distance_near(self.surface, level, peak.point + peak.gap, record.found));
+            record.raise(measure::distance_near(level, self.surface, peak.point, record.found));
+        }
+        let kept = before.kept.max(record.found.min(peak.distance));
+        if step.progress.losses.dropped_size > 0.0 {
+            let (reference, level_face_of) = (levels.fitted(step.fitted_to.0).mesh, &step.fitted_to.1);
+            let dropped: Vec<usize> =
+                (0..level_face_of.len()).filter(|&face| level_face_of[face] == NONE).collect();
+            for &face in dropped.iter().step_by(dropped.len() / DROPPED_FACES_TO_PROBE + 1) {
+                record.raise(measure::distance_near(
+                    self.surface,
+                    level,
+                    reference.triangle(face)[0].as_dvec3(),
+                    record.found,
+                ));
+            }
+        }
+
+        let bound_of = |index: usize| match std::ptr::eq(levels.shown(index).mesh, self.surface.mesh) {
+            true => 0.0,
+            false => earlier[index].record.tolerance(),
         };
-        let larger = |a: MeasuredError, b: MeasuredError| MeasuredError {
-            kept: a.kept.max(b.kept),
-            all: a.all.max(b.all),
-            ..a
+        let index =
+            (0..levels.last()).rfind(|&index| bound_of(index) <= LARGEST_ANCHOR_SHARE * record.tolerance());
+        let composed =
+            index.filter(|&index| index != step.fitted_to.0).map(|index| levels.faces_of(index, None));
+        let level_face_of = composed.as_ref().unwrap_or(&step.fitted_to.1);
+        let anchor =
+            index.map(|index| Anchor { surface: levels.shown(index), bound: bound_of(index), level_face_of });
+        let record = self.measure(level, channels, anchor, record);
+
+        let is_sampled = kept_as_fitted && step.progress.losses.dropped_size > 0.0 && self.poses.is_empty();
+        MeasuredError { record, kept: if is_sampled { kept } else { record.found }, ..before }
+            .with_length(step.progress.losses.dropped_size)
+            .with_length(levels.attribute_drift(levels.last()))
+    }
+
+    /// Raises `record` to the largest distance over all poses.
+    fn measure(&self, level: Surface, channels: &Channels, anchor: Option<Anchor>, record: Record) -> Record {
+        let at_rest = measure::between(self.surface, level, anchor, record);
+        let in_pose = |(index, pose): (usize, &Pose)| {
+            let made;
+            let source = match self.posed_sources.get(index) {
+                Some(kept) => kept.surface(),
+                None => {
+                    made = Posed::new(&self.source.mesh, &self.source.channels, pose);
+                    made.surface()
+                }
+            };
+            let posed_anchor = anchor
+                .filter(|anchor| anchor.bound > 0.0)
+                .map(|anchor| Posed::new(anchor.surface.mesh, channels, pose));
+            let anchor = anchor.map(|anchor| Anchor {
+                surface: posed_anchor.as_ref().map_or(source, Posed::surface),
+                ..anchor
+            });
+            measure::between(source, Posed::new(level.mesh, channels, pose).surface(), anchor, at_rest)
         };
-        self.poses.par_iter().map(in_pose).reduce(|| at_rest, larger)
+        self.poses.par_iter().enumerate().map(in_pose).reduce(|| at_rest, Record::larger)
     }
 
     /// `error` and `switch_error`, in mesh units. `welded` is how far welding moved the level's own vertices.
-    pub fn errors(&self, reading: MeasuredError, welded: f32) -> (f32, f32) {
-        let length = |found: f64| {
-            let working = measure::bound(found) + f64::from(self.reference.weld_distance + welded);
-            if working > 0.0 { (working as f32 / self.reference.frame.scale).next_up() } else { 0.0 }
+    pub fn errors(&self, measured: MeasuredError, welded: f32) -> (f32, f32) {
+        let length = |record: Record| {
+            let working = record.bound() + f64::from(self.source.weld_distance + welded);
+            if working > 0.0 {
+                ((working / f64::from(self.source.frame.scale)) as f32).next_up().min(f32::MAX)
+            } else {
+                0.0
+            }
         };
-        (length(reading.all), length(reading.kept).max(reading.other / self.reference.frame.scale))
+        let mut kept = measured.record;
+        kept.found = measured.kept;
+        (length(measured.record), length(kept).max(measured.other / self.source.frame.scale))
     }
 }

@@ -1,22 +1,27 @@
 //! The ways to ask for levels.
 
 mod builder;
+mod correspondence;
 mod decimator;
 pub(crate) mod level;
 mod meter;
 pub(crate) mod options;
+#[cfg(test)]
+mod tests;
 
 use wsg_formats::MAX_LEVELS;
 
 use self::builder::Builder;
 use self::decimator::Decimator;
+use crate::cleanup::Goal;
+use crate::collapse::Kernel;
 use crate::geometry::triangle_count;
 use crate::geometry::validate::validate_mesh;
 use crate::math::frame::Frame;
 use crate::measure::Reference;
 use crate::mesh::Channels;
-use crate::source::Source;
-use crate::{Chain, Geometry, GeometryError, LevelOptions, MaxError, Obstacle, Pose, Targets};
+use crate::source::{Constraints, Source};
+use crate::{Chain, Geometry, GeometryError, LevelOptions, MaxError, Obstacle, Pose, Stages, Targets};
 
 /// Decimates a mesh, all its primitives together, on rayon's current pool.
 ///
@@ -55,12 +60,17 @@ pub fn extend_levels(
 
     let frame = Frame::new(given().flatten());
     let last = authored.last().map_or(source, Vec::as_slice);
-    let mut base = prepare(last, frame, &options.poses);
-    base.pin_borders(options.lock_borders, &options.locked_points);
-    let shape = |primitives: &[Geometry]| prepare(primitives, frame, &[]);
-    let base = Reference::new(base);
+    let constraints = Constraints {
+        pin_borders: options.lock_borders,
+        pinned_points: &options.pinned_points,
+        shared_points: &options.locked_points,
+        face_weights: if authored.is_empty() { &options.face_weights } else { &[] },
+    };
+    let base = Reference::new(prepare(last, frame, &options.poses, constraints));
+    let shape = |primitives: &[Geometry]| prepare(primitives, frame, &[], Constraints::default());
     let level_zero = (!authored.is_empty()).then(|| Reference::new(shape(source)));
-    let mut builder = Builder::new(level_zero.as_ref().unwrap_or(&base), &options.poses);
+    let stages = Stages { measure: options.stages.measure || options.max_error.is_some(), ..options.stages };
+    let mut builder = Builder::new(level_zero.as_ref().unwrap_or(&base), &options.poses, stages);
     for primitives in &authored {
         builder.add_authored(&shape(primitives));
     }
@@ -68,7 +78,8 @@ pub fn extend_levels(
         MaxError::Absolute(length) => length,
         MaxError::Relative(share) => share * frame.size / frame.scale,
     });
-    let mut chain = builder.finish(&base, last, &targets, limit);
+    let shortfall = builder.add_generated(&base, last, &targets, limit);
+    let mut chain = Chain { levels: builder.levels, shortfall, flipped_faces: base.source.flipped_faces };
     // An automatic chain is meant to end when nothing more is gained.
     if matches!(options.targets, Targets::Auto { .. }) {
         chain.shortfall.take_if(|shortfall| shortfall.obstacle == Obstacle::Topology);
@@ -77,14 +88,14 @@ pub fn extend_levels(
     Ok(chain)
 }
 
-fn prepare(primitives: &[Geometry], frame: Frame, poses: &[Pose]) -> Source {
-    Source::new(primitives, frame, Channels::new(primitives, frame.scale, poses))
+fn prepare(primitives: &[Geometry], frame: Frame, poses: &[Pose], constraints: Constraints) -> Source {
+    Source::new(primitives, frame, Channels::new(primitives, frame.scale, poses), constraints)
 }
 
 /// The positions of the vertices on a mesh's open borders, each once.
 pub fn border_points(mesh: &[Geometry]) -> Result<Vec<[f32; 3]>, GeometryError> {
     validate_mesh(mesh)?;
-    Ok(Source::new(mesh, Frame::new(mesh), Channels::default()).border_points())
+    Ok(crate::source::border_points(mesh))
 }
 
 impl Geometry {
@@ -97,15 +108,15 @@ impl Geometry {
         self.validate()?;
         let primitives = std::slice::from_ref(self);
         let source = (target_triangles < self.triangle_count())
-            .then(|| prepare(primitives, Frame::new(primitives), &[]));
+            .then(|| prepare(primitives, Frame::new(primitives), &[], Constraints::default()));
         let Some(source) = source.filter(|source| source.mesh.face_count > 0) else {
             return Ok(self.clone());
         };
         let reference = Reference::new(source);
-        let decimator = Decimator::new(&reference);
-        let mut progress = decimator.start();
-        decimator.reduce(&mut progress, target_triangles.max(1), f32::INFINITY);
-        Ok(reference.source.export(&decimator.finished(&progress), primitives).swap_remove(0))
+        let decimator = Decimator::new(&reference, Stages::default());
+        let goal = Goal { faces: target_triangles.max(1), drift_limit: f32::INFINITY };
+        let levels = decimator.step(&decimator.start(), goal, &mut Kernel::default()).progress.levels;
+        Ok(reference.source.export(levels.shown(1).mesh, primitives).swap_remove(0))
     }
 
     /// A copy as level 0, then up to `levels - 1` more, each with half the triangles of the one before.

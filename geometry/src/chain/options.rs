@@ -70,6 +70,25 @@ pub enum MaxError {
     Relative(f32),
 }
 
+/// The stages around the collapses. All are on by default.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stages {
+    /// Drops small parts, thins leaf cards, closes holes and tunnels, and lets go of junctions.
+    /// Without it, every level has the source's topology.
+    pub clean_up: bool,
+    /// Fits each level's positions and attributes to the source.
+    pub fit: bool,
+    /// Measures each level. Without it, both errors are infinite. An error limit turns it on.
+    pub measure: bool,
+}
+
+impl Default for Stages {
+    fn default() -> Self {
+        Self { clean_up: true, fit: true, measure: true }
+    }
+}
+
 /// Options for [`generate_levels`](crate::generate_levels).
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -83,6 +102,13 @@ pub struct LevelOptions {
     /// Pins the border vertices at these positions, as [`border_points`](crate::border_points) gives them.
     /// If they lie on more than 16 separate parts, they are let go once they need a tenth of a level's vertices.
     pub locked_points: Vec<[f32; 3]>,
+    /// Pins the vertices at exactly these positions, on a border or not. Welding does not move them either.
+    pub pinned_points: Vec<[f32; 3]>,
+    /// For each primitive and each of its triangles, a positive factor on the cost of collapsing it; 1 where
+    /// there is none. They do not apply when decimation goes on from an authored level.
+    pub face_weights: Vec<Vec<f32>>,
+    /// The stages that run.
+    pub stages: Stages,
     /// For a mesh that deforms. The errors are the largest over these, the rest pose, and each morph
     /// target at full weight. Each takes one more measurement of every level.
     pub poses: Vec<Pose>,
@@ -94,7 +120,7 @@ impl LevelOptions {
         Self { targets, ..Self::default() }
     }
 
-    /// Checks the level count, the ratios, the poses and the error limit.
+    /// Checks the level count, the ratios, the poses, the face weights and the error limit.
     pub fn validate(&self) -> Result<(), GeometryError> {
         let (count, ratios) = match &self.targets {
             Targets::Auto { ratio } => (1, std::slice::from_ref(ratio)),
@@ -120,6 +146,11 @@ impl LevelOptions {
         };
         if let Some(pose) = self.poses.iter().position(broken) {
             return Err(GeometryError::Pose { pose });
+        }
+        if let Some(&weight) =
+            self.face_weights.iter().flatten().find(|weight| !(weight.is_finite() && **weight > 0.0))
+        {
+            return Err(GeometryError::FaceWeight { weight });
         }
         match self.max_error {
             Some(MaxError::Absolute(limit) | MaxError::Relative(limit)) if limit.is_nan() || limit < 0.0 => {

@@ -1,9 +1,10 @@
 //! Leaf cards: many small, flat sheets. Collapses could only destroy them, so they are thinned
 //! out instead, and those that remain grow to keep the area.
 
-use super::parts::{Part, Parts};
+use super::parts::{self, Part};
 use crate::mesh::{Mesh, Vertex};
 
+/// A part with more faces is no card.
 const MOST_FACES: usize = 64;
 /// A primitive needs this many candidates, with a quarter of its faces, for them to count as foliage.
 const FEWEST_CARDS: usize = 24;
@@ -11,6 +12,12 @@ const FEWEST_CARDS: usize = 24;
 const FEWEST_FACES_TO_COLLAPSE: usize = 5;
 /// Cards may take this share of a level's triangles, or their share of the source if that is larger.
 const FAIR_SHARE: f64 = 0.5;
+/// A part that is larger than this share of the mesh's size is no card.
+const LARGEST_CARD: f32 = 0.5;
+/// However large the cards are, they may be thinned to one in this many.
+const LEAST_THINNING: usize = 8;
+/// Cards that have lost less than this share of their size stay as they are.
+const LEAST_GROWTH: f64 = 0.01;
 
 /// The cards of one primitive.
 struct Foliage {
@@ -22,11 +29,11 @@ struct Foliage {
 }
 
 #[derive(Default)]
-pub(crate) struct Cards {
+pub(super) struct Cards {
     foliage: Vec<Foliage>,
     is_card: Vec<bool>,
     share: f64,
-    /// Of any one card.
+    /// The faces of the largest card.
     pub most_faces: usize,
 }
 
@@ -38,7 +45,7 @@ impl Cards {
             if part.is_sheet()
                 && part.flags & (Vertex::PINNED | Vertex::SHARED) == 0
                 && part.face_count <= MOST_FACES
-                && part.size() <= 0.5 * mesh_size
+                && part.size() <= LARGEST_CARD * mesh_size
             {
                 candidates[part.primitive].0.push(index);
             }
@@ -59,13 +66,13 @@ impl Cards {
                 .map(|&card| f64::from(parts[card].size() / mesh_size))
                 .map(|size| size * size)
                 .sum();
-            // Parts come in spatial order, so a low-discrepancy order of their places thins every region evenly.
+            // Parts come in spatial order, so a low-discrepancy order of their ranks thins every region evenly.
             let mut order: Vec<usize> = (0..cards.len()).collect();
-            order.sort_unstable_by_key(|&place| (place as u32).wrapping_mul(0x9e37_79b9));
+            order.sort_unstable_by_key(|&rank| (rank as u32).wrapping_mul(0x9e37_79b9));
             result.foliage.push(Foliage {
                 area: cards.iter().map(|&card| parts[card].area).sum(),
-                fewest: (squared_sizes.ceil() as usize).clamp(1, cards.len() / 8),
-                cards: order.into_iter().map(|place| cards[place]).collect(),
+                fewest: (squared_sizes.ceil() as usize).clamp(1, cards.len() / LEAST_THINNING),
+                cards: order.into_iter().map(|rank| cards[rank]).collect(),
             });
         }
         result
@@ -99,7 +106,7 @@ impl Cards {
         for Foliage { cards, fewest, .. } in &self.foliage {
             let spare =
                 cards[..cards.len() - fewest].iter().enumerate().filter(|&(_, &card)| face_counts[card] > 0);
-            turns.extend(spare.map(|(place, &card)| (place as f64 / cards.len() as f64, card)));
+            turns.extend(spare.map(|(rank, &card)| (rank as f64 / cards.len() as f64, card)));
         }
         turns.sort_by(|a, b| a.0.total_cmp(&b.0));
         let affordable =
@@ -108,9 +115,9 @@ impl Cards {
     }
 
     /// Keeps collapses off the cards that are as simple as they can be.
-    pub fn freeze(&self, mesh: &mut Mesh, parts: &Parts, face_counts: &[usize]) {
+    pub fn freeze(&self, mesh: &mut Mesh, face_counts: &[usize]) {
         for face in mesh.faces.iter().filter(|face| face.is_alive()) {
-            let part = parts.of(face.origin);
+            let part = face.part as usize;
             if self.contains(part) && face_counts[part] < FEWEST_FACES_TO_COLLAPSE {
                 face.vertices.iter().for_each(|&vertex| mesh.vertices[vertex as usize].flags |= Vertex::CARD);
             }
@@ -118,21 +125,20 @@ impl Cards {
     }
 
     /// A copy of `mesh`, which is compact, in which each primitive's cards have their first area again.
-    pub fn grown(&self, mesh: &Mesh, parts: &Parts) -> Mesh {
-        let (survey, mut growth) = (parts.survey(mesh), vec![0.0; parts.count]);
+    pub fn grown(&self, mesh: &Mesh) -> Mesh {
+        let (parts, mut growth) = (parts::describe(mesh), vec![0.0; mesh.part_count]);
         for Foliage { cards, area, .. } in &self.foliage {
-            let left: f64 = cards.iter().map(|&card| survey[card].area).sum();
+            let left: f64 = cards.iter().map(|&card| parts[card].area).sum();
             cards
                 .iter()
-                .filter(|&&card| survey[card].area > 0.0)
+                .filter(|&&card| parts[card].area > 0.0)
                 .for_each(|&card| growth[card] = (area / left).sqrt() - 1.0);
         }
         let mut grown = mesh.parallel_clone();
         for vertex in &mut grown.vertices {
-            let part = parts.of(mesh.faces[vertex.corner.face()].origin);
-            if growth[part] > 0.01 {
-                let (position, center) =
-                    (vertex.position.as_dvec3(), survey[part].moment / survey[part].area);
+            let part = mesh.faces[vertex.corner.face()].part as usize;
+            if growth[part] > LEAST_GROWTH {
+                let (position, center) = (vertex.position.as_dvec3(), parts[part].moment / parts[part].area);
                 vertex.position = (position + (position - center) * growth[part]).as_vec3();
             }
         }

@@ -5,9 +5,12 @@ use rayon::prelude::*;
 use crate::math::parallel::indices;
 use crate::mesh::{Corner, Face, Mesh};
 
+/// Of the sum of a plug's cosines with its three neighbours.
+const BACKWARD: f32 = -2.0;
+
 impl Mesh {
     /// Puts a face into each three-sided hole with no side longer than `largest`. Returns whether there was one.
-    pub fn plug_holes(&mut self, largest: f32) -> bool {
+    pub(super) fn plug_holes(&mut self, largest: f32) -> bool {
         let rims: Vec<[Corner; 3]> =
             indices(self.vertices.len()).filter_map(|vertex| self.rim(vertex, largest)).collect();
         rims.iter().for_each(|&rim| self.plug(rim));
@@ -32,7 +35,7 @@ impl Mesh {
         let facing = |edge: &Corner| self.normal(edge.face()).normalize_or_zero();
         let agreement = (c - a).cross(b - a).normalize_or_zero().dot(rim.iter().map(facing).sum());
         (small
-            && agreement > -2.0
+            && agreement > BACKWARD
             && (a - b).cross(c - b) != glam::Vec3::ZERO
             && vertices.iter().all(|&vertex| self.is_plain(vertex)))
         .then_some(rim)
@@ -50,7 +53,7 @@ impl Mesh {
             self.faces[twin.face()].twins[twin.side()] = Corner::new(self.faces.len(), side);
         }
         let vertices = corners.map(|corner| self.vertex_at(corner));
-        let mut plug = Face::new(vertices, beside.primitive(), beside.origin);
+        let mut plug = Face::new(vertices, beside.primitive(), beside.part);
         plug.twins = twins;
         self.faces.push(plug);
         if !self.wedges.is_empty() {

@@ -1,16 +1,16 @@
-//! The connected parts of a mesh.
-
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::Relaxed;
+//! What is left of the connected parts of a mesh.
 
 use glam::{DVec3, Vec3};
-use rayon::prelude::*;
 
-use crate::math::parallel::{Selection, TASK, indices};
 use crate::mesh::{Corner, Mesh, NONE};
 
+/// A sheet is roughly flat if its shadow has this share of its area, as a hemisphere's does.
+const FLAT_SHEET: f64 = 0.5;
+/// Faces lie back to back if their shadow and their thickness are below this share of their area and size.
+const BACK_TO_BACK: f64 = 1e-4;
+
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Part {
+pub(super) struct Part {
     pub min: Vec3,
     pub max: Vec3,
     pub area: f64,
@@ -22,9 +22,9 @@ pub(crate) struct Part {
     volume: f64,
     pub face_count: usize,
     pub open: bool,
-    /// Those of any of its vertices.
+    /// The flags of all its vertices together.
     pub flags: u32,
-    /// That of its first face.
+    /// The primitive of its first face.
     pub primitive: usize,
 }
 
@@ -50,7 +50,8 @@ impl Part {
     /// Whether it is open and roughly flat, or has faces that lie back to back.
     pub fn is_sheet(&self) -> bool {
         let (facing, thickness) = (self.facing.length() / self.area, self.volume.abs() / self.area);
-        self.open && facing >= 0.5 || facing <= 1e-4 && thickness <= 1e-4 * f64::from(self.size())
+        self.open && facing >= FLAT_SHEET
+            || facing <= BACK_TO_BACK && thickness <= BACK_TO_BACK * f64::from(self.size())
     }
 
     fn add_face(&mut self, mesh: &Mesh, index: usize) {
@@ -70,76 +71,27 @@ impl Part {
     }
 }
 
-pub(crate) struct Parts {
-    /// Each source face's part. Empty if there is only one.
-    of_source_face: Vec<u32>,
-    pub count: usize,
+/// What is left of each part.
+pub(super) fn describe(mesh: &Mesh) -> Vec<Part> {
+    let mut parts = vec![Part::EMPTY; mesh.part_count];
+    for (index, face) in mesh.faces.iter().enumerate().filter(|(_, face)| face.is_alive()) {
+        parts[face.part as usize].add_face(mesh, index);
+    }
+    parts
 }
 
-impl Parts {
-    /// Numbers the parts in the order of their lowest vertices, which is a spatial order.
-    pub fn new(source: &Mesh) -> Self {
-        // Union-find whose roots are always the lowest vertex, so the order of the unions leaves no trace.
-        let parents: Vec<AtomicU32> =
-            indices(source.vertices.len()).map(|v| AtomicU32::new(v as u32)).collect();
-        let root = |mut vertex: u32| loop {
-            let parent = parents[vertex as usize].load(Relaxed);
-            let grandparent = parents[parent as usize].load(Relaxed);
-            if parent == grandparent {
-                return parent;
-            }
-            parents[vertex as usize].store(grandparent, Relaxed);
-            vertex = grandparent;
-        };
-        let unite = |mut a: u32, mut b: u32| loop {
-            (a, b) = (root(a), root(b));
-            if a == b
-                || parents[a.max(b) as usize].compare_exchange(a.max(b), a.min(b), Relaxed, Relaxed).is_ok()
-            {
-                return;
-            }
-        };
-        source.faces.par_iter().with_min_len(TASK).for_each(|face| {
-            unite(face.vertices[0], face.vertices[1]);
-            unite(face.vertices[0], face.vertices[2]);
-        });
-        let roots = Selection::new(parents.len(), |vertex| parents[vertex].load(Relaxed) == vertex as u32);
-        let count = roots.kept.len();
-        let part = |face: usize| roots.rank[root(source.faces[face].vertices[0]) as usize];
-        Self {
-            of_source_face: if count > 1 {
-                indices(source.faces.len()).map(part).collect()
-            } else {
-                Vec::new()
-            },
-            count,
-        }
-    }
+pub(super) fn face_counts(mesh: &Mesh) -> Vec<usize> {
+    let mut counts = vec![0; mesh.part_count];
+    mesh.faces.iter().for_each(|face| counts[face.part as usize] += usize::from(face.is_alive()));
+    counts
+}
 
-    pub fn of(&self, source_face: u32) -> usize {
-        self.of_source_face.get(source_face as usize).map_or(0, |&part| part as usize)
-    }
-
-    /// What is left of each part in `mesh`, which was made from the source.
-    pub fn survey(&self, mesh: &Mesh) -> Vec<Part> {
-        let mut parts = vec![Part::EMPTY; self.count];
-        for (index, face) in mesh.faces.iter().enumerate().filter(|(_, face)| face.is_alive()) {
-            parts[self.of(face.origin)].add_face(mesh, index);
-        }
-        parts
-    }
-
-    pub fn face_counts(&self, mesh: &Mesh) -> Vec<usize> {
-        let mut counts = vec![0; self.count];
-        mesh.faces.iter().filter(|face| face.is_alive()).for_each(|face| counts[self.of(face.origin)] += 1);
-        counts
-    }
-
-    pub fn remove(&self, mesh: &mut Mesh, doomed: &[bool]) {
-        for face in mesh.faces.iter_mut().filter(|face| face.is_alive() && doomed[self.of(face.origin)]) {
-            face.vertices.iter().for_each(|&vertex| mesh.vertices[vertex as usize].corner = Corner::NONE);
-            face.kill(NONE);
-            mesh.face_count -= 1;
-        }
+pub(super) fn remove(mesh: &mut Mesh, parts: &[usize]) {
+    let mut doomed = vec![false; mesh.part_count];
+    parts.iter().for_each(|&part| doomed[part] = true);
+    for face in mesh.faces.iter_mut().filter(|face| doomed[face.part as usize] && face.is_alive()) {
+        face.vertices.iter().for_each(|&vertex| mesh.vertices[vertex as usize].corner = Corner::NONE);
+        face.kill(NONE);
+        mesh.face_count -= 1;
     }
 }

@@ -4,37 +4,25 @@ use foldhash::{HashMap, HashMapExt};
 use glam::Vec3;
 use rayon::prelude::*;
 
-use crate::math::parallel::indices;
-use crate::mesh::{Corner, Face, LARGEST_FAN, Mesh, Vertex};
+use crate::mesh::{Corner, LARGEST_FAN, Mesh, Vertex};
 
 /// How far to look for a way from one end of a tunnel to the other.
 const MOST_FACES_AROUND: usize = 1 << 10;
 
 impl Mesh {
-    /// Cuts each tunnel with no side longer than `largest` whose faces `may_change`, and caps both halves.
-    /// Returns whether there was one. `stride` is the number of blocks in a wedge.
-    pub fn close_tunnels(
-        &mut self,
-        largest: f32,
-        stride: usize,
-        may_change: impl Fn(&Face) -> bool + Sync,
-    ) -> bool {
-        // A waist shows itself by its edges being refused.
-        let refused = |face: usize| {
-            let record = &self.faces[face];
-            let sides =
-                (0..3).filter(|&side| record.is_doubted(side) && record.is_alive() && may_change(record));
-            sides.map(move |side| Corner::new(face, side))
-        };
-        let edges: Vec<Corner> = indices(self.faces.len())
-            .flat_map_iter(refused)
+    /// Cuts each tunnel that one of `edges` runs around and that has no side longer than `largest`, and caps
+    /// both halves. Returns whether there was one.
+    pub(super) fn close_tunnels(&mut self, edges: Vec<Corner>, largest: f32) -> bool {
+        let edges: Vec<Corner> = edges
+            .into_par_iter()
+            .with_min_len(256)
             .filter(|&edge| self.waist(edge, largest).is_some())
             .collect();
         let before = self.face_count;
         for edge in edges {
             // An earlier cut may have taken it.
             if let Some(waist) = self.waist(edge, largest) {
-                self.sever(waist, stride);
+                self.sever(waist);
             }
         }
         self.face_count > before
@@ -96,7 +84,7 @@ impl Mesh {
         false
     }
 
-    fn sever(&mut self, [ab, bc, ca]: [Corner; 3], stride: usize) {
+    fn sever(&mut self, [ab, bc, ca]: [Corner; 3]) {
         let beyond = [ab, ca, bc].map(|edge| self.twin(edge));
         for edge in [ab, bc, ca].into_iter().chain(beyond) {
             self.faces[edge.face()].twins[edge.side()] = Corner::NONE;
@@ -105,20 +93,19 @@ impl Mesh {
             let vertex = self.vertex_at(edge) as usize;
             self.vertices[vertex].corner = edge;
         }
-        beyond.into_iter().for_each(|edge| self.split_off_fan(edge, stride));
+        beyond.into_iter().for_each(|edge| self.split_off_fan(edge));
         self.plug([ab, bc, ca]);
         self.plug(beyond);
     }
 
     /// Gives the open fan that starts at `first` a vertex and wedges of its own, in the last cell.
-    fn split_off_fan(&mut self, first: Corner, stride: usize) {
-        let (vertex, last) = (self.vertices.len(), self.cuts.len() - 1);
+    fn split_off_fan(&mut self, first: Corner) {
+        let (vertex, last, stride) = (self.vertices.len(), self.cuts.len() - 1, self.stride);
         self.vertices.push(Vertex { corner: first, ..self.vertices[self.vertex_at(first) as usize] });
         self.cuts[last].vertex += 1;
         let mut copies = HashMap::new();
         for corner in self.fan(vertex).collect::<Vec<_>>() {
             self.faces[corner.face()].vertices[corner.side()] = vertex as u32;
-            self.faces[corner.face()].clear_doubts();
             if let Some(wedge) = self.wedges.get_mut(corner.face()).map(|wedges| &mut wedges[corner.side()]) {
                 *wedge = *copies.entry(*wedge).or_insert_with(|| {
                     self.values.extend_from_within(*wedge as usize * stride..(*wedge as usize + 1) * stride);

@@ -1,137 +1,178 @@
-//! Quadrics in `f32`, for estimating the costs of four edges at once.
-//!
-//! On a smooth surface an edge lies almost in its faces' planes, and a plain matrix in `f32` would round that
-//! small angle away. So normals are stored as their differences from one of them, which are small too.
+//! Estimates the costs of edges, four at a time in `f32`. Estimates err on the low side, which a plan corrects.
 
-use glam::{DVec3, Vec3};
+use rayon::prelude::*;
 use wide::f32x4;
 
-use super::Rules;
-use super::quadric::{Leeway, Quadric, TIE_BREAK};
-use crate::math::lanes::{Vec3x4, each, greater, lesser, row, turned};
+use super::freedom::{Freedom, Leeway, VertexState};
+use super::quadric::{Quadrics, ROUNDING, TIE_BREAK};
+use super::shortlist::{BARRED, SideCosts};
+use super::weights::Weights;
+use crate::math::lanes::{Vec3x4, each, four, greater, lesser};
+use crate::math::parallel::split_mut;
+use crate::mesh::{Corner, Mesh};
 
-/// Of a matrix's trace: more than rounding can add to it. Estimates err on the low side, which a plan corrects.
-const ROUNDING: f32 = 4e-7;
+/// Faces whose edges are listed at once, so that the list stays in the first-level cache.
+const BATCH: usize = 256;
 
-/// One vertex. The spare lanes of the last three rows hold its position.
+/// By the freedoms of an edge's start and end and by whether it is a feature: an infinite cost for each of
+/// start, end and inside where the vertices may not meet, then the edge's stretch.
+const TERMS: [[f32; 4]; 128] = {
+    const fn barred(is_allowed: bool) -> f32 {
+        if is_allowed { 0.0 } else { f32::INFINITY }
+    }
+    let (mut table, mut index) = ([[f32::INFINITY; 4]; 128], 0);
+    while index < table.len() {
+        let (start, end) = (index / 16, index / 2 % 8);
+        if start < Freedom::ALL.len() && end < Freedom::ALL.len() {
+            let (start, end) = (Freedom::ALL[start], Freedom::ALL[end]);
+            if let Some(leeway) = Leeway::of(start, end, index % 2 == 1) {
+                table[index] = [
+                    barred(!matches!(leeway, Leeway::End)),
+                    barred(!matches!(leeway, Leeway::Start)),
+                    barred(matches!(leeway, Leeway::Anywhere)),
+                    start.stretch(end),
+                ];
+            }
+        }
+        index += 1;
+    }
+    table
+};
+
+/// An edge whose cost is due.
 #[derive(Clone, Copy, Default)]
-#[repr(align(64))]
-pub(super) struct QuadricF32 {
-    /// The weighted sum of the differences, then that of the weights.
-    sums: f32x4,
-    /// The normal that the others are measured from.
-    reference: f32x4,
-    /// The weighted products of the differences.
-    diagonal: f32x4,
-    mixed: f32x4,
+struct DueEdge {
+    edge: Corner,
+    ends: [u32; 2],
+    /// An index in [`TERMS`].
+    terms: u32,
 }
 
-impl QuadricF32 {
-    /// With no face yet. `reference` is the normal of one that will be added.
-    #[inline(always)]
-    pub fn new(position: Vec3, reference: Vec3) -> Self {
-        Self {
-            sums: f32x4::ZERO,
-            reference: row(reference, position.x),
-            diagonal: row(Vec3::ZERO, position.y),
-            mixed: row(Vec3::ZERO, position.z),
+/// Renews the cost of each edge that has a stale end.
+pub(super) fn refresh(
+    mesh: &Mesh,
+    weights: &Weights,
+    quadrics: &Quadrics,
+    states: &[VertexState],
+    costs: &mut [SideCosts],
+) {
+    let sizes = mesh.cuts.windows(2).map(|cell| (cell[1].face - cell[0].face) as usize);
+    (split_mut(costs, sizes), &mesh.cuts[..mesh.cuts.len() - 1]).into_par_iter().with_max_len(8).for_each(
+        |(costs, start)| {
+            let mut due = [DueEdge::default(); 3 * BATCH + 1];
+            for (first, costs) in (start.face as usize..).step_by(BATCH).zip(costs.chunks_mut(BATCH)) {
+                let count = list(mesh, states, first, costs, &mut due);
+                for at in (0..count).step_by(4) {
+                    let edges = four(&due[..count], at);
+                    let estimates = estimate(mesh, weights, quadrics, edges).to_array();
+                    each(|lane| {
+                        costs[edges[lane].edge.face() - first][edges[lane].edge.side()] = estimates[lane]
+                    });
+                }
+            }
+        },
+    );
+}
+
+/// Lists the due edges of the faces from `first` on, each by its lower half, and bars their other halves.
+#[inline(always)]
+fn list(
+    mesh: &Mesh,
+    states: &[VertexState],
+    first: usize,
+    costs: &mut [SideCosts],
+    due: &mut [DueEdge],
+) -> usize {
+    let (mut alive, mut count) = ([0_u8; BATCH + 1], 0);
+    let faces = &mesh.faces[first..][..costs.len()];
+    for (index, face) in faces.iter().enumerate() {
+        let is_stale = |side: usize| states[face.vertices[side] as usize].is_stale();
+        costs[index] = std::hint::select_unpredictable(face.is_alive(), costs[index], [BARRED; 3]);
+        alive[count] = index as u8;
+        count += usize::from(face.is_alive() & (is_stale(0) | is_stale(1) | is_stale(2)));
+    }
+    let mut listed = 0;
+    for index in alive[..count].iter().map(|&index| usize::from(index)) {
+        let (face, costs) = (&faces[index], &mut costs[index]);
+        let states = [0, 1, 2].map(|side| states[face.vertices[side] as usize]);
+        for (side, next) in [(0, 1), (1, 2), (2, 0)] {
+            let (edge, is_due) =
+                (Corner::new(first + index, side), states[side].is_stale() | states[next].is_stale());
+            let is_feature = (face.twins[side] == Corner::NONE) | face.is_seam(side);
+            let terms = states[side].freedom_index() * 16
+                + states[next].freedom_index() * 2
+                + usize::from(is_feature);
+            costs[side] = f32::from_bits(std::hint::select_unpredictable(
+                is_due,
+                BARRED.to_bits(),
+                costs[side].to_bits(),
+            ));
+            due[listed] =
+                DueEdge { edge, ends: [face.vertices[side], face.vertices[next]], terms: terms as u32 };
+            listed += usize::from(is_due & (edge < face.twins[side]));
         }
     }
-
-    pub fn of(position: Vec3, quadric: &Quadric) -> Self {
-        let turned = |v: DVec3| DVec3::new(v.y, v.z, v.x);
-        let reference = (quadric.normal / (quadric.weight + 1e-40)).as_vec3();
-        let (r, weight) = (reference.as_dvec3(), quadric.weight);
-        let rest = quadric.normal - r * weight;
-        let diagonal = quadric.matrix.diagonal - r * (r * weight + 2.0 * rest);
-        let mixed = quadric.matrix.mixed - r * turned(r * weight + rest) - rest * turned(r);
-        Self {
-            sums: row(rest.as_vec3(), weight as f32),
-            reference: row(reference, position.x),
-            diagonal: row(diagonal.as_vec3(), position.y),
-            mixed: row(mixed.as_vec3(), position.z),
-        }
-    }
-
-    /// `face` holds a unit normal, then twice the area.
-    #[inline(always)]
-    pub fn add(&mut self, face: f32x4) {
-        let spatial = f32x4::from_array([u32::MAX, u32::MAX, u32::MAX, 0].map(f32::from_bits));
-        let difference = (face - self.reference) & spatial;
-        let weighted = difference * face.as_array()[3];
-        self.sums += weighted | face & !spatial;
-        self.diagonal += weighted * difference;
-        self.mixed += weighted * turned(difference);
-    }
+    listed
 }
 
 /// One end of each of four edges.
 struct Ends {
     position: Vec3x4,
     weight: f32x4,
-    parts: [Vec3x4; 4],
+    sums: Vec3x4,
+    reference: Vec3x4,
+    diagonal: Vec3x4,
+    mixed: Vec3x4,
 }
 
 impl Ends {
     #[inline(always)]
-    fn new(quadrics: [&QuadricF32; 4]) -> Self {
-        let (sums, weight) = Vec3x4::from_rows(each(|lane| quadrics[lane].sums));
-        let (reference, x) = Vec3x4::from_rows(each(|lane| quadrics[lane].reference));
-        let (diagonal, y) = Vec3x4::from_rows(each(|lane| quadrics[lane].diagonal));
-        let (mixed, z) = Vec3x4::from_rows(each(|lane| quadrics[lane].mixed));
-        Self { position: Vec3x4 { x, y, z }, weight, parts: [sums, reference, diagonal, mixed] }
+    fn new(quadrics: &Quadrics, vertices: [u32; 4]) -> Self {
+        let shapes = each(|lane| &quadrics.shapes[vertices[lane] as usize]);
+        let mut products = each(|lane| shapes[lane].products);
+        if !quadrics.attributes.is_empty() {
+            products = each(|lane| products[lane] + quadrics.attributes[vertices[lane] as usize]);
+        }
+        let (sums, weight) = Vec3x4::from_rows(each(|lane| shapes[lane].sums));
+        let (reference, x) = Vec3x4::from_rows(each(|lane| shapes[lane].reference));
+        let (diagonal, y) = Vec3x4::from_rows(each(|lane| products[lane].diagonal));
+        let (mixed, z) = Vec3x4::from_rows(each(|lane| products[lane].mixed));
+        Self { position: Vec3x4 { x, y, z }, weight, sums, reference, diagonal, mixed }
     }
 
     /// The weighted sums of the distances from its faces, and of their squares, after a move by `edge`.
     #[inline(always)]
     fn moments(&self, edge: Vec3x4) -> (f32x4, f32x4) {
-        let ([sums, reference, diagonal, mixed], Vec3x4 { x, y, z }) = (self.parts, edge);
-        let (common, rest) = (reference.dot(edge), sums.dot(edge));
-        let spread = diagonal.dot(Vec3x4 { x: x * x, y: y * y, z: z * z })
-            + mixed.dot(Vec3x4 { x: x * y, y: y * z, z: z * x }) * 2.0
-            - (diagonal.x + diagonal.y + diagonal.z) * (edge.length_squared() * ROUNDING);
+        let (common, rest) = (self.reference.dot(edge), self.sums.dot(edge));
+        let spread = self.diagonal.dot(edge.times(edge)) + self.mixed.dot(edge.times(edge.turned())) * 2.0
+            - (self.diagonal.x + self.diagonal.y + self.diagonal.z) * (edge.length_squared() * ROUNDING);
         let first = self.weight * common + rest;
         (first, greater((first + rest) * common + spread, f32x4::ZERO))
     }
 }
 
-/// What an estimate needs to know of an edge besides its ends.
-#[derive(Clone, Copy)]
-pub(super) struct Terms(f32x4);
-
-impl Terms {
-    /// `stretch` is as in [`Freedom::stretch`](super::quadric::Freedom::stretch).
-    #[inline(always)]
-    pub fn new(leeway: Leeway, stretch: f32) -> Self {
-        let barred = |is_barred: bool| if is_barred { f32::INFINITY } else { 0.0 };
-        let inside = barred(leeway != Leeway::Anywhere);
-        Self(f32x4::from_array([
-            barred(leeway == Leeway::End),
-            barred(leeway == Leeway::Start),
-            inside,
-            stretch,
-        ]))
-    }
-}
-
-/// Nearly the costs of collapsing four edges, if that is legal, in a fraction of the time.
+/// Nearly the costs of collapsing four edges, if that is legal.
 #[inline(always)]
-pub(super) fn estimate(
-    starts: [&QuadricF32; 4],
-    ends: [&QuadricF32; 4],
-    terms: [Terms; 4],
-    rules: &Rules,
-) -> [f32; 4] {
-    let (start, end) = (Ends::new(starts), Ends::new(ends));
+fn estimate(mesh: &Mesh, weights: &Weights, quadrics: &Quadrics, edges: [DueEdge; 4]) -> f32x4 {
+    let start = Ends::new(quadrics, each(|lane| edges[lane].ends[0]));
+    let end = Ends::new(quadrics, each(|lane| edges[lane].ends[1]));
     let (edge, weight) = (end.position - start.position, start.weight + end.weight);
     let ((p, at_end), (q, at_start)) = (start.moments(edge), end.moments(edge));
     // The least error along the edge, if a lift along the normal takes out the mean. Scaled, to stay in range.
-    let (per_weight, scale) = (f32x4::ONE / weight, at_start + at_end + 1e-30);
-    let [a, b, c] = [at_end - p * p * per_weight, at_start - q * q * per_weight, p * q * per_weight]
-        .map(|term| term * (f32x4::ONE / scale));
+    let scale = at_start + at_end + 1e-30;
+    let (per_weight, per_scale) = (f32x4::ONE / weight, f32x4::ONE / scale);
+    let (a, b) = ((at_end - p * p * per_weight) * per_scale, (at_start - q * q * per_weight) * per_scale);
+    let c = p * q * per_weight * per_scale;
     let lifted = (a * b - c * c) / (a + b - c * 2.0 + 1e-12) * scale;
-    let (barred, stretch) = Vec3x4::from_rows(each(|lane| terms[lane].0));
+    let (barred, stretch) =
+        Vec3x4::from_rows(each(|lane| TERMS[edges[lane].terms as usize % TERMS.len()].into()));
     let error = lesser(lifted + barred.z, lesser(at_start + barred.x, at_end + barred.y));
     let error = greater(error, f32x4::ZERO) + weight * (edge.length_squared() * stretch) * TIE_BREAK as f32;
-    (error * (weight + rules.typical_weight as f32)).to_array()
+    let mut cost = error * (weight + weights.typical_weight as f32);
+    if mesh.has_importances {
+        let importance =
+            |end: usize| f32x4::from(each(|lane| mesh.vertices[edges[lane].ends[end] as usize].importance));
+        cost *= greater(importance(0), importance(1));
+    }
+    lesser(cost, f32x4::splat(BARRED))
 }

@@ -1,124 +1,177 @@
 //! What attributes add to a vertex's quadric: how unevenly they slope across its faces, and where they jump.
+//!
+//! The spread of the gradients over a wedge is the sum of their squares, less the square of their sum.
 
-use glam::{DVec3, Vec3};
+use wide::f32x4;
 
-use super::Rules;
-use super::one_ring::{MAX_FACES, OneRing};
-use super::patch::Patch;
-use crate::math::symmetric::Symmetric;
-use crate::mesh::{Block, Channel, Channels};
+use super::weights::Weights;
+use crate::math::lanes::{Vec3x4, greater, lane_sums, spatial};
+use crate::math::symmetric::SymmetricF32;
+use crate::mesh::{Block, Channels, Corner, Cut, Mesh};
 
-/// A face of a ring, in the terms that every channel needs.
+/// Across a face thinner than this share of its length, gradients are mostly noise, and are damped.
+const SLIVER_WIDTH: f32 = 1e-3;
+/// A spread below this share of the squared gradients is rounding, so that a linear field is free.
+const NEGLIGIBLE_SPREAD: f32 = 4e-6;
+/// Of the strip that a hard edge repaints when it shifts.
+const JUMP_WEIGHT: f32 = 0.5;
+
+/// The faces that share a wedge.
 #[derive(Clone, Copy, Default)]
-struct Slope {
-    /// The gradients of the barycentric coordinates of its two neighbours.
-    toward: [Vec3; 2],
+struct WedgeFaces {
     weight: f32,
-    /// At the centre and at its two neighbours.
-    wedges: [u32; 3],
-    primitive: usize,
+    vertex_slot: u32,
 }
 
-/// The spread of the gradient over a run of faces that share a value at the centre.
+/// Sums for the stale vertices of one cell. Those for wedges are zero between cells.
 #[derive(Default)]
-struct Spread {
-    /// Subtracted from every gradient, so that a linear field leaves no rounding error.
-    first: [Block; 3],
-    sum: [Block; 3],
-    weight: f32,
+pub(super) struct Gradients {
+    first_wedge: u32,
+    wedge_count: u32,
+    /// For each vertex slot. The diagonal's spare lane holds the trace of the squared gradients.
+    matrices: Vec<SymmetricF32>,
+    /// For each wedge of the cell; then for each vertex slot, whose wedges in other cells are pooled.
+    wedges: Vec<WedgeFaces>,
+    /// For each of `wedges` and each weighted block, the weighted sum of the gradients, by axis.
+    sums: Vec<[Block; 3]>,
 }
 
-/// The six products of a symmetric matrix, for four lanes at once.
-fn add_products(products: &mut [Block; 6], [x, y, z]: [Block; 3], weight: f32) {
-    let [wx, wy, wz] = [x * weight, y * weight, z * weight];
-    for (sum, product) in products.iter_mut().zip([wx * x, wy * y, wz * z, wx * y, wy * z, wz * x]) {
-        *sum += product;
+impl Gradients {
+    pub fn start(&mut self, weights: &Weights, [start, end]: [Cut; 2], slots: usize) {
+        (self.first_wedge, self.wedge_count) = (start.wedge, end.wedge - start.wedge);
+        self.matrices.clear();
+        self.matrices.resize(slots + 1, SymmetricF32::default());
+        self.wedges.resize(self.wedge_count as usize + slots + 1, WedgeFaces::default());
+        self.sums.resize(self.wedges.len() * weights.blocks.len(), [Block::ZERO; 3]);
     }
-}
 
-pub(super) fn add_attributes(matrix: &mut Symmetric, ring: &OneRing, patch: &Patch, rules: &Rules) {
-    const SMALL: usize = 10;
-    if ring.len <= SMALL {
-        add_slopes(matrix, &mut [Slope::default(); SMALL][..ring.len], ring, patch, rules);
-    } else {
-        add_slopes(matrix, &mut [Slope::default(); MAX_FACES][..ring.len], ring, patch, rules);
-    }
-}
+    /// Adds four faces to their corners' vertex slots. They span `u` and `v`, and `areas` are doubled.
+    #[inline(always)]
+    pub fn add_faces(
+        &mut self,
+        mesh: &Mesh,
+        weights: &Weights,
+        (faces, slots): ([u32; 4], [[u32; 3]; 4]),
+        [u, v, normals]: [Vec3x4; 3],
+        areas: f32x4,
+    ) {
+        // A gradient is a rise along the first side, and one at right angles to it.
+        let (squared_u, squared_v) = (u.length_squared() + 1e-30, v.length_squared());
+        let along = u * (f32x4::ONE / squared_u);
+        let shears = v.dot(along).to_array();
+        let least = squared_u * greater(squared_u, squared_v) * (SLIVER_WIDTH * SLIVER_WIDTH);
+        let across = normals.cross(u) * (areas / greater(greater(areas * areas, least), f32x4::splat(1e-36)));
+        let (weighted_along, weighted_across) =
+            ((along * areas).to_rows(areas), (across * areas).to_rows(areas));
 
-fn add_slopes(matrix: &mut Symmetric, slopes: &mut [Slope], ring: &OneRing, patch: &Patch, rules: &Rules) {
-    let mut splits = 0_u64;
-    for (i, (slope, &corner)) in slopes.iter_mut().zip(ring.corners()).enumerate() {
-        let [behind, ahead, normal] =
-            [ring.spokes[i], ring.spokes[i + 1], ring.normals[i]].map(|v| v.as_vec3());
-        // A sliver's gradients are steep and mostly noise.
-        let squared = normal.length_squared();
-        let scale = 1.0 / squared.max(1e-6 * behind.length_squared() * ahead.length_squared()).max(1e-30);
-        *slope = Slope {
-            toward: [ahead.cross(normal) * scale, normal.cross(behind) * scale],
-            weight: squared.sqrt() + 1e-20,
-            wedges: [corner, corner.next(), corner.previous()].map(|corner| patch.wedge(corner)),
-            primitive: patch.face(corner).map_or(0, |face| face.primitive()),
-        };
-    }
-    let before = |i: usize| if i == 0 { ring.len - 1 } else { i - 1 };
-    (0..ring.len).for_each(|i| splits |= u64::from(slopes[i].wedges[0] != slopes[before(i)].wedges[0]) << i);
-
-    let mut products = [Block::ZERO; 6];
-    for (block, &channel) in rules.channels.list.iter().enumerate() {
-        // Against the same length of distance from the surface.
-        let importance = match channel {
-            Channel::Uvs => 0.35,
-            Channel::Normal => 0.7,
-            Channel::Color => 0.5,
-            Channel::Morph(_, 0) => 1.0,
-            Channel::Posed(_) => 2.0,
-            _ => continue,
-        };
-        let length =
-            |slope: &Slope| rules.channels.length(channel, slope.primitive, rules.typical_edge) * importance;
-        let breaks = if channel.makes_seams() { ring.features } else { ring.features | splits }
-            & ((1 << ring.len) - 1);
-        let first = if breaks == 0 { 0 } else { breaks.trailing_zeros() as usize };
-        let mut spread = Spread::default();
-        for i in (first..ring.len).chain(0..first) {
-            let slope = &slopes[i];
-            let [center, behind, ahead] = slope.wedges.map(|wedge| patch.value(wedge, block));
-            let (rises, [p, q]) =
-                ([behind, ahead].map(|value| (value - center) * length(slope)), slope.toward);
-            let gradient = [
-                rises[0] * p.x + rises[1] * q.x,
-                rises[0] * p.y + rises[1] * q.y,
-                rises[0] * p.z + rises[1] * q.z,
-            ];
-            if i == first || breaks >> i & 1 == 1 {
-                if i != first {
-                    add_products(&mut products, spread.sum, -1.0 / spread.weight);
+        let (spare, blocks) = (self.matrices.len() as u32 - 1, weights.blocks.len());
+        let mut squares = [[Block::ZERO; 4]; 3];
+        for lane in 0..4 {
+            let (index, slots) = (faces[lane] as usize, slots[lane]);
+            let (face, wedges) = (&mesh.faces[index], mesh.wedges[index]);
+            let (p, q) = (weighted_along[lane].to_array(), weighted_across[lane].to_array());
+            let mut targets = [0; 3];
+            for side in 0..3 {
+                let own = wedges[side].wrapping_sub(self.first_wedge);
+                let is_own = (own < self.wedge_count) & (slots[side] != spare);
+                let target =
+                    std::hint::select_unpredictable(is_own, own, self.wedge_count + slots[side]) as usize;
+                let sum = &mut self.wedges[target];
+                *sum = WedgeFaces { weight: sum.weight + p[3], vertex_slot: slots[side] };
+                targets[side] = target * blocks;
+            }
+            let [a, b, c] = [mesh.blocks(wedges[0]), mesh.blocks(wedges[1]), mesh.blocks(wedges[2])];
+            for (at, (&block, &length)) in
+                weights.blocks.iter().zip(weights.lengths(face.primitive())).enumerate()
+            {
+                let first = (b[block] - a[block]) * length;
+                let second = (c[block] - a[block]) * length - first * shears[lane];
+                squares[0][lane] += first * first;
+                squares[1][lane] += first * second;
+                squares[2][lane] += second * second;
+                let [x, y, z] = [
+                    first * p[0] + second * q[0],
+                    first * p[1] + second * q[1],
+                    first * p[2] + second * q[2],
+                ];
+                for target in targets {
+                    let sum = &mut self.sums[target + at];
+                    *sum = [sum[0] + x, sum[1] + y, sum[2] + z];
                 }
-                spread = Spread { first: gradient, sum: [Block::ZERO; 3], weight: slope.weight };
+            }
+            for side in 0..3 {
+                let twin = face.twins[side];
+                let beyond =
+                    mesh.wedges.get(twin.face()).map_or(wedges[side], |other| other[twin.next().side()]);
+                if (beyond != wedges[side]) & !face.is_seam(side) & (slots[side] != spare) {
+                    self.add_jump(mesh, weights, Corner::new(index, side), slots[side]);
+                }
+            }
+        }
+
+        let [pp, pq, qq] =
+            [lane_sums(squares[0]) * areas, lane_sums(squares[1]) * areas, lane_sums(squares[2]) * areas];
+        let (first, second) = (along * pp + across * pq, along * pq + across * qq);
+        let diagonal = first.times(along) + second.times(across);
+        let mixed = (first.times(along.turned()) + second.times(across.turned())).to_rows(f32x4::ZERO);
+        let diagonal = diagonal.to_rows(diagonal.x + diagonal.y + diagonal.z);
+        for lane in 0..4 {
+            for slot in slots[lane] {
+                let matrix = &mut self.matrices[slot as usize];
+                *matrix = *matrix + SymmetricF32 { diagonal: diagonal[lane], mixed: mixed[lane] };
+            }
+        }
+    }
+
+    /// Shifting an edge across which a value jumps repaints the strip that it sweeps.
+    #[inline(never)]
+    fn add_jump(&mut self, mesh: &Mesh, weights: &Weights, edge: Corner, slot: u32) {
+        let twin = mesh.twin(edge);
+        let (here, there) = (mesh.blocks(mesh.wedge_at(edge)), mesh.blocks(mesh.wedge_at(twin.next())));
+        let mut squared = Block::ZERO;
+        for (&block, &length) in
+            weights.blocks.iter().zip(weights.lengths(mesh.faces[edge.face()].primitive()))
+        {
+            let jump = (here[block] - there[block]) * length;
+            squared += jump * jump;
+        }
+        let position = |corner: Corner| mesh.vertices[mesh.vertex_at(corner) as usize].position;
+        let spoke = position(twin) - position(edge);
+        let across = spoke.cross(spoke.cross(position(edge.previous()) - position(twin.previous())));
+        let weight = Channels::sum(squared) * spoke.length() * (JUMP_WEIGHT / weights.typical_edge);
+        let matrix = &mut self.matrices[slot as usize];
+        *matrix = *matrix + SymmetricF32::of_plane(across.normalize_or_zero(), weight);
+    }
+
+    /// Takes each wedge's mean gradient out of its vertex's matrix.
+    pub fn subtract_means(&mut self, weights: &Weights) {
+        for (wedge, sums) in self.wedges.iter_mut().zip(self.sums.chunks_exact_mut(weights.blocks.len())) {
+            if wedge.weight == 0.0 {
                 continue;
             }
-            let deviation = [0, 1, 2].map(|axis| gradient[axis] - spread.first[axis]);
-            add_products(&mut products, deviation, slope.weight);
-            spread.sum = [0, 1, 2].map(|axis| spread.sum[axis] + deviation[axis] * slope.weight);
-            spread.weight += slope.weight;
-        }
-        add_products(&mut products, spread.sum, -1.0 / spread.weight);
-
-        // Shifting a spoke across which the value jumps repaints the strip that it sweeps.
-        let jumps = if channel.makes_seams() { 0 } else { splits & !ring.features };
-        for i in (0..ring.len).filter(|i| jumps >> i & 1 == 1) {
-            let [here, there] = [i, before(i)].map(|face| patch.value(slopes[face].wedges[0], block));
-            let jump = (here - there) * length(&slopes[i]);
-            let across = ring.spokes[i].cross(ring.normals[i] + ring.normals[before(i)]).normalize_or_zero();
-            let long = ring.spokes[i].length() / f64::from(rules.typical_edge);
-            matrix.add_plane(across, f64::from(Channels::sum(jump * jump)) * long * 0.5);
+            let (WedgeFaces { weight, vertex_slot }, zero) = (std::mem::take(wedge), Block::ZERO);
+            let (mut diagonal, mut mixed, per_weight) = ([zero; 4], [zero; 4], -1.0 / weight);
+            for sum in sums {
+                let [x, y, z] = std::mem::take(sum);
+                let [p, q, r] = [x * per_weight, y * per_weight, z * per_weight];
+                diagonal = [diagonal[0] + p * x, diagonal[1] + q * y, diagonal[2] + r * z, zero];
+                mixed = [mixed[0] + p * y, mixed[1] + q * z, mixed[2] + r * x, zero];
+            }
+            let matrix = &mut self.matrices[vertex_slot as usize];
+            *matrix = *matrix + SymmetricF32 { diagonal: lane_sums(diagonal), mixed: lane_sums(mixed) };
         }
     }
-    let [xx, yy, zz, xy, yz, zx] = products.map(|lanes| f64::from(Channels::sum(lanes)));
-    // Rounding must not make the matrix indefinite, nor overflow poison it.
-    let diagonal = DVec3::new(xx, yy, zz).max(DVec3::ZERO);
-    if diagonal.is_finite() && DVec3::new(xy, yz, zx).is_finite() {
-        matrix.diagonal += diagonal + 1e-6 * diagonal.element_sum();
-        matrix.mixed += DVec3::new(xy, yz, zx);
+
+    /// What the attributes add to the quadric of the vertex in `slot`.
+    #[inline(always)]
+    pub fn matrix(&self, slot: usize) -> SymmetricF32 {
+        let SymmetricF32 { diagonal, mixed } = self.matrices[slot];
+        let [x, y, z, squares] = diagonal.to_array();
+        // Rounding must not make the matrix indefinite, nor overflow poison it.
+        let noise = NEGLIGIBLE_SPREAD * squares;
+        match x + y + z > noise && (diagonal + mixed).is_finite().all() {
+            true => SymmetricF32 { diagonal: (diagonal + 0.25 * noise) & spatial(), mixed },
+            false => SymmetricF32::default(),
+        }
     }
 }

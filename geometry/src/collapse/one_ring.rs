@@ -1,107 +1,113 @@
-//! A copy of the faces around one vertex.
+//! A copy of the faces around one end of an edge.
 
-use glam::DVec3;
+use wide::{f32x4, u32x4};
 
-use super::patch::Patch;
-use crate::mesh::{Corner, Vertex};
+use super::patch::PatchMut;
+use crate::mesh::{Corner, NONE};
 
 /// A vertex with more faces takes no part in a collapse until its neighbours have thinned them.
 /// This bounds the work of every collapse.
 pub(super) const MAX_FACES: usize = 62;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Refusal {
-    /// It needs something outside the patch.
-    OutOfReach,
-    /// It is illegal, or costs too much.
-    Unwanted,
-}
-
 /// Face `i` joins the centre to neighbours `i` and `i + 1`. In a closed ring the last neighbour is the first again.
 pub(super) struct OneRing {
-    pub id: u32,
-    pub center: Vertex,
+    pub center: u32,
     pub len: usize,
     pub closed: bool,
     /// Bit `i`: the spoke to neighbour `i` is a border or a seam.
     pub features: u64,
+    /// Bit `i`: neighbour `i` is the edge's other end.
+    pub edge_spokes: u64,
     /// Each face's corner at the centre, which is also the spoke to its first neighbour.
     pub corners: [Corner; 64],
-    pub neighbors: [u32; 64],
-    /// From the centre to each neighbour.
-    pub spokes: [DVec3; 64],
-    /// Each twice as long as its face's area.
-    pub normals: [DVec3; 64],
+    /// Followed by enough of `NONE` to be compared eight at a time.
+    neighbors: [u32; 72],
+    /// Those of the neighbours, each with a lane to ignore.
+    pub positions: [f32x4; 64],
 }
 
 impl OneRing {
     pub fn new() -> Self {
         Self {
-            id: 0,
-            center: Vertex { position: glam::Vec3::ZERO, corner: Corner::NONE, flags: 0, drift: 0.0 },
+            center: 0,
             len: 0,
             closed: false,
             features: 0,
+            edge_spokes: 0,
             corners: [Corner::NONE; 64],
-            neighbors: [0; 64],
-            spokes: [DVec3::ZERO; 64],
-            normals: [DVec3::ZERO; 64],
+            neighbors: [NONE; 72],
+            positions: [f32x4::ZERO; 64],
         }
     }
 
-    pub fn gather(&mut self, patch: &Patch, id: u32) -> Result<(), Refusal> {
-        let center = *patch.vertex(id).ok_or(Refusal::OutOfReach)?;
-        let origin = center.position.as_dvec3();
-        let spoke =
-            |vertex: u32| Ok(patch.vertex(vertex).ok_or(Refusal::OutOfReach)?.position.as_dvec3() - origin);
-        let mut corner = center.corner;
-        let mut face = patch.face(corner).ok_or(Refusal::OutOfReach)?;
-        self.neighbors[0] = face.vertices[corner.next().side()];
-        let mut behind = spoke(self.neighbors[0])?;
-        self.spokes[0] = behind;
-        let mut features = 0;
+    /// Copies the ring around `center`. Returns whether it has at most [`MAX_FACES`], or none if it leaves the patch.
+    #[inline(always)]
+    pub fn gather(&mut self, patch: &PatchMut, center: u32, other_end: u32) -> Option<bool> {
+        let first = patch.vertex(center)?.corner;
+        let (mut corner, mut face) = (first, patch.face(first)?);
+        let mut behind = face.vertices[corner.next().side()];
+        (self.neighbors[0], self.positions[0]) = (behind, patch.vertex(behind)?.row());
+        let (mut features, mut edge_spokes) = (0, 0);
         for i in 0..MAX_FACES {
             let far_side = corner.previous().side();
-            let ahead = spoke(face.vertices[far_side])?;
+            let ahead = face.vertices[far_side];
             features |= u64::from(face.is_seam(corner.side())) << i;
+            edge_spokes |= u64::from(behind == other_end) << i;
             self.corners[i] = corner;
-            self.neighbors[i + 1] = face.vertices[far_side];
-            self.spokes[i + 1] = ahead;
-            self.normals[i] = behind.cross(ahead);
+            (self.neighbors[i + 1], self.positions[i + 1]) = (ahead, patch.vertex(ahead)?.row());
             (behind, corner) = (ahead, face.twins[far_side]);
-            if corner == center.corner || corner == Corner::NONE {
-                (self.id, self.center, self.len, self.closed) = (id, center, i + 1, corner != Corner::NONE);
-                self.features = if self.closed { features } else { features | 1 | 1 << self.len };
-                return self.check_wedges(patch);
+            if (corner == first) | (corner == Corner::NONE) {
+                (self.center, self.len, self.closed) = (center, i + 1, corner == first);
+                if !self.closed {
+                    features |= 1 | 1 << self.len;
+                    edge_spokes |= u64::from(ahead == other_end) << self.len;
+                }
+                (self.features, self.edge_spokes) = (features, edge_spokes);
+                let end = self.len + usize::from(!self.closed);
+                self.neighbors[end..][..8].fill(NONE);
+                return patch.holds_wedges(self.corners()).then_some(true);
             }
-            face = patch.face(corner).ok_or(Refusal::OutOfReach)?;
+            face = patch.face(corner)?;
         }
-        Err(Refusal::Unwanted)
+        Some(false)
     }
 
-    fn check_wedges(&self, patch: &Patch) -> Result<(), Refusal> {
-        let reachable = |&corner: &Corner| {
-            [corner, corner.next(), corner.previous()].iter().all(|&c| patch.holds_wedge(patch.wedge(c)))
-        };
-        if !patch.has_wedges() || self.corners().iter().all(reachable) {
-            Ok(())
-        } else {
-            Err(Refusal::OutOfReach)
-        }
-    }
-
+    #[inline(always)]
     pub fn corners(&self) -> &[Corner] {
         &self.corners[..self.len]
     }
 
     /// Each neighbour once.
+    #[inline(always)]
     pub fn neighbors(&self) -> &[u32] {
         &self.neighbors[..self.len + usize::from(!self.closed)]
     }
 
-    /// The faces on the two sides of a spoke: the one that it starts and the one that it ends.
-    pub fn faces_beside(&self, spoke: usize) -> [Option<usize>; 2] {
+    /// How many neighbours the two rings have in common.
+    #[inline(always)]
+    pub fn shared_neighbors(&self, other: &Self) -> usize {
+        let mut matches = u32x4::ZERO;
+        for eight in self.neighbors.as_chunks::<8>().0.iter().take(self.neighbors().len().div_ceil(8)) {
+            let [low, high]: [u32x4; 2] = bytemuck::cast(*eight);
+            for neighbor in other.neighbors().iter().map(|&neighbor| u32x4::splat(neighbor)) {
+                matches = matches - low.simd_eq(neighbor) - high.simd_eq(neighbor);
+            }
+        }
+        matches.to_array().into_iter().sum::<u32>() as usize
+    }
+
+    /// The faces on the two sides of the edge: the one that its spoke starts and the one that it ends.
+    #[inline(always)]
+    pub fn faces_on_edge(&self) -> [Option<usize>; 2] {
+        let spoke = self.edge_spokes.trailing_zeros() as usize;
         [(spoke < self.len).then_some(spoke), spoke.checked_sub(1).or(self.closed.then_some(self.len - 1))]
+    }
+
+    /// Bit `i`: face `i` lies on the edge, and goes with it.
+    #[inline(always)]
+    pub fn dying(&self) -> u64 {
+        let wrapped = (self.edge_spokes & u64::from(self.closed)) << (self.len - 1);
+        (self.edge_spokes | self.edge_spokes >> 1 | wrapped) & ((1 << self.len) - 1)
     }
 
     /// Bit `i`: face `i` can be reached from `face` without crossing a seam.

@@ -1,124 +1,141 @@
 //! What it costs to move a vertex, and where the two ends of an edge should meet.
 //!
-//! Quadrics are rebuilt from the present faces, not summed over past collapses (Lindstrom and Turk,
+//! Quadrics are made from the present faces, not summed over past collapses (Lindstrom and Turk,
 //! "Fast and memory efficient polygonal simplification", 1998). Every plane then passes through the
 //! vertex itself, so a quadric is just a symmetric 3x3 matrix. Attributes enter by their gradients
 //! (Hoppe, "New quadric metric for simplifying meshes with appearance attributes", 1999), with the
 //! attribute's own best value eliminated, so they add to that same matrix.
 
-use glam::DVec3;
+use glam::{DVec3, Vec3};
+use wide::f32x4;
 
-use super::one_ring::OneRing;
-use super::patch::Patch;
-use super::{Rules, gradients};
-use crate::math::symmetric::Symmetric;
-
-/// Of the walls that stand on a border's edges, and on a seam's, and hold them in place.
-const BORDER_WEIGHT: f64 = 2.0;
-const SEAM_WEIGHT: f64 = 0.05;
+use crate::math::lanes::{row, spatial, turned, vector};
+use crate::math::parallel::resize;
+use crate::math::symmetric::{Symmetric, SymmetricF32};
 
 /// Of a squared length. It decides among collapses that lose nothing: the shortest edge goes first.
 pub(super) const TIE_BREAK: f64 = 1e-14;
+/// Of the trace of a matrix that was summed in `f32`: more than rounding can add to it.
+pub(super) const ROUNDING: f32 = 4e-7;
+/// Of the error along the edge: a pull toward the middle that settles the directions in which nothing changes.
+const PULL_ALONG_EDGE: f64 = 0.0005;
+/// Of the matrix's trace: the pull that keeps the solve stable where the edge itself is free.
+const PULL_OF_TRACE: f64 = 1e-7;
+/// Around a thin sheet the normals cancel. This share of the weight lets the volume constraint give way there.
+const VOLUME_COMPLIANCE: f64 = 0.01;
 
-/// How freely a vertex may move.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Freedom {
-    /// Inside a smooth patch of one chart.
-    Surface,
-    /// On one border or seam: only along it.
-    Curve,
-    /// Where seams meet: only along one of them, to a like vertex.
-    Crossing,
-    /// Not at all.
-    Fixed,
-    /// It takes no part in any collapse.
-    #[default]
-    Excluded,
+/// The planes of one vertex's faces and of the walls on its borders and seams.
+///
+/// On a smooth surface an edge lies almost in its faces' planes, and a plain matrix in `f32` would round that
+/// small angle away. So normals are stored as their differences from one of them, which are small too.
+/// The spare lanes of `reference` and `products` hold the vertex's position.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+pub(super) struct QuadricF32 {
+    /// The weighted sum of the differences, then that of the weights.
+    pub sums: f32x4,
+    /// The normal that the others are measured from.
+    pub reference: f32x4,
+    /// The weighted products of the differences.
+    pub products: SymmetricF32,
 }
 
-impl Freedom {
-    /// A factor on the squared length of an edge to `other`. Those along borders count as longer, since they
-    /// remove single faces and so can meet a target exactly at the end.
+impl QuadricF32 {
+    /// With no face yet. `reference` is the unit normal of one that will be added.
     #[inline(always)]
-    pub fn stretch(self, other: Self) -> f32 {
-        if self.min(other) == Self::Surface { 1.0 } else { 8.0 }
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Quadric {
-    /// The squared distance to the faces, summed by weight.
-    pub matrix: Symmetric,
-    /// The sum of the faces' normals: the gradient of the enclosed volume.
-    pub normal: DVec3,
-    /// Twice the faces' area.
-    pub weight: f64,
-    pub freedom: Freedom,
-}
-
-impl Quadric {
-    pub fn new(ring: &OneRing, patch: &Patch, rules: &Rules) -> Self {
-        let mut quadric = Self::of_shape(ring);
-        if !rules.channels.list.is_empty() {
-            gradients::add_attributes(&mut quadric.matrix, ring, patch, rules);
-            // Moving a crossing leaves some charts' values behind, which would open a crack in a pose.
-            if quadric.freedom == Freedom::Crossing && rules.channels.deforms() {
-                quadric.freedom = Freedom::Fixed;
-            }
-        }
-        quadric
+    pub fn new(position: Vec3, reference: Vec3) -> Self {
+        let products =
+            SymmetricF32 { diagonal: row(Vec3::ZERO, position.y), mixed: row(Vec3::ZERO, position.z) };
+        Self { sums: f32x4::ZERO, reference: row(reference, position.x), products }
     }
 
-    /// Without attributes.
-    pub fn of_shape(ring: &OneRing) -> Self {
-        let (mut matrix, mut normal, mut weight) = (Symmetric::default(), DVec3::ZERO, 0.0);
-        for &face in &ring.normals[..ring.len] {
-            let length = (face.length_squared() + 1e-40).sqrt();
-            matrix.add_plane(face, 1.0 / length);
-            (normal, weight) = (normal + face, weight + length);
-        }
-        if ring.features != 0 {
-            for spoke in (0..=ring.len).filter(|spoke| ring.features >> spoke & 1 == 1) {
-                let on_border = !ring.closed && (spoke == 0 || spoke == ring.len);
-                for face in ring.faces_beside(spoke).into_iter().flatten() {
-                    let wall = ring.spokes[spoke].cross(ring.normals[face].normalize_or_zero());
-                    matrix.add_plane(wall, if on_border { BORDER_WEIGHT } else { SEAM_WEIGHT });
-                }
-            }
-        }
-        let freedom = match ring.features.count_ones() {
-            _ if ring.center.is_locked() => Freedom::Fixed,
-            0 => Freedom::Surface,
-            2 => Freedom::Curve,
-            1 => Freedom::Fixed,
-            _ => Freedom::Crossing,
+    /// `face` holds a unit normal, then twice the area.
+    #[inline(always)]
+    pub fn add_face(&mut self, face: f32x4) {
+        let difference = (face - self.reference) & spatial();
+        let weighted = difference * face.as_array()[3];
+        self.sums += weighted | face & !spatial();
+        self.products.diagonal += weighted * difference;
+        self.products.mixed += weighted * turned(difference);
+    }
+
+    /// The plain matrix, with `attributes` added.
+    #[inline(always)]
+    fn widened(&self, attributes: SymmetricF32) -> Quadric {
+        let turned = |v: DVec3| DVec3::new(v.y, v.z, v.x);
+        let wide = |row: f32x4| vector(row).as_dvec3();
+        let (products, weight) = (self.products + attributes, f64::from(self.sums.as_array()[3]));
+        let (reference, rest, diagonal) = (wide(self.reference), wide(self.sums), wide(products.diagonal));
+        let normal = reference * weight + rest;
+        let matrix = Symmetric {
+            diagonal: diagonal + reference * (normal + rest),
+            mixed: wide(products.mixed) + reference * turned(normal) + rest * turned(reference),
         };
-        Self { matrix, normal, weight, freedom }
+        Quadric { matrix, weight, rounding: f64::from(ROUNDING) * diagonal.element_sum() }
     }
 }
 
-/// Where the merged vertex may go.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Leeway {
-    Anywhere,
-    EitherEnd,
-    Start,
-    End,
+/// The quadrics of all vertices, as of the start of a pass.
+#[derive(Default)]
+pub(super) struct Quadrics {
+    pub shapes: Vec<QuadricF32>,
+    /// Empty if no attribute counts. The spare lanes are zero.
+    pub attributes: Vec<SymmetricF32>,
 }
 
-impl Leeway {
-    /// None if the edge must stay. `feature` says that it runs along a border or a seam.
-    pub fn of(start: Freedom, end: Freedom, feature: bool) -> Option<Self> {
-        match (start.min(end), start.max(end)) {
-            (Freedom::Surface, Freedom::Surface) => Some(Self::Anywhere),
-            (_, Freedom::Excluded) | (Freedom::Fixed, _) => None,
-            // It would pinch two curves together.
-            (Freedom::Curve | Freedom::Crossing, _) if !feature => None,
-            (Freedom::Curve, Freedom::Curve) => Some(Self::Anywhere),
-            (Freedom::Crossing, Freedom::Crossing) => Some(Self::EitherEnd),
-            _ => Some(if start > end { Self::Start } else { Self::End }),
-        }
+impl Quadrics {
+    pub fn resize(&mut self, vertices: usize, has_attributes: bool) {
+        resize(&mut self.shapes, vertices);
+        resize(&mut self.attributes, if has_attributes { vertices } else { 0 });
     }
+
+    pub fn shrink_to(&mut self, vertices: usize) {
+        self.shapes.truncate(vertices);
+        self.shapes.shrink_to_fit();
+        self.attributes.truncate(vertices);
+        self.attributes.shrink_to_fit();
+    }
+
+    #[inline(always)]
+    pub fn attributes_of(&self, vertex: u32) -> SymmetricF32 {
+        self.attributes.get(vertex as usize).copied().unwrap_or_default()
+    }
+
+    /// The weights of a vertex's faces: twice their area.
+    #[inline(always)]
+    pub fn weight(&self, vertex: u32) -> f32 {
+        self.shapes[vertex as usize].sums.as_array()[3]
+    }
+
+    /// The quadric of the `edge` between two vertices.
+    #[inline(always)]
+    pub fn of_edge(&self, [start, end]: [u32; 2], edge: DVec3) -> EdgeQuadric {
+        let widened = |vertex: u32| self.shapes[vertex as usize].widened(self.attributes_of(vertex));
+        EdgeQuadric::new(&widened(start), &widened(end), edge)
+    }
+
+    /// The quadric of the `edge` between two vertices, without their attributes.
+    pub fn of_edge_shape(&self, [start, end]: [u32; 2], edge: DVec3) -> EdgeQuadric {
+        let widened = |vertex: u32| self.shapes[vertex as usize].widened(SymmetricF32::default());
+        EdgeQuadric::new(&widened(start), &widened(end), edge)
+    }
+}
+
+struct Quadric {
+    /// The squared distance to the faces, summed by weight.
+    matrix: Symmetric,
+    /// Twice the faces' area.
+    weight: f64,
+    /// How wrong an entry of the matrix may be.
+    rounding: f64,
+}
+
+/// Offsets from an edge's middle keep the volume if their product with `normal` is `lost`.
+#[derive(Clone, Copy)]
+pub(super) struct VolumeConstraint {
+    /// The sum of the normals of the faces around the edge, each twice as long as its area.
+    pub normal: DVec3,
+    pub lost: f64,
 }
 
 /// The two quadrics of an edge, about its middle.
@@ -126,18 +143,16 @@ pub(super) struct EdgeQuadric {
     matrix: Symmetric,
     linear: DVec3,
     /// From the middle to the end.
-    pub half: DVec3,
+    half: DVec3,
     /// The error of meeting at the start, and at the end.
     pub at_ends: [f64; 2],
-    weight: f64,
-    span: f64,
-    /// The volume that meeting in the middle loses.
-    lost_volume: f64,
+    pub weight: f64,
+    rounding: f64,
 }
 
 impl EdgeQuadric {
     #[inline(always)]
-    pub fn new(start: &Quadric, end: &Quadric, edge: DVec3) -> Self {
+    fn new(start: &Quadric, end: &Quadric, edge: DVec3) -> Self {
         let half = edge * 0.5;
         let (from_start, from_end) = (start.matrix.times(half), end.matrix.times(half));
         Self {
@@ -149,8 +164,7 @@ impl EdgeQuadric {
             half,
             at_ends: [4.0 * from_end.dot(half), 4.0 * from_start.dot(half)],
             weight: start.weight + end.weight,
-            span: edge.length_squared() * f64::from(start.freedom.stretch(end.freedom)),
-            lost_volume: (end.normal - start.normal).dot(half),
+            rounding: start.rounding + end.rounding,
         }
     }
 
@@ -160,29 +174,22 @@ impl EdgeQuadric {
             + 0.25 * (self.at_ends[0] + self.at_ends[1])
     }
 
-    /// The offset of least error among those that keep the volume. `normal` sums each face once.
+    /// What rounding may have added to an error.
     #[inline(always)]
-    pub fn best_offset(&self, normal: DVec3) -> DVec3 {
-        // A pull toward the middle settles the directions in which the error does not change.
-        let along_edge = (self.at_ends[0] + self.at_ends[1]) / (self.half.length_squared() + 1e-30);
-        let pull = 0.0005 * along_edge + 1e-7 * self.matrix.diagonal.element_sum();
-        let (adjugate, determinant) =
-            Symmetric { diagonal: self.matrix.diagonal + pull, ..self.matrix }.adjugate();
+    pub fn noise(&self) -> f64 {
+        self.rounding * self.half.length_squared()
+    }
+
+    /// The offset of least error among those that keep the volume.
+    #[inline(always)]
+    pub fn best_offset(&self, VolumeConstraint { normal, lost }: VolumeConstraint) -> DVec3 {
+        let along_edge = (self.at_ends[0] + self.at_ends[1]) / (self.half.length_squared() + 1e-60);
+        let pull = PULL_ALONG_EDGE * along_edge + PULL_OF_TRACE * self.matrix.diagonal.element_sum();
+        let diagonal = self.matrix.diagonal + (pull + 4.0 * self.rounding);
+        let (adjugate, determinant) = Symmetric { diagonal, ..self.matrix }.adjugate();
         let (free, uphill) = (adjugate.times(self.linear), adjugate.times(normal));
-        // Around a thin sheet the normals cancel, and the constraint must give way.
-        let stiffness = uphill.dot(normal) + 0.01 * self.weight * determinant;
-        let missing = self.lost_volume * determinant - normal.dot(free);
+        let stiffness = uphill.dot(normal) + VOLUME_COMPLIANCE * self.weight * determinant;
+        let missing = lost * determinant - normal.dot(free);
         (free * stiffness + uphill * missing) * (1.0 / (determinant * stiffness))
-    }
-
-    /// How far the surface will have moved: this error's root mean square distance, on top of the `past`.
-    pub fn drift(&self, error: f64, past: f32) -> f32 {
-        (past * past + (error.max(0.0) / self.weight) as f32).sqrt()
-    }
-
-    /// The rank of a collapse.
-    pub fn cost(&self, error: f64, rules: &Rules) -> f32 {
-        let error = if error > 0.0 { error } else { 0.0 } + TIE_BREAK * self.weight * self.span;
-        (error * (self.weight + rules.typical_weight)) as f32
     }
 }

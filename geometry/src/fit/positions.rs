@@ -1,11 +1,11 @@
-//! Moves a level's vertices so that its faces pass closer to the source, by least squares.
+//! Moves a level's vertices so that its faces pass closer to its reference, by least squares.
 
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 use wide::f32x4;
 
 use super::peaks::Guess;
-use super::samples::{Mass, Sample, Sum, sweep};
+use super::samples::{Mass, Sample, Sum};
 use super::{MOST_FACES, toppled};
 use crate::math::lanes::{Vec3x4, each, row, turned, vector};
 use crate::math::parallel::{TASK, by_fours, indices};
@@ -19,12 +19,18 @@ const INERTIA: f32 = 0.01;
 const SLIDING_INERTIA: f64 = 0.0007;
 /// How far from a face its samples are believed, in multiples of its corners' drift.
 const REACH: f32 = 8.0;
+/// A sample with a barycentric coordinate below this lies too far beside its face to speak for it.
+const LEAST_SHARE: f32 = -0.25;
+/// The weight of where a vertex is, when it may only move along its normal.
+const LIFTING_INERTIA: f64 = 0.02;
+/// Faces that meet at more than 45 degrees can reach out past the reference.
 const CREASE_COSINE: f32 = 0.7;
+const VERTICES_PER_TASK: usize = 1 << 11;
 
 /// One face's share of the normal equations, in its corners' moves along its normal.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
-struct FaceSystem {
+pub(super) struct FaceSystem {
     mass: Mass,
     /// A lane is a corner.
     pull: f32x4,
@@ -41,8 +47,27 @@ impl Sum for FaceSystem {
     }
 }
 
-fn face_systems(source: &Mesh, mesh: &Mesh, level_face_of: &mut [u32]) -> Vec<FaceSystem> {
-    let mut systems = by_fours(mesh.faces.len(), |faces| {
+impl FaceSystem {
+    #[inline(always)]
+    pub fn add(&mut self, mesh: &Mesh, &Sample { point, weight, .. }: &Sample) {
+        let larger = |a: f32, b: f32| if a > b { a } else { b };
+        self.worst = larger(point.squared_distance, self.worst);
+        // Past its reach, a sample has lost its way and belongs to another face.
+        let drift =
+            |side: usize| mesh.vertices[mesh.faces[point.face as usize].vertices[side] as usize].drift;
+        let (reach, height) =
+            (REACH * larger(larger(drift(0), drift(1)), drift(2)), point.projected.as_array()[3]);
+        if (point.projected.simd_gt(f32x4::splat(LEAST_SHARE)).to_bitmask() & 7 == 7)
+            & (height.abs() <= reach)
+        {
+            self.pull += self.mass.add(point.projected, weight) * height;
+        }
+    }
+}
+
+/// One for each face, with no sample yet.
+pub(super) fn empty_systems(mesh: &Mesh) -> Vec<FaceSystem> {
+    by_fours(mesh.faces.len(), |faces| {
         let (normals, lengths) = mesh.normals(faces).normalize_and_length(1e-30);
         let rows = normals.to_rows(lengths * INERTIA);
         each(|lane| FaceSystem {
@@ -50,20 +75,7 @@ fn face_systems(source: &Mesh, mesh: &Mesh, level_face_of: &mut [u32]) -> Vec<Fa
             mass: Mass::of_area(rows[lane].as_array()[3]),
             ..FaceSystem::default()
         })
-    });
-    sweep(source, mesh, level_face_of, &mut systems, |system, Sample { place, weight, .. }| {
-        let larger = |a: f32, b: f32| if a > b { a } else { b };
-        system.worst = larger(place.squared_distance, system.worst);
-        // Past its reach, a sample has lost its way and belongs to another face.
-        let drift =
-            |side: usize| mesh.vertices[mesh.faces[place.face as usize].vertices[side] as usize].drift;
-        let (reach, height) =
-            (REACH * larger(larger(drift(0), drift(1)), drift(2)), place.projected.as_array()[3]);
-        if (place.projected.simd_gt(f32x4::splat(-0.25)).to_bitmask() & 7 == 7) & (height.abs() <= reach) {
-            system.pull += system.mass.add(place.projected, weight) * height;
-        }
-    });
-    systems
+    })
 }
 
 /// The best move of one vertex, with its neighbours held at their moves.
@@ -76,8 +88,8 @@ fn best_move(
     let [mut diagonal, mut mixed, mut gradient, mut normal] = [f32x4::ZERO; 4];
     // Sliding along the surface would drag attributes, seams and outlines with it.
     let mut may_slide = mesh.values.is_empty() && !mesh.is_on_border(vertex);
-    for (place, corner) in mesh.fan(vertex).enumerate() {
-        if place == MOST_FACES {
+    for (seen, corner) in mesh.fan(vertex).enumerate() {
+        if seen == MOST_FACES {
             return None;
         }
         let (system, face) = (&systems[corner.face()], &mesh.faces[corner.face()]);
@@ -100,17 +112,18 @@ fn best_move(
         adjugate.times(gradient) * (1.0 / determinant)
     } else {
         let direction = wide(normal).try_normalize()?;
-        direction * (direction.dot(gradient) / (direction.dot(matrix.times(direction)) + 0.02 * mass))
+        direction
+            * (direction.dot(gradient) / (direction.dot(matrix.times(direction)) + LIFTING_INERTIA * mass))
     };
     Some(best.as_vec3()).filter(|best| best.is_finite())
 }
 
 /// One sweep of Gauss-Seidel. What a task has not moved itself, it takes from `earlier`, or as zero.
-fn solve(mesh: &Mesh, systems: &[FaceSystem], earlier: &[f32x4]) -> Vec<f32x4> {
+fn relax(mesh: &Mesh, systems: &[FaceSystem], earlier: &[f32x4]) -> Vec<f32x4> {
     let earlier = |vertex: usize| earlier.get(vertex).copied().unwrap_or_default();
     let mut moves: Vec<f32x4> = indices(mesh.vertices.len()).map(earlier).collect();
-    moves.par_chunks_mut(TASK).enumerate().with_max_len(1).for_each(|(task, own)| {
-        let first = task * TASK;
+    moves.par_chunks_mut(VERTICES_PER_TASK).enumerate().with_max_len(1).for_each(|(task, own)| {
+        let first = task * VERTICES_PER_TASK;
         for vertex in (first..first + own.len()).filter(|&vertex| !mesh.vertices[vertex].is_locked()) {
             let move_of =
                 |other: usize| own.get(other.wrapping_sub(first)).copied().unwrap_or_else(|| earlier(other));
@@ -147,12 +160,11 @@ fn keep_upright(mesh: &Mesh, moves: &mut [f32x4]) {
     }
 }
 
-/// Returns a guess at each face's largest distance afterwards.
-pub(super) fn fit(source: &Mesh, mesh: &mut Mesh, level_face_of: &mut [u32]) -> Vec<Guess> {
-    let systems = face_systems(source, mesh, level_face_of);
-    let mut moves = solve(mesh, &systems, &[]);
+/// Moves the vertices. Returns a guess at each face's largest distance afterwards.
+pub(super) fn solve(mesh: &mut Mesh, systems: Vec<FaceSystem>) -> Vec<Guess> {
+    let mut moves = relax(mesh, &systems, &[]);
     if mesh.faces.len() <= SMALL_MESH {
-        moves = solve(mesh, &systems, &moves);
+        moves = relax(mesh, &systems, &moves);
     }
     keep_upright(mesh, &mut moves);
 
@@ -167,7 +179,7 @@ pub(super) fn fit(source: &Mesh, mesh: &mut Mesh, level_face_of: &mut [u32]) -> 
         };
         Guess {
             height: systems[face].worst.sqrt() + lifts[0].max(lifts[1]).max(lifts[2]),
-            may_overhang: mesh.faces[face].twins.iter().any(is_sharp),
+            sharp_sides: [0, 1, 2].map(|side| is_sharp(&mesh.faces[face].twins[side])),
         }
     };
     let guesses = indices(mesh.faces.len()).map(guess).collect();

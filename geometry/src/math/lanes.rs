@@ -13,6 +13,29 @@ pub(crate) struct Vec3x4 {
 }
 
 impl Vec3x4 {
+    #[inline(always)]
+    pub fn splat(vector: Vec3) -> Self {
+        Self { x: f32x4::splat(vector.x), y: f32x4::splat(vector.y), z: f32x4::splat(vector.z) }
+    }
+
+    /// The sum of the four vectors.
+    #[inline(always)]
+    pub fn sum(self) -> Vec3 {
+        vector(lane_sums([self.x, self.y, self.z, f32x4::ZERO]))
+    }
+
+    /// The product, component by component.
+    #[inline(always)]
+    pub fn times(self, other: Self) -> Self {
+        Self { x: self.x * other.x, y: self.y * other.y, z: self.z * other.z }
+    }
+
+    /// The components y, z and x.
+    #[inline(always)]
+    pub fn turned(self) -> Self {
+        Self { x: self.y, y: self.z, z: self.x }
+    }
+
     /// From four rows that each hold a vector and one more number.
     #[inline(always)]
     pub fn from_rows(rows: [f32x4; 4]) -> (Self, f32x4) {
@@ -114,6 +137,19 @@ pub(crate) fn vector(row: f32x4) -> Vec3 {
     Vec3::from_slice(row.as_array())
 }
 
+/// A mask of the first three lanes.
+#[inline(always)]
+pub(crate) fn spatial() -> f32x4 {
+    bytemuck::cast([u32::MAX, u32::MAX, u32::MAX, 0])
+}
+
+/// The sum of each row's lanes, in an order that does not depend on the CPU.
+#[inline(always)]
+pub(crate) fn lane_sums(rows: [f32x4; 4]) -> f32x4 {
+    let [a, b, c, d] = f32x4::transpose(rows);
+    (a + b) + (c + d)
+}
+
 /// The first three lanes turned by one, with the last left in place.
 #[inline(always)]
 pub(crate) fn turned(row: f32x4) -> f32x4 {
@@ -127,10 +163,16 @@ pub(crate) fn lesser(a: f32x4, b: f32x4) -> f32x4 {
     a.simd_lt(b).select(a, b)
 }
 
-/// Likewise.
+/// `b` unless `a` is greater, on every CPU and for NaN too.
 #[inline(always)]
 pub(crate) fn greater(a: f32x4, b: f32x4) -> f32x4 {
     a.simd_gt(b).select(a, b)
+}
+
+/// Between 0 and 1, even for NaN.
+#[inline(always)]
+pub(crate) fn clamped(share: f32x4) -> f32x4 {
+    lesser(greater(share, f32x4::ZERO), f32x4::ONE)
 }
 
 /// The lowest and the highest corner of a box, each with a lane to ignore.
@@ -146,11 +188,23 @@ pub(crate) fn join(a: Bounds, b: Bounds) -> Bounds {
 /// Those of `items` that are marked true, picked without a branch. There are at most `most` items.
 #[inline(always)]
 pub(crate) fn sift<T: Copy + Default>(most: usize, items: impl Iterator<Item = (T, bool)>) -> Vec<T> {
-    let (mut kept, mut count) = (vec![T::default(); most], 0);
+    let mut kept = Vec::new();
+    sift_into(&mut kept, most, items);
+    kept
+}
+
+/// Replaces `kept` with the result of [`sift`].
+#[inline(always)]
+pub(crate) fn sift_into<T: Copy + Default>(
+    kept: &mut Vec<T>,
+    most: usize,
+    items: impl Iterator<Item = (T, bool)>,
+) {
+    kept.resize(most, T::default());
+    let (slots, mut count) = (&mut kept[..], 0);
     items.for_each(|(item, wanted)| {
-        kept[count] = item;
+        slots[count] = item;
         count += usize::from(wanted);
     });
     kept.truncate(count);
-    kept
 }

@@ -4,6 +4,8 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use rayon::prelude::*;
 
+use crate::geometry::limits::NONE;
+
 use crate::math::lanes::each;
 
 /// Items in one task: enough to hide the cost of scheduling it.
@@ -25,6 +27,13 @@ pub(crate) fn ranges(
 /// `count` copies of `value`, written by all threads, as the time goes into touching new pages.
 pub(crate) fn filled<T: Copy + Send + Sync>(count: usize, value: T) -> Vec<T> {
     indices(count).map(|_| value).collect()
+}
+
+/// Cuts or extends `items` to `count`, with all threads touching the new pages.
+pub(crate) fn resize<T: Default + Send>(items: &mut Vec<T>, count: usize) {
+    items.truncate(count);
+    items.reserve_exact(count - items.len());
+    items.par_extend(indices(count - items.len()).map(|_| T::default()));
 }
 
 /// The items of `0..count`, made four at a time. Past the end, the last number is repeated.
@@ -98,8 +107,8 @@ impl Selection {
                 .with_min_len(TASK / 2)
                 .map(|&old| update(items[old as usize]))
                 .collect_into_vec(&mut batch);
-            let places = items[first..first + batch.len()].par_chunks_mut(TASK);
-            places.zip(batch.par_chunks(TASK)).for_each(|(to, from)| to.copy_from_slice(from));
+            let slots = items[first..first + batch.len()].par_chunks_mut(TASK);
+            slots.zip(batch.par_chunks(TASK)).for_each(|(to, from)| to.copy_from_slice(from));
         }
         items.truncate(self.kept.len());
         items.shrink_to_fit();
@@ -176,8 +185,21 @@ impl Groups {
         Self { starts, items }
     }
 
+    /// Where the items with this key start among all. The key may be one past the last.
+    pub fn start(&self, key: usize) -> usize {
+        self.starts[key] as usize
+    }
+
     /// The items with this key, in order.
     pub fn get(&self, key: usize) -> &[u32] {
         &self.items[self.starts[key] as usize..self.starts[key + 1] as usize]
     }
+}
+
+/// For each value below `count`, its first index in `map`, or none.
+pub(crate) fn first_of_each(map: &[u32], count: usize) -> Vec<u32> {
+    let mut firsts = vec![NONE; count + 1];
+    map.iter().enumerate().rev().for_each(|(index, &value)| firsts[count.min(value as usize)] = index as u32);
+    firsts.truncate(count);
+    firsts
 }

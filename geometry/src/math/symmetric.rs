@@ -1,6 +1,11 @@
 //! Symmetric 3x3 matrices.
 
-use glam::DVec3;
+use std::ops::Add;
+
+use glam::{DVec3, Vec3};
+use wide::f32x4;
+
+use super::lanes::{row, turned};
 
 /// A symmetric matrix: its diagonal, and its xy, yz and zx entries.
 #[derive(Clone, Copy, Debug, Default)]
@@ -10,12 +15,6 @@ pub(crate) struct Symmetric {
 }
 
 impl Symmetric {
-    pub fn add_plane(&mut self, normal: DVec3, weight: f64) {
-        let weighted = normal * weight;
-        self.diagonal += weighted * normal;
-        self.mixed += weighted * DVec3::new(normal.y, normal.z, normal.x);
-    }
-
     #[inline(always)]
     pub fn times(&self, v: DVec3) -> DVec3 {
         let (d, m) = (self.diagonal, self.mixed);
@@ -33,5 +32,30 @@ impl Symmetric {
         let diagonal = DVec3::new(d.y * d.z - m.y * m.y, d.z * d.x - m.z * m.z, d.x * d.y - m.x * m.x);
         let mixed = DVec3::new(m.y * m.z - m.x * d.z, m.z * m.x - m.y * d.x, m.x * m.y - m.z * d.y);
         (Self { diagonal, mixed }, d.x * diagonal.x + m.x * mixed.x + m.z * mixed.z)
+    }
+}
+
+/// A symmetric matrix in two rows, each with a spare lane: its diagonal, and its xy, yz and zx entries.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct SymmetricF32 {
+    pub diagonal: f32x4,
+    pub mixed: f32x4,
+}
+
+impl SymmetricF32 {
+    /// The weighted square of the product with `normal`. The spare lanes are zero.
+    #[inline(always)]
+    pub fn of_plane(normal: Vec3, weight: f32) -> Self {
+        let (normal, weighted) = (row(normal, 0.0), row(normal * weight, 0.0));
+        Self { diagonal: weighted * normal, mixed: weighted * turned(normal) }
+    }
+}
+
+impl Add for SymmetricF32 {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self { diagonal: self.diagonal + other.diagonal, mixed: self.mixed + other.mixed }
     }
 }

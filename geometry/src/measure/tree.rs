@@ -4,12 +4,14 @@ use glam::DVec3;
 use rayon::prelude::*;
 use wide::f32x4;
 
-use super::triangle::squared_distance_below;
-use crate::math::lanes::{Bounds, EMPTY, each, join};
+use super::triangle::{Triangle, least_distances};
+use crate::math::lanes::{Bounds, EMPTY, Vec3x4, each, join};
 use crate::math::parallel::indices;
 use crate::mesh::{Corner, Mesh};
 
 const LEAF_FACES: usize = 4;
+/// A longer walk is slower than a search of the tree.
+const MOST_DOWNHILL_STEPS: usize = 12;
 
 /// Four boxes, by axis.
 #[derive(Clone, Copy)]
@@ -32,6 +34,13 @@ impl Node {
         let [min, max] = [self.min, self.max].map(|[x, y, z]| f32x4::transpose([x, y, z, z]));
         each(|lane| [min[lane], max[lane]]).into_iter().fold(EMPTY, join)
     }
+}
+
+/// A compact mesh with at least one face, and its tree.
+#[derive(Clone, Copy)]
+pub(crate) struct Surface<'a> {
+    pub mesh: &'a Mesh,
+    pub tree: &'a Tree,
 }
 
 pub(crate) struct Tree {
@@ -58,77 +67,200 @@ impl Tree {
         Self { layers }
     }
 
-    /// The nearest face and its distance, or the first that is found within `enough`.
-    pub(super) fn nearest(&self, mesh: &Mesh, point: DVec3, guess: usize, enough: f64) -> (usize, f64) {
-        let rounded = point.as_vec3();
-        let mut search = Search {
-            tree: self,
-            mesh,
-            point,
-            rounded: rounded.to_array().map(f32x4::splat),
-            rest: (point - rounded.as_dvec3()).as_vec3().to_array().map(f32x4::splat),
-            enough: enough * enough,
-            best: (guess, f64::MAX),
-        };
-        // Going downhill is usually enough, and stays quick among long faces whose boxes all overlap.
-        search.try_face(guess);
-        let mut before = usize::MAX;
-        while search.best.0 != before && search.best.1 > search.enough {
-            let came_from = std::mem::replace(&mut before, search.best.0);
-            let neighbors = mesh.faces[before].twins.into_iter().filter_map(Corner::get).map(Corner::face);
-            for face in neighbors.filter(|&face| face != came_from) {
-                if search.best.1 > search.enough {
-                    search.try_face(face);
-                }
+    /// Adds the leaves under a node whose boxes overlap the one from `min` to `max`.
+    fn find_leaves(
+        &self,
+        (layer, index): (usize, usize),
+        [min, max]: [[f32x4; 3]; 2],
+        leaves: &mut Vec<u32>,
+    ) {
+        let node = &self.layers[layer][index];
+        let [x, y, z] =
+            [0, 1, 2].map(|axis| node.min[axis].simd_le(max[axis]) & node.max[axis].simd_ge(min[axis]));
+        let overlaps = (x & y & z).to_bitmask();
+        for child in (0..4).filter(|lane| overlaps >> lane & 1 == 1).map(|lane| 4 * index + lane) {
+            match layer {
+                0 => leaves.push(child as u32),
+                _ => self.find_leaves((layer - 1, child), [min, max], leaves),
             }
         }
-        if search.best.1 > search.enough {
-            search.visit(self.layers.len() - 1, 0);
-        }
-        (search.best.0, search.best.1.sqrt())
     }
 }
 
-struct Search<'a> {
-    tree: &'a Tree,
-    mesh: &'a Mesh,
+impl Surface<'_> {
+    /// The nearest face and its distance, or the first that is found within `enough`.
+    ///
+    /// `recent` holds the faces that the last long searches ended at. Near one another, points often share them.
+    pub(super) fn nearest(
+        &self,
+        point: DVec3,
+        guess: usize,
+        enough: f64,
+        recent: &mut [u32; 4],
+    ) -> (usize, f64) {
+        let mut query = self.downhill(point, guess, enough);
+        if query.distance > enough {
+            query.try_faces(*recent);
+        }
+        if query.distance > enough {
+            query.search_outward();
+            *recent = [query.face as u32, recent[0], recent[1], recent[2]];
+        }
+        (query.face, query.distance)
+    }
+
+    /// Walking is usually enough, and stays quick among long faces whose boxes all overlap.
+    #[inline(always)]
+    fn downhill(&self, point: DVec3, guess: usize, enough: f64) -> Query<'_> {
+        let mut query = Query::new(*self, point, enough);
+        let mut next = guess;
+        for _ in 0..MOST_DOWNHILL_STEPS {
+            let [a, b, c] =
+                self.mesh.faces[next].twins.map(|twin| twin.get().map_or(next, Corner::face) as u32);
+            query.try_faces([a, b, c, next as u32]);
+            if query.face == next || query.distance <= enough {
+                break;
+            }
+            next = query.face;
+        }
+        query
+    }
+
+    /// The way from the surface to `point`.
+    pub(super) fn offset(&self, point: DVec3) -> DVec3 {
+        let mut query = Query::new(*self, point, 0.0);
+        query.search_tree();
+        Triangle::new(self.mesh, query.face).offset(point)
+    }
+
+    /// The distance to `point` if it is above `enough`, and otherwise zero.
+    pub(super) fn distance_beyond(&self, point: DVec3, enough: f64) -> f64 {
+        let mut query = Query::new(*self, point, enough);
+        query.search_tree();
+        if query.distance > enough { query.distance } else { 0.0 }
+    }
+
+    /// A face near `point`, and the way from the surface to `point` if that is longer than `reach`.
+    pub fn offset_beyond(&self, point: DVec3, guess: usize, reach: f64) -> (usize, Option<DVec3>) {
+        let mut query = self.downhill(point, guess, reach);
+        query.search_outward();
+        (query.face, (query.distance > reach).then(|| Triangle::new(self.mesh, query.face).offset(point)))
+    }
+
+    /// Every face that comes within `reach` of one of `triangles`, and some others, each once.
+    pub(super) fn faces_near(&self, triangles: &[[DVec3; 3]], reach: f64) -> Vec<u32> {
+        let mut leaves = Vec::new();
+        for &[a, b, c] in triangles {
+            let min =
+                (a.min(b).min(c) - reach).as_vec3().to_array().map(|axis| f32x4::splat(axis.next_down()));
+            let max = (a.max(b).max(c) + reach).as_vec3().to_array().map(|axis| f32x4::splat(axis.next_up()));
+            self.tree.find_leaves((self.tree.layers.len() - 1, 0), [min, max], &mut leaves);
+            // Overlapping boxes must not make the list grow without bound.
+            if leaves.len() > self.mesh.faces.len() {
+                leaves.sort_unstable();
+                leaves.dedup();
+            }
+        }
+        leaves.sort_unstable();
+        leaves.dedup();
+        let faces =
+            leaves.into_iter().flat_map(|leaf| leaf * LEAF_FACES as u32..(leaf + 1) * LEAF_FACES as u32);
+        faces.filter(|&face| (face as usize) < self.mesh.faces.len()).collect()
+    }
+}
+
+/// A search for the face nearest to a point.
+struct Query<'a> {
+    surface: Surface<'a>,
     point: DVec3,
-    /// The point as the sum of two `f32`, which keeps box distances exact far from the origin.
-    rounded: [f32x4; 3],
-    rest: [f32x4; 3],
+    /// The point as the sum of two `f32`, which keeps distances exact far from the origin.
+    rounded: Vec3x4,
+    rest: Vec3x4,
     enough: f64,
-    best: (usize, f64),
+    face: usize,
+    distance: f64,
 }
 
-impl Search<'_> {
-    fn try_face(&mut self, face: usize) {
-        if let Some(squared) = squared_distance_below(self.mesh, face, self.point, self.best.1) {
-            self.best = (face, squared);
+impl<'a> Query<'a> {
+    #[inline(always)]
+    fn new(surface: Surface<'a>, point: DVec3, enough: f64) -> Self {
+        let rounded = point.as_vec3();
+        let (rest, rounded) = (Vec3x4::splat((point - rounded.as_dvec3()).as_vec3()), Vec3x4::splat(rounded));
+        Self { surface, point, rounded, rest, enough, face: usize::MAX, distance: f64::INFINITY }
+    }
+
+    fn search_tree(&mut self) {
+        if self.distance > self.enough {
+            self.visit(self.surface.tree.layers.len() - 1, 0, usize::MAX);
         }
     }
 
-    fn visit(&mut self, layer: usize, index: usize) {
-        let node = &self.tree.layers[layer][index];
-        let [x, y, z] = [0, 1, 2].map(|axis| {
-            let below = (node.min[axis] - self.rounded[axis]) - self.rest[axis];
-            let above = (self.rounded[axis] - node.max[axis]) + self.rest[axis];
-            below.fast_max(above).fast_max(f32x4::ZERO)
-        });
-        let gaps = (x * x + y * y + z * z).to_array();
-        let mut order = [0, 1, 2, 3].map(|lane| gaps[lane].to_bits() & !3 | lane as u32);
-        order.sort_unstable();
-        for lane in order.map(|key| key as usize & 3) {
-            if f64::from(gaps[lane]) >= self.best.1 || self.best.1 <= self.enough {
+    /// Searches ever larger branches around the best face so far. Among overlapping boxes, that meets near faces first.
+    fn search_outward(&mut self) {
+        let (mut node, mut searched) = (self.face / (4 * LEAF_FACES), usize::MAX);
+        for layer in 0..self.surface.tree.layers.len() {
+            if self.distance <= self.enough {
                 return;
             }
-            let child = 4 * index + lane;
-            if layer > 0 {
-                self.visit(layer - 1, child);
-                continue;
+            self.visit(layer, node, searched);
+            (node, searched) = (node / 4, node);
+        }
+    }
+
+    /// Most faces of a search are ruled out in `f32`; the rest are measured, the likeliest first.
+    fn try_faces(&mut self, faces: [u32; 4]) {
+        let [a, b, c] = self.surface.mesh.triangles(faces);
+        let from_point = |corner: Vec3x4| (corner - self.rounded) - self.rest;
+        for (least, lane) in in_order(least_distances([from_point(a), from_point(b), from_point(c)])) {
+            let face = faces[lane] as usize;
+            if f64::from(least) >= self.distance || self.distance <= self.enough {
+                return;
             }
-            for face in child * LEAF_FACES..self.mesh.faces.len().min((child + 1) * LEAF_FACES) {
-                self.try_face(face);
+            if face != self.face {
+                let distance = Triangle::new(self.surface.mesh, face).squared_distance(self.point).sqrt();
+                (self.face, self.distance) =
+                    if distance < self.distance { (face, distance) } else { (self.face, self.distance) };
             }
         }
     }
+
+    /// Searches the children of a node, but for the one that is `searched` already.
+    fn visit(&mut self, layer: usize, index: usize, searched: usize) {
+        let node = &self.surface.tree.layers[layer][index];
+        let gap = |axis: usize, rounded: f32x4, rest: f32x4| {
+            ((node.min[axis] - rounded) - rest)
+                .fast_max((rounded - node.max[axis]) + rest)
+                .fast_max(f32x4::ZERO)
+        };
+        let (rounded, rest) = (self.rounded, self.rest);
+        let gaps = Vec3x4 {
+            x: gap(0, rounded.x, rest.x),
+            y: gap(1, rounded.y, rest.y),
+            z: gap(2, rounded.z, rest.z),
+        };
+        for (squared, lane) in in_order(gaps.length_squared()) {
+            if f64::from(squared) >= self.distance * self.distance
+                || self.distance <= self.enough
+                || squared == f32::INFINITY
+            {
+                return;
+            }
+            let (child, last_face) = (4 * index + lane, self.surface.mesh.faces.len() - 1);
+            match layer {
+                _ if child == searched => {}
+                0 => self.try_faces(each(|face| (child * LEAF_FACES + face).min(last_face) as u32)),
+                _ => self.visit(layer - 1, child, usize::MAX),
+            }
+        }
+    }
+}
+
+/// Four values that are not negative, rounded down a little, from the least up, each with its lane.
+#[inline(always)]
+fn in_order(values: f32x4) -> [(f32, usize); 4] {
+    let [a, b, c, d] = each(|lane| values.as_array()[lane].to_bits() & !3 | lane as u32);
+    let (a, b, c, d) = (a.min(b), a.max(b), c.min(d), c.max(d));
+    let (second, third) = (a.max(c), b.min(d));
+    [a.min(c), second.min(third), second.max(third), b.max(d)]
+        .map(|key| (f32::from_bits(key & !3), key as usize & 3))
 }

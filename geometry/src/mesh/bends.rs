@@ -6,7 +6,7 @@ use glam::{DVec3, Mat3, Vec3};
 
 use crate::{Geometry, Pose};
 
-/// Where two joints share triangles: the sum of their weights' products, and of the places times those.
+/// Where two joints share triangles: the sum of their weights' products, and of the positions times those.
 type Hinges = BTreeMap<(u16, u16), (f64, DVec3)>;
 
 fn hinges(primitives: &[Geometry]) -> Hinges {
@@ -53,11 +53,11 @@ pub(super) fn bends(primitives: &[Geometry]) -> Vec<Pose> {
         Mat3::from_cols(Vec3::Y, -Vec3::X, Vec3::Z),
     ];
     let mut transforms = vec![[(Mat3::IDENTITY, Vec3::ZERO); 3]; joint_count];
-    let mut placed = BTreeSet::new();
+    let mut visited = BTreeSet::new();
     for &(root, _) in hinges.keys() {
         let mut frontier = BinaryHeap::from([(0, root, root)]);
         while let Some((_, parent, joint)) = frontier.pop() {
-            if !placed.insert(joint) {
+            if !visited.insert(joint) {
                 continue;
             }
             if let Some(&(weight, moment)) = hinges.get(&(parent, joint)) {

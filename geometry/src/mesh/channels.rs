@@ -11,6 +11,19 @@ use crate::{Geometry, Pose};
 
 pub(crate) type Block = f32x4;
 
+/// What exporters lose of a UV, as a share of its size or of 1: a few units in the last place.
+const UV_ROUNDING: f32 = 2e-6;
+/// What they lose of a morph offset, as a share of its size.
+const OFFSET_ROUNDING: f32 = 1e-5;
+/// What they lose of normals and colours, which they often print with three or four digits.
+const UNIT_ROUNDING: f32 = 1e-3;
+/// A triangle thinner than this share of its length has no side or normal to speak of.
+const THINNEST: f32 = 1e-3;
+/// A normal within 2.6 degrees of its face's is that face's.
+const FACET_COSINE: f64 = 0.999;
+/// UVs that only pick colours from a palette have no area to speak of, and count as having this much, doubled.
+const LEAST_UV_AREA: f64 = 1e-3;
+
 /// What one block of a wedge holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Channel {
@@ -39,12 +52,13 @@ impl Channel {
     }
 
     /// Whether two values are the same but for an exporter's rounding.
+    #[inline(always)]
     pub fn agrees(self, a: Block, b: Block) -> bool {
         let tolerance = match self {
-            Self::Uvs | Self::ExtraSet(_) => a.abs().fast_max(Block::ONE) * 2e-6,
-            Self::Morph(_, 0) => a.abs() * 1e-5,
+            Self::Uvs | Self::ExtraSet(_) => a.abs().fast_max(Block::ONE) * UV_ROUNDING,
+            Self::Morph(_, 0) => a.abs() * OFFSET_ROUNDING,
             Self::Influences | Self::Label => return bytemuck::bytes_of(&a) == bytemuck::bytes_of(&b),
-            _ => Block::splat(1e-3),
+            _ => Block::splat(UNIT_ROUNDING),
         };
         (a - b).abs().simd_le(tolerance).all()
     }
@@ -136,6 +150,14 @@ impl Channels {
         matches!(self.list.last(), Some(Channel::Morph(..) | Channel::Influences | Channel::Posed(_)))
     }
 
+    pub fn has_poses(&self) -> bool {
+        !self.poses.is_empty()
+    }
+
+    pub fn primitive_count(&self) -> usize {
+        self.faceted.len()
+    }
+
     pub fn stride(&self) -> usize {
         self.list.len()
     }
@@ -146,6 +168,7 @@ impl Channels {
 
     /// What turns a difference in a channel into a length. Normals and colours have no length of their
     /// own, so they borrow `span`: the size of the patch over which the difference is seen.
+    #[inline(always)]
     pub fn length(&self, channel: Channel, primitive: usize, span: f32) -> Block {
         match channel {
             Channel::Uvs => self.uv_lengths[primitive],
@@ -187,11 +210,10 @@ impl Channels {
     }
 
     /// The blend of three wedges' blocks of one channel. Equal blocks give that block, bit for bit.
+    #[inline(always)]
     pub fn blend(channel: Channel, [a, b, c]: [Block; 3], [to_a, to_b, to_c]: [f32; 3]) -> Block {
         if channel == Channel::Influences {
-            let same = to_a == 1.0 || channel.agrees(a, b) && channel.agrees(a, c);
-            let [p, q, r] = [a, b, c].map(skinning::unpack);
-            return if same { a } else { skinning::pack(&[(p, to_a), (q, to_b), (r, to_c)]) };
+            return skinning::blend([a, b, c], [to_a, to_b, to_c]);
         }
         if channel == Channel::Label {
             return if to_a >= to_b.max(to_c) {
@@ -204,26 +226,35 @@ impl Channels {
         }
         let blend = a + (b - a) * to_b + (c - a) * to_c;
         match channel {
-            Channel::Normal if blend.to_array() != a.to_array() => Self::unit(blend).unwrap_or(a),
+            Channel::Normal if !blend.simd_eq(a).all() => Self::unit(blend).unwrap_or(a),
             _ => blend,
         }
     }
 
+    #[inline(always)]
     pub fn unit(normal: Block) -> Option<Block> {
-        Some(Block::from_array(Vec3::from_slice(&normal.to_array()).try_normalize()?.extend(0.0).to_array()))
+        let factor = 1.0 / Self::sum(normal * normal).sqrt();
+        factor.is_normal().then(|| normal * factor)
     }
 
     /// The sum of the lanes, in an order that does not depend on the CPU.
+    #[inline(always)]
     pub fn sum(block: Block) -> f32 {
         let [a, b, c, d] = block.to_array();
         (a + b) + (c + d)
     }
 
     /// Twice the signed area of a triangle in the first UV set, or zero if it is too thin to have a side.
+    #[inline(always)]
     pub fn uv_winding(uvs: [Block; 3]) -> f32 {
-        let [a, b, c] = uvs.map(|block| Vec2::from_slice(&block.to_array()));
-        let area = (b - a).perp_dot(c - a);
-        if area.abs() > 1e-3 * (b - a).length_squared().max((c - a).length_squared()) { area } else { 0.0 }
+        let (u, v) =
+            (Vec2::from_slice((uvs[1] - uvs[0]).as_array()), Vec2::from_slice((uvs[2] - uvs[0]).as_array()));
+        let area = u.perp_dot(v);
+        if (area.abs() > THINNEST * u.length_squared()) & (area.abs() > THINNEST * v.length_squared()) {
+            area
+        } else {
+            0.0
+        }
     }
 }
 
@@ -235,9 +266,11 @@ fn is_faceted(geometry: &Geometry) -> bool {
         let face = (b - a).cross(c - a);
         let [first, second, third] = triangle.map(|index| Vec3::from(normals[index as usize]).as_dvec3());
         // The halves of a quad that is not quite flat share its normal, and a sliver's own is noise.
-        let sliver = face.length() <= 1e-3 * (b - a).length_squared().max((c - a).length_squared());
-        let equal = first.abs_diff_eq(second, 1e-3) && first.abs_diff_eq(third, 1e-3);
-        equal && (sliver || first.dot(face) >= 0.999 * face.length())
+        let sliver =
+            face.length() <= f64::from(THINNEST) * (b - a).length_squared().max((c - a).length_squared());
+        let equal =
+            first.abs_diff_eq(second, UNIT_ROUNDING.into()) && first.abs_diff_eq(third, UNIT_ROUNDING.into());
+        equal && (sliver || first.dot(face) >= FACET_COSINE * face.length())
     })
 }
 
@@ -251,6 +284,5 @@ fn uv_length(geometry: &Geometry, uvs: &[[f32; 2]], scale: f32) -> f32 {
     let sums: Vec<glam::DVec2> =
         geometry.triangles().par_chunks(TASK).map(|chunk| chunk.iter().map(areas).sum()).collect();
     let total: glam::DVec2 = sums.iter().sum();
-    // UVs that only pick colours from a palette have no area to speak of.
-    (total.x / total.y.max(1e-3)).sqrt() as f32
+    (total.x / total.y.max(LEAST_UV_AREA)).sqrt() as f32
 }

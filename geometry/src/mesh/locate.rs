@@ -2,11 +2,13 @@
 //!
 //! All walks take a step, four at a time, and then those that go on take another. So no branch hangs on a walk.
 
+use glam::DVec3;
 use wide::f32x4;
 
 use super::{Corner, Mesh, NONE};
-use crate::math::lanes::{Vec3x4, each, four, greater, lesser};
+use crate::math::lanes::{Vec3x4, each, four, greater, lesser, vector};
 
+/// A walk that is longer has lost its way, and settles for the nearest face that it met.
 const MOST_STEPS: usize = 16;
 
 /// Where a point lies, seen from one face.
@@ -15,18 +17,18 @@ pub(crate) struct SurfacePoint {
     /// Three barycentric coordinates, then the height.
     pub projected: f32x4,
     pub face: u32,
-    /// Nearly.
+    /// From the point to the face; a little low beyond a corner.
     pub squared_distance: f32,
 }
 
-/// A point in search of its place.
+/// A point in search of the face under it.
 #[derive(Clone, Copy)]
 pub(crate) struct Probe {
     /// The point is their sum, which `f32` could not hold exactly far from the origin.
-    anchor: f32x4,
+    origin: f32x4,
     offset: f32x4,
     /// One to discard, which spares a branch, and the nearest so far.
-    places: [SurfacePoint; 2],
+    found: [SurfacePoint; 2],
     next: u32,
     came_from: u32,
 }
@@ -34,14 +36,18 @@ pub(crate) struct Probe {
 impl Probe {
     /// The last lanes are ignored.
     #[inline(always)]
-    pub fn new(anchor: f32x4, offset: f32x4, near: u32) -> Self {
-        let place = SurfacePoint { projected: f32x4::ZERO, face: near, squared_distance: f32::INFINITY };
-        Self { anchor, offset, places: [place; 2], next: near, came_from: NONE }
+    pub fn new(origin: f32x4, offset: f32x4, near: u32) -> Self {
+        let point = SurfacePoint { projected: f32x4::ZERO, face: near, squared_distance: f32::INFINITY };
+        Self { origin, offset, found: [point; 2], next: near, came_from: NONE }
+    }
+
+    pub fn position(&self) -> DVec3 {
+        vector(self.origin).as_dvec3() + vector(self.offset).as_dvec3()
     }
 
     #[inline(always)]
-    pub fn place(&self) -> &SurfacePoint {
-        &self.places[1]
+    pub fn surface_point(&self) -> &SurfacePoint {
+        &self.found[1]
     }
 }
 
@@ -75,8 +81,8 @@ impl Mesh {
         let old = each(|lane| &probes[walks[lane] as usize]);
         let (faces, came_from) = (each(|lane| old[lane].next), each(|lane| old[lane].came_from));
         let [a, b, c] = self.triangles(faces);
-        let (anchor, offset) = (each(|lane| old[lane].anchor), each(|lane| old[lane].offset));
-        let (u, v, point) = (b - a, c - a, (Vec3x4::from_rows(anchor).0 - a) + Vec3x4::from_rows(offset).0);
+        let (origin, offset) = (each(|lane| old[lane].origin), each(|lane| old[lane].offset));
+        let (u, v, point) = (b - a, c - a, (Vec3x4::from_rows(origin).0 - a) + Vec3x4::from_rows(offset).0);
         let normal = u.cross(v);
         let squared_area = normal.length_squared() + 1e-30;
         let (inverse, across) = (f32x4::ONE / squared_area, point.cross(normal));
@@ -91,7 +97,8 @@ impl Mesh {
         let sides = [to_side(shares.z, u), to_side(shares.x, v - u), to_side(shares.y, v)];
         let inside = lesser(lesser(sides[0], sides[1]), sides[2]);
         let squared = height * height + greater(-inside, f32x4::ZERO);
-        let nearer = squared.simd_lt(f32x4::from_array(each(|lane| old[lane].place().squared_distance)));
+        let nearer =
+            squared.simd_lt(f32x4::from_array(each(|lane| old[lane].surface_point().squared_distance)));
         // Around a crease, the face beyond a side can be nearer than the one underfoot.
         let arrived = (inside.simd_ge(height * height * 0.25) & nearer).to_bitmask();
         let [not_first, not_second] = [0, 1].map(|side| sides[side].simd_ne(inside).to_bitmask());
@@ -101,12 +108,12 @@ impl Mesh {
             #[inline(always)]
             |lane| {
                 let (probe, record) = (&mut probes[walks[lane] as usize], &self.faces[faces[lane] as usize]);
-                let place = SurfacePoint {
+                let point = SurfacePoint {
                     projected: rows[lane],
                     face: faces[lane],
                     squared_distance: squared[lane],
                 };
-                probe.places[(nearer >> lane & 1) as usize] = place;
+                probe.found[(nearer >> lane & 1) as usize] = point;
                 let side = ((not_first >> lane & 1) << (not_second >> lane & 1)) as usize;
                 let twin = record.twins[side];
                 (probe.came_from, probe.next) = (faces[lane], twin.face() as u32);

@@ -1,10 +1,12 @@
 //! The working form of a mesh: welded, spatially sorted, and with each half-edge linked to its twin.
 //!
-//! Every vertex has a single fan of faces. Where the source is not a manifold, the vertex is split
-//! into one copy a fan, and the copies are marked as junctions.
+//! `invariants.rs` states what every stage may rely on, and must leave true.
 
 mod bends;
 mod channels;
+mod compact;
+#[cfg(test)]
+mod invariants;
 mod locate;
 pub(crate) mod skinning;
 
@@ -18,7 +20,7 @@ pub(crate) use locate::{Probe, Seams, SurfacePoint};
 
 pub(crate) use crate::geometry::limits::NONE;
 use crate::math::lanes::{Vec3x4, each};
-use crate::math::parallel::{Selection, TASK, by_fours, indices};
+use crate::math::parallel::{TASK, by_fours, indices};
 
 /// Vertices in a cell: with their faces they fit a core's second-level cache.
 pub(crate) const CELL_VERTICES: u32 = 1 << 13;
@@ -76,6 +78,10 @@ pub(crate) struct Vertex {
     /// Where its fan starts; on a border, the half-edge without a twin. None once the vertex is gone.
     pub corner: Corner,
     pub flags: u32,
+    /// A factor on the cost of its collapses.
+    pub importance: f32,
+    /// The vertex that it was before any collapse; of two that merged, the one that moved less.
+    pub source_vertex: u32,
 }
 
 impl Vertex {
@@ -85,10 +91,8 @@ impl Vertex {
     pub const JUNCTION: u32 = 2;
     /// Part of a leaf card, which is kept or dropped whole.
     pub const CARD: u32 = 4;
-    /// The result of a collapse in the present pass.
-    pub const MERGED: u32 = 8;
     /// On another mesh's border too. The decimator makes it a pin or a junction.
-    pub const SHARED: u32 = 16;
+    pub const SHARED: u32 = 8;
 
     /// The position, and a lane to ignore that makes it one load.
     #[inline(always)]
@@ -109,19 +113,19 @@ impl Vertex {
 pub(crate) struct Face {
     pub vertices: [u32; 3],
     pub twins: [Corner; 3],
-    /// Three seam bits, three doubt bits, the dead bit, and from bit 8 the primitive.
+    /// Three seam bits, the dead bit, and from bit 8 the primitive.
     flags: u32,
-    /// The source face that this one was before any collapse; once dead, the face that took its place.
-    pub origin: u32,
+    /// The connected part of the source that it belongs to.
+    pub part: u32,
 }
 
 impl Face {
-    const DOUBT: u32 = 1 << 3;
-    const DEAD: u32 = 1 << 6;
+    const SEAMS: u32 = 7;
+    const DEAD: u32 = 1 << 3;
 
-    /// With no twin, seam or doubt.
-    pub fn new(vertices: [u32; 3], primitive: usize, origin: u32) -> Self {
-        Self { vertices, twins: [Corner::NONE; 3], flags: (primitive as u32) << 8, origin }
+    /// With no twin or seam.
+    pub fn new(vertices: [u32; 3], primitive: usize, part: u32) -> Self {
+        Self { vertices, twins: [Corner::NONE; 3], flags: (primitive as u32) << 8, part }
     }
 
     pub fn primitive(&self) -> usize {
@@ -137,30 +141,30 @@ impl Face {
         self.flags |= u32::from(seam) << side;
     }
 
-    /// Whether a collapse of this side was refused, so that its quick estimate is not to be trusted.
-    pub fn is_doubted(&self, side: usize) -> bool {
-        self.flags & Self::DOUBT << side != 0
-    }
-
-    pub fn mark_doubted(&mut self, side: usize) {
-        self.flags |= Self::DOUBT << side;
-    }
-
-    pub fn clear_doubts(&mut self) {
-        self.flags &= !(7 * Self::DOUBT);
+    /// Whether any side is a seam or a border.
+    #[inline(always)]
+    pub fn has_feature(&self) -> bool {
+        let [a, b, c] = self.twins;
+        (self.flags & Self::SEAMS != 0) | (a.max(b).max(c) == Corner::NONE)
     }
 
     pub fn is_alive(&self) -> bool {
         self.flags & Self::DEAD == 0
     }
 
+    /// `heir` is the face that takes its place, if any does.
     pub fn kill(&mut self, heir: u32) {
         self.flags |= Self::DEAD;
-        self.origin = heir;
+        self.twins[0] = Corner(heir);
+    }
+
+    /// Of a dead face.
+    fn heir(&self) -> u32 {
+        self.twins[0].0
     }
 }
 
-/// A place in each of a mesh's arrays. Two consecutive cuts bound a cell.
+/// An index into each of a mesh's arrays. Two consecutive cuts bound a cell.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Cut {
     pub vertex: u32,
@@ -177,6 +181,14 @@ pub(crate) struct Mesh {
     pub wedges: Vec<[u32; 3]>,
     /// Each wedge's blocks, in the order of `Channels`.
     pub values: Vec<Block>,
+    /// The number of blocks in a wedge.
+    pub stride: usize,
+    /// Right after compacting: where each vertex's wedges start, and where the last one's end.
+    pub first_wedges: Vec<u32>,
+    /// One more than the highest of its faces' parts.
+    pub part_count: usize,
+    /// If not, every vertex's importance is 1.
+    pub has_importances: bool,
     /// From zero to the ends of the arrays.
     pub cuts: Vec<Cut>,
     /// Faces that are alive.
@@ -192,6 +204,17 @@ impl Mesh {
         self.faces[corner.face()].twins[corner.side()]
     }
 
+    #[inline(always)]
+    pub fn wedge_at(&self, corner: Corner) -> u32 {
+        self.wedges[corner.face()][corner.side()]
+    }
+
+    #[inline(always)]
+    pub fn blocks(&self, wedge: u32) -> &[Block] {
+        &self.values[wedge as usize * self.stride..][..self.stride]
+    }
+
+    #[inline(always)]
     pub fn triangle(&self, face: usize) -> [Vec3; 3] {
         let [a, b, c] = self.faces[face].vertices;
         [
@@ -216,7 +239,7 @@ impl Mesh {
         ]
     }
 
-    /// As [`normal`](Self::normal).
+    /// The normals of four faces, each with twice its area for a length.
     #[inline(always)]
     pub fn normals(&self, faces: [u32; 4]) -> Vec3x4 {
         let [a, b, c] = self.triangles(faces);
@@ -228,6 +251,15 @@ impl Mesh {
             by_fours(self.faces.len(), |faces| self.normals(faces).length_squared().sqrt().to_array());
         let sum = |areas: &[f32]| areas.iter().map(|&area| f64::from(area)).sum::<f64>();
         0.5 * areas.par_chunks(TASK).map(sum).collect::<Vec<_>>().iter().sum::<f64>()
+    }
+
+    /// At most the length of the shortest side of any face, and over half of it. The mesh is compact.
+    pub fn shortest_edge(&self) -> f32 {
+        let of_face = |face: usize| {
+            let [a, b, c] = self.triangle(face);
+            [a - b, b - c, c - a].map(|side| side.abs().max_element()).into_iter().fold(f32::MAX, f32::min)
+        };
+        indices(self.faces.len()).map(of_face).reduce(|| f32::MAX, f32::min)
     }
 
     /// The corners of `faces` at which fans start. Over all faces, that is one for each vertex.
@@ -262,51 +294,6 @@ impl Mesh {
         self.vertices[vertex].corner.get().is_some_and(|corner| self.twin(corner) == Corner::NONE)
     }
 
-    /// Removes what is dead, and renumbers `references` to faces; one to a dead face goes to its heir.
-    pub fn compact(&mut self, references: &mut [u32]) {
-        let faces = Selection::new(self.faces.len(), |face| self.faces[face].is_alive());
-        let vertices = Selection::new(self.vertices.len(), |vertex| self.vertices[vertex].is_alive());
-        let heir = |mut face: usize| {
-            while self.faces.get(face).is_some_and(|face| !face.is_alive()) {
-                face = self.faces[face].origin as usize;
-            }
-            faces.rank.get(face).copied().unwrap_or(NONE)
-        };
-        let heirs: Vec<u32> = indices(self.faces.len()).map(heir).collect();
-        let references = references.par_iter_mut().with_min_len(TASK);
-        references.for_each(|face| *face = heirs.get(*face as usize).copied().unwrap_or(NONE));
-        drop(heirs);
-        let moved = |corner: Corner| {
-            faces
-                .rank
-                .get(corner.face())
-                .map_or(Corner::NONE, |&face| Corner::new(face as usize, corner.side()))
-        };
-        vertices.retain(&mut self.vertices, |vertex| Vertex { corner: moved(vertex.corner), ..vertex });
-        faces.retain(&mut self.faces, |face| Face {
-            vertices: face.vertices.map(|vertex| vertices.rank[vertex as usize]),
-            twins: face.twins.map(moved),
-            ..face
-        });
-        if !self.wedges.is_empty() {
-            faces.retain(&mut self.wedges, |wedges| wedges);
-        }
-        for cut in &mut self.cuts {
-            (cut.vertex, cut.face) = (vertices.rank[cut.vertex as usize], faces.rank[cut.face as usize]);
-        }
-        self.merge_small_cells();
-    }
-
-    fn merge_small_cells(&mut self) {
-        let (mut start, mut place, last) = (0, 0, self.cuts.len());
-        self.cuts.retain(|cut| {
-            place += 1;
-            let keep = place == 1 || place == last || cut.vertex - start >= CELL_VERTICES * 3 / 4;
-            start = if keep { cut.vertex } else { start };
-            keep
-        });
-    }
-
     /// A copy made by all threads, as the time goes into touching new pages.
     pub fn parallel_clone(&self) -> Self {
         fn copy<T: Copy + Send + Sync>(items: &[T]) -> Vec<T> {
@@ -317,8 +304,9 @@ impl Mesh {
             faces: copy(&self.faces),
             wedges: copy(&self.wedges),
             values: copy(&self.values),
+            first_wedges: Vec::new(),
             cuts: self.cuts.clone(),
-            face_count: self.face_count,
+            ..*self
         }
     }
 }

@@ -5,6 +5,10 @@ use wsg_formats::Influence;
 
 use super::{Block, Channel, Channels, Corner, Mesh, Vertex};
 use crate::Pose;
+use crate::math::lanes::row;
+
+/// In working coordinates. Past this, a posed coordinate is infinite or nearly so. Only a broken pose gets there.
+const FARTHEST: f32 = 1e37;
 
 /// Each lane is a joint above a 16-bit weight. Such a block is only ever copied, never computed with.
 pub(crate) fn unpack(block: Block) -> Influence {
@@ -24,7 +28,7 @@ pub(super) fn pack(influences: &[(Influence, f32)]) -> Block {
             (sums[slot], count) = ((joint, sums[slot].1 + (weight * share).max(0.0)), count.max(slot + 1));
         }
     }
-    sums.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+    sums[..count].sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
     let total: f32 = sums[..4].iter().map(|sum| sum.1).sum();
     let mut weights = [0, 1, 2, 3].map(|slot| (sums[slot].1 / total * 65535.0 + 0.5) as u32);
     weights[0] = 65535 - weights[1] - weights[2] - weights[3];
@@ -34,9 +38,15 @@ pub(super) fn pack(influences: &[(Influence, f32)]) -> Block {
     )
 }
 
+/// The blend of three packed influences. Equal ones give that one, bit for bit.
+pub(super) fn blend([a, b, c]: [Block; 3], [to_a, to_b, to_c]: [f32; 3]) -> Block {
+    let same = to_a == 1.0 || Channel::Influences.agrees(a, b) && Channel::Influences.agrees(a, c);
+    if same { a } else { pack(&[(unpack(a), to_a), (unpack(b), to_b), (unpack(c), to_c)]) }
+}
+
 impl Channels {
     /// Where `pose` takes a wedge of `primitive` that rests at `position`.
-    fn place(&self, blocks: &[Block], primitive: usize, mut position: Vec3, pose: &Pose) -> Vec3 {
+    fn posed_position(&self, blocks: &[Block], primitive: usize, mut position: Vec3, pose: &Pose) -> Vec3 {
         let mut influence = None;
         for (&channel, &block) in self.list.iter().zip(blocks) {
             match channel {
@@ -57,7 +67,7 @@ impl Channels {
 
     /// Each wedge of `mesh` once: its number, its primitive and its position.
     fn wedges(mesh: &Mesh) -> Vec<(usize, usize, Vec3)> {
-        let mut seen = vec![false; mesh.cuts.last().map_or(0, |end| end.wedge as usize)];
+        let mut seen = vec![false; mesh.wedge_count()];
         let faces = mesh.faces.iter().zip(&mesh.wedges).filter(|(face, _)| face.is_alive());
         let corners = faces.flat_map(|(face, wedges)| {
             [0, 1, 2].map(|side| (wedges[side] as usize, face.primitive(), face.vertices[side]))
@@ -70,13 +80,23 @@ impl Channels {
 
     /// Brings the blocks that hold posed positions up to date with the vertices and their influences.
     pub fn refresh_poses(&self, mesh: &mut Mesh) {
-        let Some(first) = self.find(Channel::Posed(0)) else { return };
+        if !self.has_poses() {
+            return;
+        }
         for (wedge, primitive, position) in Self::wedges(mesh) {
-            let blocks = &mut mesh.values[wedge * self.stride()..][..self.stride()];
-            for (index, pose) in self.poses.iter().enumerate() {
-                blocks[first + index] =
-                    Block::from_array(self.place(blocks, primitive, position, pose).extend(0.0).to_array());
-            }
+            self.refresh_posed_blocks(
+                &mut mesh.values[wedge * self.stride()..][..self.stride()],
+                primitive,
+                position,
+            );
+        }
+    }
+
+    /// Brings the posed positions of one wedge up to date. They are its last blocks.
+    pub fn refresh_posed_blocks(&self, blocks: &mut [Block], primitive: usize, position: Vec3) {
+        let (others, posed) = blocks.split_at_mut(self.stride() - self.poses.len());
+        for (block, pose) in posed.iter_mut().zip(&self.poses) {
+            *block = row(self.posed_position(others, primitive, position, pose), 0.0);
         }
     }
 
@@ -90,15 +110,14 @@ impl Channels {
         }
         let mut position_of = vec![Vec3::ZERO; mesh.values.len() / self.stride()];
         for (wedge, primitive, position) in Self::wedges(mesh) {
-            let position = self.place(&mesh.values[wedge * self.stride()..], primitive, position, pose);
-            // Past this, squared lengths would overflow. Only a broken pose gets there.
-            position_of[wedge] = position.map(|value| if value.abs() < 1e18 { value } else { 1e18 });
+            let position = self.posed_position(mesh.blocks(wedge as u32), primitive, position, pose);
+            position_of[wedge] = position.map(|value| if value.abs() < FARTHEST { value } else { FARTHEST });
         }
         for vertex in 0..mesh.vertices.len() {
             let mut copy = vertex;
-            for (place, corner) in mesh.fan(vertex).enumerate() {
+            for (index, corner) in mesh.fan(vertex).enumerate() {
                 let position = position_of[mesh.wedges[corner.face()][corner.side()] as usize];
-                if place == 0 || position == posed.vertices[vertex].position {
+                if index == 0 || position == posed.vertices[vertex].position {
                     (copy, posed.vertices[vertex].position) = (vertex, position);
                 } else if position != posed.vertices[copy].position {
                     copy = posed.vertices.len();

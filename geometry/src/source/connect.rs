@@ -37,7 +37,7 @@ pub(super) fn connect(points: &[Vec3], mut faces: Vec<Face>, input: &(dyn Fn(Cor
                 Some(first) => (first, 0),
                 None => (Corner::NONE, linker.link_any_fans(point as u32, corners_at(point))),
             };
-            Vertex { position: points[point], corner, flags, drift: 0.0 }
+            Vertex { position: points[point], corner, flags, drift: 0.0, importance: 1.0, source_vertex: 0 }
         })
         .collect();
     let twins = linker.twins;

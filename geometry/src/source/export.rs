@@ -20,7 +20,7 @@ impl Source {
                 mesh.faces.par_iter().with_min_len(TASK).map(|face| face.vertices).collect();
             primitives[0].indices = triangles.into_flattened();
         } else {
-            let mut index_of = vec![NONE; mesh.cuts.last().map_or(0, |end| end.wedge as usize)];
+            let mut index_of = vec![NONE; mesh.wedge_count()];
             for (face, corners) in mesh.faces.iter().zip(&mesh.wedges) {
                 let primitive = &mut primitives[face.primitive()];
                 for (&vertex, &wedge) in face.vertices.iter().zip(corners) {

@@ -16,7 +16,7 @@ use crate::mesh::{Corner, Face, Mesh, NONE};
 pub(super) struct Input<'a> {
     pub primitives: &'a [Geometry],
     pub first_vertex: Vec<u32>,
-    first_triangle: Vec<u32>,
+    pub first_triangle: Vec<u32>,
 }
 
 impl<'a> Input<'a> {
@@ -37,7 +37,7 @@ impl<'a> Input<'a> {
 
     /// The primitive that holds item `number`, and the item's number in it.
     #[inline(always)]
-    fn locate(firsts: &[u32], number: usize) -> (usize, usize) {
+    pub fn locate(firsts: &[u32], number: usize) -> (usize, usize) {
         let primitive =
             if firsts.len() == 2 { 0 } else { firsts.partition_point(|&first| first as usize <= number) - 1 };
         (primitive, number - firsts[primitive] as usize)
@@ -82,7 +82,7 @@ impl<'a> Input<'a> {
         drop(lowest);
         let face = |face: usize| {
             let (primitive, inputs) = self.triangle(order[face] as usize);
-            Face::new(points(inputs), primitive, face as u32)
+            Face::new(points(inputs), primitive, 0)
         };
         let input = |corner: Corner| self.triangle(order[corner.face()] as usize).1[corner.side()];
         (connect::connect(&welded.points, indices(order.len()).map(face).collect(), &input), order)

@@ -3,10 +3,13 @@
 mod connect;
 mod export;
 mod input;
+mod parts;
 mod slivers;
 mod wedges;
 pub(crate) mod weld;
+mod winding;
 
+use foldhash::HashSet;
 use glam::Vec3;
 use rayon::prelude::*;
 
@@ -14,11 +17,23 @@ use self::input::Input;
 use self::weld::{bits, weld_nearly};
 use crate::Geometry;
 use crate::math::frame::Frame;
-use crate::math::parallel::indices;
-use crate::mesh::{CELL_VERTICES, Channels, Cut, Mesh, NONE, Vertex};
+use crate::math::parallel::{TASK, indices};
+use crate::mesh::{CELL_VERTICES, Channels, Corner, Cut, Mesh, NONE, Vertex};
 
 /// Border vertices this close, as a share of the mesh's size, are one vertex.
 const WELD_TOLERANCE: f32 = 1e-6;
+
+/// What the caller asks of a mesh's vertices. Points are in mesh units.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Constraints<'a> {
+    pub pin_borders: bool,
+    /// The vertices at these points are pinned.
+    pub pinned_points: &'a [[f32; 3]],
+    /// The border vertices at these points are shared with another mesh.
+    pub shared_points: &'a [[f32; 3]],
+    /// For each primitive and each of its triangles; 1 where there is none.
+    pub face_weights: &'a [Vec<f32>],
+}
 
 /// A level in working form, as the one to decimate from or to measure against.
 pub(crate) struct Source {
@@ -27,75 +42,133 @@ pub(crate) struct Source {
     pub frame: Frame,
     /// The furthest that welding moved a vertex.
     pub weld_distance: f32,
+    /// Faces that were wound against their neighbours, and are turned over in `mesh`.
+    pub flipped_faces: usize,
+}
+
+/// Points in working coordinates, to look vertices up in.
+struct PointSet(HashSet<[u32; 3]>);
+
+impl PointSet {
+    fn new(points: &[[f32; 3]], frame: Frame) -> Self {
+        Self(points.iter().map(|&point| bits(Vec3::from(point) * frame.scale)).collect())
+    }
+
+    fn contains(&self, position: Vec3) -> bool {
+        !self.0.is_empty() && self.0.contains(&bits(position))
+    }
 }
 
 impl Source {
     /// `primitives` are valid or empty, and lie within `frame`. The mesh has no faces if all are degenerate.
-    pub fn new(primitives: &[Geometry], frame: Frame, channels: Channels) -> Self {
-        let input = Input::new(primitives);
-        let mut welded = input.weld(frame);
-        let (mut mesh, mut order) = input.connect(&welded);
-
-        // Only a border can be a crack, so a closed mesh skips the search for near misses.
-        let border: Vec<Vec3> = indices(mesh.vertices.len())
-            .filter(|&vertex| mesh.is_on_border(vertex))
-            .map(|vertex| mesh.vertices[vertex].position)
-            .collect();
-        let mut point = 0;
-        let border_points = border.chunk_by(|a, b| a == b).map(|copies| {
-            point += welded.points[point..].iter().position(|&p| p == copies[0]).unwrap_or(0);
-            (point as u32, copies[0])
-        });
-        let pairs = weld_nearly(border_points, frame.min, frame.size * WELD_TOLERANCE);
-        let mut weld_distance = 0.0_f32;
-        if !pairs.is_empty() {
-            let mut target: Vec<u32> = (0..welded.points.len() as u32).collect();
-            for (from, to) in pairs {
-                target[from as usize] = to;
-                weld_distance =
-                    weld_distance.max(welded.points[from as usize].distance(welded.points[to as usize]));
-            }
-            welded
-                .point_of
-                .iter_mut()
-                .for_each(|point| *point = target.get(*point as usize).copied().unwrap_or(NONE));
-            drop((mesh, order));
-            (mesh, order) = input.connect(&welded);
+    pub fn new(primitives: &[Geometry], frame: Frame, channels: Channels, constraints: Constraints) -> Self {
+        let [pinned, shared] =
+            [constraints.pinned_points, constraints.shared_points].map(|points| PointSet::new(points, frame));
+        let weld = |input: &Input| welded_mesh(input, frame, |point| pinned.contains(point));
+        let mut input = Input::new(primitives);
+        let (mut mesh, mut order, mut weld_distance) = weld(&input);
+        let flipped: Vec<u32> = winding::flipped_faces(&mesh).into_iter().map(|face| order[face]).collect();
+        let mended;
+        if !flipped.is_empty() {
+            mended = winding::turned_over(&input, &flipped);
+            input = Input::new(&mended);
+            (mesh, order, weld_distance) = weld(&input);
         }
-        drop(welded);
 
         mesh.cuts = cuts(&mesh);
         if primitives.len() > 1 || !channels.list.is_empty() {
-            let inputs: Vec<_> = order.par_iter().map(|&number| input.triangle(number as usize).1).collect();
+            let inputs: Vec<_> =
+                indices(order.len()).map(|face| input.triangle(order[face] as usize).1).collect();
             wedges::assign(&mut mesh, &input, &inputs, &channels);
         }
-        slivers::remove_flat_faces(&mut mesh, &channels);
-        Self { mesh, channels, frame, weld_distance }
-    }
-
-    /// The positions of the border vertices in mesh units, each once.
-    pub fn border_points(&self) -> Vec<[f32; 3]> {
-        let border = (0..self.mesh.vertices.len()).filter(|&vertex| self.mesh.is_on_border(vertex));
-        let mut points: Vec<_> =
-            border.map(|v| (self.mesh.vertices[v].position / self.frame.scale).to_array()).collect();
-        points.dedup();
-        points
-    }
-
-    /// Pins all border vertices, or marks those at `points`, which are in mesh units, as shared.
-    pub fn pin_borders(&mut self, all: bool, points: &[[f32; 3]]) {
-        if !all && points.is_empty() {
-            return;
+        if !constraints.face_weights.is_empty() {
+            set_importances(&mut mesh, |face| {
+                let (primitive, triangle) = Input::locate(&input.first_triangle, order[face] as usize);
+                constraints
+                    .face_weights
+                    .get(primitive)
+                    .and_then(|weights| weights.get(triangle))
+                    .map_or(1.0, |&weight| weight)
+            });
         }
-        let mut wanted: Vec<_> =
-            points.iter().map(|&point| bits(Vec3::from(point) * self.frame.scale)).collect();
-        wanted.sort_unstable();
-        for vertex in 0..self.mesh.vertices.len() {
-            if self.mesh.is_on_border(vertex)
-                && (all || wanted.binary_search(&bits(self.mesh.vertices[vertex].position)).is_ok())
-            {
-                self.mesh.vertices[vertex].flags |= if all { Vertex::PINNED } else { Vertex::SHARED };
+        drop(order);
+        slivers::remove_flat_faces(&mut mesh, &channels);
+        parts::label(&mut mesh);
+
+        let Mesh { vertices, faces, .. } = &mut mesh;
+        let looks_at_borders = constraints.pin_borders || !constraints.shared_points.is_empty();
+        vertices.par_iter_mut().with_min_len(TASK).enumerate().for_each(|(index, vertex)| {
+            let on_border =
+                looks_at_borders && faces[vertex.corner.face()].twins[vertex.corner.side()] == Corner::NONE;
+            vertex.source_vertex = index as u32;
+            if on_border && constraints.pin_borders || pinned.contains(vertex.position) {
+                vertex.flags |= Vertex::PINNED;
+            } else if on_border && shared.contains(vertex.position) {
+                vertex.flags |= Vertex::SHARED;
             }
+        });
+        channels.refresh_poses(&mut mesh);
+        Self { mesh, channels, frame, weld_distance, flipped_faces: flipped.len() }
+    }
+}
+
+/// The positions of the border vertices of valid `primitives` in mesh units, each once.
+pub(crate) fn border_points(primitives: &[Geometry]) -> Vec<[f32; 3]> {
+    let Source { mesh, frame, .. } =
+        Source::new(primitives, Frame::new(primitives), Channels::default(), Constraints::default());
+    let border = (0..mesh.vertices.len()).filter(|&vertex| mesh.is_on_border(vertex));
+    let mut points: Vec<_> =
+        border.map(|vertex| (mesh.vertices[vertex].position / frame.scale).to_array()).collect();
+    points.dedup();
+    points
+}
+
+/// The connected mesh, each face's number in the input, and the furthest that a vertex was moved.
+/// No pinned point is moved.
+fn welded_mesh(input: &Input, frame: Frame, is_pinned: impl Fn(Vec3) -> bool) -> (Mesh, Vec<u32>, f32) {
+    let mut welded = input.weld(frame);
+    let (mesh, order) = input.connect(&welded);
+
+    // Only a border can be a crack, so a closed mesh skips the search for near misses.
+    let border: Vec<Vec3> = indices(mesh.vertices.len())
+        .filter(|&vertex| mesh.is_on_border(vertex))
+        .map(|vertex| mesh.vertices[vertex].position)
+        .collect();
+    let mut point = 0;
+    let border_points = border.chunk_by(|a, b| a == b).map(|copies| {
+        point += welded.points[point..].iter().position(|&p| p == copies[0]).unwrap_or(0);
+        (point as u32, copies[0])
+    });
+    let (pinned, free): (Vec<_>, Vec<_>) = border_points.partition(|&(_, position)| is_pinned(position));
+    let mut pairs = weld_nearly(pinned.into_iter().chain(free), frame.min, frame.size * WELD_TOLERANCE);
+    pairs.retain(|&(from, _)| !is_pinned(welded.points[from as usize]));
+    if pairs.is_empty() {
+        return (mesh, order, 0.0);
+    }
+    drop((mesh, order));
+    let (mut target, mut distance) = ((0..welded.points.len() as u32).collect::<Vec<_>>(), 0.0_f32);
+    for (from, to) in pairs {
+        target[from as usize] = to;
+        let [from, to] = [from, to].map(|point| welded.points[point as usize].as_dvec3());
+        distance = distance.max((from.distance(to) as f32).next_up());
+    }
+    welded
+        .point_of
+        .iter_mut()
+        .for_each(|point| *point = target.get(*point as usize).copied().unwrap_or(NONE));
+    let (mesh, order) = input.connect(&welded);
+    (mesh, order, distance)
+}
+
+/// Gives each vertex the largest weight of its faces.
+fn set_importances(mesh: &mut Mesh, weight_of: impl Fn(usize) -> f32) {
+    mesh.has_importances = true;
+    mesh.vertices.iter_mut().for_each(|vertex| vertex.importance = 0.0);
+    for (index, face) in mesh.faces.iter().enumerate() {
+        let weight = weight_of(index);
+        for vertex in face.vertices {
+            let importance = &mut mesh.vertices[vertex as usize].importance;
+            *importance = importance.max(weight);
         }
     }
 }

@@ -9,13 +9,16 @@ use crate::mesh::{Channels, Corner, Face, LARGEST_FAN, Mesh, NONE};
 /// One flip can expose the next, as along a chain of stitched T-junctions.
 const MOST_ROUNDS: usize = 16;
 
+/// Of a face's width over its length, squared: what `f32` cannot tell from a line.
+const FLATTEST: f32 = 1e-14;
+
 /// Whether each of `faces` has no area.
 #[inline(always)]
 fn are_flat(mesh: &Mesh, faces: [u32; 4]) -> [bool; 4] {
     let [a, b, c] = mesh.triangles(faces);
     let longest =
         greater(greater((b - a).length_squared(), (c - b).length_squared()), (a - c).length_squared());
-    let flat = (b - a).cross(c - a).length_squared().simd_le(longest * 1e-14 * longest).to_bitmask();
+    let flat = (b - a).cross(c - a).length_squared().simd_le(longest * FLATTEST * longest).to_bitmask();
     each(|lane| flat >> lane & 1 == 1)
 }
 
@@ -42,8 +45,7 @@ pub(super) fn remove_flat_faces(mesh: &mut Mesh, channels: &Channels) {
         flat.retain(|&face| flat_side(mesh, face).is_some());
     }
     if mesh.face_count < mesh.faces.len() {
-        mesh.compact(&mut []);
-        mesh.faces.iter_mut().zip(0..).for_each(|(face, index)| face.origin = index);
+        mesh.compact();
     }
 }
 
@@ -76,7 +78,7 @@ fn flip(mesh: &mut Mesh, long: Corner, channels: &Channels) {
     let near_far =
         |corner: Corner| [corner.next(), corner.previous()].iter().any(|&c| mesh.vertex_at(c) == far);
     let blocked =
-        mesh.fan(middle as usize).enumerate().any(|(place, corner)| place == LARGEST_FAN || near_far(corner));
+        mesh.fan(middle as usize).enumerate().any(|(step, corner)| step == LARGEST_FAN || near_far(corner));
     if blocked || middle == far || flat_side(mesh, across.face()).is_some() {
         return;
     }
@@ -103,8 +105,8 @@ fn flip(mesh: &mut Mesh, long: Corner, channels: &Channels) {
         (mesh.wedges[left], mesh.wedges[right]) = ([at_middle, at_a, at_far], [at_middle, at_far, at_b]);
     }
 
-    mesh.faces[left] = Face::new([middle, a, far], whole.primitive(), flat.origin);
-    mesh.faces[right] = Face::new([middle, far, b], whole.primitive(), whole.origin);
+    mesh.faces[left] = Face::new([middle, a, far], whole.primitive(), flat.part);
+    mesh.faces[right] = Face::new([middle, far, b], whole.primitive(), whole.part);
     mesh.faces[left].twins[2] = Corner::new(right, 0);
     mesh.faces[right].twins[0] = Corner::new(left, 2);
     let crossed_seam = flat.is_seam(long.side());

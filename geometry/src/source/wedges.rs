@@ -94,8 +94,8 @@ pub(super) fn assign(mesh: &mut Mesh, input: &Input, inputs: &[[u32; 3]], channe
                 fan.extend(mesh.fan(vertex as usize).map(|corner| (corner, starts_wedge(corner))));
                 let first = fan.iter().position(|&(_, starts)| starts).unwrap_or(0);
                 fan.rotate_left(first);
-                for (place, (corner, starts)) in fan.drain(..).enumerate() {
-                    if starts || place == 0 {
+                for (step, (corner, starts)) in fan.drain(..).enumerate() {
+                    if starts || step == 0 {
                         values.extend(channels.list.iter().map(|&channel| reader.read(channel, corner)));
                         count += 1;
                     }
@@ -114,5 +114,6 @@ pub(super) fn assign(mesh: &mut Mesh, input: &Input, inputs: &[[u32; 3]], channe
         mesh.cuts[cell as usize].wedge + in_cell[face * 3 + side].load(Relaxed)
     };
     mesh.wedges = indices(mesh.faces.len()).map(|face| [0, 1, 2].map(|side| wedge(face, side))).collect();
+    mesh.stride = channels.stride();
     mesh.values = cells.into_iter().flat_map(|(_, values)| values).collect();
 }

@@ -1,8 +1,8 @@
 //! Finds the vertices that share a position, and numbers the positions along a space-filling curve.
 
-use std::collections::HashMap;
 use std::sync::atomic::Ordering::Relaxed;
 
+use foldhash::{HashMap, HashMapExt};
 use glam::{IVec3, Vec3};
 use rayon::prelude::*;
 
@@ -42,15 +42,15 @@ pub(crate) fn weld_exactly(
         });
     });
 
-    let position = |place: usize| position_of(vertex(order[place]));
-    let distinct = Selection::new(order.len(), |place| {
-        place == 0 || order[place] >> 32 != order[place - 1] >> 32 || position(place) != position(place - 1)
+    let position = |rank: usize| position_of(vertex(order[rank]));
+    let distinct = Selection::new(order.len(), |rank| {
+        rank == 0 || order[rank] >> 32 != order[rank - 1] >> 32 || position(rank) != position(rank - 1)
     });
     let point_of = slots(count, NONE);
     indices(order.len())
-        .for_each(|place| point_of[vertex(order[place])].store(distinct.rank[place + 1] - 1, Relaxed));
+        .for_each(|rank| point_of[vertex(order[rank])].store(distinct.rank[rank + 1] - 1, Relaxed));
     Welded {
-        points: distinct.gather(|place| position(place) + 0.0),
+        points: distinct.gather(|rank| position(rank) + 0.0),
         point_of: point_of.into_iter().map(|point| point.into_inner()).collect(),
     }
 }

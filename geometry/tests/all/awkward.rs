@@ -115,8 +115,8 @@ fn a_long_thin_box_never_becomes_empty() {
 fn a_soup_of_small_and_touching_parts_reaches_a_tenth() {
     let mut random = random(2);
     let bolts = (0..2000).map(|_| {
-        let place = Vec3::new(random() - 0.5, random() - 0.5, random() - 0.5).normalize() * 1.01;
-        moved(shapes::cube(0.004), |p| p + place)
+        let center = Vec3::new(random() - 0.5, random() - 0.5, random() - 0.5).normalize() * 1.01;
+        moved(shapes::cube(0.004), |p| p + center)
     });
     let steps = (0..60).map(|i| {
         moved(shapes::cube(0.125), |p| {
@@ -185,8 +185,8 @@ fn the_tunnels_of_an_open_grille_close_but_a_closed_one_keeps_them() {
 
 #[test]
 fn a_seam_from_border_to_border_is_never_pinched() {
-    let tile = |place: usize| {
-        let (mut tile, shift) = (shapes::plane(1.0, 1), place as f32);
+    let tile = |index: usize| {
+        let (mut tile, shift) = (shapes::plane(1.0, 1), index as f32);
         tile.uv0.iter_mut().flatten().for_each(|uv| uv[0] += 2.0 * shift);
         moved(tile, |p| Vec3::new(p.x + shift + 0.5, (p.x + shift + 0.5).sin(), p.z * 0.01))
     };
@@ -210,9 +210,9 @@ fn a_soup_lets_go_of_shared_borders_but_a_tile_does_not() {
 }
 
 #[test]
-fn place_and_scale_hardly_matter() {
-    let error = |place: fn(Vec3) -> Vec3| {
-        let level = levels(&[moved(lumpy_ball(4), place)], &[0.1]).remove(0);
+fn position_and_scale_hardly_matter() {
+    let error = |map: fn(Vec3) -> Vec3| {
+        let level = levels(&[moved(lumpy_ball(4), map)], &[0.1]).remove(0);
         assert_eq!(closed_euler_characteristic(&level.primitives), 2);
         level.error
     };
@@ -234,5 +234,42 @@ fn huge_fans_and_heaps_of_vertices_finish() {
     );
     assert_eq!(joined([lumpy_ball(2), burst]).decimated(100).unwrap().triangle_count(), 100);
     let book = Geometry::unindexed((0..100_000).flat_map(|_| [[0.0; 3], [0.0, 2.0, 0.0], point()]).collect());
-    assert!(book.decimated(50_000).unwrap().triangle_count() <= 100_000);
+    // No page has an edge that can collapse, and each is too large to drop.
+    let chain = generate_levels(&[book], &LevelOptions::new(Targets::Ratios(vec![0.5]))).unwrap();
+    let shortfall = chain.shortfall.unwrap();
+    assert_eq!((chain.levels.len(), shortfall.got, shortfall.obstacle), (0, 100_000, Obstacle::Topology));
+}
+
+#[test]
+fn a_closed_mesh_with_some_faces_flipped_stays_closed() {
+    for (whole, euler) in [(lumpy_ball(4), 2), (faceted_torus(), 0), (unwelded(&fine_box(12)), 2)] {
+        let (mut source, mut random) = (whole.clone(), random(9));
+        let flipped =
+            source.indices.chunks_mut(3).filter(|_| random() < 0.03).map(|face| face.swap(1, 2)).count();
+        let chain = generate_levels(&[source], &LevelOptions::new(Targets::Ratios(vec![0.5, 0.1]))).unwrap();
+        assert_eq!((chain.flipped_faces, chain.levels.len()), (flipped, 2));
+        assert!(chain.levels.iter().all(|level| closed_euler_characteristic(&level.primitives) == euler));
+        assert_eq!(generate_levels(&[whole], &LevelOptions::default()).unwrap().flipped_faces, 0);
+    }
+}
+
+#[test]
+fn pins_are_only_blamed_if_they_are_in_the_way() {
+    let obstacle = |source: Geometry| {
+        let mut options = LevelOptions::new(Targets::Triangles(vec![20]));
+        (options.lock_borders, options.stages.clean_up) = (true, false);
+        generate_levels(&[source], &options).unwrap().shortfall.unwrap().obstacle
+    };
+    assert_eq!(obstacle(joined([grille(6), fan(4, 1.0)])), Obstacle::Topology);
+    assert_eq!(obstacle(joined([lumpy_ball(2), fan(400, 1.0)])), Obstacle::LockedBorders);
+}
+
+#[test]
+fn weights_keep_triangles_where_they_are_high() {
+    let source = [bare(shapes::icosphere(1.0, 4))];
+    let mut options = LevelOptions::new(Targets::Ratios(vec![0.1]));
+    options.face_weights =
+        vec![triangles(&source).iter().map(|face| if face[0].x > 0.0 { 1.0 } else { 0.001 }).collect()];
+    let level = triangles(&generate_levels(&source, &options).unwrap().levels[0].primitives);
+    assert!(level.iter().filter(|face| face[0].x > 0.0).count() > level.len() * 3 / 4);
 }

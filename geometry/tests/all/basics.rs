@@ -130,10 +130,10 @@ fn invalid_geometry_and_options_are_refused() {
 
 #[test]
 fn the_result_does_not_depend_on_the_thread_count() {
-    // Several cells, with seams that cross their cuts.
+    // Several cells, with seams that cross their cuts. Level 1 still has the 131,072 faces of a large mesh.
     let mut random = random(3);
     let source = [
-        moved(shapes::torus(1.0, 0.4, 300, 120), |p| p * (1.0 + 0.03 * (p.x * 17.0).sin())),
+        moved(shapes::torus(1.0, 0.4, 600, 220), |p| p * (1.0 + 0.03 * (p.x * 17.0).sin())),
         moved(lumpy_ball(5), |p| p * (0.3 + 1e-3 * random())),
     ];
     let with = |threads| {
@@ -141,7 +141,7 @@ fn the_result_does_not_depend_on_the_thread_count() {
             .num_threads(threads)
             .build()
             .unwrap()
-            .install(|| levels(&source, &[0.5, 0.1]))
+            .install(|| levels(&source, &[0.5, 0.2, 0.05, 0.005]))
     };
     let alone = with(1);
     assert!(alone == with(2) && alone == with(7));

@@ -94,3 +94,52 @@ pub fn dense_distance(a: &[Geometry], b: &[Geometry], steps: usize) -> f64 {
     let (a, b) = (triangles(a), triangles(b));
     one_sided(&a, &b).max(one_sided(&b, &a))
 }
+
+pub fn distance(point: DVec3, mesh: &[Geometry]) -> f64 {
+    triangles(mesh)
+        .into_iter()
+        .map(|triangle| squared_distance(point, triangle))
+        .fold(f64::INFINITY, f64::min)
+        .sqrt()
+}
+
+/// The true distance is at most this many times [`refined_distance`].
+pub const REFINED: f64 = 1.005;
+
+/// The largest two-sided distance, by quartering each triangle until no point of it can be much further.
+pub fn refined_distance(a: &[Geometry], b: &[Geometry]) -> f64 {
+    let one_sided = |from: &[[DVec3; 3]], to: &[[DVec3; 3]], start: f64| {
+        let balls: Vec<_> = to.iter().map(|&[a, b, c]| (a, a.distance(b).max(a.distance(c)))).collect();
+        let refine = |mut largest: f64, &whole: &[DVec3; 3]| {
+            let reach = whole[0].distance(whole[1]).max(whole[0].distance(whole[2])) + 4.0 * start;
+            let near = to
+                .iter()
+                .zip(&balls)
+                .filter(|(_, (center, radius))| center.distance(whole[0]) <= reach + radius);
+            let mut waiting = vec![(whole, near.map(|(&face, _)| face).collect::<Vec<_>>())];
+            while let Some(([a, b, c], mut near)) = waiting.pop() {
+                let distances: Vec<_> =
+                    near.iter().map(|&face| [a, b, c].map(|p| squared_distance(p, face).sqrt())).collect();
+                let least =
+                    |of: &dyn Fn(&[f64; 3]) -> f64| distances.iter().map(of).fold(f64::INFINITY, f64::min);
+                largest = (0..3).map(|corner| least(&|all| all[corner])).fold(largest, f64::max);
+                // The distance to one face is convex, so its largest is at a corner.
+                let bound = least(&|[p, q, r]| p.max(*q).max(*r));
+                if bound > REFINED * largest {
+                    let (mut of_first, size) =
+                        (distances.iter().map(|all| all[0]), a.distance(b).max(a.distance(c)));
+                    near.retain(|_| of_first.next().unwrap() <= bound + size);
+                    let [ab, bc, ca] = [(a + b) / 2.0, (b + c) / 2.0, (c + a) / 2.0];
+                    waiting.extend(
+                        [[a, ab, ca], [ab, b, bc], [ca, bc, c], [ab, bc, ca]]
+                            .map(|part| (part, near.clone())),
+                    );
+                }
+            }
+            largest
+        };
+        from.par_chunks(256).map(|chunk| chunk.iter().fold(start, refine)).reduce(|| start, f64::max)
+    };
+    let (start, a, b) = (dense_distance(a, b, 1), triangles(a), triangles(b));
+    one_sided(&b, &a, one_sided(&a, &b, start))
+}

@@ -5,7 +5,7 @@ use wsg_geometry::{
     Geometry, LevelOptions, MaxError, Obstacle, Targets, extend_levels, generate_levels, shapes,
 };
 
-use crate::checks::dense_distance;
+use crate::checks::{REFINED, dense_distance, distance, refined_distance};
 use crate::meshes::{
     bare, faceted_torus, fan, fine_box, grid, grille, joined, leaf_cards, levels, lumpy_ball, moved, portion,
     random, terrain,
@@ -131,4 +131,51 @@ fn authored_levels_are_measured_kept_and_extended() {
     }
     let nothing = vec![Geometry::unindexed(vec![[0.0; 3]; 3])];
     assert!(extend_levels(&source, vec![nothing], &options).unwrap().levels[0].switch_error >= 2.0);
+}
+
+#[test]
+fn over_several_cells_the_error_is_at_most_five_percent_above_the_truth() {
+    // A flat level lies under the tips of these spikes, so the true distance is at a vertex, and is known exactly.
+    let spike = |p: Vec3| {
+        ((p.x * 160.0).round() as i32 % 16 == 0 && (p.z * 160.0).round() as i32 % 16 == 0) as u8 as f32
+    };
+    let source = [moved(grid(160), |p| p + Vec3::Y * spike(p) * 0.002 * (1.0 + p.x + 0.3 * p.z))];
+    let chain =
+        extend_levels(&source, vec![vec![grid(7)]], &LevelOptions::new(Targets::Ratios(vec![0.5]))).unwrap();
+    let tallest = source[0].positions.iter().map(|p| p[1]).fold(0.0, f32::max);
+    assert!(
+        (tallest..=1.0501 * tallest).contains(&chain.levels[0].error),
+        "{} for {tallest}",
+        chain.levels[0].error
+    );
+
+    // A whole chain, whose coarse levels are measured by way of finer ones.
+    let (source, mut largest) = ([terrain(130, 0.0)], 0.0_f64);
+    assert!(source[0].positions.len() > 2 * 8192);
+    for level in levels(&source, &[0.04, 0.01, 0.003, 0.001]) {
+        let dense = refined_distance(&source, &level.primitives);
+        largest = largest.max(dense);
+        assert!(
+            (dense..=1.0501 * largest * REFINED).contains(&f64::from(level.error)),
+            "{} for {dense}",
+            level.error
+        );
+    }
+}
+
+#[test]
+fn a_stray_vertex_hides_no_error() {
+    for far in [1e3, 1e6, 1e12, 1e17] {
+        let mut ball = bare(shapes::icosphere(1.0, 3));
+        ball.positions[5] = [far, 0.0, 0.0];
+        let source = [ball];
+        let chain = generate_levels(&source, &LevelOptions::default()).unwrap();
+        assert!(chain.levels.len() > 2);
+        for level in chain.levels {
+            let near =
+                source[0].positions.iter().map(|p| Vec3::from(*p).as_dvec3()).filter(|p| p.length() < 2.0);
+            let truth = near.map(|point| distance(point, &level.primitives)).fold(0.0, f64::max);
+            assert!(f64::from(level.error) >= truth, "at {far}: {} for {truth}", level.error);
+        }
+    }
 }

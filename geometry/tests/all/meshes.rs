@@ -15,8 +15,8 @@ pub fn bare(mesh: Geometry) -> Geometry {
     Geometry::new(mesh.positions, mesh.indices)
 }
 
-pub fn moved(mut mesh: Geometry, mut place: impl FnMut(Vec3) -> Vec3) -> Geometry {
-    mesh.positions.iter_mut().for_each(|position| *position = place(Vec3::from(*position)).to_array());
+pub fn moved(mut mesh: Geometry, mut map: impl FnMut(Vec3) -> Vec3) -> Geometry {
+    mesh.positions.iter_mut().for_each(|position| *position = map(Vec3::from(*position)).to_array());
     mesh
 }
 
@@ -85,8 +85,8 @@ pub fn leaf_cards(count: usize) -> Geometry {
     let mut random = random(7);
     joined((0..count).map(|_| {
         let turn = Quat::from_euler(glam::EulerRot::XYZ, random() * 6.0, random() * 6.0, random() * 6.0);
-        let (place, size) = (Vec3::new(random(), random(), random()) * 2.0, 0.05 + 0.05 * random());
-        moved(grid(1), |p| turn * p * size + place)
+        let (center, size) = (Vec3::new(random(), random(), random()) * 2.0, 0.05 + 0.05 * random());
+        moved(grid(1), |p| turn * p * size + center)
     }))
 }
 

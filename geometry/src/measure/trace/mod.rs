@@ -1,7 +1,7 @@
-//! The quickest proof, for a level that was made from the source: one continuous map that serves both directions.
+//! The quickest proof, between a level and the anchor that it was made from: one continuous map that serves both directions.
 //!
-//! Each source vertex gets a foot on the level, and each source edge a path from foot to foot. The distance
-//! to one face is convex, so an edge is near if its feet are, and the points where its path crosses an edge.
+//! Each anchor vertex gets a projection on the level, and each anchor edge a path from projection to projection. The distance
+//! to one face is convex, so an edge is near if its projections are, and the points where its path crosses an edge.
 //! The three paths of a face make a loop, which can be filled in if the level's vertices inside it are near too.
 //!
 //! The proven faces thus map onto the level without a tear. So they cover each face of the level that has an
@@ -10,44 +10,45 @@
 mod path;
 
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use rayon::prelude::*;
 
 use self::path::{EdgePath, VertexProjections, fingerprint};
-use super::triangle::squared_distance_below;
+use super::triangle::Triangle;
 use crate::math::lanes::{each, four, sift};
-use crate::math::parallel::{indices, marks, slots};
+use crate::math::parallel::{indices, marks};
 use crate::mesh::{Corner, Mesh, NONE, squared_longest_side};
 
+/// A face of the anchor around more vertices of the level is left to another proof.
 const MOST_ENCLOSED: usize = 3;
 
 pub(super) struct Trace<'a> {
-    source: &'a Mesh,
+    anchor: &'a Mesh,
     level: &'a Mesh,
-    feet: VertexProjections<'a>,
+    projections: VertexProjections<'a>,
     /// For each vertex of the level, the crossings of a loop around it alone.
     loops: Vec<u64>,
-    /// The lowest proven face whose loop holds it, if any does.
-    enclosed_by: Vec<AtomicU32>,
+    /// For each vertex of the level, whether the loop of a proven face holds it.
+    is_enclosed: Vec<AtomicBool>,
     /// For each face of the level, whether the path of a border or of an unproven face runs through it.
     on_rim: Vec<AtomicBool>,
 }
 
 impl<'a> Trace<'a> {
-    /// `level_face_of` has a face of `level` near each face of `source`, or none.
-    pub fn new(source: &'a Mesh, level: &'a Mesh, level_face_of: &[u32]) -> Self {
+    /// `level_face_of` has a face of `level` near each face of `anchor`, or none.
+    pub fn new(anchor: &'a Mesh, level: &'a Mesh, level_face_of: &[u32]) -> Self {
         let around = |vertex: usize| {
             let crossing = |corner: Corner| fingerprint(corner.previous()).wrapping_sub(fingerprint(corner));
             level.fan(vertex).map(crossing).fold(0, u64::wrapping_add)
         };
         Self {
-            source,
+            anchor,
             level,
-            feet: VertexProjections::new(source, level, level_face_of),
+            projections: VertexProjections::new(anchor, level, level_face_of),
             loops: indices(level.vertices.len()).map(around).collect(),
-            enclosed_by: slots(level.vertices.len(), NONE),
+            is_enclosed: marks(level.vertices.len()),
             on_rim: marks(level.faces.len()),
         }
     }
@@ -56,11 +57,12 @@ impl<'a> Trace<'a> {
     pub fn paths(&self, faces: Range<usize>) -> Vec<[EdgePath; 3]> {
         let first = Corner::new(faces.start, 0);
         let sides = |face: usize| {
-            let record = &self.source.faces[face];
-            let feet = record.vertices.map(|vertex| self.feet.faces[vertex as usize]);
+            let record = &self.anchor.faces[face];
+            let projections = record.vertices.map(|vertex| self.projections.faces[vertex as usize]);
             [0, 1, 2].map(|side| {
                 let (edge, twin) = (Corner::new(face, side), record.twins[side]);
-                let is_due = (feet[side] != feet[(side + 1) % 3]) & ((edge < twin) | (twin < first));
+                let is_due =
+                    (projections[side] != projections[(side + 1) % 3]) & ((edge < twin) | (twin < first));
                 ([edge.min(twin).0, edge.max(twin).0], is_due)
             })
         };
@@ -69,7 +71,7 @@ impl<'a> Trace<'a> {
         for first in (0..edges.len()).step_by(4) {
             let edges = four(&edges, first);
             for (edge, path) in
-                edges.iter().zip(self.feet.follow(each(|lane| Corner(edges[lane][0])), |_| {}))
+                edges.iter().zip(self.projections.follow(each(|lane| Corner(edges[lane][0])), |_| {}))
             {
                 for (corner, path) in [(Corner(edge[0]), path), (Corner(edge[1]), path.reversed())] {
                     if let Some(paths) = paths.get_mut(corner.face().wrapping_sub(faces.start)) {
@@ -84,10 +86,10 @@ impl<'a> Trace<'a> {
     /// True proves that all of `face` lies within `tolerance` of the level; false proves nothing.
     #[inline(always)]
     pub fn proves(&self, face: usize, paths: &[EdgePath; 3], tolerance: f64) -> bool {
-        let record = &self.source.faces[face];
+        let record = &self.anchor.faces[face];
         let limit = (tolerance * tolerance) as f32;
         let is_near = |side: usize| {
-            (self.feet.squared_distance(record.vertices[side]) <= limit)
+            (self.projections.squared_distance(record.vertices[side]) <= limit)
                 & (paths[side].squared_distance <= limit)
         };
         let crossings = paths.iter().map(|path| path.crossings).fold(0, u64::wrapping_add);
@@ -96,22 +98,23 @@ impl<'a> Trace<'a> {
         if !proven || record.twins.contains(&Corner::NONE) {
             self.mark_rim(face, proven);
         }
-        proven || self.is_within_reach_of_a_foot(face, tolerance as f32)
+        proven || self.is_within_reach_of_a_projection(face, tolerance as f32)
     }
 
-    /// On a coarse level the tolerance dwarfs the source's faces, and this needs no path.
-    fn is_within_reach_of_a_foot(&self, face: usize, tolerance: f32) -> bool {
-        let nearest = self.source.faces[face].vertices.map(|vertex| self.feet.squared_distance(vertex));
+    /// On a coarse level the tolerance dwarfs the anchor's faces, and this needs no path.
+    fn is_within_reach_of_a_projection(&self, face: usize, tolerance: f32) -> bool {
+        let nearest =
+            self.anchor.faces[face].vertices.map(|vertex| self.projections.squared_distance(vertex));
         nearest.into_iter().fold(f32::INFINITY, f32::min).sqrt()
-            + 1.01 * squared_longest_side(self.source.triangle(face)).sqrt()
+            + 1.01 * squared_longest_side(self.anchor.triangle(face)).sqrt()
             <= tolerance
     }
 
     /// Whether a loop with these `crossings` goes around only vertices that are near `face`. If so, marks them.
     fn fills(&self, face: usize, crossings: u64, tolerance: f64) -> bool {
-        let corners = self.source.faces[face]
+        let corners = self.anchor.faces[face]
             .vertices
-            .map(|vertex| self.level.faces[self.feet.faces[vertex as usize] as usize].vertices);
+            .map(|vertex| self.level.faces[self.projections.faces[vertex as usize] as usize].vertices);
         let (mut inside, candidates) = ([NONE; MOST_ENCLOSED], corners.as_flattened());
         let Some(count) =
             (1..=MOST_ENCLOSED).find(|&count| self.explain(crossings, candidates, &mut inside[..count]))
@@ -120,13 +123,11 @@ impl<'a> Trace<'a> {
         };
         let is_near = |&vertex: &u32| {
             let point = self.level.vertices[vertex as usize].position.as_dvec3();
-            squared_distance_below(self.source, face, point, tolerance * tolerance).is_some()
+            Triangle::new(self.anchor, face).squared_distance(point) <= tolerance * tolerance
         };
         let filled = inside[..count].iter().all(is_near);
         if filled {
-            inside[..count]
-                .iter()
-                .for_each(|&vertex| _ = self.enclosed_by[vertex as usize].fetch_min(face as u32, Relaxed));
+            inside[..count].iter().for_each(|&vertex| self.is_enclosed[vertex as usize].store(true, Relaxed));
         }
         filled
     }
@@ -151,26 +152,20 @@ impl<'a> Trace<'a> {
 
     #[cold]
     fn mark_rim(&self, face: usize, proven: bool) {
-        let twins = self.source.faces[face].twins;
+        let twins = self.anchor.faces[face].twins;
         let mut edges = (0..3).filter(|&side| !proven || twins[side] == Corner::NONE).cycle();
         let edges = each(|_| {
             edges.next().map_or(Corner::new(face, 0), |side| Corner::new(face, side).min(twins[side]))
         });
-        self.feet.follow(edges, |face| self.on_rim[face].store(true, Relaxed));
+        self.projections.follow(edges, |face| self.on_rim[face].store(true, Relaxed));
     }
 
-    /// Once every source face has been tried: whether the proven ones cover this face of the level.
+    /// Once every anchor face has been tried: whether the proven ones cover this face of the level.
     pub fn covers(&self, face: usize) -> bool {
-        !self.on_rim[face].load(Relaxed) && self.enclosing(face).is_some()
-    }
-
-    /// Likewise: a source face near this face of the level.
-    pub fn guest(&self, face: usize) -> usize {
-        self.enclosing(face).unwrap_or(self.level.faces[face].origin) as usize
-    }
-
-    fn enclosing(&self, face: usize) -> Option<u32> {
-        let vertices = self.level.faces[face].vertices.iter();
-        vertices.map(|&vertex| self.enclosed_by[vertex as usize].load(Relaxed)).find(|&guest| guest != NONE)
+        !self.on_rim[face].load(Relaxed)
+            && self.level.faces[face]
+                .vertices
+                .iter()
+                .any(|&vertex| self.is_enclosed[vertex as usize].load(Relaxed))
     }
 }

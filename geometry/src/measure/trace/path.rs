@@ -1,17 +1,18 @@
-//! The source's vertices and edges, laid onto a level. Any feet and paths would do for the proof, but near
+//! The anchor's vertices and edges, laid onto a level. Any projections and paths would do for the proof, but near
 //! ones make it succeed.
 
 use rayon::prelude::*;
 use wide::f32x4;
 
 use crate::math::hash::scrambled;
-use crate::math::lanes::{Vec3x4, each, greater, lesser};
+use crate::math::lanes::{Vec3x4, clamped, each, greater};
 use crate::math::parallel::filled;
 use crate::mesh::{Corner, Mesh, NONE, Probe, Seams, Vertex};
 
-/// The least barycentric coordinate of a foot, so that rounding cannot put it beside its face.
+/// The least barycentric coordinate of a projection, so that rounding cannot put it beside its face.
 const INSET: f32 = 1e-4;
-const FEET_AT_ONCE: usize = 1 << 8;
+const VERTICES_AT_ONCE: usize = 1 << 8;
+/// A path that crosses more edges has lost its way.
 const MOST_CROSSINGS: usize = 48;
 
 /// A half-edge's 64-bit hash. Sums of them tell which edges a loop crosses, in whatever order.
@@ -26,13 +27,7 @@ fn squared_bound(gap: Vec3x4, squared_length: f32x4) -> f32x4 {
     gap.length_squared() * 1.01 + squared_length * 1e-10
 }
 
-/// Between 0 and 1, even for NaN.
-#[inline(always)]
-fn clamped(share: f32x4) -> f32x4 {
-    lesser(greater(share, f32x4::ZERO), f32x4::ONE)
-}
-
-/// The way of a source edge from foot to foot. The default is that between two feet on one face.
+/// The way of an anchor edge from projection to projection. The default is that between two projections on one face.
 #[derive(Clone, Copy, Default)]
 pub(in crate::measure) struct EdgePath {
     /// The fingerprints of the half-edges that it leaves faces by, less those that it enters by.
@@ -47,70 +42,75 @@ impl EdgePath {
     }
 }
 
-/// A point of the level for each vertex of the source.
+/// A point of the level for each vertex of the anchor.
 pub(super) struct VertexProjections<'a> {
-    source: &'a Mesh,
+    anchor: &'a Mesh,
     level: &'a Mesh,
     pub faces: Vec<u32>,
-    /// The way from the vertex to its foot, then the square of that; infinite for a vertex without a host.
+    /// The way from the vertex to its projection, then the square of that; infinite for a vertex whose part was dropped.
     offsets: Vec<f32x4>,
 }
 
 impl<'a> VertexProjections<'a> {
-    pub fn new(source: &'a Mesh, level: &'a Mesh, level_face_of: &[u32]) -> Self {
-        let count = source.vertices.len();
+    pub fn new(anchor: &'a Mesh, level: &'a Mesh, level_face_of: &[u32]) -> Self {
+        let count = anchor.vertices.len();
         let (mut faces, mut offsets) = (filled(count, 0), filled(count, f32x4::splat(f32::INFINITY)));
-        let place = |((faces, offsets), vertices): ((&mut [u32], &mut [f32x4]), &[Vertex])| {
-            let host =
-                |vertex: &Vertex| Some(level_face_of[vertex.corner.face()]).filter(|&host| host != NONE);
-            let start = |vertex: &Vertex| Probe::new(vertex.row(), f32x4::ZERO, host(vertex).unwrap_or(0));
+        let project = |((faces, offsets), vertices): ((&mut [u32], &mut [f32x4]), &[Vertex])| {
+            let level_face = |vertex: &Vertex| {
+                Some(level_face_of[vertex.corner.face()]).filter(|&level_face| level_face != NONE)
+            };
+            let start =
+                |vertex: &Vertex| Probe::new(vertex.row(), f32x4::ZERO, level_face(vertex).unwrap_or(0));
             let mut probes: Vec<Probe> = vertices.iter().map(start).collect();
             level.locate(&mut probes, Seams::Cross);
             for first in (0..probes.len()).step_by(4) {
                 let lanes = each(|lane| (first + lane).min(probes.len() - 1));
-                let (places, vertices) = (lanes.map(|at| probes[at].place()), lanes.map(|at| &vertices[at]));
-                let [a, b, c] = level.triangles(each(|lane| places[lane].face));
+                let (points, vertices) =
+                    (lanes.map(|at| probes[at].surface_point()), lanes.map(|at| &vertices[at]));
+                let [a, b, c] = level.triangles(each(|lane| points[lane].face));
                 let (u, v, a) = (b - a, c - a, a - Vec3x4::from_rows(each(|lane| vertices[lane].row())).0);
-                let shares = Vec3x4::from_rows(each(|lane| places[lane].projected)).0;
+                let shares = Vec3x4::from_rows(each(|lane| points[lane].projected)).0;
                 let [of_a, of_b, of_c] = [shares.x, shares.y, shares.z].map(|share| clamped(share) + INSET);
                 let offset = a + (u * of_b + v * of_c) * (f32x4::ONE / (of_a + of_b + of_c));
                 let reach = a.length_squared() + u.length_squared() + v.length_squared();
                 let rows = offset.to_rows(squared_bound(offset, reach));
-                for lane in (0..4.min(faces.len() - first)).filter(|&lane| host(vertices[lane]).is_some()) {
-                    (faces[first + lane], offsets[first + lane]) = (places[lane].face, rows[lane]);
+                for lane in
+                    (0..4.min(faces.len() - first)).filter(|&lane| level_face(vertices[lane]).is_some())
+                {
+                    (faces[first + lane], offsets[first + lane]) = (points[lane].face, rows[lane]);
                 }
             }
         };
-        let outputs = faces.par_chunks_mut(FEET_AT_ONCE).zip(offsets.par_chunks_mut(FEET_AT_ONCE));
-        outputs.zip(source.vertices.par_chunks(FEET_AT_ONCE)).with_max_len(64).for_each(place);
-        Self { source, level, faces, offsets }
+        let outputs = faces.par_chunks_mut(VERTICES_AT_ONCE).zip(offsets.par_chunks_mut(VERTICES_AT_ONCE));
+        outputs.zip(anchor.vertices.par_chunks(VERTICES_AT_ONCE)).with_max_len(64).for_each(project);
+        Self { anchor, level, faces, offsets }
     }
 
     pub fn squared_distance(&self, vertex: u32) -> f32 {
         self.offsets[vertex as usize].as_array()[3]
     }
 
-    /// Follows the level's section by a plane through the two feet of each edge, and shows `visit` the faces.
+    /// Follows the level's section by a plane through the two projections of each edge, and shows `visit` the faces.
     #[inline(always)]
     pub fn follow(&self, edges: [Corner; 4], mut visit: impl FnMut(usize)) -> [EdgePath; 4] {
-        let (source, level) = (self.source, self.level);
-        let from = each(|lane| source.vertex_at(edges[lane]));
-        let to = each(|lane| source.vertex_at(edges[lane].next()));
+        let (anchor, level) = (self.anchor, self.level);
+        let from = each(|lane| anchor.vertex_at(edges[lane]));
+        let to = each(|lane| anchor.vertex_at(edges[lane].next()));
         let offset = |ends: [u32; 4]| Vec3x4::from_rows(each(|lane| self.offsets[ends[lane] as usize])).0;
         let (starts, goals) =
             (each(|lane| self.faces[from[lane] as usize]), each(|lane| self.faces[to[lane] as usize]));
         starts.iter().for_each(|&face| visit(face as usize));
 
         // Vectors are from the start of the edge.
-        let (origin, foot) = (source.positions(from), offset(from));
-        let along = source.positions(to) - origin;
+        let (origin, projection) = (anchor.positions(from), offset(from));
+        let along = anchor.positions(to) - origin;
         let [a, b, c] = level.triangles(starts);
-        let leftward = (b - a).cross(c - a).cross(along + offset(to) - foot);
-        let placed = |position: Vec3x4| Bank {
+        let leftward = (b - a).cross(c - a).cross(along + offset(to) - projection);
+        let edge_end = |position: Vec3x4| EdgeEnd {
             point: position - origin,
-            left: (position - origin - foot).dot(leftward),
+            left: (position - origin - projection).dot(leftward),
         };
-        let [a, b, c] = [placed(a), placed(b), placed(c)];
+        let [a, b, c] = [edge_end(a), edge_end(b), edge_end(c)];
 
         // The way out is by the side that runs from right to left.
         let (by_second, by_third) = (!b.is_left() & c.is_left(), !c.is_left() & a.is_left());
@@ -150,7 +150,7 @@ impl<'a> VertexProjections<'a> {
             if going == [false; 4] {
                 break;
             }
-            let far = placed(level.positions(each(|lane| level.vertex_at(entries[lane].previous()))));
+            let far = edge_end(level.positions(each(|lane| level.vertex_at(entries[lane].previous()))));
             (right, left) = (right.if_else(far.is_left(), far), far.if_else(far.is_left(), left));
             let is_left = far.is_left().to_bitmask();
             exits = each(|lane| {
@@ -171,13 +171,13 @@ impl<'a> VertexProjections<'a> {
 
 /// One end of the edge that each of four paths crosses next.
 #[derive(Clone, Copy)]
-struct Bank {
+struct EdgeEnd {
     point: Vec3x4,
     /// How far to the left of the path, in some unit.
     left: f32x4,
 }
 
-impl Bank {
+impl EdgeEnd {
     #[inline(always)]
     fn is_left(self) -> f32x4 {
         self.left.simd_ge(f32x4::ZERO)

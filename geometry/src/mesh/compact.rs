@@ -1,0 +1,80 @@
+//! Removes what is dead from a mesh, and keeps the rest in order.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use rayon::prelude::*;
+
+use super::{Block, CELL_VERTICES, Corner, Face, Mesh, NONE, Vertex};
+use crate::math::parallel::{Groups, Selection, TASK, indices, slots};
+
+/// A cell with fewer vertices is joined to the next.
+const SMALLEST_CELL: u32 = CELL_VERTICES * 3 / 4;
+
+impl Mesh {
+    /// Returns each face's new number. A dead face gets that of its heir, if it has one.
+    pub fn compact(&mut self) -> Vec<u32> {
+        let faces = Selection::new(self.faces.len(), |face| self.faces[face].is_alive());
+        let vertices = Selection::new(self.vertices.len(), |vertex| self.vertices[vertex].is_alive());
+        let heir = |mut face: usize| {
+            while self.faces.get(face).is_some_and(|face| !face.is_alive()) {
+                face = self.faces[face].heir() as usize;
+            }
+            faces.rank.get(face).copied().unwrap_or(NONE)
+        };
+        let new_faces: Vec<u32> = indices(self.faces.len()).map(heir).collect();
+        let moved = |corner: Corner| {
+            let face = faces.rank.get(corner.face());
+            face.map_or(Corner::NONE, |&face| Corner::new(face as usize, corner.side()))
+        };
+        vertices.retain(&mut self.vertices, |vertex| Vertex { corner: moved(vertex.corner), ..vertex });
+        faces.retain(&mut self.faces, |face| Face {
+            vertices: [0, 1, 2].map(|side| vertices.rank[face.vertices[side] as usize]),
+            twins: [moved(face.twins[0]), moved(face.twins[1]), moved(face.twins[2])],
+            ..face
+        });
+        for cut in &mut self.cuts {
+            (cut.vertex, cut.face) = (vertices.rank[cut.vertex as usize], faces.rank[cut.face as usize]);
+        }
+        self.merge_small_cells();
+        if !self.wedges.is_empty() {
+            faces.retain(&mut self.wedges, |wedges| wedges);
+            self.compact_wedges();
+        }
+        new_faces
+    }
+
+    fn merge_small_cells(&mut self) {
+        let (mut start, mut seen, count) = (0, 0, self.cuts.len());
+        self.cuts.retain(|cut| {
+            seen += 1;
+            let keep = seen == 1 || seen == count || cut.vertex - start >= SMALLEST_CELL;
+            start = if keep { cut.vertex } else { start };
+            keep
+        });
+    }
+
+    /// Numbers the wedges that are in use in the order of their vertices.
+    fn compact_wedges(&mut self) {
+        let table = slots(self.wedge_count(), NONE);
+        (&self.faces, &self.wedges).into_par_iter().with_min_len(TASK).for_each(|(face, wedges)| {
+            (0..3).for_each(|side| table[wedges[side] as usize].store(face.vertices[side], Relaxed));
+        });
+        let by_vertex = Groups::new(table.len(), self.vertices.len(), |wedge| table[wedge].load(Relaxed));
+        let (old_wedges, stride) = (&by_vertex.items, self.stride);
+        indices(old_wedges.len()).for_each(|new| table[old_wedges[new] as usize].store(new as u32, Relaxed));
+        self.wedges.par_iter_mut().with_min_len(TASK).flatten_iter().for_each(|wedge| {
+            *wedge = table[*wedge as usize].load(Relaxed);
+        });
+        let mut values = vec![Block::ZERO; old_wedges.len() * stride];
+        values.par_chunks_mut(stride.max(1)).zip(old_wedges).with_min_len(TASK).for_each(|(blocks, &old)| {
+            blocks.iter_mut().zip(self.blocks(old)).for_each(|(to, &from)| *to = from);
+        });
+        self.values = values;
+        self.first_wedges = (0..=self.vertices.len()).map(|vertex| by_vertex.start(vertex) as u32).collect();
+        self.cuts.iter_mut().for_each(|cut| cut.wedge = self.first_wedges[cut.vertex as usize]);
+    }
+
+    pub fn wedge_count(&self) -> usize {
+        self.cuts.last().map_or(0, |end| end.wedge as usize)
+    }
+}
