@@ -48,5 +48,10 @@ pub(super) fn report(model: &mut Model, chains: &[Chain], missed_targets: &mut V
         if let Some(shortfall) = chain.shortfall {
             missed_targets.push(format!("{context}, level {}: {shortfall}", shortfall.level));
         }
+        if chain.flipped_faces > 0 {
+            let text =
+                "faces that are wound against their neighbours are turned over in the generated levels";
+            model.warnings.add_at(text, &format!("{} in {context}", chain.flipped_faces));
+        }
     }
 }

@@ -153,3 +153,26 @@ fn a_large_fan_and_its_degenerate_faces_get_the_right_tangents() {
         );
     }
 }
+
+#[test]
+fn flipped_faces_get_a_warning_and_the_levels_stay_closed() {
+    let (scratch, mut rock) = (Scratch::new(), wsg_testdata::rock(4));
+    scratch.write("sound.stl", wsg_testdata::stl(&rock));
+    scratch.run("sound.stl --levels 3 --strict").exits(0);
+    rock.indices.chunks_mut(3).step_by(100).for_each(<[u32]>::reverse);
+    scratch.write("a.stl", wsg_testdata::stl(&rock));
+    for output in ["a.wsg", "a.glb"] {
+        let command = format!("a.stl --levels 3 -o {output}");
+        scratch.run(&format!("{command} --strict")).exits(1).complains("wound against their neighbours");
+        assert!(!scratch.path(output).exists());
+        scratch.run(&command).exits(0).complains("warning: a.stl: faces that").complains("(21 in mesh 0)");
+    }
+    let blob = scratch.blob("a.wsg");
+    let bits = |face: &[u32; 3]| face.map(|vertex| rock.positions[vertex as usize].map(f32::to_bits));
+    assert!(shape(&blob, 0, 0) == canonical(rock.triangles().iter().map(bits)));
+    for level in 1..3 {
+        let edges = shape(&blob, 0, level).into_iter().flat_map(|[a, b, c]| [(a, b), (b, c), (c, a)]);
+        let edges: std::collections::BTreeSet<_> = edges.collect();
+        assert!(edges.iter().all(|&(from, to)| edges.contains(&(to, from))), "level {level}");
+    }
+}
