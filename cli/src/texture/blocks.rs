@@ -16,6 +16,8 @@ pub(super) const BC7: CompressionVariant = CompressionVariant::BC7(BC7Settings::
 const BLOCK_BYTES: usize = 16;
 /// A block's summed squared error at about 45 dB over three channels.
 const GOOD_ENOUGH: u32 = 100;
+/// Only a block in which some channel spans more than this gains from trying its modes against each other.
+const BUSY_RANGE: u8 = 32;
 
 type Block = [u8; 64];
 
@@ -65,11 +67,13 @@ fn encode(variant: CompressionVariant, block: &Block) -> [u8; BLOCK_BYTES] {
 /// operations, so every CPU gives the same bytes.
 fn estimate_bc7(block: &Block) -> [u8; BLOCK_BYTES] {
     let mut encoded = [0; BLOCK_BYTES];
-    bc7f::fast_pack_bc7_auto_rgba(
-        &mut encoded,
-        bytemuck::cast_ref(block),
-        bc7f::flags::DEFAULT_PARTIALLY_ANALYTICAL,
-    );
+    let range = |channel: usize| {
+        let values = block.as_chunks::<4>().0.iter().map(|texel| texel[channel]);
+        values.clone().fold(0, u8::max) - values.fold(255, u8::min)
+    };
+    let is_busy = (0..4).any(|channel| range(channel) > BUSY_RANGE);
+    let flags = if is_busy { bc7f::flags::DEFAULT_PARTIALLY_ANALYTICAL } else { bc7f::flags::DEFAULT };
+    bc7f::fast_pack_bc7_auto_rgba(&mut encoded, bytemuck::cast_ref(block), flags);
     encoded
 }
 
