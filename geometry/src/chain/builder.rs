@@ -3,7 +3,7 @@
 use super::decimator::{Decimator, Progress, Step};
 use super::meter::{ErrorMeter, MeasuredError};
 use super::options::Stages;
-use crate::cleanup::Goal;
+use crate::cleanup::{Goal, Scope};
 use crate::collapse::Kernel;
 use crate::geometry::triangle_count;
 use crate::measure::Reference;
@@ -88,7 +88,8 @@ impl<'a> Builder<'a> {
         if reference.source.mesh.face_count == 0 {
             return Some(Shortfall { level, wanted: first, got: count, obstacle: Obstacle::Topology });
         }
-        let decimator = Decimator::new(reference, self.stages);
+        let scope = if self.stages.clean_up { Scope::Everything } else { Scope::Nothing };
+        let decimator = Decimator::new(reference, scope, self.stages.fit);
         let base = Base { source: &reference.source, primitives, decimator: &decimator };
         let (mut progress, mut kernel) = (decimator.start(), Kernel::default());
         let (mut unfinished, mut shortfall) = (None, None);

@@ -3,10 +3,9 @@
 use rayon::prelude::*;
 
 use super::correspondence::{Correspondence, WorkingLevel, followed};
-use super::options::Stages;
 use crate::Obstacle;
-use crate::cleanup::{Cleanup, Goal, Losses};
-use crate::collapse::{AttributeWeights, Kernel, Limits, Outcome, Weights};
+use crate::cleanup::{Cleanup, Goal, Losses, Scope};
+use crate::collapse::{AttributeWeights, Kernel, LARGEST_OVER_MEAN_DRIFT, Limits, Outcome, Weights};
 use crate::fit::{self, Fitted};
 use crate::math::parallel::TASK;
 use crate::measure::{Reference, Tree};
@@ -15,8 +14,6 @@ use crate::mesh::{Mesh, Vertex};
 /// Each is what gave the least image difference on real models.
 const ATTRIBUTE_WEIGHTS: AttributeWeights =
     AttributeWeights { uvs: 0.35, normals: 0.7, colors: 0.5, morphs: 1.0, poses: 2.0 };
-/// A collapse estimates the mean distance by which it moves the surface; the largest is about this many times that.
-const LARGEST_OVER_MEAN_DRIFT: f32 = 2.0;
 /// Until fewer faces than this are alive, skipping the dead ones is cheaper than compacting.
 const LEAST_LIVE_SHARE: f64 = 0.6;
 /// A pass that removes less than one face for this many that it could have has met mostly refusals.
@@ -65,13 +62,8 @@ struct Draft {
 }
 
 impl<'a> Decimator<'a> {
-    pub fn new(base: &'a Reference, stages: Stages) -> Self {
-        Self {
-            base,
-            cleanup: Cleanup::new(&base.source, stages.clean_up),
-            fits: stages.fit,
-            area: base.source.mesh.area(),
-        }
+    pub fn new(base: &'a Reference, scope: Scope, fits: bool) -> Self {
+        Self { base, cleanup: Cleanup::new(base, scope), fits, area: base.source.mesh.area() }
     }
 
     pub fn start(&self) -> Progress<'a> {
@@ -121,7 +113,9 @@ impl<'a> Decimator<'a> {
             attribute_drift: libm::hypotf(inherited, fitted.attribute_drift),
             mesh,
         });
-        let drift = drift.max(fitted.peak.distance as f32 / LARGEST_OVER_MEAN_DRIFT);
+        // The peak may lie where it is not seen.
+        let peak = if self.base.source.mesh.has_importances { 0.0 } else { fitted.peak.distance as f32 };
+        let drift = drift.max(peak / LARGEST_OVER_MEAN_DRIFT);
         Step {
             progress: Progress { levels, losses, drift },
             obstacle,

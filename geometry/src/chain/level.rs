@@ -66,7 +66,8 @@ pub enum Obstacle {
     LockedBorders,
     /// The next collapses would pass [`max_error`](crate::LevelOptions::max_error).
     MaxError,
-    /// Every collapse that is left would tear a seam, flip a face or change the topology.
+    /// Every collapse that is left would move a border, open a seam of a mesh that deforms, flip a face or change
+    /// the topology.
     Topology,
 }
 

@@ -26,7 +26,7 @@ fn halve(
 ) {
     let reference = Reference::new(prepare(primitives, Frame::new(primitives), &[], constraints));
     reference.source.mesh.check();
-    let (decimator, mut kernel) = (Decimator::new(&reference, Stages::default()), Kernel::default());
+    let (decimator, mut kernel) = (Decimator::new(&reference, Scope::Everything, true), Kernel::default());
     let (mut progress, mut faces) = (decimator.start(), reference.source.mesh.face_count / 2);
     while faces >= 12 {
         progress =
@@ -44,12 +44,9 @@ fn every_stage_keeps_the_invariants() {
         (0..40).map(|step| moved(shapes::cube(1.0), |p| p + Vec3::new(step as f32, (step % 2) as f32, 0.0)));
     let two_materials_in_two_cells =
         vec![portion(torus.clone(), |p| p.x < 0.0), portion(torus, |p| p.x >= 0.0)];
-    for primitives in [
-        two_materials_in_two_cells,
-        vec![sieve],
-        touching_cubes.collect(),
-        vec![shapes::cylinder(1.0, 2.0, 300)],
-    ] {
+    for primitives in
+        [two_materials_in_two_cells, vec![sieve], touching_cubes.collect(), vec![shapes::cone(1.0, 2.0, 300)]]
+    {
         let mut last = usize::MAX;
         halve(&primitives, Constraints::default(), |_, level| {
             level.check();

@@ -2,6 +2,8 @@
 //! out instead, and those that remain grow to keep the area.
 
 use super::parts::{self, Part};
+use crate::math::triangle::Triangle;
+use crate::measure::Reference;
 use crate::mesh::{Mesh, Vertex};
 
 /// A part with more faces is no card.
@@ -18,6 +20,14 @@ const LARGEST_CARD: f32 = 0.5;
 const LEAST_THINNING: usize = 8;
 /// Cards that have lost less than this share of their size stay as they are.
 const LEAST_GROWTH: f64 = 0.01;
+/// Sheets that are looked at, to tell foliage from panels.
+const SHEETS_TO_JUDGE: usize = 24;
+/// A sheet lies on a surface that is parallel to within 8 degrees, and no further than this share of its size.
+const PARALLEL_COSINE: f64 = 0.99;
+const LARGEST_GAP: f64 = 0.05;
+/// A sheet stands in a row if this many others share its plane, to within a quarter of a degree.
+const ALIGNED_COSINE: f64 = 0.99999;
+const FEWEST_IN_A_ROW: usize = 3;
 
 /// The cards of one primitive.
 struct Foliage {
@@ -38,7 +48,8 @@ pub(super) struct Cards {
 }
 
 impl Cards {
-    pub fn new(parts: &[Part], mesh_size: f32) -> Self {
+    pub fn new(parts: &[Part], reference: &Reference) -> Self {
+        let mesh_size = reference.source.frame.size;
         let primitive_count = parts.iter().map(|part| part.primitive + 1).max().unwrap_or(0);
         let mut candidates = vec![(Vec::new(), 0); primitive_count];
         for (index, part) in parts.iter().enumerate() {
@@ -53,6 +64,7 @@ impl Cards {
         }
         let faces = |cards: &[usize]| cards.iter().map(|&card| parts[card].face_count).sum::<usize>();
         candidates.retain(|(cards, all_faces)| cards.len() >= FEWEST_CARDS && 4 * faces(cards) >= *all_faces);
+        candidates.retain(|(cards, _)| !are_panels(parts, cards, reference));
 
         let mut result = Self { is_card: vec![false; parts.len()], ..Self::default() };
         let all_faces: usize = parts.iter().map(|part| part.face_count).sum();
@@ -144,4 +156,26 @@ impl Cards {
         }
         grown
     }
+}
+
+/// Whether most of these `sheets` stand in rows or lie on another surface, as windows, tiles and stickers do.
+/// Each of those has its place, where one leaf is as good as another.
+fn are_panels(parts: &[Part], sheets: &[usize], reference: &Reference) -> bool {
+    let is_panel = |&&sheet: &&usize| {
+        let ((normal, center), gap) = (parts[sheet].plane(), LARGEST_GAP * f64::from(parts[sheet].size()));
+        let in_row = sheets.iter().filter(|&&other| {
+            let (facing, point) = parts[other].plane();
+            other != sheet && facing.dot(normal) > ALIGNED_COSINE && (point - center).dot(normal).abs() <= gap
+        });
+        let (surface, mesh) = (reference.surface(), &reference.source.mesh);
+        let lies_on = |face: u32| {
+            let triangle = Triangle::new(mesh.triangle(face as usize));
+            sheets.binary_search(&(mesh.faces[face as usize].part as usize)).is_err()
+                && triangle.normal.dot(normal) > PARALLEL_COSINE
+                && triangle.squared_distance(center) <= gap * gap
+        };
+        in_row.count() >= FEWEST_IN_A_ROW || surface.faces_near(&[[center; 3]], gap).into_iter().any(lies_on)
+    };
+    let judged: Vec<&usize> = sheets.iter().step_by(sheets.len().div_ceil(SHEETS_TO_JUDGE)).collect();
+    2 * judged.iter().copied().filter(is_panel).count() > judged.len()
 }

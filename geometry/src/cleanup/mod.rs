@@ -11,10 +11,11 @@ mod tunnels;
 use rayon::prelude::*;
 
 use self::cards::Cards;
+use self::holes::OpeningLimits;
 use self::parts::Part;
 use crate::math::parallel::{TASK, indices};
+use crate::measure::Reference;
 use crate::mesh::{Corner, Mesh, Vertex};
-use crate::source::Source;
 
 /// Junctions are held while they need no more than this share of a level's vertices.
 const JUNCTION_SHARE: f64 = 0.1;
@@ -30,6 +31,16 @@ const CARD_SIZE_PER_DRIFT: f32 = 4.0;
 /// Plugs add faces, so openings are left alone within one part in this many of the target.
 const NEAR_TARGET: usize = 16;
 
+/// What clean-up may change.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Scope {
+    /// It only locks vertices.
+    Nothing,
+    /// A closed part may be dropped, but keeps its tunnels.
+    OpenParts,
+    Everything,
+}
+
 /// What clean-up knows of the source.
 pub(crate) struct Cleanup {
     size: f32,
@@ -40,8 +51,9 @@ pub(crate) struct Cleanup {
     cards: Cards,
     /// The flag that shared vertices get.
     shared_lock: u32,
-    closes_openings: bool,
-    releases_junctions: bool,
+    scope: Scope,
+    deforms: bool,
+    has_borders: bool,
 }
 
 /// What clean-up has done along a chain.
@@ -64,11 +76,11 @@ pub(crate) struct Goal {
 }
 
 impl Cleanup {
-    /// Unless it `is_on`, it only locks vertices.
-    pub fn new(source: &Source, is_on: bool) -> Self {
-        let mesh = &source.mesh;
-        let parts = if mesh.part_count > 1 && is_on { parts::describe(mesh) } else { Vec::new() };
-        let cards = Cards::new(&parts, source.frame.size);
+    pub fn new(reference: &Reference, scope: Scope) -> Self {
+        let (source, mesh) = (&reference.source, &reference.source.mesh);
+        let parts =
+            if mesh.part_count > 1 && scope != Scope::Nothing { parts::describe(mesh) } else { Vec::new() };
+        let cards = Cards::new(&parts, reference);
         let is_tile =
             parts.iter().filter(|part| part.flags & Vertex::SHARED != 0).count() <= MOST_PARTS_OF_A_TILE;
         let (shared_lock, pins) = match is_tile {
@@ -77,19 +89,19 @@ impl Cleanup {
         };
         let mut spare_parts: Vec<usize> =
             (0..parts.len()).filter(|&part| !cards.contains(part) && parts[part].flags & pins == 0).collect();
-        spare_parts.sort_by(|&a, &b| parts[a].size().total_cmp(&parts[b].size()));
+        spare_parts.sort_by(|&a, &b| parts[a].seen_size().total_cmp(&parts[b].seen_size()));
         if spare_parts.len() == parts.len() {
             spare_parts.pop();
         }
-        let closes_openings = is_on && indices(mesh.vertices.len()).any(|vertex| mesh.is_on_border(vertex));
         Self {
             size: source.frame.size,
             parts,
             spare_parts,
             cards,
             shared_lock,
-            closes_openings,
-            releases_junctions: is_on,
+            scope,
+            deforms: source.channels.deforms(),
+            has_borders: indices(mesh.vertices.len()).any(|vertex| mesh.is_on_border(vertex)),
         }
     }
 
@@ -97,7 +109,7 @@ impl Cleanup {
     pub fn start_chain(&self, mesh: &mut Mesh) -> Losses {
         let lock = |vertex: &mut Vertex| {
             vertex.flags |= if vertex.flags & Vertex::SHARED != 0 { self.shared_lock } else { 0 };
-            usize::from(self.releases_junctions && vertex.flags & Vertex::JUNCTION != 0)
+            usize::from(self.scope != Scope::Nothing && vertex.flags & Vertex::JUNCTION != 0)
         };
         Losses {
             junctions: mesh.vertices.par_iter_mut().with_min_len(TASK).map(lock).sum(),
@@ -192,20 +204,20 @@ impl Cleanup {
         largest: f32,
         pinching_edges: impl FnOnce(&Mesh) -> Vec<Corner>,
     ) -> bool {
-        if !self.closes_openings || largest == 0.0 {
+        if self.scope == Scope::Nothing || largest == 0.0 {
             return false;
         }
-        let mut edges = pinching_edges(mesh);
-        // A part that is closed keeps its topology.
-        edges.retain(|edge| {
-            self.parts.get(mesh.faces[edge.face()].part as usize).is_none_or(|part| part.open)
-        });
-        mesh.plug_holes(largest) | mesh.close_tunnels(edges, largest)
+        let (mut edges, limits) = (pinching_edges(mesh), OpeningLimits { largest, at_seams: !self.deforms });
+        if self.scope == Scope::OpenParts {
+            let part = |edge: &Corner| self.parts.get(mesh.faces[edge.face()].part as usize);
+            edges.retain(|edge| part(edge).map_or(self.has_borders, |part| part.open));
+        }
+        (self.has_borders && mesh.plug_holes(limits)) | mesh.close_tunnels(edges, limits)
     }
 
     fn small_parts(&self, losses: &Losses, largest: f32) -> impl Iterator<Item = usize> + use<'_> {
         let left = self.spare_parts[losses.parts_dropped..].iter().copied();
-        left.take_while(move |&part| self.parts[part].size() <= largest)
+        left.take_while(move |&part| self.parts[part].seen_size() <= largest)
     }
 
     /// Drops parts up to a size of `largest`, smallest first, while that does not overshoot.

@@ -24,6 +24,8 @@ pub(super) struct Part {
     pub open: bool,
     /// The flags of all its vertices together.
     pub flags: u32,
+    /// The highest of its vertices'.
+    importance: f32,
     /// The primitive of its first face.
     pub primitive: usize,
 }
@@ -39,12 +41,23 @@ impl Part {
         face_count: 0,
         open: false,
         flags: 0,
+        importance: 0.0,
         primitive: 0,
     };
 
     /// The diagonal of its bounding box.
     pub fn size(&self) -> f32 {
         self.min.distance(self.max)
+    }
+
+    /// Its size, weighted by its importance as the drift of a collapse is.
+    pub fn seen_size(&self) -> f32 {
+        self.size() * self.importance.sqrt()
+    }
+
+    /// The unit normal and the centre of a sheet. The normal is zero if it faces both ways.
+    pub fn plane(&self) -> (DVec3, DVec3) {
+        (if self.open { self.facing.normalize_or_zero() } else { DVec3::ZERO }, self.moment / self.area)
     }
 
     /// Whether it is open and roughly flat, or has faces that lie back to back.
@@ -67,7 +80,10 @@ impl Part {
         self.moment += (a.as_dvec3() + b.as_dvec3() + c.as_dvec3()) * (area / 3.0);
         self.face_count += 1;
         self.open |= face.twins.contains(&Corner::NONE);
-        face.vertices.iter().for_each(|&vertex| self.flags |= mesh.vertices[vertex as usize].flags);
+        for vertex in face.vertices.map(|vertex| &mesh.vertices[vertex as usize]) {
+            (self.flags, self.importance) =
+                (self.flags | vertex.flags, self.importance.max(vertex.importance));
+        }
     }
 }
 

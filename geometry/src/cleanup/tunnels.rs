@@ -4,24 +4,25 @@ use foldhash::{HashMap, HashMapExt};
 use glam::Vec3;
 use rayon::prelude::*;
 
+use super::holes::OpeningLimits;
 use crate::mesh::{Corner, LARGEST_FAN, Mesh, Vertex};
 
 /// How far to look for a way from one end of a tunnel to the other.
 const MOST_FACES_AROUND: usize = 1 << 10;
 
 impl Mesh {
-    /// Cuts each tunnel that one of `edges` runs around and that has no side longer than `largest`, and caps
+    /// Cuts each tunnel that one of `edges` runs around and that is within the `limits`, and caps
     /// both halves. Returns whether there was one.
-    pub(super) fn close_tunnels(&mut self, edges: Vec<Corner>, largest: f32) -> bool {
+    pub(super) fn close_tunnels(&mut self, edges: Vec<Corner>, limits: OpeningLimits) -> bool {
         let edges: Vec<Corner> = edges
             .into_par_iter()
             .with_min_len(256)
-            .filter(|&edge| self.waist(edge, largest).is_some())
+            .filter(|&edge| self.waist(edge, limits).is_some())
             .collect();
         let before = self.face_count;
         for edge in edges {
             // An earlier cut may have taken it.
-            if let Some(waist) = self.waist(edge, largest) {
+            if let Some(waist) = self.waist(edge, limits) {
                 self.sever(waist);
             }
         }
@@ -29,15 +30,17 @@ impl Mesh {
     }
 
     /// Three half-edges, from `ab` on, that run around a tunnel.
-    fn waist(&self, ab: Corner, largest: f32) -> Option<[Corner; 3]> {
+    fn waist(&self, ab: Corner, limits: OpeningLimits) -> Option<[Corner; 3]> {
         let end = |edge: Corner| self.vertex_at(edge.next()) as usize;
         let (a, b) = (self.vertex_at(ab) as usize, end(ab));
         let position = |vertex: usize| self.vertices[vertex].position;
         let is_short = |edge: &Corner| {
-            position(self.vertex_at(*edge) as usize).distance(position(end(*edge))) <= largest
+            position(self.vertex_at(*edge) as usize).distance(position(end(*edge))) <= limits.largest
         };
         let is_inner = |vertex: usize| {
-            self.fan(vertex).nth(LARGEST_FAN).is_none() && !self.is_on_border(vertex) && self.is_plain(vertex)
+            self.fan(vertex).nth(LARGEST_FAN).is_none()
+                && !self.is_on_border(vertex)
+                && self.may_take_plug(vertex, limits)
         };
         if !(is_short(&ab) && is_inner(a) && is_inner(b)) {
             return None;
@@ -100,18 +103,15 @@ impl Mesh {
 
     /// Gives the open fan that starts at `first` a vertex and wedges of its own, in the last cell.
     fn split_off_fan(&mut self, first: Corner) {
-        let (vertex, last, stride) = (self.vertices.len(), self.cuts.len() - 1, self.stride);
+        let (vertex, last) = (self.vertices.len(), self.cuts.len() - 1);
         self.vertices.push(Vertex { corner: first, ..self.vertices[self.vertex_at(first) as usize] });
         self.cuts[last].vertex += 1;
         let mut copies = HashMap::new();
         for corner in self.fan(vertex).collect::<Vec<_>>() {
             self.faces[corner.face()].vertices[corner.side()] = vertex as u32;
-            if let Some(wedge) = self.wedges.get_mut(corner.face()).map(|wedges| &mut wedges[corner.side()]) {
-                *wedge = *copies.entry(*wedge).or_insert_with(|| {
-                    self.values.extend_from_within(*wedge as usize * stride..(*wedge as usize + 1) * stride);
-                    self.cuts[last].wedge += 1;
-                    self.cuts[last].wedge - 1
-                });
+            if let Some(wedge) = self.wedges.get(corner.face()).map(|wedges| wedges[corner.side()]) {
+                self.wedges[corner.face()][corner.side()] =
+                    *copies.entry(wedge).or_insert_with(|| self.copy_wedge(wedge));
             }
         }
     }

@@ -61,7 +61,7 @@ pub(super) fn refresh(mesh: &Mesh, weights: &Weights, quadrics: &mut Quadrics, s
             for (slot, &vertex) in sums.stale.iter().enumerate() {
                 let index = (vertex - cell[0].vertex) as usize;
                 shapes[index] = sums.shapes[slot];
-                states[index] = VertexState::renewed(sums.freedom(mesh, weights, slot));
+                states[index] = sums.state(mesh, weights, slot);
                 if let Some(attributes) = attributes.get_mut(index) {
                     *attributes = sums.gradients.matrix(slot);
                 }
@@ -177,18 +177,21 @@ impl Accumulator {
         }
     }
 
-    fn freedom(&self, mesh: &Mesh, weights: &Weights, slot: usize) -> Freedom {
-        let Tally { faces, feature_sides } = self.tallies[slot];
-        match feature_sides / 2 {
+    fn state(&self, mesh: &Mesh, weights: &Weights, slot: usize) -> VertexState {
+        let (Tally { faces, feature_sides }, vertex) = (self.tallies[slot], self.stale[slot] as usize);
+        let is_locked = mesh.vertices[vertex].is_locked();
+        let freedom = match feature_sides / 2 {
             _ if faces as usize > MAX_FACES => Freedom::Excluded,
-            _ if mesh.vertices[self.stale[slot] as usize].is_locked() => Freedom::Fixed,
+            _ if is_locked => Freedom::Fixed,
             0 => Freedom::Surface,
             2 => Freedom::Curve,
             1 => Freedom::Fixed,
             // Moving a crossing leaves some charts' values behind, which would open a crack in a pose.
             _ if weights.channels.deforms() => Freedom::Fixed,
             _ => Freedom::Crossing,
-        }
+        };
+        let is_held = is_locked || freedom == Freedom::Excluded || weights.channels.deforms();
+        VertexState::renewed(freedom, feature_sides > 0 && !is_held && !mesh.is_on_border(vertex))
     }
 }
 

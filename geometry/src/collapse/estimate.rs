@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use wide::f32x4;
 
-use super::freedom::{Freedom, Leeway, VertexState};
+use super::freedom::{TOLLS, VertexState};
 use super::quadric::{Quadrics, ROUNDING, TIE_BREAK};
 use super::shortlist::{BARRED, SideCosts};
 use super::weights::Weights;
@@ -14,38 +14,13 @@ use crate::mesh::{Corner, Mesh};
 /// Faces whose edges are listed at once, so that the list stays in the first-level cache.
 const BATCH: usize = 256;
 
-/// By the freedoms of an edge's start and end and by whether it is a feature: an infinite cost for each of
-/// start, end and inside where the vertices may not meet, then the edge's stretch.
-const TERMS: [[f32; 4]; 128] = {
-    const fn barred(is_allowed: bool) -> f32 {
-        if is_allowed { 0.0 } else { f32::INFINITY }
-    }
-    let (mut table, mut index) = ([[f32::INFINITY; 4]; 128], 0);
-    while index < table.len() {
-        let (start, end) = (index / 16, index / 2 % 8);
-        if start < Freedom::ALL.len() && end < Freedom::ALL.len() {
-            let (start, end) = (Freedom::ALL[start], Freedom::ALL[end]);
-            if let Some(leeway) = Leeway::of(start, end, index % 2 == 1) {
-                table[index] = [
-                    barred(!matches!(leeway, Leeway::End)),
-                    barred(!matches!(leeway, Leeway::Start)),
-                    barred(matches!(leeway, Leeway::Anywhere)),
-                    start.stretch(end),
-                ];
-            }
-        }
-        index += 1;
-    }
-    table
-};
-
 /// An edge whose cost is due.
 #[derive(Clone, Copy, Default)]
 struct DueEdge {
     edge: Corner,
     ends: [u32; 2],
-    /// An index in [`TERMS`].
-    terms: u32,
+    /// An index in [`TOLLS`].
+    tolls: u32,
 }
 
 /// Renews the cost of each edge that has a stale end.
@@ -99,16 +74,14 @@ fn list(
             let (edge, is_due) =
                 (Corner::new(first + index, side), states[side].is_stale() | states[next].is_stale());
             let is_feature = (face.twins[side] == Corner::NONE) | face.is_seam(side);
-            let terms = states[side].freedom_index() * 16
-                + states[next].freedom_index() * 2
-                + usize::from(is_feature);
+            let tolls = states[side].tolls_index(states[next], is_feature);
             costs[side] = f32::from_bits(std::hint::select_unpredictable(
                 is_due,
                 BARRED.to_bits(),
                 costs[side].to_bits(),
             ));
             due[listed] =
-                DueEdge { edge, ends: [face.vertices[side], face.vertices[next]], terms: terms as u32 };
+                DueEdge { edge, ends: [face.vertices[side], face.vertices[next]], tolls: tolls as u32 };
             listed += usize::from(is_due & (edge < face.twins[side]));
         }
     }
@@ -164,9 +137,10 @@ fn estimate(mesh: &Mesh, weights: &Weights, quadrics: &Quadrics, edges: [DueEdge
     let (a, b) = ((at_end - p * p * per_weight) * per_scale, (at_start - q * q * per_weight) * per_scale);
     let c = p * q * per_weight * per_scale;
     let lifted = (a * b - c * c) / (a + b - c * 2.0 + 1e-12) * scale;
-    let (barred, stretch) =
-        Vec3x4::from_rows(each(|lane| TERMS[edges[lane].terms as usize % TERMS.len()].into()));
-    let error = lesser(lifted + barred.z, lesser(at_start + barred.x, at_end + barred.y));
+    let (tolls, stretch) =
+        Vec3x4::from_rows(each(|lane| TOLLS[edges[lane].tolls as usize % TOLLS.len()].into()));
+    let tolls = tolls * (weight * edge.length_squared() + 1e-30);
+    let error = lesser(lifted + tolls.z, lesser(at_start + tolls.x, at_end + tolls.y));
     let error = greater(error, f32x4::ZERO) + weight * (edge.length_squared() * stretch) * TIE_BREAK as f32;
     let mut cost = error * (weight + weights.typical_weight as f32);
     if mesh.has_importances {

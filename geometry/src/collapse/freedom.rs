@@ -3,6 +3,8 @@
 /// Edges along borders count as this much longer, squared, among collapses that lose nothing. They remove
 /// single faces, so keeping them for last lets a target be met exactly.
 const BORDER_STRETCH: f32 = 8.0;
+/// The toll for taking a vertex off its seams, which drags the texture of the charts around it along.
+const SEAM_SLIP: f32 = 0.03;
 
 /// How freely a vertex may move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,40 +22,67 @@ pub(super) enum Freedom {
 }
 
 impl Freedom {
-    pub const ALL: [Self; 5] = [Self::Surface, Self::Curve, Self::Crossing, Self::Fixed, Self::Excluded];
-
     /// A factor on the squared length of an edge to `other`.
-    #[inline(always)]
-    pub const fn stretch(self, other: Self) -> f32 {
+    const fn stretch(self, other: Self) -> f32 {
         if matches!(self, Self::Surface) || matches!(other, Self::Surface) { 1.0 } else { BORDER_STRETCH }
     }
 }
 
-/// Where the merged vertex may go.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Leeway {
+/// Where two vertices may meet and keep every border and seam as it runs.
+#[derive(Clone, Copy)]
+enum Leeway {
     Anywhere,
     EitherEnd,
     Start,
     End,
+    Nowhere,
 }
 
 impl Leeway {
-    /// None if the edge must stay. `is_feature` says that it runs along a border or a seam.
-    #[inline(always)]
-    pub const fn of(start: Freedom, end: Freedom, is_feature: bool) -> Option<Self> {
+    const fn of(start: Freedom, end: Freedom, is_feature: bool) -> Self {
         let start_is_held = start as u8 > end as u8;
         match if start_is_held { (end, start) } else { (start, end) } {
-            (Freedom::Surface, Freedom::Surface) => Some(Self::Anywhere),
-            (_, Freedom::Excluded) | (Freedom::Fixed, _) => None,
+            (Freedom::Surface, Freedom::Surface) => Self::Anywhere,
+            (_, Freedom::Excluded) | (Freedom::Fixed, _) => Self::Nowhere,
             // It would pinch two curves together.
-            (Freedom::Curve | Freedom::Crossing, _) if !is_feature => None,
-            (Freedom::Curve, Freedom::Curve) => Some(Self::Anywhere),
-            (Freedom::Crossing, Freedom::Crossing) => Some(Self::EitherEnd),
-            _ => Some(if start_is_held { Self::Start } else { Self::End }),
+            (Freedom::Curve | Freedom::Crossing, _) if !is_feature => Self::Nowhere,
+            (Freedom::Curve, Freedom::Curve) => Self::Anywhere,
+            (Freedom::Crossing, Freedom::Crossing) => Self::EitherEnd,
+            _ if start_is_held => Self::Start,
+            _ => Self::End,
         }
     }
 }
+
+/// What an edge pays for meeting at its start, at its end and anywhere else, as shares of its weighted squared
+/// length; infinite where it may not. Then the stretch of that length among collapses that lose nothing.
+pub(super) type Tolls = [f32; 4];
+
+/// By [`VertexState::tolls_index`].
+pub(super) const TOLLS: [Tolls; 512] = {
+    const fn toll(is_free: bool, leaving: VertexState, staying: Freedom) -> f32 {
+        match is_free {
+            true => 0.0,
+            false if leaving.0 & VertexState::LOOSE != 0 && !matches!(staying, Freedom::Excluded) => {
+                SEAM_SLIP
+            }
+            false => f32::INFINITY,
+        }
+    }
+    let (mut table, mut index) = ([[f32::INFINITY; 4]; 512], 0);
+    while index < table.len() {
+        let (start, end) = (VertexState((index / 32) as u8), VertexState((index / 2 % 16) as u8));
+        let leeway = Leeway::of(start.freedom(), end.freedom(), index % 2 == 1);
+        table[index] = [
+            toll(!matches!(leeway, Leeway::End | Leeway::Nowhere), end, start.freedom()),
+            toll(!matches!(leeway, Leeway::Start | Leeway::Nowhere), start, end.freedom()),
+            if matches!(leeway, Leeway::Anywhere) { 0.0 } else { f32::INFINITY },
+            start.freedom().stretch(end.freedom()),
+        ];
+        index += 1;
+    }
+    table
+};
 
 /// A vertex's freedom, and what has happened to it since its quadric was made.
 #[derive(Clone, Copy, Debug)]
@@ -61,25 +90,33 @@ pub(super) struct VertexState(u8);
 
 impl VertexState {
     const FREEDOM: u8 = 7;
+    /// Only seams hold it, so it may leave them for a toll.
+    const LOOSE: u8 = 8;
     /// Its faces have changed.
-    pub const STALE: Self = Self(8);
+    pub const STALE: Self = Self(16);
     /// It is the result of a collapse in the present pass.
-    pub const MERGED: Self = Self(8 | 16);
+    pub const MERGED: Self = Self(16 | 32);
 
     /// Still stale, since the costs of its edges are not renewed yet.
-    pub fn renewed(freedom: Freedom) -> Self {
-        Self(Self::STALE.0 | freedom as u8)
+    pub fn renewed(freedom: Freedom, is_loose: bool) -> Self {
+        Self(Self::STALE.0 | freedom as u8 | if is_loose { Self::LOOSE } else { 0 })
     }
 
-    /// Its freedom's index in [`Freedom::ALL`].
+    /// The index in [`TOLLS`] of its edge to `end`. `is_feature` says that this runs along a border or a seam.
     #[inline(always)]
-    pub fn freedom_index(self) -> usize {
-        usize::from(self.0 & Self::FREEDOM)
+    pub fn tolls_index(self, end: Self, is_feature: bool) -> usize {
+        let kind = |state: Self| usize::from(state.0 & (Self::FREEDOM | Self::LOOSE));
+        kind(self) * 32 + kind(end) * 2 + usize::from(is_feature)
     }
 
-    #[inline(always)]
-    pub fn freedom(self) -> Freedom {
-        Freedom::ALL[self.freedom_index()]
+    const fn freedom(self) -> Freedom {
+        match self.0 & Self::FREEDOM {
+            0 => Freedom::Surface,
+            1 => Freedom::Curve,
+            2 => Freedom::Crossing,
+            3 => Freedom::Fixed,
+            _ => Freedom::Excluded,
+        }
     }
 
     #[inline(always)]
@@ -99,6 +136,6 @@ impl VertexState {
 
     #[inline(always)]
     pub fn settle(&mut self) {
-        self.0 &= Self::FREEDOM;
+        self.0 &= Self::FREEDOM | Self::LOOSE;
     }
 }

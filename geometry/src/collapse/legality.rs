@@ -6,6 +6,7 @@ use wide::f32x4;
 use super::one_ring::{MAX_FACES, OneRing};
 use super::quadric::VolumeConstraint;
 use crate::math::lanes::{Vec3x4, each, lesser};
+use crate::math::triangle::least_distances;
 use crate::mesh::Corner;
 
 /// One collapse may turn a face by 76 degrees.
@@ -127,6 +128,36 @@ impl EdgeFaces {
             survivors >>= 4;
         }
         spoilt == 0
+    }
+
+    /// The square of how far a merge at `position` leaves the edge's ends from the new faces, or lies itself from
+    /// the old ones. Planes do not tell that: they run on past a tip, and a thin part has little area to weigh them by.
+    #[inline(never)]
+    pub fn squared_excursion(&self, position: Vec3) -> f32 {
+        let to_merged = self.ends.map(|end| Vec3x4::splat((position - end) * self.scale));
+        let (mut least, mut survivors) = ([f32x4::INFINITY; 3], self.survivors);
+        let mut present = (1_u128 << self.count) - 1;
+        let barred =
+            |bits: u128| f32x4::from(each(|lane| if bits >> lane & 1 == 1 { 0.0 } else { f32::INFINITY }));
+        let stays = self.ends.map(|end| end == position);
+        for (faces, shift) in self.moved_to(position) {
+            let (behind, ahead) = (faces.behind - shift, faces.ahead - shift);
+            for end in (0..2).filter(|&end| !stays[end]) {
+                let from_end = [to_merged[end], behind + to_merged[end], ahead + to_merged[end]];
+                least[end] = lesser(least_distances(from_end) + barred(survivors), least[end]);
+            }
+            if stays == [false; 2] {
+                least[2] = lesser(
+                    least_distances([Vec3x4::default() - shift, behind, ahead]) + barred(present),
+                    least[2],
+                );
+            }
+            (survivors, present) = (survivors >> 4, present >> 4);
+        }
+        let of_each = least.map(|lanes| lanes.to_array().into_iter().fold(f32::INFINITY, f32::min));
+        let farthest =
+            of_each.into_iter().filter(|distance| distance.is_finite()).fold(0.0, f32::max) / self.scale;
+        farthest * farthest
     }
 
     /// The face under `position`, by its corner on the edge, and the barycentric coordinates from that corner on.

@@ -32,6 +32,8 @@ pub(crate) use self::weights::{AttributeWeights, Weights};
 use crate::math::parallel::{TASK, indices};
 use crate::mesh::{Corner, Mesh};
 
+/// A collapse estimates the mean distance by which it moves the surface; the largest is about this many times that.
+pub(crate) const LARGEST_OVER_MEAN_DRIFT: f32 = 2.0;
 /// Border edges that are tried for a single face; dearer ones would do harm anyway.
 const BORDER_EDGES_TO_TRY: usize = 64;
 

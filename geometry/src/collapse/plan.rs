@@ -2,7 +2,8 @@
 
 use glam::{DVec3, Vec3};
 
-use super::freedom::Leeway;
+use super::LARGEST_OVER_MEAN_DRIFT;
+use super::freedom::TOLLS;
 use super::legality::EdgeFaces;
 use super::one_ring::{MAX_FACES, OneRing};
 use super::patch::PatchMut;
@@ -13,6 +14,11 @@ use super::weights::Weights;
 
 /// Where attributes compete with an open border for triangles, the border's own error counts this much more.
 const OUTLINE_WEIGHT: f64 = 4.0;
+/// The share of a typical edge's weight with which an excursion counts. With a third of it, thin wires come loose.
+const EXCURSION_WEIGHT: f64 = 0.6;
+/// The squared length of the faces' summed normals over their quadrics' weight: 0.69 if they are flat, and below
+/// this at a tip or around a thin part.
+const RAGGED_SQUARED_FLATNESS: f64 = 0.41;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Refusal {
@@ -36,6 +42,8 @@ pub(super) struct Plan {
     pub near_end: usize,
     /// An estimate of how far the surface will then have moved.
     pub drift: f32,
+    /// That drift, weighted by the importance of the edge.
+    pub seen_drift: f32,
     /// None for a mesh without wedges.
     pub blends: Option<Blends>,
 }
@@ -65,10 +73,9 @@ impl Collapse {
         let [Some(start), Some(end)] = [patch.vertex(ends[0]), patch.vertex(ends[1])] else {
             return Err(Refusal::OutOfReach);
         };
-        let (freedoms, positions) =
-            (ends.map(|end| patch.state(end).freedom()), [start.position, end.position]);
+        let positions = [start.position, end.position];
         let is_feature = self.rings[0].features & self.rings[0].edge_spokes != 0;
-        let leeway = Leeway::of(freedoms[0], freedoms[1], is_feature).ok_or(Refusal::Costs(BARRED))?;
+        let tolls = TOLLS[patch.state(ends[0]).tolls_index(patch.state(ends[1]), is_feature)];
         self.check_topology()?;
 
         let volume =
@@ -81,20 +88,22 @@ impl Collapse {
         let guide = outline.as_ref().unwrap_or(&quadric);
         // The errors at the best point, the start, the end and the middle.
         let (mut errors, mut best_offset) = ([f64::INFINITY; 4], DVec3::ZERO);
-        if leeway == Leeway::Anywhere {
+        if tolls[2] == 0.0 {
             best_offset = guide.best_offset(volume);
             // An end that is as good but for rounding wins, which keeps the corners of a box exact.
             errors[0] = (guide.error_at(best_offset) + 2.0 * guide.noise()).min(f64::INFINITY);
             // The middle loses volume, so it is only a way out when the best point is illegal.
             errors[3] = guide.error_at(DVec3::ZERO).max(errors[0]).min(f64::INFINITY);
         }
-        errors[1] = if leeway == Leeway::End { f64::INFINITY } else { guide.at_ends[0] };
-        errors[2] = if leeway == Leeway::Start { f64::INFINITY } else { guide.at_ends[1] };
+        let weighted_length = quadric.weight * edge.length_squared();
+        errors[1] = guide.at_ends[0] + f64::from(tolls[0]) * weighted_length;
+        errors[2] = guide.at_ends[1] + f64::from(tolls[1]) * weighted_length;
 
-        let tie_break =
-            TIE_BREAK * quadric.weight * edge.length_squared() * f64::from(freedoms[0].stretch(freedoms[1]));
-        let factor =
-            (quadric.weight + weights.typical_weight) * f64::from(start.importance.max(end.importance));
+        let tie_break = TIE_BREAK * weighted_length * f64::from(tolls[3]);
+        let importance = start.importance.max(end.importance);
+        let factor = (quadric.weight + weights.typical_weight) * f64::from(importance);
+        let is_ragged = !(self.rings[0].closed && self.rings[1].closed)
+            || volume.normal.length_squared() < RAGGED_SQUARED_FLATNESS * quadric.weight * quadric.weight;
         let (past_drift, mut least_cost) = (start.drift.max(end.drift), BARRED);
         loop {
             let best = (1..4).fold(0, |best, i| if errors[i] < errors[best] { i } else { best });
@@ -110,24 +119,43 @@ impl Collapse {
                     OUTLINE_WEIGHT * error + quadric.error_at(position.as_dvec3() - middle) - quadric.noise();
             }
             let error = error.max(0.0);
-            let cost = ((error + tie_break) * factor) as f32;
-            let drift = (past_drift * past_drift + (error / quadric.weight) as f32).sqrt();
-            if drift > most_drift || cost > most_cost {
-                least_cost = if drift > most_drift { least_cost } else { least_cost.min(cost) };
-                // Along a border the choices are ordered by the outline alone, so a later one may cost less.
-                match outline {
-                    Some(_) => continue,
-                    None => return Err(Refusal::Costs(least_cost)),
+            let (mut cost, mut squared_drift) =
+                (((error + tie_break) * factor) as f32, (error / quadric.weight) as f32);
+            // Along a border the choices are ordered by the outline alone, so a later one may cost less.
+            let mut is_cheapest = outline.is_none();
+            if cost <= most_cost {
+                if !self.faces.stay_upright(position) {
+                    continue;
+                }
+                if is_ragged {
+                    let squared = self.faces.squared_excursion(position);
+                    cost = cost.max(
+                        (f64::from(squared) * EXCURSION_WEIGHT * weights.typical_weight * factor) as f32,
+                    );
+                    squared_drift =
+                        squared_drift.max(squared / (LARGEST_OVER_MEAN_DRIFT * LARGEST_OVER_MEAN_DRIFT));
+                    is_cheapest = false;
                 }
             }
-            if !self.faces.stay_upright(position) {
-                continue;
+            let drift = (past_drift * past_drift + squared_drift).sqrt();
+            if drift > most_drift || cost > most_cost {
+                least_cost = if drift > most_drift { least_cost } else { least_cost.min(cost) };
+                match is_cheapest {
+                    true => return Err(Refusal::Costs(least_cost)),
+                    false => continue,
+                }
             }
             let kept_end = matches!(best, 1 | 2).then(|| best - 1);
             let along =
                 ((position.as_dvec3() - middle).dot(edge) / (edge.length_squared() + 1e-60) + 0.5) as f32;
             let share = kept_end.map_or(along.clamp(0.0, 1.0), |end| end as f32);
-            let mut plan = Plan { position, near_end: usize::from(share > 0.5), drift, blends: None };
+            let mut plan = Plan {
+                position,
+                near_end: usize::from(share > 0.5),
+                drift,
+                seen_drift: drift * importance.sqrt(),
+                blends: None,
+            };
             if patch.has_wedges() {
                 let is_free = kept_end.is_none() && !is_feature;
                 let under = if is_free { self.faces.point_under(position) } else { None };

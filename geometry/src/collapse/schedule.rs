@@ -27,7 +27,7 @@ pub(crate) struct Outcome {
     pub removed_faces: usize,
     /// Edges that were refused, and that now rank by their true cost.
     refusals: usize,
-    /// The largest drift of a merged vertex.
+    /// The largest drift of a merged vertex, weighted by its importance.
     pub drift: f32,
 }
 
@@ -134,7 +134,7 @@ impl Pass<'_> {
                 Ok(plan) => {
                     collapse.apply(patch, &plan, self.weights.channels);
                     outcome.removed_faces += collapse.dying_faces();
-                    outcome.drift = outcome.drift.max(plan.drift);
+                    outcome.drift = outcome.drift.max(plan.seen_drift);
                 }
                 Err(Refusal::OutOfReach) => out_of_reach.push(candidate),
                 Err(Refusal::Costs(cost)) => {

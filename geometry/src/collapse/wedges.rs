@@ -172,6 +172,11 @@ fn merge_split(patch: &mut PatchMut, channels: &Channels, rings: &[OneRing; 2], 
                 & rings[end].sector(side.faces[end])
         })
     });
+    // The faces of charts that do not reach the edge. Shading that was smooth across their seams stays so.
+    let strangers = [0, 1].map(|end| {
+        let sectors = blends.sides.iter().flatten().map(|side| rings[end].sector(side.faces[end]));
+        sectors.fold((1 << rings[end].len) - 1, |faces: u64, sector| faces & !sector)
+    });
     for (block, &channel) in channels.list.iter().enumerate() {
         let on_surface = blends.on_surface.filter(|_| channel.makes_seams());
         let value = |side: Option<Side>| {
@@ -180,6 +185,15 @@ fn merge_split(patch: &mut PatchMut, channels: &Channels, rings: &[OneRing; 2], 
         let values = [value(blends.sides[0]), value(blends.sides[1])];
         for ((side, value), others) in blends.sides.into_iter().zip(values).zip(others) {
             let (Some(side), Some(value)) = (side, value) else { continue };
+            if !channel.makes_seams() {
+                for (ring, (own, strangers)) in rings.iter().zip(side.wedges.into_iter().zip(strangers)) {
+                    let old = patch.value(own, block);
+                    for corner in corners_in(ring, strangers) {
+                        let other = &mut patch.blocks_mut(patch.wedge(corner))[block];
+                        *other = if channel.agrees(*other, old) { value } else { *other };
+                    }
+                }
+            }
             patch.blocks_mut(side.wedges[near])[block] = value;
             if channel.makes_seams() {
                 patch.blocks_mut(side.wedges[1 - near])[block] = value;

@@ -5,3 +5,4 @@ pub(crate) mod hash;
 pub(crate) mod lanes;
 pub(crate) mod parallel;
 pub(crate) mod symmetric;
+pub(crate) mod triangle;

@@ -7,8 +7,8 @@ use glam::DVec3;
 
 use super::record::Record;
 use super::tree::Surface;
-use super::triangle::Triangle;
 use crate::math::lanes::four;
+use crate::math::triangle::Triangle;
 
 /// Shares of the tolerance. A face serves a piece whose centre is `NEAR`; the piece is trimmed a little
 /// further out, so that what is cut off needs another face; and it may overhang a side by `MARGIN`.
@@ -137,7 +137,7 @@ impl Carver {
 
     /// Accepts the present piece, or replaces it with smaller ones.
     fn settle(&mut self, piece: &mut Piece, target: &Surface, findings: &mut Findings) {
-        let mut face = Triangle::new(target.mesh, piece.face);
+        let mut face = Triangle::new(target.mesh.triangle(piece.face));
         let (worst, distance) = self.farthest_corner(&face);
         if distance <= findings.tolerance() {
             return;
@@ -157,7 +157,7 @@ impl Carver {
             if findings.detour.is_some() && distance > NEAR * findings.tolerance() {
                 return self.set_aside(*piece, findings);
             }
-            face = Triangle::new(target.mesh, piece.face);
+            face = Triangle::new(target.mesh.triangle(piece.face));
         }
 
         let reach = findings.tolerance();

@@ -9,7 +9,6 @@ mod record;
 mod search;
 mod trace;
 mod tree;
-mod triangle;
 
 use glam::DVec3;
 

@@ -10,7 +10,7 @@ use super::carve::{Carver, Findings};
 use super::cover::Cover;
 use super::record::Record;
 use super::tree::Surface;
-use super::triangle::lies_near_one;
+use crate::math::triangle::lies_near_one;
 use crate::mesh::{Corner, Mesh, NONE, squared_longest_side};
 
 const ITEMS_PER_TASK: usize = 1 << 9;

@@ -4,9 +4,9 @@ use glam::DVec3;
 use rayon::prelude::*;
 use wide::f32x4;
 
-use super::triangle::{Triangle, least_distances};
 use crate::math::lanes::{Bounds, EMPTY, Vec3x4, each, join};
 use crate::math::parallel::indices;
+use crate::math::triangle::{Triangle, least_distances};
 use crate::mesh::{Corner, Mesh};
 
 const LEAF_FACES: usize = 4;
@@ -130,7 +130,7 @@ impl Surface<'_> {
     pub(super) fn offset(&self, point: DVec3) -> DVec3 {
         let mut query = Query::new(*self, point, 0.0);
         query.search_tree();
-        Triangle::new(self.mesh, query.face).offset(point)
+        Triangle::new(self.mesh.triangle(query.face)).offset(point)
     }
 
     /// The distance to `point` if it is above `enough`, and otherwise zero.
@@ -144,11 +144,14 @@ impl Surface<'_> {
     pub fn offset_beyond(&self, point: DVec3, guess: usize, reach: f64) -> (usize, Option<DVec3>) {
         let mut query = self.downhill(point, guess, reach);
         query.search_outward();
-        (query.face, (query.distance > reach).then(|| Triangle::new(self.mesh, query.face).offset(point)))
+        (
+            query.face,
+            (query.distance > reach).then(|| Triangle::new(self.mesh.triangle(query.face)).offset(point)),
+        )
     }
 
     /// Every face that comes within `reach` of one of `triangles`, and some others, each once.
-    pub(super) fn faces_near(&self, triangles: &[[DVec3; 3]], reach: f64) -> Vec<u32> {
+    pub fn faces_near(&self, triangles: &[[DVec3; 3]], reach: f64) -> Vec<u32> {
         let mut leaves = Vec::new();
         for &[a, b, c] in triangles {
             let min =
@@ -217,7 +220,8 @@ impl<'a> Query<'a> {
                 return;
             }
             if face != self.face {
-                let distance = Triangle::new(self.surface.mesh, face).squared_distance(self.point).sqrt();
+                let distance =
+                    Triangle::new(self.surface.mesh.triangle(face)).squared_distance(self.point).sqrt();
                 (self.face, self.distance) =
                     if distance < self.distance { (face, distance) } else { (self.face, self.distance) };
             }

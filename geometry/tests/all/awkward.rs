@@ -7,7 +7,7 @@ use wsg_geometry::{
 
 use crate::checks::{area, closed_euler_characteristic, edges, key, normal, open_edges, triangles};
 use crate::meshes::{
-    bare, faceted_torus, fan, fine_box, grille, joined, leaf_cards, levels, lumpy_ball, moved, portion,
+    bare, faceted_torus, fan, fine_box, grid, grille, joined, leaf_cards, levels, lumpy_ball, moved, portion,
     random, terrain, unwelded,
 };
 
@@ -172,13 +172,15 @@ fn the_holes_of_a_sieve_close_once_they_are_negligible() {
 }
 
 #[test]
-fn the_tunnels_of_an_open_grille_close_but_a_closed_one_keeps_them() {
+fn the_tunnels_of_a_grille_close_in_a_chain_but_decimated_keeps_a_closed_one() {
     let open = portion(&grille(16), |p| p.x > -0.4);
     for source in [open.clone(), open.with_derived_normals(Shading::Crease(0.5))] {
         // Its 256 tunnels alone would need over a thousand triangles.
         let level = levels(&[source], &[0.02]).remove(0);
         assert!(level.triangle_count() < 500 && level.error < 2.0, "{}", level.error);
     }
+    let level = levels(&[grille(16)], &[0.02]).remove(0);
+    assert!(open_edges(&level.primitives).is_empty() && level.error < 2.0, "{}", level.error);
     let closed = grille(16).decimated(200).unwrap();
     assert_eq!(closed_euler_characteristic(&[closed]), 2 - 2 * 256);
 }
@@ -272,4 +274,64 @@ fn weights_keep_triangles_where_they_are_high() {
         vec![triangles(&source).iter().map(|face| if face[0].x > 0.0 { 1.0 } else { 0.001 }).collect()];
     let level = triangles(&generate_levels(&source, &options).unwrap().levels[0].primitives);
     assert!(level.iter().filter(|face| face[0].x > 0.0).count() > level.len() * 3 / 4);
+}
+
+#[test]
+fn a_chain_does_not_stall_where_every_edge_meets_a_seam() {
+    // Each face at the tip has a UV of its own there.
+    let chain = generate_levels(&[shapes::cone(1.0, 2.0, 300)], &LevelOptions::default()).unwrap();
+    let last = chain.levels.last().unwrap();
+    assert!(last.triangle_count() < 24, "{}", last.triangle_count());
+    assert_eq!(closed_euler_characteristic(&last.primitives), 2);
+}
+
+#[test]
+fn thin_wires_keep_their_ends_and_their_sag() {
+    let tube = |radius: f32, sides: u32, rings: u32| {
+        let point = |ring: u32, side: u32| {
+            let (sin, cos) = (side as f32 / sides as f32 * std::f32::consts::TAU).sin_cos();
+            [radius * sin, ring as f32 / rings as f32, radius * cos]
+        };
+        let at = |ring: u32, side: u32| ring * sides + side % sides;
+        let quad = |ring, side| {
+            [
+                at(ring, side),
+                at(ring, side + 1),
+                at(ring + 1, side),
+                at(ring + 1, side),
+                at(ring, side + 1),
+                at(ring + 1, side + 1),
+            ]
+        };
+        Geometry::new(
+            (0..=rings).flat_map(|ring| (0..sides).map(move |side| point(ring, side))).collect(),
+            (0..rings).flat_map(|ring| (0..sides).flat_map(move |side| quad(ring, side))).collect(),
+        )
+    };
+    let wire = |z: f32| {
+        moved(tube(0.02, 6, 32), move |p| Vec3::new(20.0 * p.y, 8.0 - 4.0 * p.y * (1.0 - p.y) - p.x, z + p.z))
+    };
+    let pole = |x: f32| moved(tube(0.15, 12, 4), move |p| Vec3::new(x + p.x, 8.0 * p.y, p.z));
+    let source = joined([wire(-0.5), wire(0.0), wire(0.5), pole(0.0), pole(20.0)])
+        .with_derived_normals(Shading::Crease(2.0));
+    let level = levels(&[source], &[0.5, 0.25, 0.125]).remove(2);
+    assert!(level.error < 0.15, "{}", level.error);
+}
+
+#[test]
+fn panes_are_no_foliage() {
+    let pane = |center: Vec3| moved(grid(1), move |p| p * 0.08 + center);
+    let in_rows =
+        (0..48).map(|at| pane(Vec3::new((at % 8) as f32 * 0.11 - 0.4, 0.6, (at / 8) as f32 * 0.15 - 0.4)));
+    let on_a_ball = shapes::icosphere(1.0, 1)
+        .positions
+        .into_iter()
+        .map(Vec3::from)
+        .map(|up| moved(pane(Vec3::Y * 1.001), move |p| glam::Quat::from_rotation_arc(Vec3::Y, up) * p));
+    for source in [[bare(fine_box(4)), joined(in_rows)], [bare(shapes::icosphere(1.0, 3)), joined(on_a_ball)]]
+    {
+        let level = levels(&source, &[0.5]).remove(0);
+        assert_eq!(level.primitives[1].triangle_count(), source[1].triangle_count());
+        assert!((area(&level.primitives[1..]) / area(&source[1..]) - 1.0).abs() < 1e-3);
+    }
 }

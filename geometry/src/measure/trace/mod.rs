@@ -16,9 +16,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use rayon::prelude::*;
 
 use self::path::{EdgePath, VertexProjections, fingerprint};
-use super::triangle::Triangle;
 use crate::math::lanes::{each, four, sift};
 use crate::math::parallel::{indices, marks};
+use crate::math::triangle::Triangle;
 use crate::mesh::{Corner, Mesh, NONE, squared_longest_side};
 
 /// A face of the anchor around more vertices of the level is left to another proof.
@@ -123,7 +123,7 @@ impl<'a> Trace<'a> {
         };
         let is_near = |&vertex: &u32| {
             let point = self.level.vertices[vertex as usize].position.as_dvec3();
-            Triangle::new(self.anchor, face).squared_distance(point) <= tolerance * tolerance
+            Triangle::new(self.anchor.triangle(face)).squared_distance(point) <= tolerance * tolerance
         };
         let filled = inside[..count].iter().all(is_near);
         if filled {

@@ -3,8 +3,7 @@
 use glam::{DVec3, Vec3};
 use wide::{f32x4, f64x4};
 
-use crate::math::lanes::{Vec3x4, clamped, each, greater, lesser};
-use crate::mesh::Mesh;
+use super::lanes::{Vec3x4, clamped, each, greater, lesser};
 
 /// As shares of a triangle's length and of its distance: what `f32` may get wrong about that distance.
 /// A sliver's normal is the worst.
@@ -14,7 +13,7 @@ const SQUARED_MARGINS: (f32, f32) = (0.99, 1e-10);
 
 /// At most the distances of four triangles from the origin, and not much less. Zero where `f32` overflows.
 #[inline(always)]
-pub(super) fn least_distances([a, b, c]: [Vec3x4; 3]) -> f32x4 {
+pub(crate) fn least_distances([a, b, c]: [Vec3x4; 3]) -> f32x4 {
     let (ab, bc, ca) = (b - a, c - b, a - c);
     let normal = ab.cross(bc);
     let of_side = |start: Vec3x4, side: Vec3x4| {
@@ -32,7 +31,7 @@ pub(super) fn least_distances([a, b, c]: [Vec3x4; 3]) -> f32x4 {
 
 /// True proves that all of `triangle` lies within `tolerance` of one of four faces; false proves nothing.
 #[inline(always)]
-pub(super) fn lies_near_one(triangle: [Vec3; 3], [a, b, c]: [Vec3x4; 3], tolerance: f32) -> bool {
+pub(crate) fn lies_near_one(triangle: [Vec3; 3], [a, b, c]: [Vec3x4; 3], tolerance: f32) -> bool {
     let (u, v, w) = (b - a, c - a, c - b);
     let (normal, squared) = (u.cross(v), [u.length_squared(), v.length_squared(), w.length_squared()]);
     let (per_area, per_side) = (
@@ -63,7 +62,7 @@ pub(super) fn lies_near_one(triangle: [Vec3; 3], [a, b, c]: [Vec3x4; 3], toleran
     true
 }
 
-pub(super) struct Triangle {
+pub(crate) struct Triangle {
     pub corners: [DVec3; 3],
     /// Of unit length, or zero if there is no area.
     pub normal: DVec3,
@@ -72,8 +71,8 @@ pub(super) struct Triangle {
 
 impl Triangle {
     #[inline(always)]
-    pub fn new(mesh: &Mesh, face: usize) -> Self {
-        let corners = mesh.triangle(face).map(|corner| corner.as_dvec3());
+    pub fn new(corners: [Vec3; 3]) -> Self {
+        let corners = corners.map(|corner| corner.as_dvec3());
         let normal = (corners[1] - corners[0]).cross(corners[2] - corners[0]);
         let length = normal.length();
         Self {
