@@ -37,7 +37,7 @@ cargo install --locked --root from-git --git "$url" wsg-bake wsg-view
 try_programs from-git
 
 echo "== from the packages"
-libraries=(wsg-files wsg-formats wsg-geometry wsg-runtime)
+libraries=(wsg-files wsg-formats wsg-geometry wsg-look wsg-runtime)
 (cd wsg && cargo package --locked --no-verify "${libraries[@]/#/--package=}" --package=wsg-bake --package=wsg-view)
 version=$(cd wsg && cargo pkgid wsg-bake | sed 's/.*[#@]//')
 for crate in "${libraries[@]}" wsg-bake wsg-view; do

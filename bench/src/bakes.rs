@@ -1,4 +1,4 @@
-//! The time of a default bake without textures, beside the peer's chain of as many levels.
+//! The time of a default bake without textures or pictures, beside the peer's chain of as many levels.
 
 use std::path::{Path, PathBuf};
 
@@ -40,12 +40,7 @@ pub fn table(paths: &[PathBuf], threads: &[usize]) -> Fallible {
         let cells: String =
             row.iter().map(|[ours, theirs]| format!(" {ours:.3} | {:.2} |", ours / theirs)).collect();
         println!("| {} | {:.3} |{cells}", path.file_stem().unwrap_or_default().display(), row[0][1]);
-        if model
-            .meshes
-            .iter()
-            .flat_map(|mesh| &mesh.primitives)
-            .all(|primitive| primitive.influences.is_none())
-        {
+        if is_static(&model) {
             static_rows.push(row);
         }
     }
@@ -58,9 +53,40 @@ pub fn table(paths: &[PathBuf], threads: &[usize]) -> Fallible {
     Ok(())
 }
 
+/// What the pictures add to such a bake, on one thread.
+pub fn pictures_table(paths: &[PathBuf]) -> Fallible {
+    println!(
+        "| model | peer's seconds | seconds without | with | added, over the peer's |\n|---|---|---|---|---|"
+    );
+    let (pool, mut shares) = (rayon::ThreadPoolBuilder::new().num_threads(1).build()?, Vec::new());
+    for path in paths {
+        let folder = tempfile::tempdir()?;
+        let (file, model) = with_normals(path, folder.path())?;
+        let peer_chains = peer_chains(&model)?;
+        let peer = || {
+            seconds(|| Ok(peer_chains.iter().map(|(mesh, levels)| mesh.chain(*levels)).collect::<Vec<_>>()))
+        };
+        let bake = |looks: bool| {
+            let mut options = options();
+            options.settings.looks = Some(looks);
+            pool.install(|| seconds(|| Ok(wsg_bake::bake(&file, &options)?)))
+        };
+        let [theirs, without, with] = medians([&peer, &|| bake(false), &|| bake(true)])?;
+        let (name, share) = (path.file_stem().unwrap_or_default().display(), (with - without) / theirs);
+        println!("| {name} | {theirs:.3} | {without:.3} | {with:.3} | {share:.2} |");
+        shares.extend(is_static(&model).then_some(share));
+    }
+    println!("| mean, without skins | | | | {:.2} |\n", shares.iter().sum::<f64>() / shares.len() as f64);
+    Ok(())
+}
+
+fn is_static(model: &Model) -> bool {
+    model.meshes.iter().flat_map(|mesh| &mesh.primitives).all(|primitive| primitive.influences.is_none())
+}
+
 fn options() -> Options {
     let mut options = Options::default();
-    options.settings.textures = Some(Textures::None);
+    (options.settings.textures, options.settings.looks) = (Some(Textures::None), Some(false));
     options
 }
 

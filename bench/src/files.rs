@@ -35,6 +35,18 @@ const CORPUS_TIMED: [&str; 6] = [
     "meshes/igea.ply",
     "khronos/CesiumMan/glTF-Binary/CesiumMan.glb",
 ];
+/// The real set: models with textures, seams, layers and many parts.
+const CORPUS_DRAWN: [&str; 9] = [
+    "khronos/CesiumMilkTruck/glTF-Binary/CesiumMilkTruck.glb",
+    "meshes/oaktree.gltf",
+    "meshes/statue.glb",
+    "khronos/FlightHelmet/glTF-bevy/FlightHelmet.gltf",
+    "khronos/ToyCar/glTF/ToyCar.gltf",
+    "khronos/2CylinderEngine/glTF-Binary/2CylinderEngine.glb",
+    "meshes/igea.ply",
+    "meshes/amg-car.glb",
+    "meshes/time-machine.glb",
+];
 
 fn paths(named: &[PathBuf], of_corpus: &[&str], own: &str) -> Vec<PathBuf> {
     match std::env::var_os("WSG_CORPUS") {
@@ -42,6 +54,11 @@ fn paths(named: &[PathBuf], of_corpus: &[&str], own: &str) -> Vec<PathBuf> {
         Some(corpus) => of_corpus.iter().map(|path| Path::new(&corpus).join(path)).collect(),
         None => vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("../testdata/models").join(own)],
     }
+}
+
+/// The files whose cost on screen is measured.
+pub fn drawn(named: &[PathBuf]) -> Vec<PathBuf> {
+    paths(named, &CORPUS_DRAWN, "showpiece.glb")
 }
 
 /// The files whose whole bakes are timed.

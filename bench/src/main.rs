@@ -1,6 +1,7 @@
 //! Measures the decimator beside meshoptimizer. `docs/benchmarks.md` explains each table.
 
 mod bakes;
+mod cost;
 mod distance;
 mod files;
 mod generated;
@@ -27,8 +28,12 @@ enum Table {
     Shape,
     /// Image differences of textured models.
     Looks,
+    /// Triangles drawn at a size on screen, and whether the picture looks right. Needs a GPU.
+    Cost,
     /// Default bakes of real models, without textures.
     Bakes,
+    /// The time that judging levels by pictures adds to those.
+    Pictures,
     /// The same for a generated character of 200 small meshes on one rig.
     Rig,
     /// Decimation on one thread and on all, and a whole bake.
@@ -52,7 +57,13 @@ struct Args {
     /// Models for `looks`.
     #[arg(long, num_args = 1..)]
     textured: Vec<PathBuf>,
-    /// Models for `bakes`.
+    /// Models for `cost`.
+    #[arg(long, num_args = 1..)]
+    drawn: Vec<PathBuf>,
+    /// The widths in pixels at which `cost` draws each model.
+    #[arg(long, value_delimiter = ',', default_value = "256,64,16", value_parser = clap::value_parser!(u16).range(1..=2000))]
+    diameters: Vec<u16>,
+    /// Models for `bakes` and `pictures`.
     #[arg(long, num_args = 1..)]
     timed: Vec<PathBuf>,
     /// The thread counts of `bakes`; by default one, and one a core.
@@ -69,8 +80,10 @@ fn main() -> Fallible {
         match table {
             Table::Shape => shape::table(&files::scans(&args.scans)?)?,
             Table::Looks => looks::table(&files::textured(&args.textured)?)?,
+            Table::Cost => cost::table(&files::drawn(&args.drawn), &args.diameters)?,
             Table::Bakes => bakes::table(&files::timed(&args.timed), &args.threads)?,
             Table::Rig => rig::table(&args.threads)?,
+            Table::Pictures => bakes::pictures_table(&files::timed(&args.timed))?,
             Table::Speed => speed::table(args.triangles)?,
             Table::Scale => speed::scale_table(args.triangles)?,
             Table::OneBake => speed::one_bake()?,

@@ -72,7 +72,9 @@ impl Attributed {
         }
     }
 
-    fn simplify(&mut self, triangles: usize) {
+    /// Returns the peer's estimate of the error, in mesh units.
+    fn simplify(&mut self, triangles: usize) -> f32 {
+        let mut error = 0.0;
         let count = meshopt::simplify_with_update(
             &mut self.indices,
             &mut self.positions,
@@ -82,10 +84,11 @@ impl Attributed {
             Some(&self.locks),
             3 * triangles,
             f32::MAX,
-            SimplifyOptions::Permissive,
-            None,
+            SimplifyOptions::Permissive | SimplifyOptions::ErrorAbsolute,
+            Some(&mut error),
         );
         self.indices.truncate(count);
+        error
     }
 
     /// Ordered for the cache and for fetching, without the unused vertices.
@@ -126,8 +129,18 @@ pub fn simplify_textured(
     normal_weight: f32,
     uv_weight: f32,
 ) -> Geometry {
+    simplify_measured(source, triangles, normal_weight, uv_weight).0
+}
+
+/// As [`simplify_textured`], with the peer's estimate of the error, in mesh units.
+pub fn simplify_measured(
+    source: &Geometry,
+    triangles: usize,
+    normal_weight: f32,
+    uv_weight: f32,
+) -> (Geometry, f32) {
     let mut reduced = Attributed::new(source, normal_weight, uv_weight);
-    reduced.simplify(triangles);
+    let error = reduced.simplify(triangles);
     let records = || reduced.attributes.chunks(reduced.weights.len());
     let normal = |record: &[f32]| Vec3::from_slice(record).normalize_or_zero().to_array();
     let uv = |record: &[f32]| [record[record.len() - 2], record[record.len() - 1]];
@@ -135,5 +148,5 @@ pub fn simplify_textured(
     mesh.normals = source.normals.as_ref().map(|_| records().map(normal).collect());
     mesh.uv0 = source.uv0.as_ref().map(|_| records().map(uv).collect());
     (mesh.positions, mesh.indices) = (reduced.positions, reduced.indices);
-    mesh
+    (mesh, error)
 }

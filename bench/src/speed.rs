@@ -13,10 +13,10 @@ use crate::{Fallible, peer};
 /// Tells `one_bake` which file to bake.
 const FILE_VARIABLE: &str = "WSG_BENCH_FILE";
 
-/// As `wsg-bake FILE --levels 4`, from reading the file to writing the blob.
+/// As `wsg-bake FILE --levels 4 --looks=false`, from reading the file to writing the blob.
 fn bake(path: &Path) -> Fallible {
     let mut options = Options::default();
-    options.settings.levels = Some(Levels::Count(4));
+    (options.settings.levels, options.settings.looks) = (Some(Levels::Count(4)), Some(false));
     Ok(wsg_bake::bake(path, &options)?.write(path.with_extension("wsg"))?)
 }
 

@@ -41,19 +41,19 @@ pub use batch::{Batch, Outcome, Shard, Status, write_depfile, write_make_depfile
 pub use disk::{open_blob, verify};
 pub use error::{Error, ErrorKind};
 pub use export::export;
-pub use golden::{Goldens, Tolerance, diff, write_junit};
+pub use golden::{Goldens, Tolerance, diff, diff_picture, write_junit};
 pub use import::import;
 pub use model::{Image, Material, Mesh, Model, Node, Scene};
 pub use model_summary::{ModelLevelSummary, ModelSummary};
 pub use settings::{
-    Budget, ByteSize, ConfigSource, CreaseAngle, Length, Levels, LodStyle, Options, Ratio, Ratios, Settings,
-    TextureQuality, TextureSize, Textures, ValueError,
+    Budget, ByteSize, ConfigSource, CreaseAngle, Length, Levels, LodBias, LodStyle, Options, Ratio, Ratios,
+    Settings, TextureQuality, TextureSize, Textures, TriangleCounts, ValueError,
 };
 pub use summary::{ClipSummary, LevelSummary, MeshSummary, Summary, TextureSummary};
 pub use texture::{Pixels, TextureCache};
 
 /// Raise it whenever this crate's output changes for the same input.
-const OWN_ALGORITHM_VERSION: u32 = 5;
+const OWN_ALGORITHM_VERSION: u32 = 6;
 
 /// Tells apart the builds that may bake the same input to different bytes.
 fn algorithm_version() -> String {

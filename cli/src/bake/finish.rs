@@ -4,12 +4,13 @@ use rayon::prelude::*;
 use wsg_formats::TextureSlot;
 use wsg_geometry::{Chain, Geometry, Shading};
 
-use super::{Request, order, tangents};
+use super::{Request, normals, order, tangents};
 use crate::output_format::OutputFormat;
 use crate::{Mesh, Model, unique};
 
-/// What one primitive needs.
-struct Finish {
+/// One primitive of one level, and what it needs.
+struct Task<'a> {
+    geometry: &'a mut Geometry,
     is_generated: bool,
     shading: Shading,
     /// The normal map for which tangents are made, if the source has none.
@@ -25,47 +26,90 @@ pub(super) fn finish_levels(model: &mut Model, chains: &mut [Chain], request: &R
         let slot = model.materials[material? as usize].record.normal_texture;
         (is_blob && slot.texture.get().is_some()).then_some(slot)
     };
-    let mut tasks: Vec<(&mut Geometry, Finish)> = Vec::new();
+    // Each lineage is one primitive, and then what each generated level has made of it.
+    let mut lineages: Vec<Vec<Task>> = Vec::new();
     for (Mesh { name, primitives, materials, authored_levels, .. }, chain) in
         model.meshes.iter_mut().zip(chains)
     {
         let shading = if model.is_gltf { Shading::Flat } else { request.settings.for_mesh(name).crease() };
         let levels =
             std::iter::once(primitives).chain(chain.levels.iter_mut().map(|level| &mut level.primitives));
+        let mut first_lineage = lineages.len();
         for (level, primitives) in levels.enumerate().skip(first_level) {
             let materials =
                 authored_levels.iter().take(level).next_back().map_or(&*materials, |last| &last.materials);
             let is_generated = level > authored_levels.len();
-            let finish = |&material| Finish { is_generated, shading, normal_map: normal_map(material) };
-            tasks.extend(primitives.iter_mut().zip(materials.iter().map(finish)));
+            if !is_generated {
+                first_lineage = lineages.len();
+            }
+            lineages.resize_with(first_lineage + primitives.len(), Vec::new);
+            for ((geometry, &material), lineage) in
+                primitives.iter_mut().zip(materials).zip(&mut lineages[first_lineage..])
+            {
+                lineage.push(Task { geometry, is_generated, shading, normal_map: normal_map(material) });
+            }
         }
     }
-    tasks
-        .into_par_iter()
-        .with_max_len(1)
-        .for_each(|(geometry, finish)| *geometry = finish.apply(std::mem::take(geometry)));
+    let fits_normals = request.settings.for_file().measures_looks();
+    lineages.into_par_iter().with_max_len(1).for_each(|tasks| finish_lineage(tasks, fits_normals));
 }
 
-impl Finish {
+fn finish_lineage(mut tasks: Vec<Task>, fits_normals: bool) {
+    let crease_angle = match tasks.first() {
+        Some(Task { geometry, shading: Shading::Crease(angle), .. }) if geometry.normals.is_none() => {
+            Some(*angle)
+        }
+        _ => None,
+    };
+    tasks.par_iter_mut().with_max_len(1).for_each(Task::derive_normals);
+    if let Some(angle) = crease_angle {
+        for level in 1..tasks.len() {
+            let (finer, coarser) = tasks.split_at_mut(level);
+            normals::smooth_like(coarser[0].geometry, finer[level - 1].geometry, angle);
+        }
+        if let ([source, levels @ ..], true) = (&mut tasks[..], fits_normals) {
+            levels
+                .par_iter_mut()
+                .with_max_len(1)
+                .for_each(|level| normals::fit_to(level.geometry, source.geometry));
+        }
+    }
+    tasks.into_par_iter().with_max_len(1).for_each(Task::add_tangents_and_order);
+}
+
+/// Each step frees the one before, so no more than two copies of a geometry are ever held.
+impl Task<'_> {
+    /// The normal map that lacks tangents, if there is one.
+    fn tangent_map(&self) -> Option<TextureSlot> {
+        let geometry = &*self.geometry;
+        (self.normal_map)
+            .filter(|slot| geometry.tangents.is_none() && tangents::uv_set(geometry, slot.uv_set).is_some())
+    }
+
     /// Flat normals are left to whoever reads the result, the packer or a glTF viewer, unless tangents need them.
-    /// Each step frees the one before, so no more than two copies are ever held.
-    fn apply(&self, mut geometry: Geometry) -> Geometry {
-        if geometry.indices.is_empty() {
-            return Geometry::default();
+    fn derive_normals(&mut self) {
+        if self.geometry.indices.is_empty() {
+            *self.geometry = Geometry::default();
+            return;
         }
         // A joined surface has about half as many vertices as triangles.
-        if !self.is_generated && geometry.positions.len() > geometry.triangle_count() {
-            geometry = unique::merge_equal_vertices(&geometry);
+        if !self.is_generated && self.geometry.positions.len() > self.geometry.triangle_count() {
+            *self.geometry = unique::merge_equal_vertices(self.geometry);
         }
-        let normal_map = (self.normal_map)
-            .filter(|slot| geometry.tangents.is_none() && tangents::uv_set(&geometry, slot.uv_set).is_some());
-        if geometry.normals.is_none() && (self.shading != Shading::Flat || normal_map.is_some()) {
-            geometry = geometry.with_derived_normals(self.shading);
+        if self.geometry.normals.is_none() && (self.shading != Shading::Flat || self.tangent_map().is_some())
+        {
+            *self.geometry = std::mem::take(self.geometry).with_derived_normals(self.shading);
         }
-        if let Some(slot) = normal_map {
-            geometry = tangents::with_tangents(&geometry, &slot);
+    }
+
+    fn add_tangents_and_order(self) {
+        if self.geometry.indices.is_empty() {
+            return;
         }
-        order::for_cache(&mut geometry, self.is_generated);
-        order::for_fetch(geometry)
+        if let Some(slot) = self.tangent_map() {
+            *self.geometry = tangents::with_tangents(self.geometry, &slot);
+        }
+        order::for_cache(self.geometry, self.is_generated);
+        *self.geometry = order::for_fetch(std::mem::take(self.geometry));
     }
 }

@@ -5,6 +5,9 @@ mod blob;
 mod borders;
 mod finish;
 mod levels;
+mod looks;
+mod model_levels;
+mod normals;
 mod order;
 mod poses;
 mod progress;
@@ -27,6 +30,7 @@ use crate::output_format::OutputFormat;
 use crate::settings::FileSettings;
 use crate::texture::TextureEncoder;
 use crate::{Model, Options};
+use looks::Appearance;
 use progress::ProgressMeter;
 use textures::{BakedTextures, TexturePlan};
 
@@ -58,19 +62,27 @@ pub(crate) fn bake_model(mut model: Model, request: &Request) -> Fallible<BakedM
     enforce_strict(&model.warnings(), request.options)?;
     let texture_plan = TexturePlan::new(&model, request.format);
     let meter = ProgressMeter::new(&model, texture_plan.texel_count(&model), request.progress);
-    let (level_options, mut missed_targets) = levels::options_by_mesh(&model, request.settings)?;
+    let (mut level_options, mut missed_targets) = levels::options_by_mesh(&model, request.settings)?;
+    looks::weigh_faces(&model, &mut level_options, request.settings);
 
-    let make_levels = || -> Fallible<Vec<Chain>> {
-        let chains = levels::make_chains(&model, &level_options, &meter)?;
-        // A stage that judges the whole model belongs here, where it sees every chain.
-        Ok(chains)
-    };
-    let (chains, textures) = rayon::join(make_levels, || texture_plan.encode(&model, request, &meter));
+    let (chains, textures) = rayon::join(
+        || levels::make_chains(&model, &level_options, &meter),
+        || texture_plan.encode(&model, request, &meter),
+    );
     let (mut chains, textures) = (chains?, textures?);
-    levels::report(&mut model, &chains, &mut missed_targets);
-    enforce_strict(&model.warnings(), request.options)?;
+    let appearance = Appearance::new(&model, &textures, request);
+    missed_targets.extend(model_levels::meet_budgets(
+        &model,
+        &mut chains,
+        &level_options,
+        &appearance,
+        request.settings,
+    )?);
 
     finish::finish_levels(&mut model, &mut chains, request);
+    looks::set_switch_errors(&model, &mut chains, &level_options, &appearance, request.settings);
+    levels::report(&mut model, &chains, &mut missed_targets);
+    enforce_strict(&model.warnings(), request.options)?;
     Ok(BakedModel { model, chains, level_options, textures, missed_targets })
 }
 

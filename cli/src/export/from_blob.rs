@@ -15,6 +15,21 @@ fn index(index: OptionalIndex) -> Option<u32> {
 
 /// Each mesh is at `level`, or at its coarsest.
 pub(super) fn model_at<B: AsRef<[u8]> + Sync>(blob: &Blob<B>, level: usize) -> Fallible<Model> {
+    let image = |texture: &Texture| {
+        let bytes = Pixels::of_texture(blob, texture, 0).as_ref().map(png).transpose()?.unwrap_or_default();
+        Ok(Image {
+            name: blob.name(texture.name).to_owned(),
+            bytes,
+            size: [texture.width, texture.height],
+            ..Image::default()
+        })
+    };
+    let model = untextured_model_at(blob, level)?;
+    Ok(Model { images: blob.textures().par_iter().map(image).collect::<Fallible<_>>()?, ..model })
+}
+
+/// As [`model_at`], without the images that its materials name.
+pub(crate) fn untextured_model_at<B: AsRef<[u8]> + Sync>(blob: &Blob<B>, level: usize) -> Fallible<Model> {
     if blob.meshes().is_empty() {
         fail!(Unsupported, "the blob has no meshes");
     }
@@ -36,15 +51,6 @@ pub(super) fn model_at<B: AsRef<[u8]> + Sync>(blob: &Blob<B>, level: usize) -> F
                 .map(|target| MorphTarget { name: name(target.name), weight: target.weight })
                 .collect(),
             ..Mesh::default()
-        })
-    };
-    let image = |texture: &Texture| {
-        let bytes = Pixels::of_texture(blob, texture, 0).as_ref().map(png).transpose()?.unwrap_or_default();
-        Ok(Image {
-            name: name(texture.name),
-            bytes,
-            size: [texture.width, texture.height],
-            ..Image::default()
         })
     };
     let node = |(at, node): (usize, &wsg_formats::Node)| Node {
@@ -85,7 +91,6 @@ pub(super) fn model_at<B: AsRef<[u8]> + Sync>(blob: &Blob<B>, level: usize) -> F
             .map(|&record| Material { name: name(record.name), record })
             .collect(),
         samplers: blob.samplers().to_vec(),
-        images: blob.textures().par_iter().map(image).collect::<Fallible<_>>()?,
         ..Model::default()
     })
 }

@@ -25,7 +25,7 @@ use super::raw::untyped;
 use crate::error::{Fallible, Fault, Locate};
 use crate::{Image, Material, Model, Pixels, texture};
 
-pub(super) fn png(pixels: &Pixels) -> Fallible<Vec<u8>> {
+pub(crate) fn png(pixels: &Pixels) -> Fallible<Vec<u8>> {
     let mut bytes = Cursor::new(Vec::new());
     let Pixels { width, height, rgba } = pixels;
     image::write_buffer_with_format(

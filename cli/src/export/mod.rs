@@ -17,6 +17,8 @@ mod source;
 use std::path::Path;
 
 pub(crate) use chain::with_levels;
+pub(crate) use from_blob::untextured_model_at;
+pub(crate) use material::png;
 
 use crate::error::Locate;
 use crate::{Error, disk};

@@ -4,6 +4,7 @@ mod compare;
 mod fields;
 mod junit;
 mod layout;
+mod picture;
 mod record;
 
 use std::path::{Path, PathBuf};
@@ -12,6 +13,8 @@ use wsg_formats::Blob;
 
 pub use compare::Tolerance;
 pub use junit::write_junit;
+
+pub use picture::diff_picture;
 
 use crate::batch::{Task, Turn};
 use crate::error::Locate;

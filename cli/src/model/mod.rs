@@ -2,6 +2,7 @@
 
 mod dependency;
 mod extra;
+mod instances;
 mod motion;
 mod space;
 

@@ -133,6 +133,8 @@ fn read_override(value: toml::Value) -> Fallible<Override> {
     }
     let settings = read_settings(table)?;
     let whole_file_keys = [
+        ("triangles", settings.triangles.is_some()),
+        ("looks", settings.looks.is_some()),
         ("textures", settings.textures.is_some()),
         ("texture-quality", settings.texture_quality.is_some()),
         ("max-texture-size", settings.max_texture_size.is_some()),

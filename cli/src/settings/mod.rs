@@ -12,8 +12,8 @@ use wsg_geometry::{LevelOptions, MaxError, Shading, Targets};
 
 pub(crate) use config::ConfigCache;
 pub use values::{
-    ByteSize, CreaseAngle, Length, Levels, LodStyle, Ratio, Ratios, TextureQuality, TextureSize, Textures,
-    ValueError,
+    ByteSize, CreaseAngle, Length, Levels, LodBias, LodStyle, Ratio, Ratios, TextureQuality, TextureSize,
+    Textures, TriangleCounts, ValueError,
 };
 
 use crate::Error;
@@ -61,6 +61,12 @@ pub struct Settings {
     pub ratio: Option<Ratio>,
     /// Shares of level 0 for levels 1 and up. Excludes `levels` and `ratio`.
     pub ratios: Option<Ratios>,
+    /// The triangles of the whole model at levels 1 and up, instances counted. Excludes `levels`, `ratio` and `ratios`.
+    pub triangles: Option<TriangleCounts>,
+    /// Measures switch errors from pictures, and not from distances. Default: true.
+    pub looks: Option<bool>,
+    /// Multiplies the switch errors: above 1, levels come in further away. Default: 1.
+    pub lod_bias: Option<LodBias>,
     /// Ends the chain before its error passes this.
     pub max_error: Option<Length>,
     /// Pins every open border.
@@ -103,16 +109,25 @@ impl Settings {
         if self.ratios.is_some() && (self.levels.is_some() || self.ratio.is_some()) {
             fail!(Settings, "`ratios` excludes `levels` and `ratio`");
         }
+        if self.triangles.is_some()
+            && (self.levels.is_some() || self.ratio.is_some() || self.ratios.is_some())
+        {
+            fail!(Settings, "`triangles` excludes `levels`, `ratio` and `ratios`");
+        }
         Ok(())
     }
 
-    /// This layer over `below`. `ratios` and the two keys that it excludes also displace each other.
+    /// This layer over `below`. Keys that exclude each other also displace each other.
     fn over(&self, below: Self) -> Self {
         let steps_here = self.levels.is_some() || self.ratio.is_some();
+        let (ratios_here, triangles_here) = (self.ratios.is_some(), self.triangles.is_some());
         Self {
-            levels: self.levels.or(below.levels).filter(|_| self.ratios.is_none()),
-            ratio: self.ratio.or(below.ratio).filter(|_| self.ratios.is_none()),
-            ratios: self.ratios.clone().or(below.ratios).filter(|_| !steps_here),
+            levels: self.levels.or(below.levels).filter(|_| !ratios_here && !triangles_here),
+            ratio: self.ratio.or(below.ratio).filter(|_| !ratios_here && !triangles_here),
+            ratios: self.ratios.clone().or(below.ratios).filter(|_| !steps_here && !triangles_here),
+            triangles: self.triangles.clone().or(below.triangles).filter(|_| !steps_here && !ratios_here),
+            looks: self.looks.or(below.looks),
+            lod_bias: self.lod_bias.or(below.lod_bias),
             max_error: self.max_error.or(below.max_error),
             lock_borders: self.lock_borders.or(below.lock_borders),
             levels_by_name: self.levels_by_name.or(below.levels_by_name),
@@ -146,6 +161,14 @@ impl Settings {
         options
     }
 
+    pub(crate) fn measures_looks(&self) -> bool {
+        self.looks != Some(false)
+    }
+
+    pub(crate) fn lod_bias(&self) -> f32 {
+        self.lod_bias.map_or(1.0, LodBias::get)
+    }
+
     pub(crate) fn crease(&self) -> Shading {
         Shading::Crease(self.crease_angle.map_or(DEFAULT_CREASE_DEGREES, CreaseAngle::degrees).to_radians())
     }
@@ -159,6 +182,9 @@ impl Settings {
             ("levels", shown(self.levels, Some(Levels::Auto))),
             ("ratio", shown(self.ratio.map(Ratio::get), Some(DEFAULT_RATIO))),
             ("ratios", shown(self.ratios.as_ref(), None)),
+            ("triangles", shown(self.triangles.as_ref(), None)),
+            ("looks", shown(self.looks, Some(true))),
+            ("lod-bias", shown(self.lod_bias.map(LodBias::get), Some(1.0))),
             ("max-error", shown(self.max_error, None)),
             ("lock-borders", shown(self.lock_borders, Some(false))),
             ("levels-by-name", shown(self.levels_by_name, Some(true))),

@@ -93,6 +93,57 @@ impl Display for Ratios {
     }
 }
 
+/// Falling numbers of triangles. Parses from `10000,3000,500`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TriangleCounts(Vec<usize>);
+
+impl TriangleCounts {
+    /// The numbers.
+    pub fn get(&self) -> &[usize] {
+        &self.0
+    }
+}
+
+impl FromStr for TriangleCounts {
+    type Err = ValueError;
+
+    fn from_str(text: &str) -> Result<Self, ValueError> {
+        let count = |part: &str| part.trim().parse().ok().filter(|&count| count > 0);
+        let counts: Option<Vec<usize>> = text.split(',').map(count).collect();
+        let usable = |counts: &Vec<usize>| counts.len() < MAX_LEVELS && counts.is_sorted_by(|a, b| a > b);
+        let form = "up to 15 falling whole numbers above 0, such as 10000,3000,500";
+        counts.filter(usable).map(Self).ok_or(ValueError(form))
+    }
+}
+
+impl Display for TriangleCounts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.iter().map(usize::to_string).collect::<Vec<_>>().join(","))
+    }
+}
+
+/// A factor on switch errors, from 0.001 to 1000. Parses from `1.5`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LodBias(f32);
+
+impl LodBias {
+    /// The factor.
+    pub fn get(self) -> f32 {
+        self.0
+    }
+}
+
+impl FromStr for LodBias {
+    type Err = ValueError;
+
+    fn from_str(text: &str) -> Result<Self, ValueError> {
+        let factor = text.trim().parse().ok().filter(|factor| (0.001..=1000.0).contains(factor));
+        factor
+            .map(Self)
+            .ok_or(ValueError("a factor from 0.001 to 1000, such as 2 to keep detail twice as far"))
+    }
+}
+
 /// A distance on a mesh. Parses from `0.01` or `0.5%`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -149,7 +200,7 @@ impl FromStr for CreaseAngle {
 
 /// The side of a texture, from 4 to 16384 texels. Parses from `2048`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct TextureSize(u32);
+pub struct TextureSize(pub(crate) u32);
 
 impl TextureSize {
     /// The side, in texels.
@@ -287,6 +338,8 @@ deserialized_as_flag_text!(
     Levels,
     Ratio,
     Ratios,
+    TriangleCounts,
+    LodBias,
     Length,
     CreaseAngle,
     TextureQuality,

@@ -45,12 +45,15 @@ impl Pixels {
     /// Decodes one of a blob's textures at `mip`, or gives none if it has no such mip.
     pub fn of_texture<B: AsRef<[u8]>>(blob: &Blob<B>, texture: &Texture, mip: usize) -> Option<Self> {
         let mip = texture.mips().nth(mip)?;
-        let (size, bytes) = ([mip.width, mip.height], &blob.texel_bytes()[mip.range]);
-        Some(match texture.format {
+        Some(Self::of_mip(texture.format, [mip.width, mip.height], &blob.texel_bytes()[mip.range]))
+    }
+
+    fn of_mip(format: TextureFormat, size: [u32; 2], bytes: &[u8]) -> Self {
+        match format {
             TextureFormat::Bc7 | TextureFormat::Bc7Srgb => blocks::expand(blocks::BC7, size, bytes),
             TextureFormat::Bc5 => blocks::expand(CompressionVariant::BC5, size, bytes),
-            _ => Self { width: mip.width, height: mip.height, rgba: bytes.to_vec() },
-        })
+            _ => Self { width: size[0], height: size[1], rgba: bytes.to_vec() },
+        }
     }
 
     fn texels(&self) -> &[[u8; 4]] {
@@ -63,6 +66,21 @@ impl Image {
     pub fn decode(&self) -> Result<Pixels, Error> {
         decode(&self.bytes, self.size).in_file(self.context.as_ref())
     }
+}
+
+/// A texture for the CPU's rasteriser, from the first of `mips` with no side over `largest_side`, or else the last.
+pub(crate) fn for_pictures<'a>(
+    format: TextureFormat,
+    mips: impl Iterator<Item = ([u32; 2], &'a [u8])>,
+    largest_side: u32,
+) -> Option<wsg_look::Texture> {
+    let mips: Vec<_> = mips.collect();
+    let first = mips.iter().position(|(size, _)| size[0].max(size[1]) <= largest_side);
+    let small = mips[first.or(mips.len().checked_sub(1))?..].iter();
+    wsg_look::Texture::new(
+        small.map(|&(size, bytes)| (size, Pixels::of_mip(format, size, bytes).rgba)),
+        format.is_srgb(),
+    )
 }
 
 pub(crate) fn is_grey(image: &Image) -> bool {

@@ -13,6 +13,7 @@ mod gltf;
 mod goldens;
 mod hostile;
 mod levels;
+mod looks;
 mod motion;
 mod mutation;
 mod overwriting;

@@ -2,6 +2,7 @@
 
 mod corpus;
 mod frozen;
+mod layers;
 mod mips;
 
 use std::path::{Path, PathBuf};

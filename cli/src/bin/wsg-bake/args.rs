@@ -7,8 +7,8 @@ use std::str::FromStr;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueHint};
 use wsg_bake::{
-    Batch, ByteSize, ConfigSource, CreaseAngle, Length, Levels, LodStyle, Ratio, Ratios, Shard, TextureCache,
-    TextureQuality, TextureSize, Textures, Tolerance, ValueError,
+    Batch, ByteSize, ConfigSource, CreaseAngle, Length, Levels, LodBias, LodStyle, Ratio, Ratios, Shard,
+    TextureCache, TextureQuality, TextureSize, Textures, Tolerance, TriangleCounts, ValueError,
 };
 
 const EXAMPLES: &str = "\
@@ -83,6 +83,9 @@ pub enum Command {
     Diff {
         old: PathBuf,
         new: PathBuf,
+        /// Also draw each level of both, and their difference; needs no GPU
+        #[arg(long, value_name = "OUT.png", value_parser = png_path)]
+        picture: Option<PathBuf>,
         /// Print JSON
         #[arg(long)]
         json: bool,
@@ -133,6 +136,15 @@ pub struct BatchArgs {
     /// The shares of level 0 for levels 1 and up
     #[arg(long, value_name = "A,B,..", conflicts_with_all = ["levels", "ratio"], help_heading = "Levels")]
     ratios: Option<Ratios>,
+    /// The triangles of the whole model at levels 1 and up, instances counted
+    #[arg(long, value_name = "A,B,..", conflicts_with_all = ["levels", "ratio", "ratios"], help_heading = "Levels")]
+    triangles: Option<TriangleCounts>,
+    /// Measure from pictures where each level comes in; false goes by distances, and is faster [default: true]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = "Levels")]
+    looks: Option<bool>,
+    /// Multiply the switch errors: above 1, levels come in further away [default: 1]
+    #[arg(long, value_name = "FACTOR", help_heading = "Levels")]
+    lod_bias: Option<LodBias>,
     /// End the chain before its error passes this: mesh units, or a percentage of the size
     #[arg(long, value_name = "LENGTH", help_heading = "Levels")]
     max_error: Option<Length>,
@@ -210,10 +222,15 @@ where
 }
 
 fn glb_path(text: &str) -> Result<PathBuf, &'static str> {
-    text.to_ascii_lowercase()
-        .ends_with(".glb")
-        .then(|| text.into())
-        .ok_or("expected a name that ends in .glb")
+    path_ending_in(".glb", text).ok_or("expected a name that ends in .glb")
+}
+
+fn png_path(text: &str) -> Result<PathBuf, &'static str> {
+    path_ending_in(".png", text).ok_or("expected a name that ends in .png")
+}
+
+fn path_ending_in(extension: &str, text: &str) -> Option<PathBuf> {
+    text.to_ascii_lowercase().ends_with(extension).then(|| text.into())
 }
 
 fn thread_count(text: &str) -> Result<NonZeroUsize, &'static str> {
@@ -243,6 +260,7 @@ impl BatchArgs {
         };
         let settings = &mut options.settings;
         (settings.levels, settings.ratio, settings.ratios) = (self.levels, self.ratio, self.ratios);
+        (settings.triangles, settings.looks, settings.lod_bias) = (self.triangles, self.looks, self.lod_bias);
         (settings.max_error, settings.lock_borders, settings.crease_angle) =
             (self.max_error, self.lock_borders, self.crease_angle);
         (settings.quantize, settings.textures, settings.max_texture_size) =

@@ -46,7 +46,10 @@ fn run(mut cli: Cli, terminal: &mut Terminal) -> Result<Verdict, Error> {
         None => return bake(cli, terminal),
         Some(Command::Check(args)) => return check(*args, terminal),
         Some(Command::Verify { blobs }) => return Ok(verify(&blobs, terminal)),
-        Some(Command::Diff { old, new, json }) => return diff(&old, &new, json, terminal),
+        Some(Command::Diff { old, new, picture, json }) => {
+            picture.map(|picture| wsg_bake::diff_picture(&old, &new, &picture)).transpose()?;
+            return diff(&old, &new, json, terminal);
+        }
         Some(Command::Inspect { blob, full, json }) => {
             let summary = Summary::of(&wsg_bake::open_blob(&blob)?);
             if json {

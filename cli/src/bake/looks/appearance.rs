@@ -1,0 +1,119 @@
+//! A model as the look measure takes it.
+
+use rayon::prelude::*;
+use wsg_formats::OptionalIndex;
+use wsg_geometry::{Chain, Geometry, LevelOptions};
+use wsg_look::{Judgement, Level, Material, Mesh, Texture};
+
+use crate::bake::Request;
+use crate::bake::textures::BakedTextures;
+use crate::output_format::OutputFormat;
+use crate::texture::{self, Encoded, Footprint};
+use crate::{Model, Settings, TextureSize, Textures};
+
+/// Pictures read no mip with a longer side. A finer one would only be blurred away.
+const LARGEST_TEXTURE_SIDE: u32 = 256;
+
+/// A model's materials, and small copies of its textures.
+#[derive(Default)]
+pub(in crate::bake) struct Appearance {
+    /// Their slots are indices in `textures`.
+    materials: Vec<wsg_formats::Material>,
+    textures: Vec<Texture>,
+}
+
+impl Appearance {
+    /// It is empty if the settings ask for no pictures.
+    pub fn new(model: &Model, baked: &BakedTextures, request: &Request) -> Self {
+        let settings = request.settings.for_file();
+        match request.format {
+            _ if !settings.measures_looks() && settings.triangles.is_none() => Self::default(),
+            // The small mips spare decoding each image again.
+            OutputFormat::Blob => Self::renumbered(
+                &baked.materials,
+                baked.encoded.par_iter().map(|it| small_copy(&it.1)).collect(),
+            ),
+            OutputFormat::Glb => Self::of_images(model, request),
+        }
+    }
+
+    /// A `.glb` passes a damaged image on as it is, so here it only counts as absent.
+    fn of_images(model: &Model, request: &Request) -> Self {
+        let mut materials = model.materials.clone();
+        let max_texture_size = Some(TextureSize(LARGEST_TEXTURE_SIDE));
+        let settings = Settings { textures: Some(Textures::Rgba), max_texture_size, ..Settings::default() };
+        let usages = texture::plan(&mut materials);
+        let footprints = Footprint::of_each(model, &materials, usages.len());
+        let texture = |(usage, footprint): (texture::Usage, &Footprint)| {
+            small_copy(
+                &request.textures.encode(&model.images[usage.image], usage, footprint, &settings).ok()?,
+            )
+        };
+        let textures = usages.into_par_iter().zip(&footprints).map(texture).collect();
+        Self::renumbered(&materials, textures)
+    }
+
+    fn renumbered(materials: &[crate::Material], textures: Vec<Option<Texture>>) -> Self {
+        let mut next = 0..;
+        let indices: Vec<OptionalIndex> =
+            textures.iter().map(|texture| texture.as_ref().and_then(|_| next.next()).into()).collect();
+        let renumbered = |mut material: crate::Material| {
+            for slot in material.slots_mut() {
+                slot.texture = slot.texture.get().map_or(OptionalIndex::NONE, |old| indices[old]);
+            }
+            material.record
+        };
+        Self {
+            materials: materials.iter().cloned().map(renumbered).collect(),
+            textures: textures.into_iter().flatten().collect(),
+        }
+    }
+
+    /// Enough to tell what hides what.
+    pub fn untextured(model: &Model) -> Self {
+        Self {
+            materials: model.materials.iter().map(|material| material.record).collect(),
+            textures: Vec::new(),
+        }
+    }
+
+    /// Draws each mesh's level 0 and `chains`, in the poses of `options`.
+    pub fn judge(&self, model: &Model, chains: &[Chain], options: &[LevelOptions]) -> Judgement {
+        self.with_meshes(model, chains, options, Judgement::new)
+    }
+
+    /// Hands `read` the model's meshes. Those that `chains` does not reach have only level 0.
+    pub(super) fn with_meshes<T>(
+        &self,
+        model: &Model,
+        chains: &[Chain],
+        options: &[LevelOptions],
+        read: impl FnOnce(&[Mesh]) -> T,
+    ) -> T {
+        let material = |record| Material::new(record, &self.textures, &model.samplers);
+        let (materials, default): (Vec<_>, _) =
+            (self.materials.iter().map(material).collect(), Material::default());
+        let meshes = model.meshes.iter().zip(options).zip(model.instances_by_mesh()).enumerate();
+        let meshes = meshes.map(|(index, ((mesh, options), placements))| {
+            let later = chains.get(index).into_iter().flat_map(|chain| &chain.levels);
+            let later = later.map(|level| (&level.primitives, level.switch_error));
+            let levels = std::iter::once((&mesh.primitives, 0.0)).chain(later).enumerate();
+            let levels = levels.map(|(index, (primitives, error)): (usize, (&Vec<Geometry>, f32))| {
+                let indices = mesh.source_of_level(index).materials.iter();
+                let materials =
+                    indices.map(|index| index.map_or(&default, |index| &materials[index as usize]));
+                Level::new(primitives.iter().zip(materials).collect(), error)
+            });
+            let mut mesh = Mesh::new(levels.collect(), placements);
+            mesh.poses = &options.poses;
+            mesh
+        });
+        read(&meshes.collect::<Vec<_>>())
+    }
+}
+
+fn small_copy(encoded: &Encoded) -> Option<Texture> {
+    let size_of = |mip: usize| encoded.size.map(|side| (side >> mip).max(1));
+    let mips = encoded.mips.iter().enumerate().map(|(mip, bytes)| (size_of(mip), &bytes[..]));
+    texture::for_pictures(encoded.format, mips, LARGEST_TEXTURE_SIDE)
+}

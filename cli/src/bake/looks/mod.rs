@@ -1,0 +1,75 @@
+//! The stages that go by pictures: which faces are seen, and where each level may come in.
+
+mod appearance;
+
+use wsg_geometry::{Chain, Level, LevelOptions, Targets};
+use wsg_look::Setting;
+
+pub(super) use appearance::Appearance;
+
+use crate::Model;
+use crate::settings::FileSettings;
+
+/// A level is hardly ever drawn unless the next one's switch error is at least this many times its own.
+const LEAST_SWITCH_GAP: f32 = 1.01;
+
+/// Makes hidden faces cheap to collapse, except under an error limit, which they would use up first.
+pub(super) fn weigh_faces(model: &Model, options: &mut [LevelOptions], settings: &FileSettings) {
+    let settings = settings.for_file();
+    let has_levels = |options: &LevelOptions| !matches!(options.targets, Targets::Count { levels: 1, .. });
+    if !settings.measures_looks() || !options.iter().any(has_levels) {
+        return;
+    }
+    let setting = if settings.triangles.is_some() { Setting::InModel } else { Setting::AloneToo };
+    let weights = Appearance::untextured(model)
+        .with_meshes(model, &[], options, |meshes| wsg_look::face_weights(meshes, setting));
+    for (options, weights) in options.iter_mut().zip(weights).filter(|it| it.0.max_error.is_none()) {
+        options.face_weights = weights;
+    }
+}
+
+/// Replaces the geometric switch errors, for the meshes whose settings ask for it, and applies their bias.
+pub(super) fn set_switch_errors(
+    model: &Model,
+    chains: &mut [Chain],
+    options: &[LevelOptions],
+    appearance: &Appearance,
+    settings: &FileSettings,
+) {
+    let measured = settings
+        .for_file()
+        .measures_looks()
+        .then(|| appearance.judge(model, chains, options).switch_errors());
+    for (index, (chain, options)) in chains.iter_mut().zip(options).enumerate() {
+        if let Some(measured) = &measured {
+            chain
+                .levels
+                .iter_mut()
+                .zip(&measured[index][1..])
+                .for_each(|(level, &error)| level.switch_error = error);
+        }
+        let settings = settings.for_mesh(&model.meshes[index].name);
+        if matches!(options.targets, Targets::Auto { .. }) && settings.triangles.is_none() {
+            drop_undrawn_levels(chain);
+        }
+        for level in &mut chain.levels {
+            level.switch_error = (level.switch_error * settings.lod_bias()).min(f32::MAX);
+        }
+    }
+}
+
+/// Drops each generated level that a coarser one would replace at once.
+fn drop_undrawn_levels(chain: &mut Chain) {
+    let mut kept: Vec<Level> = Vec::new();
+    for level in std::mem::take(&mut chain.levels).into_iter().rev() {
+        let is_drawn =
+            kept.last().is_none_or(|next| next.switch_error > LEAST_SWITCH_GAP * level.switch_error);
+        if is_drawn || level.authored {
+            kept.push(level);
+        } else if let Some(shortfall) = &mut chain.shortfall {
+            shortfall.level -= 1;
+        }
+    }
+    kept.reverse();
+    chain.levels = kept;
+}

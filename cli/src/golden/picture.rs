@@ -1,0 +1,116 @@
+//! Two blobs side by side with their difference, drawn on the CPU.
+
+use std::path::Path;
+
+use glam::DVec3;
+use rayon::prelude::*;
+use wsg_formats::Blob;
+use wsg_look::{Draw, Material, Picture, Texture, View};
+
+use crate::color::srgb8_from_linear;
+use crate::error::{Fallible, Locate};
+use crate::export::{png, untextured_model_at};
+use crate::model::bounding_box;
+use crate::{Error, Model, Pixels, disk, texture};
+
+/// The side of one view, in pixels.
+const TILE: usize = 320;
+/// Samples along the side of a pixel.
+const SUPERSAMPLING: usize = 2;
+const TO_VIEWER: DVec3 = DVec3::new(0.7, 0.4, 0.7);
+/// Linear RGB.
+const BACKGROUND: [f32; 3] = [0.18, 0.2, 0.24];
+/// Differences are multiplied by this, since most are slight.
+const DIFFERENCE_GAIN: u8 = 4;
+/// No finer mip shows in a view.
+const LARGEST_TEXTURE_SIDE: u32 = 1024;
+
+type Tile = Vec<[u8; 3]>;
+
+/// Writes a PNG with a row for each level: blob `old`, blob `new`, and their difference times four.
+///
+/// It shows the default scene at rest, from one side. A mesh with fewer levels stays at its coarsest.
+pub fn diff_picture(old: &Path, new: &Path, output: &Path) -> Result<(), Error> {
+    disk::refuse_to_overwrite(output, [old, new])?;
+    if [old, new].iter().any(|blob| wsg_files::is_source_of(output, blob)) {
+        return Err(disk::overwrites_input(output));
+    }
+    let open = |path| disk::open_blob(path).and_then(|blob| blob.verify().in_file(path).map(|()| blob));
+    let (old_blob, new_blob) = (open(old)?, open(new)?);
+    let level_zeros =
+        [untextured_model_at(&old_blob, 0).in_file(old)?, untextured_model_at(&new_blob, 0).in_file(new)?];
+    let view = framing(&level_zeros);
+    drop(level_zeros);
+    let level_counts =
+        old_blob.meshes().iter().chain(new_blob.meshes()).map(|mesh| mesh.level_count as usize);
+    let rows = level_counts.max().unwrap_or(1);
+    let (left, middle) = rayon::join(|| column(&old_blob, rows, &view), || column(&new_blob, rows, &view));
+    let (left, middle) = (left.in_file(old)?, middle.in_file(new)?);
+
+    let mut rgba = Vec::with_capacity(3 * TILE * rows * TILE * 4);
+    for (old_line, new_line) in left.concat().chunks(TILE).zip(middle.concat().chunks(TILE)) {
+        let difference = |(a, b): (&[u8; 3], &[u8; 3])| {
+            [0, 1, 2].map(|channel| a[channel].abs_diff(b[channel]).saturating_mul(DIFFERENCE_GAIN))
+        };
+        let line =
+            old_line.iter().chain(new_line).copied().chain(old_line.iter().zip(new_line).map(difference));
+        rgba.extend(line.flat_map(|[red, green, blue]| [red, green, blue, u8::MAX]));
+    }
+    let pixels = Pixels { width: 3 * TILE as u32, height: (rows * TILE) as u32, rgba };
+    disk::write_file(output, &png(&pixels).in_file(output)?)
+}
+
+/// One view that holds both models.
+fn framing(models: &[Model]) -> View {
+    let mut corners = Vec::new();
+    for (mesh, instances) in
+        models.iter().flat_map(|model| model.meshes.iter().zip(model.instances_by_mesh()))
+    {
+        let bounds = bounding_box(mesh.points());
+        let corner = |index: usize| DVec3::from([0, 1, 2].map(|axis| bounds[index >> axis & 1][axis]));
+        corners
+            .extend(instances.iter().flat_map(|it| (0..8).map(|index| it.transform_point3(corner(index)))));
+    }
+    let [min, max] = bounding_box(corners.into_iter());
+    View::of_sphere(TO_VIEWER, min.midpoint(max), min.distance(max) / 2.0, TILE * SUPERSAMPLING)
+}
+
+/// A tile for each of the first `rows` levels.
+fn column<B: AsRef<[u8]> + Sync>(blob: &Blob<B>, rows: usize, view: &View) -> Fallible<Vec<Tile>> {
+    let small_copy = |record: &wsg_formats::Texture| {
+        let mips = record.mips().map(|mip| ([mip.width, mip.height], &blob.texel_bytes()[mip.range]));
+        texture::for_pictures(record.format, mips, LARGEST_TEXTURE_SIDE)
+    };
+    let textures: Vec<Texture> = blob.textures().par_iter().filter_map(small_copy).collect();
+    let materials: Vec<_> =
+        blob.materials().iter().map(|it| Material::new(it, &textures, blob.samplers())).collect();
+    let default = Material::default();
+    let tile = |level: usize| {
+        let (model, mut draws) = (untextured_model_at(blob, level)?, Vec::new());
+        for (mesh, instances) in model.meshes.iter().zip(model.instances_by_mesh()) {
+            for (geometry, material) in mesh.primitives.iter().zip(&mesh.materials) {
+                let material = material.map_or(&default, |index| &materials[index as usize]);
+                draws.extend(instances.iter().map(|&world_from_mesh| Draw {
+                    geometry,
+                    material,
+                    world_from_mesh,
+                }));
+            }
+        }
+        Ok(resolved(&Picture::new(&draws, view)))
+    };
+    (0..rows).map(tile).collect()
+}
+
+/// Averaged down, over the background, in sRGB.
+fn resolved(picture: &Picture) -> Tile {
+    let (mut sums, side) = (vec![[0.0; 3]; TILE * TILE], TILE * SUPERSAMPLING);
+    for (sample, color) in picture.colors().enumerate() {
+        let sum = &mut sums[sample / side / SUPERSAMPLING * TILE + sample % side / SUPERSAMPLING];
+        *sum =
+            [0, 1, 2].map(|channel| sum[channel] + color[channel] + BACKGROUND[channel] * (1.0 - color[3]));
+    }
+    sums.into_iter()
+        .map(|sum| sum.map(|light| srgb8_from_linear(light / SUPERSAMPLING.pow(2) as f32)))
+        .collect()
+}

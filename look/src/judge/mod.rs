@@ -1,0 +1,121 @@
+//! Judges a model's levels by pictures: each mesh alone and in its poses, then all of them together.
+
+mod alone;
+mod budget;
+mod curve;
+mod cut;
+mod poses;
+mod references;
+mod switches;
+mod together;
+
+use rayon::prelude::*;
+
+use crate::mesh::{Level, Mesh};
+use crate::turntable::Sides;
+use alone::{Alone, Trial};
+use curve::Curve;
+use together::Together;
+
+/// The largest `wrong` at which a model looks right. It is below 1 to leave room for the renderer's own aliasing.
+const WHOLE_LIMIT: f64 = 0.68;
+/// The same for a part of a model that is taken out, which is rare.
+const PART_LIMIT: f64 = 1.0;
+/// Any level will do for a model that is this many pixels wide, and for such a part.
+const FEWEST_PIXELS_OF_A_WHOLE: f64 = 3.0;
+const FEWEST_PIXELS_OF_A_PART: f64 = 8.0;
+/// The sides from which a subject is seen.
+const VIEW_COUNT: usize = 6;
+/// Shaded samples in one of the largest pictures, for each triangle of level 0. This sets the time taken.
+const SAMPLES_PER_TRIANGLE: f64 = 0.5;
+/// Samples that any model gets besides, so that a small one is still seen at a useful size.
+const SAMPLES_PER_MODEL: f64 = 3000.0;
+
+/// What pictures say of a model's levels. The same meshes give the same bits on any thread count and CPU.
+#[derive(Debug)]
+pub struct Judgement {
+    meshes: Vec<Judged>,
+    /// Of the whole model; 0 unless it has several parts.
+    diameter: f64,
+}
+
+#[derive(Debug)]
+struct Judged {
+    alone: Alone,
+    /// What its squared `wrong` alone adds to the model's, by the size of a pixel in the model.
+    share: Curve,
+    /// The most that an instance magnifies it; 0 if none shows it.
+    scale: f64,
+    instances: usize,
+    /// How much of the model's picture it makes up.
+    seen_share: f64,
+    /// Those that follow are left out.
+    levels_with_a_surface: usize,
+    /// For each level.
+    triangles: Vec<usize>,
+}
+
+impl Judgement {
+    /// Draws the levels of `meshes`, on rayon's current pool.
+    ///
+    /// # Panics
+    /// If a mesh has no level. May panic on geometry that fails [`validate`](wsg_geometry::Geometry::validate).
+    pub fn new(meshes: &[Mesh]) -> Self {
+        let all_triangles = meshes.iter().map(Mesh::triangle_count).sum::<usize>().max(1) as f64;
+        let has_levels = meshes.iter().any(|mesh| mesh.levels.len() > 1);
+        let is_assembly = has_levels && meshes.iter().flat_map(Mesh::drawn_placements).nth(1).is_some();
+        // An assembly is drawn both in parts and whole.
+        let samples =
+            SAMPLES_PER_MODEL + SAMPLES_PER_TRIANGLE * all_triangles / if is_assembly { 2.0 } else { 1.0 };
+        let whole = Trial {
+            sides: Sides::as_usually_seen(VIEW_COUNT, 0),
+            samples,
+            limit: WHOLE_LIMIT,
+            fewest_pixels: FEWEST_PIXELS_OF_A_WHOLE,
+        };
+
+        let judge = |mesh: &Mesh| {
+            let is_part = is_assembly && mesh.scale() > 0.0;
+            let trial = if is_part {
+                Trial { limit: PART_LIMIT, fewest_pixels: FEWEST_PIXELS_OF_A_PART, ..whole }
+            } else {
+                whole
+            };
+            let samples = samples * mesh.triangle_count() as f64 / all_triangles;
+            judge_alone(mesh, Trial { samples, ..trial })
+        };
+        let mut alone: Vec<Alone> = meshes.par_iter().with_max_len(1).map(judge).collect();
+        let Together { diameter, shares } =
+            is_assembly.then(|| Together::new(meshes, &mut alone, whole)).flatten().unwrap_or_default();
+        let shares = shares.into_iter().chain(std::iter::repeat((Curve::default(), 1.0)));
+        let judged = |((mesh, alone), (share, seen_share)): ((&Mesh, Alone), (Curve, f64))| Judged {
+            alone,
+            share,
+            seen_share,
+            levels_with_a_surface: mesh.levels.iter().rposition(Level::has_a_surface).unwrap_or(0) + 1,
+            scale: mesh.scale(),
+            instances: mesh.placements.len(),
+            triangles: mesh.levels.iter().map(Level::triangle_count).collect(),
+        };
+        Self { meshes: meshes.iter().zip(alone).zip(shares).map(judged).collect(), diameter }
+    }
+}
+
+fn judge_alone(mesh: &Mesh, trial: Trial) -> Alone {
+    if mesh.levels.len() == 1 {
+        return Alone::unseen(mesh);
+    }
+    let (mut alone, posed) = rayon::join(|| Alone::new(mesh, trial), || poses::switch_errors(mesh, trial));
+    for errors in posed {
+        alone.switch_errors.iter_mut().zip(errors).for_each(|(largest, error)| *largest = largest.max(error));
+    }
+    alone
+}
+
+impl Judged {
+    /// What `level` adds to the model's squared `wrong` where a pixel has this size in the model.
+    fn squared_wrong(&self, level: usize, pixel: f64) -> f64 {
+        let wrong = self.alone.wrong[level].error_at(pixel / self.scale);
+        self.share.at(pixel) * wrong * wrong
+    }
+}

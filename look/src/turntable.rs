@@ -1,0 +1,114 @@
+//! Views of a subject from all around.
+
+use glam::{DAffine3, DMat3, DVec3, Vec3};
+use rayon::prelude::*;
+use wide::f32x4;
+
+use crate::draw::{Draw, GOLDEN_ANGLE, PointMap, View, largest_scale, rotation};
+use crate::lanes::{greater, lesser};
+
+/// What an empty sample costs, over one that is shaded.
+const EMPTY_SAMPLE_COST: f64 = 0.15;
+/// Views are rolled by these radians in turn, so that no straight edge lies along the rows of samples in all of them.
+const ROLLS: [f64; 4] = [0.17, -0.102, 0.238, -0.204];
+/// At most this many samples in a view, which holds about 45 bytes for each.
+const MOST_SAMPLES: f64 = 1e6;
+/// Triangles that are looked at to estimate a primitive's area.
+const AREA_PROBES: usize = 2048;
+
+/// Directions spread evenly over a zone of a sphere.
+#[derive(Clone, Copy)]
+pub(crate) struct Sides {
+    count: usize,
+    phase: usize,
+    /// The sines of the zone's lowest and highest elevation.
+    heights: [f64; 2],
+}
+
+impl Sides {
+    pub fn all_around(count: usize) -> Self {
+        Self { count, phase: 0, heights: [-1.0, 1.0] }
+    }
+
+    /// More from above than from below. Another `phase` gives other directions.
+    pub fn as_usually_seen(count: usize, phase: usize) -> Self {
+        Self { count, phase, heights: [-0.55, 0.85] }
+    }
+}
+
+/// The box that a subject fills from each of its [`Sides`].
+pub(crate) struct Turntable {
+    frames: Vec<(DMat3, [DVec3; 2])>,
+}
+
+impl Turntable {
+    /// Views that each hold all of `draws`.
+    pub fn new(draws: &[Draw], Sides { count, phase, heights: [bottom, top] }: Sides) -> Self {
+        let frame = |index: usize| {
+            let height = top + (bottom - top) * (index as f64 + 0.5) / count as f64;
+            let (sin, cos) = libm::sincos(GOLDEN_ANGLE * (index + phase * count) as f64 + 0.6);
+            let across = (1.0 - height * height).sqrt();
+            let view_from_world =
+                rotation(DVec3::new(sin * across, height, cos * across), ROLLS[index % ROLLS.len()]);
+            (view_from_world, bounds(draws, view_from_world))
+        };
+        Self { frames: (0..count).into_par_iter().map(frame).collect() }
+    }
+
+    /// The longest side of any view's box. It is not a positive, finite number if there is nothing to see.
+    pub fn diameter(&self) -> f64 {
+        self.frames.iter().map(|(_, [low, high])| (high - low).max_element()).fold(0.0, f64::max)
+    }
+
+    /// The spacing at which a view of `draws` costs about as much as shading `samples`.
+    pub fn spacing_for(&self, draws: &[Draw], samples: f64) -> f64 {
+        let boxes = self.frames.iter().map(|(_, [low, high])| (high.x - low.x) * (high.y - low.y));
+        let box_area = boxes.sum::<f64>() / self.frames.len() as f64;
+        // On average a surface turns a quarter of its area toward a viewer (Cauchy).
+        let covered = (draws.iter().map(estimated_area).sum::<f64>() / 4.0).min(box_area / 2.0);
+        let area_of_sample =
+            ((covered + EMPTY_SAMPLE_COST * box_area) / samples).max(box_area / MOST_SAMPLES);
+        area_of_sample.sqrt().max(2.0 * self.diameter() / View::MAX_SIDE as f64)
+    }
+
+    /// The lights turn from each view to the next, so that no one lighting is assumed.
+    pub fn views(&self, spacing: f64) -> Vec<View> {
+        let view = |(index, &(view_from_world, bounds)): (usize, _)| {
+            View::of_box(view_from_world, bounds, spacing, index as f64)
+        };
+        self.frames.iter().enumerate().map(view).collect()
+    }
+}
+
+fn bounds(draws: &[Draw], view_from_world: DMat3) -> [DVec3; 2] {
+    let mut all = [DVec3::INFINITY, DVec3::NEG_INFINITY];
+    for draw in draws {
+        let Some(&first) = draw.geometry.positions.first() else { continue };
+        let view_from_mesh = DAffine3::from_mat3(view_from_world) * draw.world_from_mesh;
+        let (pivot, scale) = (
+            view_from_mesh.transform_point3(Vec3::from(first).as_dvec3()),
+            largest_scale(view_from_mesh.matrix3),
+        );
+        // In mesh units and from a point of the mesh, which `f32` holds wherever the mesh stands.
+        let local = DAffine3::from_scale(DVec3::splat(1.0 / scale)) * DAffine3::from_translation(-pivot);
+        let map = PointMap::new(local * view_from_mesh, draw.geometry);
+        let points = draw.geometry.positions.iter().map(|&point| map.apply(point));
+        let own =
+            points.fold([f32x4::ZERO; 2], |[low, high], point| [lesser(point, low), greater(point, high)]);
+        let [low, high] = own.map(|corner| Vec3::from_slice(corner.as_array()).as_dvec3() * scale + pivot);
+        all = [all[0].min(low), all[1].max(high)];
+    }
+    all
+}
+
+fn estimated_area(draw: &Draw) -> f64 {
+    let triangles = draw.geometry.triangles();
+    // An odd stride meets both triangles of a grid's quads.
+    let stride = (triangles.len() / AREA_PROBES) | 1;
+    let area = |triangle: &[u32; 3]| {
+        let [a, b, c] =
+            triangle.map(|vertex| Vec3::from(draw.geometry.positions[vertex as usize]).as_dvec3());
+        (draw.world_from_mesh.matrix3 * (b - a)).cross(draw.world_from_mesh.matrix3 * (c - a)).length() / 2.0
+    };
+    triangles.iter().step_by(stride).map(area).sum::<f64>() * stride as f64
+}

@@ -1,0 +1,7 @@
+//! The tests of `wsg-look`, in one binary.
+
+mod budgets;
+mod drawing;
+mod judging;
+mod support;
+mod visibility;
