@@ -1,5 +1,6 @@
 //! Proves many triangles near one mesh, in parallel, with a result that does not depend on the threads.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use glam::{DVec3, Vec3};
@@ -70,6 +71,8 @@ pub(super) fn in_waves(
     task: impl Fn(&mut Search, Range<usize>) + Sync,
 ) -> (Record, Vec<[DVec3; 3]>) {
     let mut unproven = Vec::new();
+    // Each task starts from the recent faces of the one before it that has run.
+    let mut recent_faces = BTreeMap::new();
     // Tasks share what they have found only between waves, so timing cannot change the result.
     for wave in WAVES {
         let tasks: Vec<usize> =
@@ -78,11 +81,18 @@ pub(super) fn in_waves(
         let start =
             || Search { to, findings: findings(), near: 0, cover: Cover::new(), carver: Carver::default() };
         let run = |search: &mut Search, &number: &usize| {
-            (search.findings.record, search.findings.recent_faces, search.near) = (record, [0; 4], 0);
+            let recent = recent_faces.range(..number).next_back().map_or([0; 4], |(_, &faces)| faces);
+            (search.findings.record, search.findings.recent_faces, search.near) = (record, recent, 0);
             task(search, number * ITEMS_PER_TASK..count.min((number + 1) * ITEMS_PER_TASK));
-            (search.findings.record, std::mem::take(&mut search.findings.unproven))
+            (
+                search.findings.record,
+                std::mem::take(&mut search.findings.unproven),
+                search.findings.recent_faces,
+            )
         };
-        for (found, left) in tasks.par_iter().with_max_len(32).map_init(start, run).collect::<Vec<_>>() {
+        let results: Vec<_> = tasks.par_iter().with_max_len(32).map_init(start, run).collect();
+        for (number, (found, left, recent)) in tasks.into_iter().zip(results) {
+            recent_faces.insert(number, recent);
             record = record.larger(found);
             unproven.extend(left);
         }

@@ -67,22 +67,25 @@ impl Tree {
         Self { layers }
     }
 
-    /// Adds the leaves under a node whose boxes overlap the one from `min` to `max`.
+    /// Adds the leaves under a node whose boxes overlap the one from `min` to `max`. `taken` has, for each node, a bit
+    /// for each child whose leaves are all added, so that overlapping boxes are not searched again and again.
     fn find_leaves(
         &self,
         (layer, index): (usize, usize),
         [min, max]: [[f32x4; 3]; 2],
+        taken: &mut [Vec<u8>],
         leaves: &mut Vec<u32>,
     ) {
         let node = &self.layers[layer][index];
         let [x, y, z] =
             [0, 1, 2].map(|axis| node.min[axis].simd_le(max[axis]) & node.max[axis].simd_ge(min[axis]));
-        let overlaps = (x & y & z).to_bitmask();
-        for child in (0..4).filter(|lane| overlaps >> lane & 1 == 1).map(|lane| 4 * index + lane) {
+        let due = (x & y & z).to_bitmask() as u8 & !taken[layer][index];
+        for (lane, child) in (0..4).filter(|lane| due >> lane & 1 == 1).map(|lane| (lane, 4 * index + lane)) {
             match layer {
                 0 => leaves.push(child as u32),
-                _ => self.find_leaves((layer - 1, child), [min, max], leaves),
+                _ => self.find_leaves((layer - 1, child), [min, max], taken, leaves),
             }
+            taken[layer][index] |= u8::from(layer == 0 || taken[layer - 1][child] == 0b1111) << lane;
         }
     }
 }
@@ -152,20 +155,15 @@ impl Surface<'_> {
 
     /// Every face that comes within `reach` of one of `triangles`, and some others, each once.
     pub fn faces_near(&self, triangles: &[[DVec3; 3]], reach: f64) -> Vec<u32> {
+        let mut taken: Vec<Vec<u8>> = self.tree.layers.iter().map(|layer| vec![0; layer.len()]).collect();
         let mut leaves = Vec::new();
         for &[a, b, c] in triangles {
             let min =
                 (a.min(b).min(c) - reach).as_vec3().to_array().map(|axis| f32x4::splat(axis.next_down()));
             let max = (a.max(b).max(c) + reach).as_vec3().to_array().map(|axis| f32x4::splat(axis.next_up()));
-            self.tree.find_leaves((self.tree.layers.len() - 1, 0), [min, max], &mut leaves);
-            // Overlapping boxes must not make the list grow without bound.
-            if leaves.len() > self.mesh.faces.len() {
-                leaves.sort_unstable();
-                leaves.dedup();
-            }
+            self.tree.find_leaves((self.tree.layers.len() - 1, 0), [min, max], &mut taken, &mut leaves);
         }
         leaves.sort_unstable();
-        leaves.dedup();
         let faces =
             leaves.into_iter().flat_map(|leaf| leaf * LEAF_FACES as u32..(leaf + 1) * LEAF_FACES as u32);
         faces.filter(|&face| (face as usize) < self.mesh.faces.len()).collect()

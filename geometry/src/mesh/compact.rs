@@ -4,11 +4,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
-use super::{Block, CELL_VERTICES, Corner, Face, Mesh, NONE, Vertex};
+use super::{Block, Corner, Face, Mesh, NONE, Vertex, cell_vertices};
 use crate::math::parallel::{Groups, Selection, TASK, indices, slots};
-
-/// A cell with fewer vertices is joined to the next.
-const SMALLEST_CELL: u32 = CELL_VERTICES * 3 / 4;
 
 impl Mesh {
     /// Returns each face's new number. A dead face gets that of its heir, if it has one.
@@ -43,11 +40,13 @@ impl Mesh {
         new_faces
     }
 
+    /// Joins each cell that has shrunk by a quarter to the next.
     fn merge_small_cells(&mut self) {
+        let smallest = cell_vertices(self.vertices.len()) * 3 / 4;
         let (mut start, mut seen, count) = (0, 0, self.cuts.len());
         self.cuts.retain(|cut| {
             seen += 1;
-            let keep = seen == 1 || seen == count || cut.vertex - start >= SMALLEST_CELL;
+            let keep = seen == 1 || seen == count || cut.vertex - start >= smallest;
             start = if keep { cut.vertex } else { start };
             keep
         });

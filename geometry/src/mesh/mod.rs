@@ -22,8 +22,13 @@ pub(crate) use crate::geometry::limits::NONE;
 use crate::math::lanes::{Vec3x4, each};
 use crate::math::parallel::{TASK, by_fours, indices};
 
-/// Vertices in a cell: with their faces they fit a core's second-level cache.
-pub(crate) const CELL_VERTICES: u32 = 1 << 13;
+/// The vertices in each cell of a mesh that has `vertices`. The largest cells, with their faces, fit a core's
+/// second-level cache. A small mesh gets smaller ones, so that threads can share it, down to where the cuts cost
+/// more than that gains.
+pub(crate) fn cell_vertices(vertices: usize) -> u32 {
+    const CELLS: usize = 32;
+    (vertices / CELLS).clamp(1 << 11, 1 << 13) as u32
+}
 
 /// Looking further around a vertex could be quadratic.
 pub(crate) const LARGEST_FAN: usize = 64;

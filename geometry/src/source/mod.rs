@@ -18,7 +18,7 @@ use self::weld::{bits, weld_nearly};
 use crate::Geometry;
 use crate::math::frame::Frame;
 use crate::math::parallel::{TASK, indices};
-use crate::mesh::{CELL_VERTICES, Channels, Corner, Cut, Mesh, NONE, Vertex};
+use crate::mesh::{Channels, Corner, Cut, Mesh, NONE, Vertex, cell_vertices};
 
 /// Border vertices this close, as a share of the mesh's size, are one vertex.
 const WELD_TOLERANCE: f32 = 1e-6;
@@ -181,5 +181,9 @@ fn cuts(mesh: &Mesh) -> Vec<Cut> {
         face += mesh.faces[face..].partition_point(|face| face.vertices.iter().any(|&v| v < vertex));
         Cut { vertex, face: face as u32, wedge: 0 }
     };
-    (0..end.vertex.max(1)).step_by(CELL_VERTICES as usize).map(cut).chain([end]).collect()
+    (0..end.vertex.max(1))
+        .step_by(cell_vertices(mesh.vertices.len()) as usize)
+        .map(cut)
+        .chain([end])
+        .collect()
 }

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::input::Input;
 use crate::math::parallel::{TASK, indices, slots};
-use crate::mesh::{Block, CELL_VERTICES, Channel, Channels, Corner, Mesh, NONE};
+use crate::mesh::{Block, Channel, Channels, Corner, Mesh, NONE, cell_vertices};
 
 struct Reader<'a> {
     mesh: &'a Mesh,
@@ -110,7 +110,7 @@ pub(super) fn assign(mesh: &mut Mesh, input: &Input, inputs: &[[u32; 3]], channe
         mesh.cuts[cell + 1].wedge = mesh.cuts[cell].wedge + count;
     }
     let wedge = |face: usize, side: usize| {
-        let cell = mesh.faces[face].vertices[side] / CELL_VERTICES;
+        let cell = mesh.faces[face].vertices[side] / cell_vertices(mesh.vertices.len());
         mesh.cuts[cell as usize].wedge + in_cell[face * 3 + side].load(Relaxed)
     };
     mesh.wedges = indices(mesh.faces.len()).map(|face| [0, 1, 2].map(|side| wedge(face, side))).collect();
