@@ -10,7 +10,10 @@ use crate::source::Source;
 
 /// An anchor's own error may take this share of the tolerance. With more, the faces that must go back to the
 /// source cost more than the coarser anchor saves.
-const LARGEST_ANCHOR_SHARE: f64 = 0.15;
+const ANCHOR_SHARE: f64 = 0.15;
+/// That changes once the anchor would have this many times the level's faces, as where the error hardly rises.
+const LARGE_ANCHOR: usize = 12;
+const LARGE_ANCHOR_SHARE: f64 = 0.35;
 /// Faces of dropped parts whose distances are looked up first, since one of them often sets the record.
 const DROPPED_FACES_TO_PROBE: usize = 24;
 /// Posed copies of level 0 are kept for the whole chain while they have at most this many faces together.
@@ -25,6 +28,8 @@ pub(super) struct MeasuredError {
     kept: f64,
     /// The largest length that counts for switching but is no distance.
     other: f32,
+    /// The pose that last set the record.
+    worst_pose: Option<usize>,
 }
 
 impl MeasuredError {
@@ -76,14 +81,19 @@ impl<'a> ErrorMeter<'a> {
 
     /// The error of level 0 itself.
     pub fn none(&self) -> MeasuredError {
-        MeasuredError { record: Record::new(self.source.mesh.shortest_edge()), kept: 0.0, other: 0.0 }
+        MeasuredError {
+            record: Record::new(self.source.mesh.shortest_edge()),
+            kept: 0.0,
+            other: 0.0,
+            worst_pose: None,
+        }
     }
 
     /// Measures an artist's level, which has faces.
     pub fn measure_authored(&self, level: &Source, before: MeasuredError) -> MeasuredError {
         let surface = Surface { mesh: &level.mesh, tree: &Tree::new(&level.mesh) };
-        let record = self.measure(surface, &level.channels, None, before.record);
-        MeasuredError { record, kept: record.found, ..before }
+        let measured = self.measure(surface, &level.channels, None, before);
+        MeasuredError { kept: measured.record.found, ..measured }
     }
 
     /// Measures the last level of `step`, whose wedges hold `channels`. `earlier` has the error of each level
@@ -121,25 +131,35 @@ impl<'a> ErrorMeter<'a> {
             true => 0.0,
             false => earlier[index].record.tolerance(),
         };
+        let coarsest_within =
+            |share: f64| (0..levels.last()).rfind(|&index| bound_of(index) <= share * record.tolerance());
+        let is_small =
+            |&index: &usize| levels.shown(index).mesh.faces.len() <= LARGE_ANCHOR * level.mesh.faces.len();
         let index =
-            (0..levels.last()).rfind(|&index| bound_of(index) <= LARGEST_ANCHOR_SHARE * record.tolerance());
+            coarsest_within(ANCHOR_SHARE).filter(is_small).or_else(|| coarsest_within(LARGE_ANCHOR_SHARE));
         let composed =
             index.filter(|&index| index != step.fitted_to.0).map(|index| levels.faces_of(index, None));
         let level_face_of = composed.as_ref().unwrap_or(&step.fitted_to.1);
         let anchor =
             index.map(|index| Anchor { surface: levels.shown(index), bound: bound_of(index), level_face_of });
-        let record = self.measure(level, channels, anchor, record);
+        let measured = self.measure(level, channels, anchor, MeasuredError { record, ..before });
 
         let is_sampled = kept_as_fitted && step.progress.losses.dropped_size > 0.0 && self.poses.is_empty();
-        MeasuredError { record, kept: if is_sampled { kept } else { record.found }, ..before }
+        MeasuredError { kept: if is_sampled { kept } else { measured.record.found }, ..measured }
             .with_length(step.progress.losses.dropped_size)
             .with_length(levels.attribute_drift(levels.last()))
     }
 
-    /// Raises `record` to the largest distance over all poses.
-    fn measure(&self, level: Surface, channels: &Channels, anchor: Option<Anchor>, record: Record) -> Record {
-        let at_rest = measure::between(self.surface, level, anchor, record);
-        let in_pose = |(index, pose): (usize, &Pose)| {
+    /// Raises the record of `before` to the largest distance over all poses.
+    fn measure(
+        &self,
+        level: Surface,
+        channels: &Channels,
+        anchor: Option<Anchor>,
+        before: MeasuredError,
+    ) -> MeasuredError {
+        let in_pose = |index: usize, record: Record| {
+            let pose = &self.poses[index];
             let made;
             let source = match self.posed_sources.get(index) {
                 Some(kept) => kept.surface(),
@@ -155,9 +175,19 @@ impl<'a> ErrorMeter<'a> {
                 surface: posed_anchor.as_ref().map_or(source, Posed::surface),
                 ..anchor
             });
-            measure::between(source, Posed::new(level.mesh, channels, pose).surface(), anchor, at_rest)
+            measure::between(source, Posed::new(level.mesh, channels, pose).surface(), anchor, record)
         };
-        self.poses.par_iter().enumerate().map(in_pose).reduce(|| at_rest, Record::larger)
+        // The pose that was worst is likely to be so again, and the tolerance that it sets makes the others cheap.
+        let first = before.worst_pose.map_or(before.record, |index| in_pose(index, before.record));
+        let record = measure::between(self.surface, level, anchor, first);
+        let others = (0..self.poses.len()).into_par_iter().filter(|&index| Some(index) != before.worst_pose);
+        let records: Vec<_> = others.map(|index| (index, in_pose(index, record))).collect();
+        records.into_iter().fold(MeasuredError { record, ..before }, |worst, (index, record)| {
+            match record.found > worst.record.found {
+                true => MeasuredError { record, worst_pose: Some(index), ..worst },
+                false => worst,
+            }
+        })
     }
 
     /// `error` and `switch_error`, in mesh units. `welded` is how far welding moved the level's own vertices.
