@@ -61,7 +61,7 @@ fn finish_lineage(mut tasks: Vec<Task>, fits_normals: bool) {
         }
         _ => None,
     };
-    tasks.par_iter_mut().with_max_len(1).for_each(Task::derive_normals);
+    on_two_lanes(&mut tasks, Task::derive_normals);
     if let Some(angle) = crease_angle {
         for level in 1..tasks.len() {
             let (finer, coarser) = tasks.split_at_mut(level);
@@ -74,7 +74,14 @@ fn finish_lineage(mut tasks: Vec<Task>, fits_normals: bool) {
                 .for_each(|level| normals::fit_to(level.geometry, source.geometry));
         }
     }
-    tasks.into_par_iter().with_max_len(1).for_each(Task::add_tangents_and_order);
+    on_two_lanes(&mut tasks, Task::add_tangents_and_order);
+}
+
+/// The first level takes about as long as all others together, so more lanes would only cost memory.
+fn on_two_lanes<'a>(tasks: &mut [Task<'a>], step: fn(&mut Task<'a>)) {
+    if let [first, others @ ..] = tasks {
+        rayon::join(|| step(first), || others.iter_mut().for_each(step));
+    }
 }
 
 /// Each step frees the one before, so no more than two copies of a geometry are ever held.
@@ -102,7 +109,7 @@ impl Task<'_> {
         }
     }
 
-    fn add_tangents_and_order(self) {
+    fn add_tangents_and_order(&mut self) {
         if self.geometry.indices.is_empty() {
             return;
         }

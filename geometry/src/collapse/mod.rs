@@ -49,7 +49,6 @@ pub(crate) struct Limits {
 }
 
 /// The quadrics and edge costs of one mesh. Passes renew only those around the collapses before them.
-/// The memory serves one mesh after another.
 #[derive(Default)]
 pub(crate) struct Kernel {
     quadrics: Quadrics,
@@ -62,14 +61,6 @@ impl Kernel {
     /// renumbers vertices. Faces may be removed or added without it.
     pub fn reset(&mut self) {
         self.states.clear();
-    }
-
-    /// Gives back the memory that a mesh of this size does not need.
-    pub fn shrink_to(&mut self, vertices: usize, faces: usize) {
-        self.reset();
-        self.quadrics.shrink_to(vertices);
-        self.costs.truncate(faces);
-        self.costs.shrink_to_fit();
     }
 
     /// Ranks the edges and collapses the cheapest.

@@ -89,13 +89,6 @@ impl Quadrics {
         resize(&mut self.attributes, if has_attributes { vertices } else { 0 });
     }
 
-    pub fn shrink_to(&mut self, vertices: usize) {
-        self.shapes.truncate(vertices);
-        self.shapes.shrink_to_fit();
-        self.attributes.truncate(vertices);
-        self.attributes.shrink_to_fit();
-    }
-
     #[inline(always)]
     pub fn attributes_of(&self, vertex: u32) -> SymmetricF32 {
         self.attributes.get(vertex as usize).copied().unwrap_or_default()

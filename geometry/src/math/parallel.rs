@@ -101,7 +101,9 @@ impl Selection {
 
     /// Keeps the selected `items`, each changed by `update`. In place, since new pages cost more than a second copy.
     pub fn retain<T: Copy + Send + Sync>(&self, items: &mut Vec<T>, update: impl Fn(T) -> T + Sync) {
-        let (mut batch, size) = (Vec::new(), 4 * TASK * rayon::current_num_threads());
+        /// Enough to keep many threads busy, and little beside a mesh whose memory matters.
+        const LARGEST_BATCH: usize = 16 * TASK;
+        let (mut batch, size) = (Vec::new(), LARGEST_BATCH.min(4 * TASK * rayon::current_num_threads()));
         for (first, kept) in (0..).step_by(size).zip(self.kept.chunks(size)) {
             kept.par_iter()
                 .with_min_len(TASK / 2)
