@@ -33,8 +33,8 @@ pub(super) fn make_chains(
 ) -> Fallible<Vec<Chain>> {
     let chain = |(index, (mesh, options)): (usize, (&Mesh, &LevelOptions))| {
         let authored = mesh.authored_levels.iter().map(|level| level.primitives.clone()).collect();
-        let chain =
-            extend_levels(&mesh.primitives, authored, options).at(|| label("mesh", index, &mesh.name))?;
+        let chain = extend_levels(mesh.primitives_to_decimate(), authored, options)
+            .at(|| label("mesh", index, &mesh.name))?;
         meter.add_triangles(mesh.triangle_count());
         Ok(chain)
     };

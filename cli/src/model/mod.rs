@@ -60,6 +60,8 @@ pub struct Mesh {
     pub authored_levels: Vec<Mesh>,
     pub(crate) morph_targets: Vec<MorphTarget>,
     pub(crate) origin: Origin,
+    /// A copy of `primitives` that looks the same with fewer seams, if there is one.
+    pub(crate) seamless_primitives: Option<Vec<Geometry>>,
 }
 
 #[derive(Clone, Debug)]
@@ -227,6 +229,11 @@ impl Mesh {
                 + unique::channels(geometry).iter().map(|bytes| bytes.len()).sum::<usize>()
         };
         self.primitives.iter().map(of_primitive).sum()
+    }
+
+    /// What its levels are made from.
+    pub(crate) fn primitives_to_decimate(&self) -> &[Geometry] {
+        self.seamless_primitives.as_ref().unwrap_or(&self.primitives)
     }
 
     /// Itself, then its authored levels.

@@ -123,7 +123,7 @@ fn spans([a, b, c]: [DVec2; 3]) -> impl Iterator<Item = (i64, std::ops::RangeInc
     })
 }
 
-fn wrapped(texel: i64, side: usize, wrap: Wrap) -> usize {
+pub(super) fn wrapped(texel: i64, side: usize, wrap: Wrap) -> usize {
     let side = side as i64;
     (match wrap {
         _ if (0..side).contains(&texel) => texel,

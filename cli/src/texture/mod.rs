@@ -8,6 +8,7 @@ mod decode;
 mod footprint;
 mod ktx;
 mod mips;
+mod patches;
 mod store;
 
 use std::collections::HashMap;
@@ -21,6 +22,7 @@ pub use cache::TextureCache;
 pub(crate) use decode::{decode, read_size};
 pub(crate) use footprint::{Footprint, map_from_uv};
 pub(crate) use ktx::KTX2_MAGIC;
+pub(crate) use patches::Patches;
 pub(crate) use store::{TextureEncoder, TextureStore};
 
 use crate::error::Locate;

@@ -303,3 +303,59 @@ fn a_picture_shows_two_blobs_and_where_they_differ() {
     scratch.run("diff old.wsg pebble.ply --picture bad.png").exits(1).complains("pebble.ply");
     assert!(scratch.path("same.png").exists() && !scratch.path("bad.png").exists());
 }
+
+fn case(name: &str, flags: &str) -> Owned {
+    let scratch = Scratch::new();
+    scratch.write("case.glb", std::fs::read(testdata(&format!("looks/{name}.glb"))).unwrap());
+    scratch.run(&format!("case.glb {flags}")).exits(0);
+    scratch.blob("case.wsg")
+}
+
+#[test]
+fn specks_of_a_palette_keep_their_colours_as_points_do() {
+    // The rock is star-shaped, and its palette is a row of stripes.
+    let stripe_toward = |faces: &[[wsg_formats::Vertex; 3]], direction: Vec3| {
+        let is_hit = |face: &&[wsg_formats::Vertex; 3]| {
+            let [a, b, c] = face.map(|corner| Vec3::from(corner.position));
+            [a.cross(b), b.cross(c), c.cross(a)].iter().all(|side| side.dot(direction) >= 0.0)
+        };
+        faces.iter().find(is_hit).map(|face| (face[0].uv0[0] * 4.0) as u32)
+    };
+    let [specks, points] = ["palette-specks", "palette-points"].map(|name| {
+        let blob = case(name, "--ratios 0.25");
+        let [source, level] = [0, 1].map(|level| triangles(&blob, 0, level));
+        assert_eq!(level.len(), 320);
+        let mut directions = shapes::icosphere(1.0, 4).positions;
+        directions
+            .iter_mut()
+            .for_each(|it| *it = (glam::Quat::from_rotation_x(1.0) * Vec3::from(*it)).into());
+        let has_changed =
+            |&&to: &&[f32; 3]| stripe_toward(&source, to.into()) != stripe_toward(&level, to.into());
+        directions.iter().filter(has_changed).count() as f64 / directions.len() as f64
+    });
+    assert!(specks < 0.04 && (specks - points).abs() < 0.005, "{specks} {points}");
+    let speck = triangles(&case("palette-specks", "--ratios 0.25"), 0, 0)[0];
+    assert_ne!(speck[0].uv0, speck[1].uv0, "level 0 stays exact");
+}
+
+#[test]
+fn wires_stay_on_their_poles() {
+    let blob = case("wires", "--levels 4");
+    let errors: Vec<f32> = blob.levels_of(&blob.meshes()[0]).iter().map(|level| level.error).collect();
+    assert!(errors[3] < 0.15, "{errors:?}");
+}
+
+#[test]
+fn a_wall_loses_its_triangles_before_its_windows() {
+    let blob = case("windows", "--levels 2");
+    let [source, level] = [0, 1].map(|level| triangles(&blob, 0, level));
+    assert_eq!([source.len(), level.len()], [288, 144]);
+    let panes = |faces: &[[wsg_formats::Vertex; 3]]| {
+        let corners = faces.iter().flatten().map(|corner| corner.position).filter(|&[.., z]| z > 3.005);
+        let mut corners: Vec<_> = corners.map(|at| at.map(|axis| (axis * 1e4).round() as i32)).collect();
+        corners.sort_unstable();
+        corners
+    };
+    assert_eq!(panes(&source).len(), 48 * 6);
+    assert_eq!(panes(&level), panes(&source));
+}

@@ -1,11 +1,13 @@
-//! The stages that go by pictures: which faces are seen, and where each level may come in.
+//! The stages that go by pictures: which faces and seams are seen, and where each level may come in.
 
 mod appearance;
+mod palettes;
 
 use wsg_geometry::{Chain, Level, LevelOptions, Targets};
 use wsg_look::Setting;
 
 pub(super) use appearance::Appearance;
+pub(super) use palettes::join_charts;
 
 use crate::Model;
 use crate::settings::FileSettings;

@@ -166,7 +166,10 @@ impl Candidates<'_> {
             // The decimator skips a target for each authored level.
             options.targets = Targets::Triangles([vec![0; authored.len()], targets].concat());
             pool.extend(
-                extend_levels(&mesh.primitives, authored, &options)?.levels.into_iter().skip(self.fixed),
+                extend_levels(mesh.primitives_to_decimate(), authored, &options)?
+                    .levels
+                    .into_iter()
+                    .skip(self.fixed),
             );
         }
 

@@ -1,0 +1,136 @@
+//! The stage for meshes that pick their colours from a palette. It removes the seams that do not show.
+//!
+//! Such a mesh has many small charts, each inside a patch of one colour. All charts of a patch get one UV.
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use glam::Vec2;
+use rayon::prelude::*;
+use wsg_geometry::Geometry;
+
+use crate::settings::FileSettings;
+use crate::texture::Patches;
+use crate::{Mesh, Model};
+
+/// A larger image is taken for no palette, which spares decoding it here.
+const MOST_TEXELS: u64 = 2048 * 2048;
+/// The side of the largest chart, in UV units. A larger one may be laid out for a lightmap or for another texture.
+const LARGEST_CHART: f32 = 0.125;
+/// A primitive with a smaller share of its triangles in plain charts has a painted texture.
+const LEAST_PLAIN_SHARE: f64 = 0.75;
+/// The patches of one colour that a chart is tried against.
+const MOST_PATCHES_OF_A_COLOR: usize = 16;
+
+/// Triangles that are joined by shared vertices.
+#[derive(Clone, Copy)]
+struct Chart {
+    bounds: [Vec2; 2],
+    triangles: usize,
+}
+
+/// A model's images, each decoded when it is first needed.
+struct Palettes<'a> {
+    model: &'a Model,
+    images: Vec<OnceLock<Option<Patches>>>,
+}
+
+/// Sets the [`Mesh::seamless_primitives`] of each mesh that uses a palette.
+pub(in crate::bake) fn join_charts(model: &mut Model, settings: &FileSettings) {
+    if !settings.for_file().measures_looks() {
+        return;
+    }
+    let palettes = Palettes { model, images: model.images.iter().map(|_| OnceLock::new()).collect() };
+    let seamless: Vec<_> = model.meshes.par_iter().map(|mesh| palettes.seamless_primitives(mesh)).collect();
+    model.meshes.iter_mut().zip(seamless).for_each(|(mesh, seamless)| mesh.seamless_primitives = seamless);
+}
+
+impl Palettes<'_> {
+    fn seamless_primitives(&self, mesh: &Mesh) -> Option<Vec<Geometry>> {
+        let joined = |(geometry, material): (_, &Option<u32>)| self.joined_uvs(geometry, (*material)?);
+        let uvs: Vec<_> = mesh.primitives.iter().zip(&mesh.materials).map(joined).collect();
+        (mesh.authored_levels.is_empty() && uvs.iter().any(Option::is_some)).then(|| {
+            let mut primitives = mesh.primitives.clone();
+            primitives.iter_mut().zip(uvs).for_each(|(it, uvs)| it.uv0 = uvs.or(it.uv0.take()));
+            primitives
+        })
+    }
+
+    /// The first UV set with one UV for each patch. None unless the primitive uses a palette.
+    fn joined_uvs(&self, geometry: &Geometry, material: u32) -> Option<Vec<[f32; 2]>> {
+        let record = &self.model.materials[material as usize].record;
+        let maps = record.slots().into_iter().filter(|slot| slot.uv_set == 0);
+        let maps: Vec<_> = maps.filter_map(|slot| Some((slot, slot.texture.get()?))).collect();
+        // A normal map's tangents need UVs with an area.
+        let may_be_palette = |&(_, image): &(_, usize)| {
+            self.model.images[image].pixel_count() <= MOST_TEXELS
+                && record.normal_texture.texture.get().is_none()
+        };
+        let uvs = geometry.uv0.as_ref().filter(|_| !maps.is_empty() && maps.iter().all(may_be_palette))?;
+        let colors = |bounds: [Vec2; 2]| -> Option<Vec<[u8; 4]>> {
+            let color = |&(slot, image): &(&wsg_formats::TextureSlot, usize)| {
+                let sampler = slot.sampler.get().map(|index| self.model.samplers[index]).unwrap_or_default();
+                self.patches(image)?.color(slot, sampler, bounds)
+            };
+            maps.iter().map(color).collect()
+        };
+
+        let (chart_of, mut charts) = charts(geometry, uvs);
+        let are_most = |charts: &[Option<Chart>]| {
+            let triangles: usize = charts.iter().flatten().map(|chart| chart.triangles).sum();
+            triangles as f64 >= LEAST_PLAIN_SHARE * geometry.triangle_count() as f64
+        };
+        for chart in &mut charts {
+            chart.take_if(|Chart { bounds: [low, high], .. }| (*high - *low).max_element() > LARGEST_CHART);
+        }
+        if !are_most(&charts) {
+            return None;
+        }
+        let mut patches = HashMap::<_, Vec<Vec2>>::new();
+        for chart in &mut charts {
+            *chart = chart.and_then(|Chart { bounds: [low, high], triangles }| {
+                // Two patches of one colour stay apart, since another palette may tell them apart.
+                let known = patches.entry(colors([low, high])?).or_default();
+                let same = known.iter().find(|&&uv| colors([low.min(uv), high.max(uv)]).is_some()).copied();
+                let uv = same.unwrap_or(low.midpoint(high));
+                known.extend((same.is_none() && known.len() < MOST_PATCHES_OF_A_COLOR).then_some(uv));
+                Some(Chart { bounds: [uv; 2], triangles })
+            });
+        }
+        // A texture of one colour is a placeholder, and says nothing of what the UVs are for.
+        let joined = |(&uv, chart): (_, u32)| charts[chart as usize].map_or(uv, |it| it.bounds[0].to_array());
+        (are_most(&charts) && patches.len() > 1).then(|| uvs.iter().zip(chart_of).map(joined).collect())
+    }
+
+    /// A damaged image is reported where it is encoded.
+    fn patches(&self, image: usize) -> Option<&Patches> {
+        self.images[image].get_or_init(|| self.model.images[image].decode().ok().map(Patches::new)).as_ref()
+    }
+}
+
+/// For each vertex, the lowest vertex of its chart; and for each such vertex, that chart.
+fn charts(geometry: &Geometry, uvs: &[[f32; 2]]) -> (Vec<u32>, Vec<Option<Chart>>) {
+    let mut parents: Vec<u32> = (0..uvs.len() as u32).collect();
+    for triangle in geometry.triangles() {
+        let roots = triangle.map(|mut vertex| {
+            while parents[vertex as usize] != vertex {
+                parents[vertex as usize] = parents[parents[vertex as usize] as usize];
+                vertex = parents[vertex as usize];
+            }
+            vertex
+        });
+        roots.iter().for_each(|&root| parents[root as usize] = roots[0].min(roots[1]).min(roots[2]));
+    }
+    // No parent is higher than its child, so one sweep leads each vertex to its root.
+    (0..parents.len()).for_each(|vertex| parents[vertex] = parents[parents[vertex] as usize]);
+
+    let mut charts = vec![None; uvs.len()];
+    for triangle in geometry.triangles() {
+        let [a, b, c] = triangle.map(|vertex| Vec2::from(uvs[vertex as usize]));
+        let Chart { bounds: [low, high], triangles } = charts[parents[triangle[0] as usize] as usize]
+            .get_or_insert(Chart { bounds: [a; 2], triangles: 0 });
+        (*low, *high) = (low.min(a).min(b).min(c), high.max(a).max(b).max(c));
+        *triangles += 1;
+    }
+    (parents, charts)
+}
