@@ -20,6 +20,10 @@ const LEAST_LIVE_SHARE: f64 = 0.6;
 const IDLE_PASS: usize = 64;
 /// As a share of the mesh's size: rounding, which a collapse may add and still do no harm.
 const HARMLESS_DRIFT: f32 = 1e-6;
+/// A level that pins have stalled may keep this many times the faces that they need, which goes to its shape.
+const FACES_OVER_STALL: f64 = 1.15;
+/// It does so if it would otherwise drift this many times as far.
+const WRECKED_DRIFT: f32 = 2.0;
 /// A level is fitted to the coarsest one before it that has this many times its faces. That one was fitted by
 /// least squares too, so it stands for the source, at a cost in proportion to the level.
 const FEWEST_SAMPLED_FACES: f64 = 3.9;
@@ -77,12 +81,12 @@ impl<'a> Decimator<'a> {
     /// The level after `before`, with the goal's faces, or one fewer if only that can be had.
     pub fn step(&self, before: &Progress<'a>, goal: Goal, kernel: &mut Kernel) -> Step<'a> {
         let mut levels = before.levels.clone();
-        let mut mesh = levels.fitted(levels.last()).mesh.parallel_clone();
-        let previous_faces = mesh.faces.len();
-        let losses = if levels.last() == 0 { self.cleanup.start_chain(&mut mesh) } else { before.losses };
-        let mut draft = Draft { mesh, losses, drift: before.drift, face_of_previous: Vec::new() };
-        self.reduce(&mut draft, goal, kernel);
+        let previous_faces = levels.fitted(levels.last()).mesh.faces.len();
+        let mut draft = self.draft(before, goal, kernel);
         let obstacle = (draft.mesh.face_count > goal.faces).then(|| self.obstacle(&draft, goal, kernel));
+        if obstacle == Some(Obstacle::LockedBorders) {
+            draft = self.short_of_pins(before, draft, goal, kernel);
+        }
         draft.compact(kernel);
         let Draft { mut mesh, losses, drift, mut face_of_previous } = draft;
         face_of_previous.truncate(previous_faces);
@@ -122,6 +126,24 @@ impl<'a> Decimator<'a> {
             fitted_to: (reference, level_face_of),
             fitted,
         }
+    }
+
+    /// The last level of `before`, reduced.
+    fn draft(&self, before: &Progress, goal: Goal, kernel: &mut Kernel) -> Draft {
+        let last = before.levels.last();
+        let mut mesh = before.levels.fitted(last).mesh.parallel_clone();
+        let losses = if last == 0 { self.cleanup.start_chain(&mut mesh) } else { before.losses };
+        let mut draft = Draft { mesh, losses, drift: before.drift, face_of_previous: Vec::new() };
+        self.reduce(&mut draft, goal, kernel);
+        draft
+    }
+
+    /// Once pins have stalled a draft, no free vertex is left to hold its shape. Keeps some, if they matter.
+    fn short_of_pins(&self, before: &Progress, stalled: Draft, goal: Goal, kernel: &mut Kernel) -> Draft {
+        let faces = (stalled.mesh.face_count as f64 * FACES_OVER_STALL) as usize;
+        let fuller = self.draft(before, Goal { faces, ..goal }, kernel);
+        let harmless = fuller.drift * WRECKED_DRIFT + HARMLESS_DRIFT * self.base.source.frame.size;
+        if stalled.drift > harmless { fuller } else { stalled }
     }
 
     /// Collapses and cleans up until the goal is met, or neither can do more.
@@ -204,7 +226,7 @@ impl<'a> Decimator<'a> {
 impl Draft {
     fn compact(&mut self, kernel: &mut Kernel) {
         // First, so that the peak of memory holds only one of the two.
-        kernel.shrink_to(self.mesh.face_count / 2, self.mesh.face_count);
+        *kernel = Kernel::default();
         let new_faces = self.mesh.compact();
         if self.face_of_previous.is_empty() {
             self.face_of_previous = new_faces;

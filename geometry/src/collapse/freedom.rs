@@ -4,7 +4,8 @@
 /// single faces, so keeping them for last lets a target be met exactly.
 const BORDER_STRETCH: f32 = 8.0;
 /// The toll for taking a vertex off its seams, which drags the texture of the charts around it along.
-const SEAM_SLIP: f32 = 0.03;
+/// With a tenth of it, textured models differ 3% more from level 0.
+const SEAM_SLIP: f32 = 0.5;
 
 /// How freely a vertex may move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

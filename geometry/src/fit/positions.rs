@@ -25,6 +25,8 @@ const LEAST_SHARE: f32 = -0.25;
 const LIFTING_INERTIA: f64 = 0.02;
 /// Faces that meet at more than 45 degrees can reach out past the reference.
 const CREASE_COSINE: f32 = 0.7;
+/// The mean of a ragged vertex's face normals is shorter than this. At the corner of a box it is 0.58.
+const RAGGED_FLATNESS: f64 = 0.8;
 const VERTICES_PER_TASK: usize = 1 << 11;
 
 /// One face's share of the normal equations, in its corners' moves along its normal.
@@ -115,7 +117,10 @@ fn best_move(
         direction
             * (direction.dot(gradient) / (direction.dot(matrix.times(direction)) + LIFTING_INERTIA * mass))
     };
-    Some(best.as_vec3()).filter(|best| best.is_finite())
+    // At a tip or on a fin, no face resists a move outward, which would grow a spike.
+    let is_ragged = wide(normal).length() < RAGGED_FLATNESS * mass;
+    let longest = if is_ragged { mesh.vertices[vertex].drift } else { f32::INFINITY };
+    Some(best.as_vec3()).filter(|best| best.is_finite()).map(|best| best.clamp_length_max(longest))
 }
 
 /// One sweep of Gauss-Seidel. What a task has not moved itself, it takes from `earlier`, or as zero.

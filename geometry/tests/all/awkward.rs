@@ -186,6 +186,28 @@ fn the_tunnels_of_a_grille_close_in_a_chain_but_decimated_keeps_a_closed_one() {
 }
 
 #[test]
+fn a_grille_grows_no_spikes() {
+    for holes in 10..=14 {
+        // The plate reaches half a unit up and down.
+        let level = levels(&[portion(&grille(holes), |p| p.x > -0.4)], &[0.02]).remove(0);
+        let highest = level.primitives[0].positions.iter().map(|p| p[1].abs()).fold(0.0, f32::max);
+        assert!(highest < 1.75, "{holes}: {highest}");
+    }
+}
+
+#[test]
+fn pins_that_stall_a_chain_leave_it_its_shape() {
+    let dome = [moved(grid(48), |p| p + Vec3::Y * (0.25 - p.x * p.x) * (0.25 - p.z * p.z) * 8.0)];
+    let mut options = LevelOptions::new(Targets::Triangles(vec![50]));
+    options.lock_borders = true;
+    let chain = generate_levels(&dome, &options).unwrap();
+    assert_eq!(chain.shortfall.unwrap().obstacle, Obstacle::LockedBorders);
+    // The border alone needs 190 triangles, and would leave the dome flat: 0.5 off.
+    let level = &chain.levels[0];
+    assert!(level.triangle_count() < 230 && level.error < 0.06, "{} {}", level.triangle_count(), level.error);
+}
+
+#[test]
 fn a_seam_from_border_to_border_is_never_pinched() {
     let tile = |index: usize| {
         let (mut tile, shift) = (shapes::plane(1.0, 1), index as f32);
