@@ -2,12 +2,19 @@
 
 use glam::{DAffine3, DMat3};
 
+use super::WHOLE_LIMIT;
 use super::curve::Curve;
 use super::references::{References, Subject, Verdict};
 use crate::draw::largest_scale;
 use crate::mesh::Mesh;
 use crate::turntable::{Sides, Turntable};
 
+/// The largest `wrong` of a part by itself, with nothing added for glints.
+const PART_LIMIT: f64 = 1.0;
+/// A part passes once it strays by no more. A fine grille then turns solid, which only its model can tell to matter.
+const UNSEEN_ERROR_PX: f64 = 0.5;
+/// The flaw that a stray sample makes, in a picture of any size.
+const STRAY_SAMPLE_FLAW: f64 = 0.35;
 /// Pictures are not drawn smaller than this many samples across.
 const FEWEST_SAMPLES_ACROSS: f64 = 16.0;
 /// Pictures vouch for a level up to this many times their own size. Beyond, its geometric error counts.
@@ -38,10 +45,34 @@ pub(super) struct Trial {
     pub sides: Sides,
     /// Shaded samples in each of the largest pictures.
     pub samples: f64,
-    /// The largest [`Verdict::wrong`] that looks right.
-    pub limit: f64,
-    /// Where the subject is no wider than this many pixels, any level will do.
-    pub fewest_pixels: f64,
+    pub role: Role,
+}
+
+/// What a mesh is to its model.
+#[derive(Clone, Copy)]
+pub(super) enum Role {
+    Whole,
+    /// It is seldom drawn without its neighbours, and is judged among them too. So less is asked of it alone.
+    Part,
+}
+
+impl Role {
+    /// Where the mesh is no wider than this many pixels, any level will do.
+    pub fn fewest_pixels(self) -> f64 {
+        match self {
+            Self::Whole => 3.0,
+            Self::Part => 8.0,
+        }
+    }
+
+    /// The pixel size from which on a level that is this `wrong` beside `references` passes.
+    fn passes_from(self, wrong: &Curve, references: &References, geometric_error: f64) -> f64 {
+        match self {
+            Self::Whole => wrong.within_from(WHOLE_LIMIT),
+            Self::Part => (wrong.within_from(PART_LIMIT * references.glint_factor()))
+                .min(geometric_error / UNSEEN_ERROR_PX),
+        }
+    }
 }
 
 impl Alone {
@@ -60,7 +91,7 @@ impl Alone {
         let references_of = |level: usize, spacing: f64| {
             // The last octave is the first that is no wider than the fewest pixels.
             let octave_count =
-                ((diameter / spacing / trial.fewest_pixels) as u32).max(2).ilog2() as usize + 1;
+                ((diameter / spacing / trial.role.fewest_pixels()) as u32).max(2).ilog2() as usize + 1;
             References::new(&subject(level), turntable.views(spacing), spacing, octave_count)
         };
         let widest_spacing = diameter / FEWEST_SAMPLES_ACROSS;
@@ -84,8 +115,10 @@ impl Alone {
             };
             let (wrong, geometric_error) =
                 (curve(|it| it.wrong), f64::from(mesh.levels[level].geometric_error));
-            let switch_error = switch_error(&wrong, &curve(worst_flaw), geometric_error, trial.limit);
-            (switch_error.min(diameter / trial.fewest_pixels), wrong)
+            let switch_error = (trial.role.passes_from(&wrong, references, geometric_error))
+                .max(without_flaw_from(&curve(worst_flaw), geometric_error))
+                .max(geometric_error.min(references.finest_pixel() / LARGEST_MAGNIFICATION));
+            (switch_error.min(diameter / trial.role.fewest_pixels()), wrong)
         };
 
         // The levels whose triangles are smaller than samples are only drawn if the next does not look right.
@@ -145,14 +178,15 @@ fn worst_flaw(verdict: &Verdict) -> f64 {
     verdict.crossings.iter().map(|crossing| crossing.severity).fold(verdict.peak, f64::max)
 }
 
-fn switch_error(wrong: &Curve, flaw: &Curve, geometric_error: f64, limit: f64) -> f64 {
-    let mut without_flaw = flaw.within_from(1.0);
-    if without_flaw <= flaw.finest_pixel {
-        // One stray sample would hint at a flaw in larger pictures, but none is larger than the geometric error.
-        without_flaw = without_flaw.min(geometric_error);
+/// The pixel size from which on no flaw shows.
+fn without_flaw_from(flaw: &Curve, geometric_error: f64) -> f64 {
+    let measured = flaw.within_from(1.0);
+    if measured > flaw.finest_pixel {
+        return measured;
     }
-    let beyond_pictures = geometric_error.min(wrong.finest_pixel / LARGEST_MAGNIFICATION);
-    wrong.within_from(limit).max(without_flaw).max(beyond_pictures)
+    // What is more than a stray sample would grow in larger pictures, but not beyond the geometric error.
+    let growing = (flaw.at(0.0) - STRAY_SAMPLE_FLAW).max(0.0) / (1.0 - STRAY_SAMPLE_FLAW);
+    (flaw.finest_pixel * growing).min(geometric_error)
 }
 
 /// How the least squashed instance is turned and stretched, with a largest scale of 1.

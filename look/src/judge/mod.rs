@@ -13,17 +13,12 @@ use rayon::prelude::*;
 
 use crate::mesh::{Level, Mesh};
 use crate::turntable::Sides;
-use alone::{Alone, Trial};
+use alone::{Alone, Role, Trial};
 use curve::Curve;
 use together::Together;
 
 /// The largest `wrong` at which a model looks right. It is below 1 to leave room for the renderer's own aliasing.
 const WHOLE_LIMIT: f64 = 0.68;
-/// The same for a part of a model that is taken out, which is rare.
-const PART_LIMIT: f64 = 1.0;
-/// Any level will do for a model that is this many pixels wide, and for such a part.
-const FEWEST_PIXELS_OF_A_WHOLE: f64 = 3.0;
-const FEWEST_PIXELS_OF_A_PART: f64 = 8.0;
 /// The sides from which a subject is seen.
 const VIEW_COUNT: usize = 6;
 /// Shaded samples in one of the largest pictures, for each triangle of level 0. This sets the time taken.
@@ -67,22 +62,12 @@ impl Judgement {
         // An assembly is drawn both in parts and whole.
         let samples =
             SAMPLES_PER_MODEL + SAMPLES_PER_TRIANGLE * all_triangles / if is_assembly { 2.0 } else { 1.0 };
-        let whole = Trial {
-            sides: Sides::as_usually_seen(VIEW_COUNT, 0),
-            samples,
-            limit: WHOLE_LIMIT,
-            fewest_pixels: FEWEST_PIXELS_OF_A_WHOLE,
-        };
+        let whole = Trial { sides: Sides::as_usually_seen(VIEW_COUNT, 0), samples, role: Role::Whole };
 
         let judge = |mesh: &Mesh| {
-            let is_part = is_assembly && mesh.scale() > 0.0;
-            let trial = if is_part {
-                Trial { limit: PART_LIMIT, fewest_pixels: FEWEST_PIXELS_OF_A_PART, ..whole }
-            } else {
-                whole
-            };
+            let role = if is_assembly && mesh.scale() > 0.0 { Role::Part } else { Role::Whole };
             let samples = samples * mesh.triangle_count() as f64 / all_triangles;
-            judge_alone(mesh, Trial { samples, ..trial })
+            judge_alone(mesh, Trial { samples, role, ..whole })
         };
         let mut alone: Vec<Alone> = meshes.par_iter().with_max_len(1).map(judge).collect();
         let Together { diameter, shares } =

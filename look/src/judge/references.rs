@@ -92,6 +92,12 @@ impl References {
         pictures().map(|picture| picture.glossy_samples).sum::<f64>() / covered.sum::<f64>().max(1.0)
     }
 
+    /// Glints alias on a GPU and add to a level's errors, so those count up to three times on a mirror.
+    pub fn glint_factor(&self) -> f64 {
+        let gloss = self.gloss();
+        1.0 + gloss + gloss * gloss
+    }
+
     /// One verdict for each octave.
     pub fn judge(&self, subject: &Subject) -> Vec<Verdict> {
         let compare = |(view, reference): &(View, Reference)| {
@@ -99,9 +105,7 @@ impl References {
             reference.compare(Layered { picture, layer_of_draw: &subject.layers })
         };
         let views: Vec<Vec<Difference>> = self.views.par_iter().map(compare).collect();
-        // Glints alias on a GPU and add to a level's errors, so those count up to three times on a mirror.
-        let gloss = self.gloss();
-        let margin = 1.0 + gloss + gloss * gloss;
+        let glint_factor = self.glint_factor();
         let verdict = |octave: usize| {
             let differences = || views.iter().map(|octaves| &octaves[octave]);
             let peak = differences().fold(f32x4::ZERO, |peak, difference| greater(difference.peak, peak));
@@ -109,7 +113,7 @@ impl References {
             let noise: f64 = differences().map(|it| it.noise).sum();
             let squared = (squared - noise).max(LEAST_SIGNAL_SHARE * squared);
             Verdict {
-                wrong: margin * (squared / self.slip(octave)).sqrt(),
+                wrong: glint_factor * (squared / self.slip(octave)).sqrt(),
                 peak: f64::from((peak / LARGEST_PEAK).to_array().into_iter().fold(0.0, f32::max)),
                 crossings: self.crossings(octave, differences()),
             }

@@ -1,7 +1,7 @@
 //! Shares the error that a whole model may have among its meshes, at every size.
 
 use super::cut::refine;
-use super::{FEWEST_PIXELS_OF_A_WHOLE, Judgement};
+use super::{Judgement, Role};
 
 /// From one pixel size that is tried to the next: an eighth of an octave.
 const PIXEL_STEP: f64 = 0.917;
@@ -14,7 +14,7 @@ impl Judgement {
     pub fn switch_errors(&self) -> Vec<Vec<f32>> {
         let mut errors: Vec<Vec<f64>> =
             self.meshes.iter().map(|mesh| mesh.alone.switch_errors.clone()).collect();
-        let largest_pixel = self.diameter / FEWEST_PIXELS_OF_A_WHOLE;
+        let largest_pixel = self.diameter / Role::Whole.fewest_pixels();
 
         // The camera comes closer step by step, and no mesh ever goes back to a coarser level.
         let mut cut: Vec<usize> = errors.iter().map(|errors| errors.len() - 1).collect();

@@ -99,6 +99,21 @@ fn a_hidden_mesh_still_looks_right_alone() {
 }
 
 #[test]
+fn a_part_that_strays_by_half_a_pixel_comes_in_unless_the_model_shows_it() {
+    let (shell, [grey, darker]) = (balls(1.0), [GREY, [0.5; 3]].map(|color| material(matte(color))));
+    let core = shapes::icosphere(0.5, 3);
+    let error_at = |x: f64| {
+        // Its level keeps the shape and loses the look, as that of a fine grille does.
+        let levels = vec![Level::new(vec![(&core, &grey)], 0.0), Level::new(vec![(&core, &darker)], 0.005)];
+        let core = Mesh::new(levels, vec![DAffine3::from_translation(DVec3::X * x)]);
+        errors_of(&[mesh_at(&shell, &grey, &[[0.0; 3]]), core])[1][1]
+    };
+    let [hidden, seen] = [0.0, 1.5].map(error_at);
+    // By its look alone, it would wait until it is 8 pixels wide, at 0.125.
+    assert!((0.01..0.06).contains(&hidden) && seen > 0.125, "{hidden} {seen}");
+}
+
+#[test]
 fn a_level_is_judged_in_poses_and_morphs() {
     let (ball, grey) = (shapes::icosphere(1.0, 4), material(matte(GREY)));
     let is_top = |point: &[f32; 3]| point[1] > 0.8;
