@@ -43,9 +43,9 @@ pub struct Args {
     /// Write one self-contained page that shows every level
     #[arg(long, value_name = "OUT.html", requires = "blobs", help_heading = "Output")]
     pub report: Option<PathBuf>,
-    /// How many of a blob's largest meshes get pictures of their own in the report
-    #[arg(long, value_name = "N", default_value = "4", requires = "report", help_heading = "Output")]
-    pub report_meshes: usize,
+    /// How many of a blob's largest meshes get pictures of their own in the report [default: those with a tenth of its triangles]
+    #[arg(long, value_name = "N", requires = "report", help_heading = "Output")]
+    pub report_meshes: Option<usize>,
     /// The size of the screenshot or the window
     #[arg(long, value_name = "WxH", default_value = "1280x720", value_parser = size, help_heading = "Output")]
     pub size: [u32; 2],

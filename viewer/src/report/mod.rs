@@ -17,6 +17,9 @@ use self::pictures::{LINES, Studio};
 use crate::args::Args;
 use crate::{files, printable, stage};
 
+/// Of a blob's triangles.
+const LEAST_PICTURED_SHARE: f64 = 0.1;
+
 pub fn write(args: &Args, path: &Path) -> Result<()> {
     let gpu = Gpu::headless()?;
     let mut studio = Studio::new(&gpu, args)?;
@@ -35,13 +38,14 @@ pub fn write(args: &Args, path: &Path) -> Result<()> {
             meshes.push((id, scene.mesh(id)?.clone()));
         }
         meshes.sort_by_key(|(_, mesh)| std::cmp::Reverse(mesh.levels[0].triangle_count()));
-        introduce(&mut page, name, meshes.len(), args)?;
+        let pictured = args.report_meshes.unwrap_or_else(|| large_mesh_count(&meshes));
+        introduce(&mut page, name, (meshes.len(), pictured), args.pixel_error)?;
         model::describe(&mut page, &mut studio, &mut scene, model)?;
         let rotations = pictures::rotations(&mut scene, model)?;
         for (rank, (id, mesh)) in meshes.iter().enumerate() {
             let radii = studio.switch_radii_px(mesh);
             summarise(&mut page, mesh, &radii)?;
-            if rank < args.report_meshes {
+            if rank < pictured {
                 let rotation = rotations.get(id).copied().unwrap_or_default();
                 illustrate(&mut page, &mut studio, &mut scene, (*id, rotation), &radii)?;
             }
@@ -49,6 +53,13 @@ pub fn write(args: &Args, path: &Path) -> Result<()> {
         }
     }
     files::write(path, (page + "</html>\n").as_bytes())
+}
+
+/// The meshes that deserve pictures of their own. The others show well enough in those of the whole model.
+fn large_mesh_count(meshes: &[(MeshId, GpuMesh)]) -> usize {
+    let counts = || meshes.iter().map(|(_, mesh)| mesh.levels[0].triangle_count() as f64);
+    let least = LEAST_PICTURED_SHARE * counts().sum::<f64>();
+    counts().filter(|&count| count >= least).count()
 }
 
 /// A user's text, as HTML.
@@ -60,14 +71,16 @@ fn file_name(path: &Path) -> String {
     text(&path.file_name().unwrap_or_default().to_string_lossy())
 }
 
-fn introduce(page: &mut String, name: &str, mesh_count: usize, args: &Args) -> Result<()> {
-    let Args { report_meshes, pixel_error, .. } = *args;
+fn introduce(
+    page: &mut String,
+    name: &str,
+    (mesh_count, pictured): (usize, usize),
+    pixel_error: f32,
+) -> Result<()> {
     let meshes = match mesh_count {
         1 => "1 mesh".into(),
-        _ if mesh_count <= report_meshes => format!("{mesh_count} meshes, largest first"),
-        _ => format!(
-            "{mesh_count} meshes, largest first; the first {report_meshes} have pictures of their own"
-        ),
+        _ if pictured == 0 || mesh_count <= pictured => format!("{mesh_count} meshes, largest first"),
+        _ => format!("{mesh_count} meshes, largest first; the first {pictured} have pictures of their own"),
     };
     Ok(writeln!(
         page,

@@ -1,5 +1,6 @@
 //! The report's opening: the whole model at each level, beside level 0.
 
+use std::collections::hash_map::{Entry, HashMap};
 use std::fmt::Write;
 
 use anyhow::Result;
@@ -45,8 +46,14 @@ pub fn describe(page: &mut String, studio: &mut Studio, scene: &mut Scene, model
         let radii_px: Vec<_> = levels.iter().map(radius_px).collect();
         tabulate(page, &levels, &radii_px)?;
         *page += "<div class=\"levels\">\n";
+        // Level 0 costs most to draw, and several levels may come in at the same size.
+        let mut sources = HashMap::new();
         for (number, (level, &radius_px)) in (0..).zip(levels.iter().zip(&radii_px)).skip(1) {
-            let (source, cropped) = studio.at_size(scene, bounds, 0, radius_px)?;
+            let radius_px = (2.0 * radius_px).round().max(1.0) / 2.0;
+            let (source, cropped) = match sources.entry(radius_px.to_bits()) {
+                Entry::Occupied(drawn) => drawn.into_mut(),
+                Entry::Vacant(slot) => slot.insert(studio.at_size(scene, bounds, 0, radius_px)?),
+            };
             let (reduced, _) = studio.at_size(scene, bounds, number, radius_px)?;
             writeln!(
                 page,
@@ -55,7 +62,7 @@ pub fn describe(page: &mut String, studio: &mut Studio, scene: &mut Scene, model
                  <img alt=\"the model as level {number} switches in\" src=\"{reduced}\">\n</figure>",
                 level.triangles,
                 size(radius_px),
-                if cropped { ", cropped" } else { "" },
+                if *cropped { ", cropped" } else { "" },
             )?;
         }
         *page += "</div>\n";

@@ -16,7 +16,7 @@ fn pictures_in(html: &str) -> Vec<image::RgbImage> {
 #[test]
 fn a_report_opens_with_the_whole_model_at_each_switch_beside_level_0() {
     let folder = models::folder();
-    expect(0, &mut wsg_view(folder.path(), "still-life.wsg --report page.html --report-meshes 1"));
+    expect(0, &mut wsg_view(folder.path(), "still-life.wsg --report page.html"));
     let page = std::fs::read_to_string(folder.path().join("page.html")).unwrap();
     let sections: Vec<_> = page.split("<section>").skip(1).collect();
     let triangles = |level: usize| {
@@ -36,6 +36,10 @@ fn a_report_opens_with_the_whole_model_at_each_switch_beside_level_0() {
         sections[1..].iter().map(|section| section.contains("<img")).collect::<Vec<_>>(),
         [true, false, false, false, false]
     );
+
+    expect(0, &mut wsg_view(folder.path(), "still-life.wsg --report page.html --report-meshes 3"));
+    let page = std::fs::read_to_string(folder.path().join("page.html")).unwrap();
+    assert_eq!(page.split("<section>").skip(2).filter(|section| section.contains("<img")).count(), 3);
 }
 
 #[test]
