@@ -82,7 +82,10 @@ fn the_bias_multiplies_switch_errors_in_both_outputs_and_for_single_meshes() {
     };
     let assert_scaled = |biased: &[f64], plain: &[f64], factor: f64| {
         let agrees = |(a, b): (&f64, &f64)| (a - b * factor).abs() <= 1e-6 * a;
-        assert!(plain[1] > 0.0 && biased.len() == plain.len() && biased.iter().zip(plain).all(agrees));
+        assert!(
+            plain[1] > 0.0 && biased.len() == plain.len() && biased.iter().zip(plain).all(agrees),
+            "{biased:?} {plain:?} {factor}"
+        );
     };
     let plain = errors("shrine.glb");
     assert_scaled(&errors("shrine.glb --lod-bias 2")[0], &plain[0], 2.0);

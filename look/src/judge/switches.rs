@@ -36,10 +36,16 @@ impl Judgement {
         let rising = |errors: Vec<f64>| {
             let largest_so_far = errors.into_iter().scan(0.0_f64, |largest, error| {
                 *largest = largest.max(error);
-                Some((*largest as f32).min(f32::MAX))
+                Some(rounded_up(*largest))
             });
             largest_so_far.collect()
         };
         errors.into_iter().map(rising).collect()
     }
+}
+
+/// To 12 bits. The others are rounding, which differs with the order of level 0's triangles.
+fn rounded_up(error: f64) -> f32 {
+    const DROPPED_BITS: u32 = 12;
+    f32::from_bits((error as f32).to_bits().next_multiple_of(1 << DROPPED_BITS)).min(f32::MAX)
 }

@@ -16,7 +16,7 @@ fn pictures_in(html: &str) -> Vec<image::RgbImage> {
 #[test]
 fn a_report_opens_with_the_whole_model_at_each_switch_beside_level_0() {
     let folder = models::folder();
-    expect(0, &mut wsg_view(folder.path(), "still-life.wsg --report page.html"));
+    expect(0, &mut wsg_view(folder.path(), "still-life.wsg --report page.html --report-meshes 1"));
     let page = std::fs::read_to_string(folder.path().join("page.html")).unwrap();
     let sections: Vec<_> = page.split("<section>").skip(1).collect();
     let triangles = |level: usize| {
@@ -37,7 +37,8 @@ fn a_report_opens_with_the_whole_model_at_each_switch_beside_level_0() {
         [true, false, false, false, false]
     );
 
-    expect(0, &mut wsg_view(folder.path(), "still-life.wsg --report page.html --report-meshes 3"));
+    // Three meshes have a tenth of the triangles.
+    expect(0, &mut wsg_view(folder.path(), "still-life.wsg --report page.html"));
     let page = std::fs::read_to_string(folder.path().join("page.html")).unwrap();
     assert_eq!(page.split("<section>").skip(2).filter(|section| section.contains("<img")).count(), 3);
 }
