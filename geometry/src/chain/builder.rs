@@ -4,7 +4,6 @@ use super::decimator::{Decimator, Progress, Step};
 use super::meter::{ErrorMeter, MeasuredError};
 use super::options::Stages;
 use crate::cleanup::{Goal, Scope};
-use crate::collapse::Kernel;
 use crate::geometry::triangle_count;
 use crate::measure::Reference;
 use crate::mesh::SMALL_MESH;
@@ -91,7 +90,7 @@ impl<'a> Builder<'a> {
         let scope = if self.stages.clean_up { Scope::Everything } else { Scope::Nothing };
         let decimator = Decimator::new(reference, scope, self.stages.fit);
         let base = Base { source: &reference.source, primitives, decimator: &decimator };
-        let (mut progress, mut kernel) = (decimator.start(), Kernel::default());
+        let mut progress = decimator.start();
         let (mut unfinished, mut shortfall) = (None, None);
         for &wanted in targets {
             if wanted >= count {
@@ -103,12 +102,11 @@ impl<'a> Builder<'a> {
                     .into_iter()
                     .for_each(|(step, measured)| self.add_step(base, &step, measured))
             };
-            let mut decimate =
-                || decimator.step(&progress, Goal { faces: wanted, drift_limit: f32::INFINITY }, &mut kernel);
+            let decimate = || decimator.step(&progress, Goal { faces: wanted, drift_limit: f32::INFINITY });
             let reached = match limit {
                 Some(limit) => {
                     finish_last();
-                    self.step_within(base, &progress, (wanted, limit), &mut kernel)
+                    self.step_within(base, &progress, (wanted, limit))
                 }
                 // A small level cannot keep many threads busy by itself. A large one can, and would add its memory.
                 None if count <= SMALL_MESH => Some((rayon::join(decimate, finish_last).0, None)),
@@ -133,7 +131,6 @@ impl<'a> Builder<'a> {
             }
             level += 1;
         }
-        drop(kernel);
         unfinished.into_iter().for_each(|(step, measured)| self.add_step(base, &step, measured));
         shortfall
     }
@@ -163,10 +160,9 @@ impl<'a> Builder<'a> {
         base: Base<'b>,
         progress: &Progress<'b>,
         (faces, limit): (usize, f32),
-        kernel: &mut Kernel,
     ) -> Option<(Step<'b>, Option<MeasuredError>)> {
-        let mut attempt = |drift_limit: f32| {
-            let step = base.decimator.step(progress, Goal { faces, drift_limit }, kernel);
+        let attempt = |drift_limit: f32| {
+            let step = base.decimator.step(progress, Goal { faces, drift_limit });
             let measured = self.measure(base, &step);
             (self.errors(measured).0 <= limit).then_some((step, measured))
         };

@@ -79,7 +79,8 @@ impl<'a> Decimator<'a> {
     }
 
     /// The level after `before`, with the goal's faces, or one fewer if only that can be had.
-    pub fn step(&self, before: &Progress<'a>, goal: Goal, kernel: &mut Kernel) -> Step<'a> {
+    pub fn step(&self, before: &Progress<'a>, goal: Goal) -> Step<'a> {
+        let kernel = &mut Kernel::default();
         let mut levels = before.levels.clone();
         let previous_faces = levels.fitted(levels.last()).mesh.faces.len();
         let mut draft = self.draft(before, goal, kernel);

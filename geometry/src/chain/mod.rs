@@ -14,7 +14,6 @@ use wsg_formats::MAX_LEVELS;
 use self::builder::Builder;
 use self::decimator::Decimator;
 use crate::cleanup::{Goal, Scope};
-use crate::collapse::Kernel;
 use crate::geometry::triangle_count;
 use crate::geometry::validate::validate_mesh;
 use crate::math::frame::Frame;
@@ -115,7 +114,7 @@ impl Geometry {
         let reference = Reference::new(source);
         let decimator = Decimator::new(&reference, Scope::OpenParts, true);
         let goal = Goal { faces: target_triangles.max(1), drift_limit: f32::INFINITY };
-        let levels = decimator.step(&decimator.start(), goal, &mut Kernel::default()).progress.levels;
+        let levels = decimator.step(&decimator.start(), goal).progress.levels;
         Ok(reference.source.export(levels.shown(1).mesh, primitives).swap_remove(0))
     }
 

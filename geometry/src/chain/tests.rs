@@ -26,11 +26,10 @@ fn halve(
 ) {
     let reference = Reference::new(prepare(primitives, Frame::new(primitives), &[], constraints));
     reference.source.mesh.check();
-    let (decimator, mut kernel) = (Decimator::new(&reference, Scope::Everything, true), Kernel::default());
+    let decimator = Decimator::new(&reference, Scope::Everything, true);
     let (mut progress, mut faces) = (decimator.start(), reference.source.mesh.face_count / 2);
     while faces >= 12 {
-        progress =
-            decimator.step(&progress, Goal { faces, drift_limit: f32::INFINITY }, &mut kernel).progress;
+        progress = decimator.step(&progress, Goal { faces, drift_limit: f32::INFINITY }).progress;
         visit(&reference.source, progress.levels.fitted(progress.levels.last()).mesh);
         faces /= 2;
     }
