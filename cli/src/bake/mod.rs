@@ -3,6 +3,7 @@
 mod assemble;
 mod blob;
 mod borders;
+mod disjoint_sets;
 mod finish;
 mod levels;
 mod looks;

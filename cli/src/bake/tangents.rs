@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use wsg_formats::TextureSlot;
 use wsg_geometry::Geometry;
 
+use super::disjoint_sets::DisjointSets;
 use crate::texture::map_from_uv;
 use crate::unique;
 
@@ -76,7 +77,7 @@ fn corner_tangents(geometry: &Geometry, normals: &[[f32; 3]], uvs: &[Vec2]) -> (
     by_vertex.par_sort_unstable();
 
     let (mut tangent_of, mut tangents) = (vec![0; geometry.indices.len()], Vec::new());
-    let (mut corners, mut fan_of) = (Vec::new(), Vec::new());
+    let (mut corners, mut fans, mut fan_of) = (Vec::new(), DisjointSets::default(), Vec::new());
     for at_vertex in by_vertex.chunk_by(|a, b| a.0 == b.0) {
         let normal =
             Vec3::from(normals[geometry.indices[at_vertex[0].1 as usize] as usize]).normalize_or(Vec3::Z);
@@ -90,7 +91,7 @@ fn corner_tangents(geometry: &Geometry, normals: &[[f32; 3]], uvs: &[Vec2]) -> (
             }));
         }
         let first = tangents.len();
-        join_fans(&mut corners, &mut fan_of);
+        join_fans(&mut corners, &mut fans, &mut fan_of);
         for fan in fan_of.chunk_by(|a, b| a.0 == b.0) {
             let sum: Vec3 = fan.iter().map(|&(_, member)| corners[member].share).sum();
             let direction = sum.try_normalize().unwrap_or_else(|| normal.any_orthonormal_vector());
@@ -108,28 +109,19 @@ fn corner_tangents(geometry: &Geometry, normals: &[[f32; 3]], uvs: &[Vec2]) -> (
 }
 
 /// Lists each corner's index after the number of its fan, fan by fan.
-fn join_fans(corners: &mut [Corner], fan_of: &mut Vec<(usize, usize)>) {
+fn join_fans(corners: &mut [Corner], fans: &mut DisjointSets, fan_of: &mut Vec<(usize, usize)>) {
     let edge = |corner: &Corner| (corner.ahead, corner.sign < 0.0);
     corners.sort_by_key(edge);
-    // A forest of disjoint sets, in which each corner names its parent.
-    fan_of.clear();
-    fan_of.extend((0..corners.len()).map(|member| (member, member)));
-    let root = |fan_of: &mut [(usize, usize)], mut member: usize| {
-        while fan_of[member].0 != member {
-            fan_of[member].0 = fan_of[fan_of[member].0].0;
-            member = fan_of[member].0;
-        }
-        member
-    };
+    fans.reset(corners.len());
     for (member, corner) in corners.iter().enumerate() {
         let wanted = (corner.behind, corner.sign < 0.0);
         let neighbour = corners.partition_point(|other| edge(other) < wanted);
         if corners.get(neighbour).is_some_and(|other| edge(other) == wanted) {
-            let [a, b] = [member, neighbour].map(|member| root(fan_of, member));
-            fan_of[a.max(b)].0 = a.min(b);
+            fans.join(member, neighbour);
         }
     }
-    (0..corners.len()).for_each(|member| fan_of[member].0 = root(fan_of, member));
+    fan_of.clear();
+    fan_of.extend((0..corners.len()).map(|member| (fans.lowest(member), member)));
     fan_of.sort_unstable();
 }
 

@@ -9,6 +9,7 @@ use glam::Vec2;
 use rayon::prelude::*;
 use wsg_geometry::Geometry;
 
+use crate::bake::disjoint_sets::DisjointSets;
 use crate::settings::FileSettings;
 use crate::texture::Patches;
 use crate::{Mesh, Model};
@@ -47,9 +48,12 @@ pub(in crate::bake) fn join_charts(model: &mut Model, settings: &FileSettings) {
 
 impl Palettes<'_> {
     fn seamless_primitives(&self, mesh: &Mesh) -> Option<Vec<Geometry>> {
+        if !mesh.authored_levels.is_empty() {
+            return None;
+        }
         let joined = |(geometry, material): (_, &Option<u32>)| self.joined_uvs(geometry, (*material)?);
         let uvs: Vec<_> = mesh.primitives.iter().zip(&mesh.materials).map(joined).collect();
-        (mesh.authored_levels.is_empty() && uvs.iter().any(Option::is_some)).then(|| {
+        uvs.iter().any(Option::is_some).then(|| {
             let mut primitives = mesh.primitives.clone();
             primitives.iter_mut().zip(uvs).for_each(|(it, uvs)| it.uv0 = uvs.or(it.uv0.take()));
             primitives
@@ -98,7 +102,7 @@ impl Palettes<'_> {
             });
         }
         // A texture of one colour is a placeholder, and says nothing of what the UVs are for.
-        let joined = |(&uv, chart): (_, u32)| charts[chart as usize].map_or(uv, |it| it.bounds[0].to_array());
+        let joined = |(&uv, chart): (_, usize)| charts[chart].map_or(uv, |it| it.bounds[0].to_array());
         (are_most(&charts) && patches.len() > 1).then(|| uvs.iter().zip(chart_of).map(joined).collect())
     }
 
@@ -109,28 +113,22 @@ impl Palettes<'_> {
 }
 
 /// For each vertex, the lowest vertex of its chart; and for each such vertex, that chart.
-fn charts(geometry: &Geometry, uvs: &[[f32; 2]]) -> (Vec<u32>, Vec<Option<Chart>>) {
-    let mut parents: Vec<u32> = (0..uvs.len() as u32).collect();
-    for triangle in geometry.triangles() {
-        let roots = triangle.map(|mut vertex| {
-            while parents[vertex as usize] != vertex {
-                parents[vertex as usize] = parents[parents[vertex as usize] as usize];
-                vertex = parents[vertex as usize];
-            }
-            vertex
-        });
-        roots.iter().for_each(|&root| parents[root as usize] = roots[0].min(roots[1]).min(roots[2]));
+fn charts(geometry: &Geometry, uvs: &[[f32; 2]]) -> (Vec<usize>, Vec<Option<Chart>>) {
+    let mut sets = DisjointSets::default();
+    sets.reset(uvs.len());
+    for [a, b, c] in geometry.triangles().iter().map(|triangle| triangle.map(|vertex| vertex as usize)) {
+        sets.join(a, b);
+        sets.join(a, c);
     }
-    // No parent is higher than its child, so one sweep leads each vertex to its root.
-    (0..parents.len()).for_each(|vertex| parents[vertex] = parents[parents[vertex] as usize]);
+    let chart_of: Vec<usize> = (0..uvs.len()).map(|vertex| sets.lowest(vertex)).collect();
 
     let mut charts = vec![None; uvs.len()];
     for triangle in geometry.triangles() {
         let [a, b, c] = triangle.map(|vertex| Vec2::from(uvs[vertex as usize]));
-        let Chart { bounds: [low, high], triangles } = charts[parents[triangle[0] as usize] as usize]
-            .get_or_insert(Chart { bounds: [a; 2], triangles: 0 });
+        let Chart { bounds: [low, high], triangles } =
+            charts[chart_of[triangle[0] as usize]].get_or_insert(Chart { bounds: [a; 2], triangles: 0 });
         (*low, *high) = (low.min(a).min(b).min(c), high.max(a).max(b).max(c));
         *triangles += 1;
     }
-    (parents, charts)
+    (chart_of, charts)
 }
