@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use wsg_formats::{AttributeSet, FormatError, MAX_LEVELS};
-use wsg_geometry::GeometryError;
 
 /// Any failure of the runtime. Each message includes its cause.
 #[derive(Debug, thiserror::Error)]
@@ -14,8 +13,9 @@ pub enum Error {
     Io { path: PathBuf, cause: std::io::Error },
     #[error("{}: {cause}", path.display())]
     Format { path: PathBuf, cause: FormatError },
+    #[cfg(feature = "renderer")]
     #[error(transparent)]
-    Geometry(#[from] GeometryError),
+    Geometry(#[from] wsg_geometry::GeometryError),
     #[error("cannot pack the mesh: {0}")]
     Packing(FormatError),
     #[error("no graphics adapter was found; on Linux, mesa-vulkan-drivers has a software one ({0})")]

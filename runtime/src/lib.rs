@@ -20,42 +20,61 @@
 //! - [`App`] owns a window and its loop.
 //! - [`Scene`] and [`Renderer`] draw into any texture, on any wgpu device.
 //! - [`loader`] puts blobs into GPU buffers for a renderer of your own.
+//!
+//! The Cargo features `app` and `renderer` are on by default. Without them there is the loader alone.
 
+// The loader shares its helpers with the renderer, and uses only some of them.
+#![cfg_attr(not(feature = "renderer"), allow(dead_code, unused_imports))]
+
+#[cfg(feature = "app")]
 mod app;
 mod camera;
 mod error;
 mod gpu;
+#[cfg(feature = "renderer")]
 mod light;
 pub mod loader;
 mod lod;
+#[cfg(feature = "renderer")]
 mod render;
 mod resources;
+#[cfg(feature = "renderer")]
 mod scene;
 
+#[cfg(feature = "app")]
 pub use app::{App, AppBuilder, AppHandler};
 pub use camera::{Camera, Projection, Sphere};
 pub use error::Error;
 pub use gpu::{Gpu, Image};
-pub use light::{PointLight, Sun};
 pub use lod::{LodMode, LodPolicy, lod_level, projected_radius_px};
-pub use render::{
-    BloomConfig, Culling, DebugDump, DebugView, Draw, DrawArgs, DrawView, FrameStats, HdrConfig, Renderer,
-    RendererConfig, ShadowConfig, Tally, ToneMapping,
-};
-pub use scene::{
-    Clip, Entity, Material, MaterialId, MaterialTexture, MeshId, MeshKey, ModelId, Playback, Scene, TextureId,
-};
+#[cfg(feature = "app")]
+pub use winit;
 pub use wsg_formats::{self as formats, AlphaMode};
-pub use wsg_geometry::{self as geometry, Geometry, shapes};
-pub use {glam, wgpu, winit};
+pub use {glam, wgpu};
+#[cfg(feature = "renderer")]
+pub use {
+    light::{PointLight, Sun},
+    render::{
+        BloomConfig, Culling, DebugDump, DebugView, Draw, DrawArgs, DrawView, FrameStats, HdrConfig,
+        Renderer, RendererConfig, ShadowConfig, Tally, ToneMapping,
+    },
+    scene::{
+        Clip, Entity, Material, MaterialId, MaterialTexture, MeshId, MeshKey, ModelId, Playback, Scene,
+        TextureId,
+    },
+    wsg_geometry::{self as geometry, Geometry, shapes},
+};
 
 /// What most programs need, for one `use`.
 pub mod prelude {
     pub use glam::{Affine3A, Quat, Vec3, Vec4};
 
+    pub use crate::{AlphaMode, Camera, Error, Gpu, LodMode, LodPolicy, Projection};
+    #[cfg(feature = "app")]
+    pub use crate::{App, AppBuilder, AppHandler};
+    #[cfg(feature = "renderer")]
     pub use crate::{
-        AlphaMode, App, AppBuilder, AppHandler, BloomConfig, Camera, Entity, Error, Geometry, Gpu, HdrConfig,
-        LodMode, LodPolicy, Material, MaterialId, MeshId, ModelId, Playback, PointLight, Projection,
-        Renderer, RendererConfig, Scene, ShadowConfig, Sun, ToneMapping, shapes,
+        BloomConfig, Entity, Geometry, HdrConfig, Material, MaterialId, MeshId, ModelId, Playback,
+        PointLight, Renderer, RendererConfig, Scene, ShadowConfig, Sun, ToneMapping, shapes,
     };
 }

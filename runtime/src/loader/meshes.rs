@@ -7,6 +7,7 @@ use wsg_formats::{
     Blob, BlobBuilder, Bounds, JointBounds, Level, MorphTarget, PackedMesh, PackedMorphTarget, Primitive,
     PrimitiveDeformation, VertexLayout,
 };
+#[cfg(feature = "renderer")]
 use wsg_geometry::Geometry;
 
 use super::arena::Arena;
@@ -194,6 +195,7 @@ impl MeshBuffers {
     }
 
     /// Reads a level back, so that no mesh needs a copy in main memory.
+    #[cfg(feature = "renderer")]
     pub(crate) fn download_level(&self, level: &GpuLevel) -> Result<Vec<Geometry>, Error> {
         let read = |buffer, range: Range<usize>| {
             let words = range.start as u64 & !3..range.end.next_multiple_of(4) as u64;
