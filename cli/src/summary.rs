@@ -24,8 +24,12 @@ pub struct Summary {
     pub textures: Vec<TextureSummary>,
     /// The number of materials.
     pub materials: usize,
+    /// The number of materials that have a clearcoat.
+    pub clearcoats: usize,
     /// The number of nodes.
     pub nodes: usize,
+    /// The number of nodes that have a light.
+    pub lights: usize,
     /// The number of skins.
     pub skins: usize,
     /// Every animation clip.
@@ -136,7 +140,9 @@ impl Summary {
             meshes,
             textures: blob.textures().iter().map(texture).collect(),
             materials: blob.materials().len(),
+            clearcoats: blob.clearcoats().len(),
             nodes: blob.nodes().len(),
+            lights: blob.lights().len(),
             skins: blob.skins().len(),
             clips: blob.clips().iter().map(clip).collect(),
         }

@@ -15,10 +15,12 @@
 compile_error!("blobs are little-endian and are read in place");
 
 mod animation;
+mod clearcoat;
 mod container;
 mod deformation;
 mod error;
 mod layout;
+mod light;
 mod material;
 mod mesh;
 mod reader;
@@ -31,12 +33,14 @@ mod validate;
 mod writer;
 
 pub use animation::{Clip, Interpolation, Joint, Property, RestPose, Rig, Skin, Track};
+pub use clearcoat::Clearcoat;
 pub use deformation::{
     Influence, JointBounds, MeshDeformation, MorphTarget, PackedDeformation, PackedMorphTarget,
     PrimitiveDeformation,
 };
 pub use error::FormatError;
 pub use layout::{Attribute, AttributeSet, Dequantization, Encoding, Field, Vertex, VertexLayout};
+pub use light::{Light, LightKind};
 pub use material::{AlphaMode, Filter, Material, MipFilter, Sampler, TextureSlot, Wrap};
 pub use mesh::{
     Bounds, IndexWidth, Level, MAX_LEVELS, Mesh, PackedLevel, PackedMesh, PackedPrimitive, Primitive,

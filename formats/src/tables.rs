@@ -5,8 +5,8 @@ use bytemuck::{CheckedBitPattern, NoUninit};
 use crate::animation::TrackRecord;
 use crate::container::Section;
 use crate::{
-    Clip, FormatError, Joint, JointBounds, Level, Material, Mesh, MeshDeformation, MorphTarget, Node,
-    Primitive, PrimitiveDeformation, Rig, Sampler, Scene, Skin, Tag, Texture, Track,
+    Clearcoat, Clip, FormatError, Joint, JointBounds, Level, Light, Material, Mesh, MeshDeformation,
+    MorphTarget, Node, Primitive, PrimitiveDeformation, Rig, Sampler, Scene, Skin, Tag, Texture, Track,
 };
 
 /// Held as copies, so that they stay valid even if a mapped file changes under the reader.
@@ -32,6 +32,8 @@ pub(crate) struct Tables {
     pub clips: Vec<Clip>,
     pub tracks: Vec<TrackRecord>,
     pub numbers: Vec<f32>,
+    pub lights: Vec<Light>,
+    pub clearcoats: Vec<Clearcoat>,
 }
 
 /// A section on its way to a file.
@@ -66,6 +68,8 @@ impl Tables {
             clips: read_records(bytes, sections, Tag::CLIPS)?,
             tracks: read_records(bytes, sections, Tag::TRACKS)?,
             numbers: read_records(bytes, sections, Tag::NUMBERS)?,
+            lights: read_records(bytes, sections, Tag::LIGHTS)?,
+            clearcoats: read_records(bytes, sections, Tag::CLEARCOATS)?,
         })
     }
 
@@ -91,12 +95,13 @@ impl Tables {
             record_bytes(Tag::CLIPS, &self.clips),
             record_bytes(Tag::TRACKS, &self.tracks),
             record_bytes(Tag::NUMBERS, &self.numbers),
+            record_bytes(Tag::LIGHTS, &self.lights),
+            record_bytes(Tag::CLEARCOATS, &self.clearcoats),
         ]
     }
 
     pub fn mesh_deformation(&self, mesh: usize) -> Option<&MeshDeformation> {
-        let records = &self.mesh_deformations;
-        records.binary_search_by_key(&mesh, |record| record.mesh as usize).ok().map(|at| &records[at])
+        find_by_key(&self.mesh_deformations, mesh, |record| record.mesh)
     }
 
     /// Those of all levels of a mesh, whose records are valid.
@@ -112,7 +117,7 @@ impl Tables {
     }
 
     pub fn rig(&self, node: usize) -> Option<&Rig> {
-        self.rigs.binary_search_by_key(&node, |rig| rig.node as usize).ok().map(|at| &self.rigs[at])
+        find_by_key(&self.rigs, node, |rig| rig.node)
     }
 
     pub fn track(&self, record: &TrackRecord) -> Track<'_> {
@@ -120,6 +125,11 @@ impl Tables {
         let TrackRecord { node, property, interpolation, .. } = *record;
         Track { node, property, interpolation, times, values: &rest[..record.value_count as usize] }
     }
+}
+
+/// The record that belongs to another's index, among records whose keys rise.
+pub(crate) fn find_by_key<T>(records: &[T], index: usize, key: impl Fn(&T) -> u32) -> Option<&T> {
+    records.binary_search_by_key(&index, |record| key(record) as usize).ok().map(|at| &records[at])
 }
 
 fn record_bytes<T: NoUninit>(tag: Tag, records: &[T]) -> SectionBytes<'_> {

@@ -40,8 +40,10 @@ impl Tag {
     pub(crate) const TRACKS: Self = Self(*b"TRAK");
     pub(crate) const NUMBERS: Self = Self(*b"NUMS");
     pub(crate) const DEFORMATION: Self = Self(*b"DEFM");
+    pub(crate) const LIGHTS: Self = Self(*b"LGHT");
+    pub(crate) const CLEARCOATS: Self = Self(*b"COAT");
 
-    /// The sections without which a blob cannot be drawn. The others only set it in motion.
+    /// The sections without which a blob cannot be drawn. The others add motion, lights and clearcoats.
     pub(crate) const ESSENTIAL: &[Self] = &[
         Self::NAMES,
         Self::MESHES,

@@ -53,6 +53,9 @@ fn builder() -> BlobBuilder {
     builder.add_rig(root, RestPose::default(), Some(skin), &[0.25]);
     builder.add_rig(bone, RestPose::default(), None, &[]);
     builder.add_clip("walk", &[TRACK]);
+    let name = builder.add_name("torch");
+    builder.add_light(Light { node: bone, name, kind: LightKind::Spot, range: 9.0, ..Light::default() });
+    builder.add_clearcoat(Clearcoat { factor: 0.5, roughness_texture: slot, ..Clearcoat::default() });
     builder
 }
 
@@ -114,6 +117,14 @@ fn read_all(blob: &Blob<&[u8]>) -> usize {
     sum += blob.scenes().iter().map(|scene| blob.roots_of(scene).len()).sum::<usize>();
     sum += blob.skins().iter().map(|skin| blob.joints_of(skin).len()).sum::<usize>();
     sum += (0..2).filter_map(|node| blob.rig(node)).map(|rig| blob.weights_of(rig).len()).sum::<usize>();
+    for light in blob.lights() {
+        sum += blob.name(light.name).len() + blob.name(blob.nodes()[light.node as usize].name).len();
+    }
+    for coat in blob.clearcoats() {
+        let textures = coat.slots().into_iter().filter_map(|slot| slot.texture.get());
+        sum += blob.name(blob.materials()[coat.material as usize].name).len()
+            + textures.map(|index| blob.textures()[index].mips().count()).sum::<usize>();
+    }
     for track in blob.clips().iter().flat_map(|clip| blob.tracks_of(clip)) {
         track.sample(2.0, &mut vec![0.0; track.width()]);
     }
@@ -131,6 +142,40 @@ fn what_is_written_is_read() {
     assert_eq!(blob.texel_bytes()[blob.textures()[0].mips().nth(1).unwrap().range], [2; 4]);
     assert_eq!(blob.weights_of(blob.rig(0).unwrap()), [0.25]);
     assert_eq!((blob.clips()[0].duration, blob.tracks_of(&blob.clips()[0]).next()), (3.0, Some(TRACK)));
+    let light = blob.light(1).unwrap();
+    assert_eq!((blob.name(light.name), light.kind, light.range), ("torch", LightKind::Spot, 9.0));
+    let coat = blob.clearcoat(0).unwrap();
+    assert_eq!((coat.factor, coat.roughness_texture.texture.get()), (0.5, Some(0)));
+    assert_eq!((blob.light(0), blob.clearcoat(1)), (None, None));
+}
+
+#[test]
+fn lights_and_clearcoats_keep_to_their_ranges() {
+    let fault = |lights: &[Light], coats: &[Clearcoat]| {
+        let mut builder = BlobBuilder::new();
+        builder.add_node(Node::default());
+        builder.add_material(Material::default());
+        lights.iter().for_each(|&light| builder.add_light(light));
+        coats.iter().for_each(|&coat| builder.add_clearcoat(coat));
+        builder.to_bytes().unwrap_err().to_string()
+    };
+    let (light, coat) = (Light::default(), Clearcoat::default());
+    let stray = TextureSlot { texture: 0.into(), ..TextureSlot::default() };
+    for (message, cause) in [
+        (fault(&[Light { node: 1, ..light }], &[]), "LGHT points outside section NODE"),
+        (fault(&[light, light], &[]), "record 1 of section LGHT"),
+        (fault(&[Light { color: [0.0, 1.5, 0.0], ..light }], &[]), "invalid colour"),
+        (fault(&[Light { intensity: f32::NAN, ..light }], &[]), "invalid intensity"),
+        (fault(&[Light { range: 0.0, ..light }], &[]), "invalid range"),
+        (fault(&[Light { inner_cone_angle: light.outer_cone_angle, ..light }], &[]), "invalid cone"),
+        (fault(&[Light { outer_cone_angle: 1.6, ..light }], &[]), "invalid cone"),
+        (fault(&[], &[Clearcoat { material: 1, ..coat }]), "COAT points outside section MATL"),
+        (fault(&[], &[coat, coat]), "record 1 of section COAT"),
+        (fault(&[], &[Clearcoat { roughness: f32::NAN, ..coat }]), "invalid factor"),
+        (fault(&[], &[Clearcoat { normal_texture: stray, ..coat }]), "COAT points outside section TEXR"),
+    ] {
+        assert!(message.contains(cause), "no {cause:?} in {message:?}");
+    }
 }
 
 #[test]
@@ -143,7 +188,7 @@ fn records_have_the_sizes_in_the_specification() {
         assert_eq!(
             list.join(" "),
             "NAME!1 MESH!56 LEVL!20 PRIM!92 NODE!64 SCEN!16 ROOT!4 MATL!228 SAMP!20 TEXR!32 MDEF?20 PDEF?20 MORF?16 JBND?16 \
-             SKIN?16 JOIN?52 RIGS?56 CLIP?20 TRAK?24 NUMS?4 VERT!1 INDX!1 TEXL!1 DEFM?1"
+             SKIN?16 JOIN?52 RIGS?56 CLIP?20 TRAK?24 NUMS?4 LGHT?44 COAT?112 VERT!1 INDX!1 TEXL!1 DEFM?1"
         );
     });
 }
@@ -205,6 +250,7 @@ fn a_later_writer_may_add_optional_sections_and_lengthen_records() {
 fn a_blob_without_its_optional_sections_is_a_static_one() {
     let blob = Blob::open(rewritten(|sections| sections.retain(|section| section.flags == 1))).unwrap();
     assert!(blob.meshes().len() == 1 && blob.clips().is_empty() && blob.mesh_deformation(0).is_none());
+    assert!(blob.lights().is_empty() && blob.clearcoats().is_empty());
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use rayon::prelude::*;
-use wsg_formats::{BlobBuilder, Material, Node, PackedMesh};
+use wsg_formats::{BlobBuilder, Clearcoat, Light, Material, Node, PackedMesh};
 use wsg_geometry::{Chain, GeometryError, Level, Precision, Quantization, pack_mesh, pack_quantized};
 
 use super::{BakedModel, quantize, try_each};
@@ -38,7 +38,10 @@ pub(super) fn assemble(baked: BakedModel, settings: &FileSettings) -> Fallible<(
     }
     for material in &textures.materials {
         let name = blob.add_name(&material.name);
-        blob.add_material(Material { name, ..material.record });
+        let index = blob.add_material(Material { name, ..material.record });
+        if let Some(clearcoat) = material.clearcoat {
+            blob.add_clearcoat(Clearcoat { material: index, ..clearcoat });
+        }
     }
     for node in &model.nodes {
         let (name, parent_from_node) = (blob.add_name(&node.name), node.transform.columns());
@@ -47,6 +50,7 @@ pub(super) fn assemble(baked: BakedModel, settings: &FileSettings) -> Fallible<(
     for scene in &model.scenes {
         blob.add_scene(&scene.name, &scene.roots);
     }
+    add_lights(&mut blob, &model);
     add_motion(&mut blob, &model);
     Ok((blob, model.notes.lines()))
 }
@@ -71,6 +75,17 @@ fn pack(
         (target.name, target.weight) = (source.name.clone(), source.weight);
     }
     Ok(packed)
+}
+
+fn add_lights(blob: &mut BlobBuilder, model: &Model) {
+    // Nodes that share a light share its name.
+    let mut names = vec![None; model.lights.len()];
+    for (node, light) in
+        (0..).zip(&model.nodes).filter_map(|(index, node)| Some((index, node.light? as usize)))
+    {
+        let name = *names[light].get_or_insert_with(|| blob.add_name(&model.lights[light].name));
+        blob.add_light(Light { node, name, ..model.lights[light].record });
+    }
 }
 
 fn add_motion(blob: &mut BlobBuilder, model: &Model) {

@@ -22,10 +22,8 @@ pub(super) fn finish_levels(model: &mut Model, chains: &mut [Chain], request: &R
     // A glTF reader makes its own tangents, and a glTF source's level 0 passes through as it is.
     let is_blob = request.format == OutputFormat::Blob;
     let first_level = usize::from(model.is_gltf && !is_blob);
-    let normal_map = |material: Option<u32>| {
-        let slot = model.materials[material? as usize].record.normal_texture;
-        (is_blob && slot.texture.get().is_some()).then_some(slot)
-    };
+    let normal_map =
+        |material: Option<u32>| model.materials[material? as usize].normal_map().filter(|_| is_blob);
     // Each lineage is one primitive, and then what each generated level has made of it.
     let mut lineages: Vec<Vec<Task>> = Vec::new();
     for (Mesh { name, primitives, materials, authored_levels, .. }, chain) in

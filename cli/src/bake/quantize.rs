@@ -81,7 +81,7 @@ impl Pin<'_> {
 fn for_textures(model: &Model, mesh: &Mesh) -> Quantization {
     let mut limits = [None::<f32>; 2];
     let materials = mesh.source_levels().flat_map(|level| level.materials.iter().flatten());
-    for slot in materials.flat_map(|&material| model.materials[material as usize].record.slots()) {
+    for slot in materials.flat_map(|&material| model.materials[material as usize].slots()) {
         let Some(image) = slot.texture.get() else { continue };
         let [width, height] = model.images[image].size;
         let texels_per_unit = width.max(height) as f32 * slot.scale[0].abs().max(slot.scale[1].abs());

@@ -42,7 +42,9 @@ pub(crate) fn with_levels(model: Model, request: &Request) -> Fallible<WithLevel
             model: ModelSummary::of_model(&model, &meshes),
             meshes,
             materials,
+            clearcoats: model.materials.iter().filter(|material| material.clearcoat.is_some()).count(),
             nodes,
+            lights: model.nodes.iter().filter(|node| node.light.is_some()).count(),
             ..Summary::default()
         },
         glb,

@@ -6,7 +6,7 @@ use wsg_geometry::{Geometry, Morph};
 
 use super::material::png;
 use crate::error::{Fallible, Locate, fail, label};
-use crate::model::{Clip, MorphTarget, Skin, Track, Transform};
+use crate::model::{Clip, Light, MorphTarget, Skin, Track, Transform};
 use crate::{Image, Material, Mesh, Model, Node, Pixels, Scene};
 
 fn index(index: OptionalIndex) -> Option<u32> {
@@ -64,6 +64,13 @@ pub(crate) fn untextured_model_at<B: AsRef<[u8]> + Sync>(blob: &Blob<B>, level: 
         weights: blob.rig(at).map_or(Vec::new(), |rig| blob.weights_of(rig).to_vec()),
         ..Node::default()
     };
+    let mut nodes: Vec<Node> = blob.nodes().iter().enumerate().map(node).collect();
+    (0..).zip(blob.lights()).for_each(|(at, light)| nodes[light.node as usize].light = Some(at));
+    let material = |(at, &record): (usize, &wsg_formats::Material)| Material {
+        name: name(record.name),
+        record,
+        clearcoat: blob.clearcoat(at).copied(),
+    };
     let scene =
         |scene: &wsg_formats::Scene| Scene { name: name(scene.name), roots: blob.roots_of(scene).to_vec() };
     let track = |wsg_formats::Track { node, property, interpolation, times, values }| Track {
@@ -83,13 +90,10 @@ pub(crate) fn untextured_model_at<B: AsRef<[u8]> + Sync>(blob: &Blob<B>, level: 
         skins: blob.skins().iter().map(skin).collect(),
         clips: blob.clips().iter().map(clip).collect(),
         meshes: blob.meshes().iter().enumerate().map(mesh).collect::<Fallible<_>>()?,
-        nodes: blob.nodes().iter().enumerate().map(node).collect(),
+        nodes,
+        lights: blob.lights().iter().map(|&record| Light { name: name(record.name), record }).collect(),
         scenes: blob.scenes().iter().map(scene).collect(),
-        materials: blob
-            .materials()
-            .iter()
-            .map(|&record| Material { name: name(record.name), record })
-            .collect(),
+        materials: blob.materials().iter().enumerate().map(material).collect(),
         samplers: blob.samplers().to_vec(),
         ..Model::default()
     })

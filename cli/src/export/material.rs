@@ -16,14 +16,16 @@ use gltf::json::texture::{Info, MagFilter, MinFilter, WrappingMode};
 use gltf::json::validation::Checked::Valid;
 use gltf::json::{self, Index, Root, extensions};
 use image::ImageFormat;
-use serde_json::{Map, Value};
-use wsg_formats::{AlphaMode, Filter, MipFilter, Sampler, TextureSlot, Wrap};
+use serde_json::{Map, Value, json};
+use wsg_formats::{AlphaMode, Clearcoat, Filter, MipFilter, Sampler, TextureSlot, Wrap};
 
 use super::binary::Binary;
 use super::name_of;
 use super::raw::untyped;
 use crate::error::{Fallible, Fault, Locate};
 use crate::{Image, Material, Model, Pixels, texture};
+
+const CLEARCOAT: &str = "KHR_materials_clearcoat";
 
 pub(crate) fn png(pixels: &Pixels) -> Fallible<Vec<u8>> {
     let mut bytes = Cursor::new(Vec::new());
@@ -42,7 +44,7 @@ pub(crate) fn png(pixels: &Pixels) -> Fallible<Vec<u8>> {
 
 /// How many UV sets a material reads.
 pub(super) fn uv_set_count(model: &Model, material: Option<u32>) -> usize {
-    let slots = material.into_iter().flat_map(|index| model.materials[index as usize].record.slots());
+    let slots = material.into_iter().flat_map(|index| model.materials[index as usize].slots());
     slots.filter(|slot| slot.texture.get().is_some()).map(|slot| slot.uv_set as usize + 1).max().unwrap_or(0)
 }
 
@@ -89,7 +91,8 @@ impl Writer<'_> {
         }
     }
 
-    fn material(&mut self, Material { name, record }: &Material) -> Fallible<json::Material> {
+    fn material(&mut self, material: &Material) -> Fallible<json::Material> {
+        let Material { name, record, .. } = material;
         let [base_color_texture, metallic_roughness_texture, normal, occlusion, emissive_texture] =
             record.slots().map(|slot| self.texture_info(slot));
         let normal_texture = |info: Info| -> Fallible<_> {
@@ -124,15 +127,15 @@ impl Writer<'_> {
             }),
             alpha_cutoff: (record.alpha_mode == AlphaMode::Mask).then_some(AlphaCutoff(record.alpha_cutoff)),
             double_sided: record.flags & wsg_formats::Material::DOUBLE_SIDED != 0,
-            extensions: self.material_extensions(record),
+            extensions: self.material_extensions(material)?,
             extras: None,
         })
     }
 
     fn material_extensions(
         &mut self,
-        record: &wsg_formats::Material,
-    ) -> Option<extensions::material::Material> {
+        Material { record, clearcoat, .. }: &Material,
+    ) -> Fallible<Option<extensions::material::Material>> {
         let mut extensions: Option<extensions::material::Material> = None;
         if record.emissive_strength != 1.0 {
             self.declare("KHR_materials_emissive_strength");
@@ -144,7 +147,25 @@ impl Writer<'_> {
             self.declare("KHR_materials_unlit");
             extensions.get_or_insert_default().unlit = Some(Unlit {});
         }
-        extensions
+        if let Some(clearcoat) = clearcoat {
+            self.declare(CLEARCOAT);
+            extensions.get_or_insert_default().others.insert(CLEARCOAT.into(), self.clearcoat(clearcoat)?);
+        }
+        Ok(extensions)
+    }
+
+    fn clearcoat(&mut self, coat: &Clearcoat) -> Fallible<Value> {
+        let mut json = json!({ "clearcoatFactor": coat.factor, "clearcoatRoughnessFactor": coat.roughness });
+        let keys = ["clearcoatTexture", "clearcoatRoughnessTexture", "clearcoatNormalTexture"];
+        for (key, slot) in keys.into_iter().zip(coat.slots()) {
+            if let Some(info) = self.texture_info(slot) {
+                json[key] = untyped(info)?;
+            }
+        }
+        if let Some(normal_texture) = json.get_mut("clearcoatNormalTexture") {
+            normal_texture["scale"] = coat.normal_scale.into();
+        }
+        Ok(json)
     }
 
     fn texture_info(&mut self, slot: &TextureSlot) -> Option<Info> {

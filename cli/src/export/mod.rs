@@ -6,6 +6,7 @@ mod channels;
 mod document;
 mod from_blob;
 mod level_meshes;
+mod light;
 mod link;
 mod material;
 mod motion;

@@ -6,7 +6,7 @@ use wsg_formats::RestPose;
 
 use super::binary::Binary;
 use super::document::Document;
-use super::{material, motion, name_of, non_empty, primitive};
+use super::{light, material, motion, name_of, non_empty, primitive};
 use crate::error::{Fallible, Fault};
 use crate::{Mesh, Model, Node};
 
@@ -29,7 +29,9 @@ pub(super) fn document_of(model: &Model) -> Fallible<Document> {
         root.scene.get_or_insert(index);
     }
     motion::write_all(&mut root, &mut binary, model);
-    Document::new(&root, binary)
+    let mut document = Document::new(&root, binary)?;
+    light::write_all(&mut document.json, model);
+    Ok(document)
 }
 
 fn node_json(node: &Node) -> json::Node {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use wsg_formats::{Blob, Material, Name, Node, OptionalIndex, Sampler, Scene, TextureSlot};
+use wsg_formats::{Blob, Clearcoat, Light, Material, Name, Node, OptionalIndex, Sampler, Scene, TextureSlot};
 
 /// By name. A field that has its default value is left out, which keeps goldens small.
 pub(super) type Fields = BTreeMap<String, String>;
@@ -34,33 +34,44 @@ impl Details {
         };
         let texture = |index| reference(blob, index, |at| blob.textures()[at].name);
         let material_defaults = material_defaults();
-        let material = |material: &Material| {
-            item(material.name, material_fields(material, blob.samplers(), texture), &material_defaults)
+        let material = |(index, material): (usize, &Material)| {
+            let clearcoat = blob.clearcoat(index).copied().unwrap_or_default();
+            item(
+                material.name,
+                material_fields(material, &clearcoat, blob.samplers(), texture),
+                &material_defaults,
+            )
         };
         let node_name = |index| reference(blob, index, |at| blob.nodes()[at].name);
         let node_defaults = node_defaults();
-        let node = |node: &Node| {
+        let node = |(index, node): (usize, &Node)| {
             let mesh = reference(blob, node.mesh, |at| blob.meshes()[at].name);
-            item(node.name, node_fields(node, node_name(node.parent), mesh), &node_defaults)
+            let mut fields = node_fields(node, node_name(node.parent), mesh);
+            if let Some(light) = blob.light(index) {
+                fields.extend(light_fields(light, word(light.kind), blob.name(light.name)));
+            }
+            item(node.name, fields, &node_defaults)
         };
         let scene = |scene: &Scene| {
             let roots: Vec<_> = blob.roots_of(scene).iter().map(|&root| node_name(root.into())).collect();
             item(scene.name, Fields::from([("roots".into(), roots.join(", "))]), &Fields::new())
         };
         Self {
-            materials: Some(blob.materials().iter().map(material).collect()),
-            nodes: Some(blob.nodes().iter().map(node).collect()),
+            materials: Some(blob.materials().iter().enumerate().map(material).collect()),
+            nodes: Some(blob.nodes().iter().enumerate().map(node).collect()),
             scenes: Some(blob.scenes().iter().map(scene).collect()),
         }
     }
 }
 
 pub(super) fn material_defaults() -> Fields {
-    material_fields(&Material::default(), &[], |_| NONE.into())
+    material_fields(&Material::default(), &Clearcoat::default(), &[], |_| NONE.into())
 }
 
 pub(super) fn node_defaults() -> Fields {
-    node_fields(&Node::default(), NONE.into(), NONE.into())
+    let mut fields = node_fields(&Node::default(), NONE.into(), NONE.into());
+    fields.extend(light_fields(&Light::default(), NONE.into(), ""));
+    fields
 }
 
 /// A record's name, or its number if it has none.
@@ -84,6 +95,7 @@ fn word(value: impl std::fmt::Debug) -> String {
 
 fn material_fields(
     material: &Material,
+    clearcoat: &Clearcoat,
     samplers: &[Sampler],
     texture_name: impl Fn(OptionalIndex) -> String,
 ) -> Fields {
@@ -99,6 +111,9 @@ fn material_fields(
         ("alpha_cutoff", numbers(&[material.alpha_cutoff])),
         ("double_sided", word(material.flags & Material::DOUBLE_SIDED != 0)),
         ("unlit", word(material.flags & Material::UNLIT != 0)),
+        ("clearcoat", numbers(&[clearcoat.factor])),
+        ("clearcoat_roughness", numbers(&[clearcoat.roughness])),
+        ("clearcoat_normal_scale", numbers(&[clearcoat.normal_scale])),
     ];
     let of_slot = |(role, slot): (&'static str, &TextureSlot)| {
         let sampler = slot.sampler.get().map(|index| samplers[index]).unwrap_or_default();
@@ -117,7 +132,9 @@ fn material_fields(
         fields.map(|(key, value)| (format!("{role}_texture{key}"), value))
     };
     let roles = ["base_color", "metallic_roughness", "normal", "occlusion", "emissive"];
-    let slots = roles.into_iter().zip(material.slots()).flat_map(of_slot);
+    let of_clearcoat =
+        ["clearcoat", "clearcoat_roughness", "clearcoat_normal"].into_iter().zip(clearcoat.slots());
+    let slots = roles.into_iter().zip(material.slots()).chain(of_clearcoat).flat_map(of_slot);
     factors.into_iter().map(|(key, value)| (key.to_owned(), value)).chain(slots).collect()
 }
 
@@ -130,6 +147,21 @@ fn node_fields(node: &Node, parent: String, mesh: String) -> Fields {
         ("y_axis", y_axis),
         ("z_axis", z_axis),
         ("translation", translation),
+    ];
+    fields.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
+}
+
+fn light_fields(light: &Light, kind: String, name: &str) -> Fields {
+    let range =
+        if light.range == Light::UNLIMITED_RANGE { "unlimited".into() } else { numbers(&[light.range]) };
+    let fields = [
+        ("light", kind),
+        ("light_name", if name.is_empty() { NONE } else { name }.into()),
+        ("light_color", numbers(&light.color)),
+        ("light_intensity", numbers(&[light.intensity])),
+        ("light_range", range),
+        ("light_inner_cone_angle", numbers(&[light.inner_cone_angle])),
+        ("light_outer_cone_angle", numbers(&[light.outer_cone_angle])),
     ];
     fields.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
 }

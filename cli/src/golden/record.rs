@@ -5,7 +5,7 @@ use std::path::Path;
 
 use bytemuck::{bytes_of, cast_slice};
 use serde::Deserialize;
-use wsg_formats::{Blob, Level, Material, Name, Node, Primitive, PrimitiveDeformation, Track};
+use wsg_formats::{Blob, Level, Light, Material, Name, Node, Primitive, PrimitiveDeformation, Track};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::fields::{Details, Item};
@@ -122,14 +122,19 @@ impl Record {
             hash: hash(texture.mips().map(|mip| &blob.texel_bytes()[mip.range])),
         });
         let named = |name: Name, rest: &[u8]| hash([blob.name(name).as_bytes(), rest]);
-        let materials = blob
-            .materials()
-            .iter()
-            .map(|record| named(record.name, bytes_of(&Material { name: Name::default(), ..*record })));
-        let nodes = blob
-            .nodes()
-            .iter()
-            .map(|record| named(record.name, bytes_of(&Node { name: Name::default(), ..*record })));
+        // Without a clearcoat or a light, the hash is the one that a golden of the first release holds.
+        let material = |(index, record): (usize, &Material)| {
+            let own = named(record.name, bytes_of(&Material { name: Name::default(), ..*record }));
+            std::iter::once(own).chain(blob.clearcoat(index).map(|coat| hash([bytes_of(coat)])))
+        };
+        let node = |(index, record): (usize, &Node)| {
+            let light =
+                |light: &Light| named(light.name, bytes_of(&Light { name: Name::default(), ..*light }));
+            let own = named(record.name, bytes_of(&Node { name: Name::default(), ..*record }));
+            std::iter::once(own).chain(blob.light(index).map(light))
+        };
+        let materials = blob.materials().iter().enumerate().flat_map(material);
+        let nodes = blob.nodes().iter().enumerate().flat_map(node);
         let scenes = blob.scenes().iter().map(|scene| named(scene.name, cast_slice(blob.roots_of(scene))));
         let whole = Whole {
             bytes: summary.bytes,

@@ -21,7 +21,7 @@ const RGB_FROM_XYZ: [[f32; 3]; 3] =
 /// A matt dielectric. glTF's default would be metal.
 pub(super) fn plain_material(name: &str) -> Material {
     let record = wsg_formats::Material { metallic: 0.0, ..Default::default() };
-    Material { name: name.to_owned(), record }
+    Material { name: name.to_owned(), record, clearcoat: None }
 }
 
 /// Fills in the model's materials, which so far have only their names.

@@ -21,7 +21,7 @@ pub(super) fn finish(model: &mut Model, levels_by_name: bool, allowance: &Allowa
         Some(Placement { node: in_source(&index), mesh: node.mesh? as usize, level_nodes })
     };
     model.placements = (0..).zip(&model.nodes).filter_map(placement).collect();
-    remove_spent_nodes(model, merged.spent);
+    remove_spent_nodes(model, &source_index, merged.spent);
 
     expand_instances(model);
     if model.scenes.is_empty() {
@@ -76,7 +76,14 @@ fn keep_nodes(model: &mut Model, order: &[u32]) {
 }
 
 /// Removes the nodes that stood for authored levels, unless something else hangs on them.
-fn remove_spent_nodes(model: &mut Model, mut spent: Vec<bool>) {
+fn remove_spent_nodes(model: &mut Model, source_index: &[u32], mut spent: Vec<bool>) {
+    // Level 0's lights shine at every level, so these would shine on top of them.
+    for (index, node) in model.nodes.iter_mut().enumerate() {
+        if node.light.take_if(|_| spent[index]).is_some() {
+            let text = "the lights of authored levels past level 0 are left out";
+            model.warnings.add_at(text, &label("node", source_index[index] as usize, &node.name));
+        }
+    }
     model.skins.iter().flat_map(|skin| &skin.joints).for_each(|joint| spent[joint.node as usize] = false);
     for (index, node) in model.nodes.iter().enumerate().rev() {
         spent[index] &= node.mesh.is_none();

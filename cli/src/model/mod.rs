@@ -3,15 +3,17 @@
 mod dependency;
 mod extra;
 mod instances;
+mod material;
 mod motion;
 mod space;
 
 use glam::{DAffine3, DVec3};
-use wsg_formats::{OptionalIndex, RestPose, Sampler, TextureSlot};
+use wsg_formats::{OptionalIndex, RestPose, Sampler};
 use wsg_geometry::Geometry;
 
 pub(crate) use dependency::Dependency;
 pub(crate) use extra::{Column, ElementFormat, ExtraAttributes, ExtraSet};
+pub use material::Material;
 pub(crate) use motion::{Clip, Skin, Track, rigid_influence, strongest_influences};
 pub(crate) use space::{Transform, bounding_box, unit_rotation, widen};
 
@@ -34,6 +36,7 @@ pub struct Model {
     pub samplers: Vec<Sampler>,
     /// The images that the materials use, each once.
     pub images: Vec<Image>,
+    pub(crate) lights: Vec<Light>,
     pub(crate) skins: Vec<Skin>,
     pub(crate) clips: Vec<Clip>,
     pub(crate) warnings: Warnings,
@@ -107,6 +110,7 @@ pub struct Node {
     /// An index in [`Model::meshes`].
     pub mesh: Option<u32>,
     pub(crate) transform: Transform,
+    pub(crate) light: Option<u32>,
     pub(crate) skin: Option<u32>,
     /// Its own morph weights, or none.
     pub(crate) weights: Vec<f32>,
@@ -126,14 +130,12 @@ pub struct Scene {
     pub roots: Vec<u32>,
 }
 
-/// A named material.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Material {
-    /// May be empty.
+/// A light that any number of nodes may carry.
+#[derive(Clone, Debug)]
+pub(crate) struct Light {
     pub name: String,
-    /// Its slots' textures are indices in [`Model::images`], and its own `name` is unset.
-    pub record: wsg_formats::Material,
+    /// Its `node` and its own `name` are unset.
+    pub record: wsg_formats::Light,
 }
 
 /// An image file, not yet decoded.
@@ -254,19 +256,5 @@ impl Mesh {
 impl Image {
     pub(crate) fn pixel_count(&self) -> u64 {
         u64::from(self.size[0]) * u64::from(self.size[1])
-    }
-}
-
-impl Material {
-    /// The five texture slots, in the order of [`wsg_formats::Material::slots`].
-    pub(crate) fn slots_mut(&mut self) -> [&mut TextureSlot; 5] {
-        let record = &mut self.record;
-        [
-            &mut record.base_color_texture,
-            &mut record.metallic_roughness_texture,
-            &mut record.normal_texture,
-            &mut record.occlusion_texture,
-            &mut record.emissive_texture,
-        ]
     }
 }

@@ -31,7 +31,7 @@ impl<'a> Footprint<'a> {
         for level in model.meshes.iter().flat_map(|mesh| mesh.source_levels()) {
             for (geometry, material) in level.primitives.iter().zip(&level.materials) {
                 let material = material.and_then(|index| materials.get(index as usize));
-                for &slot in material.into_iter().flat_map(|material| material.record.slots()) {
+                for &slot in material.into_iter().flat_map(Material::slots) {
                     let Some(texture) = slot.texture.get() else { continue };
                     let sampler = slot.sampler.get().map_or(Sampler::default(), |at| model.samplers[at]);
                     footprints[texture].0.push(Mapping { geometry, slot, sampler });

@@ -126,8 +126,10 @@ pub(crate) fn plan(materials: &mut [Material]) -> Vec<Usage> {
             }
             AlphaMode::Blend => Alpha::Blended,
         };
-        let roles = [Role::Color, Role::Data, Role::Normal, Role::Data, Role::Color];
-        for (slot_index, (slot, role)) in material.slots_mut().into_iter().zip(roles).enumerate() {
+        let of_record = [Role::Color, Role::Data, Role::Normal, Role::Data, Role::Color];
+        let of_clearcoat = [Role::Data, Role::Data, Role::Normal];
+        let roles = of_record.into_iter().chain(of_clearcoat);
+        for (slot_index, (slot, role)) in material.slots_mut().zip(roles).enumerate() {
             let Some(image) = slot.texture.get() else { continue };
             let number = *numbers.entry((image, role)).or_insert_with(|| {
                 usages.push(Usage { image, role, alpha: Alpha::Ignored });

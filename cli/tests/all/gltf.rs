@@ -215,7 +215,7 @@ fn each_thing_that_is_left_out_gets_one_warning_and_strict_fails() {
         let extra = json!({ "attributes": { "POSITION": 0 }, "mode": mode });
         gltf.json["meshes"][0]["primitives"].as_array_mut().unwrap().push(extra);
     }
-    gltf.json["extensionsUsed"] = json!(["KHR_lights_punctual", "KHR_materials_sheen"]);
+    gltf.json["extensionsUsed"] = json!(["EXT_lights_image_based", "KHR_materials_sheen"]);
     gltf.json["extensionsRequired"] = json!(["KHR_materials_sheen"]);
     gltf.json["cameras"] = json!([{}]);
     let warnings = warnings_of(&gltf);

@@ -21,6 +21,7 @@ mod passthrough;
 mod pipeline;
 mod promises;
 mod quantize;
+mod shading;
 mod support;
 mod text_formats;
 mod texture_cache;

@@ -68,6 +68,9 @@ fn sources_with_extra_attributes_and_extensions_stay_valid_with_their_levels() {
     for (name, quantize) in sources.iter().flat_map(|name| [(name, false), (name, true)]) {
         files.extend(outputs(&testdata(name), &scratch, &format!("{quantize}/{name}"), quantize).unwrap().1);
     }
+    let coated = scratch.write("coated.glb", crate::shading::lit_and_coated().glb());
+    // Only the blob's exports: this source lacks the tangents that glTF asks of it, and passes through as it is.
+    files.extend(outputs(&coated, &scratch, "coated", false).unwrap().1.into_iter().take(3));
     files.extend(outputs(&testdata("looks/feature-ids.glb"), &scratch, "ids", false).unwrap().1);
     assert_valid(&files);
 }

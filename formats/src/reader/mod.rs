@@ -1,6 +1,7 @@
 //! Opening a blob: validate once, then borrow.
 
 mod motion;
+mod shading;
 
 use crate::container::{self, Header, Section};
 use crate::reference::span;

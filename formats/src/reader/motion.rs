@@ -1,7 +1,8 @@
-//! Reading the optional sections: deformation, skins and clips. In a static blob they are all empty.
+//! Reading the optional sections for motion: deformation, skins and clips. In a static blob they are all empty.
 
 use super::Blob;
 use crate::reference::span;
+use crate::tables::find_by_key;
 use crate::{
     Clip, FormatError, Influence, Joint, JointBounds, MeshDeformation, MorphTarget, PrimitiveDeformation,
     Rig, Skin, Tag, Track,
@@ -58,11 +59,7 @@ impl<B> Blob<B> {
 
     /// What deforms the primitive with this index in [`primitives`](Self::primitives), if anything does.
     pub fn primitive_deformation(&self, primitive: usize) -> Option<&PrimitiveDeformation> {
-        let records = &self.tables.primitive_deformations;
-        records
-            .binary_search_by_key(&primitive, |record| record.primitive as usize)
-            .ok()
-            .map(|at| &records[at])
+        find_by_key(&self.tables.primitive_deformations, primitive, |record| record.primitive)
     }
 
     /// A mesh's morph targets.

@@ -1,6 +1,7 @@
 //! The rules that records must obey. The reader and the writer both apply them.
 
 mod motion;
+mod shading;
 
 use std::ops::Range;
 
@@ -50,6 +51,11 @@ impl At {
         Ok(())
     }
 
+    /// Records that are looked up by another's index must name each at most once, in order.
+    fn keyed(self, target: Tag, key: u32, next: &mut usize, length: usize) -> Result<(), FormatError> {
+        self.takes(target, span(key, 1, 1), next, length)
+    }
+
     fn field(self, field: &'static str, valid: bool) -> Result<(), FormatError> {
         valid.then_some(()).ok_or(FormatError::InvalidField { tag: self.0, record: self.1, field })
     }
@@ -68,7 +74,9 @@ pub(crate) fn validate(tables: &Tables, sizes: BulkSizes) -> Result<(), FormatEr
     levels(tables)?;
     primitives(tables, sizes)?;
     scenes(tables)?;
-    materials(tables)?;
+    shading::materials(tables)?;
+    shading::clearcoats(tables)?;
+    shading::lights(tables)?;
     textures(tables, sizes)?;
     motion::deformation(tables, sizes)?;
     motion::rigs(tables)?;
@@ -140,31 +148,6 @@ fn scenes(tables: &Tables) -> Result<(), FormatError> {
     for (at, scene) in each(Tag::SCENES, &tables.scenes) {
         at.name(scene.name, &tables.names)?;
         at.takes(Tag::ROOTS, span(scene.first_root, scene.root_count, 1), &mut next, tables.roots.len())?;
-    }
-    Ok(())
-}
-
-fn materials(tables: &Tables) -> Result<(), FormatError> {
-    for (at, m) in each(Tag::MATERIALS, &tables.materials) {
-        at.name(m.name, &tables.names)?;
-        let factors = [
-            m.emissive_strength,
-            m.metallic,
-            m.roughness,
-            m.normal_scale,
-            m.occlusion_strength,
-            m.alpha_cutoff,
-        ];
-        at.field("factor", finite(&m.base_color) && finite(&m.emissive) && finite(&factors))?;
-        for slot in m.slots() {
-            at.index(Tag::TEXTURES, slot.texture, tables.textures.len())?;
-            at.index(Tag::SAMPLERS, slot.sampler, tables.samplers.len())?;
-            at.field("UV set", slot.uv_set < 2)?;
-            at.field(
-                "texture transform",
-                finite(&slot.offset) && finite(&slot.scale) && slot.rotation.is_finite(),
-            )?;
-        }
     }
     Ok(())
 }

@@ -1,19 +1,14 @@
-//! The rules for the optional sections: deformation, skins and clips.
+//! The rules for the optional sections for motion: deformation, skins and clips.
 
 use super::{At, BulkSizes, each, finite};
 use crate::reference::span;
 use crate::tables::Tables;
 use crate::{FormatError, PrimitiveDeformation, Property, Tag};
 
-/// Records that are looked up by another's index must name each at most once, in order.
-fn keyed(at: At, target: Tag, key: u32, next: &mut usize, length: usize) -> Result<(), FormatError> {
-    at.takes(target, span(key, 1, 1), next, length)
-}
-
 pub(super) fn deformation(tables: &Tables, sizes: BulkSizes) -> Result<(), FormatError> {
     let (mut next_primitive, mut next_byte) = (0, 0);
     for (at, record) in each(Tag::PRIMITIVE_DEFORMATIONS, &tables.primitive_deformations) {
-        keyed(at, Tag::PRIMITIVES, record.primitive, &mut next_primitive, tables.primitives.len())?;
+        at.keyed(Tag::PRIMITIVES, record.primitive, &mut next_primitive, tables.primitives.len())?;
         let vertex_count = tables.primitives[record.primitive as usize].vertex_count;
         for range in [record.influence_range(vertex_count), record.morph_range(vertex_count)] {
             at.takes(Tag::DEFORMATION, range, &mut next_byte, sizes.deformation)?;
@@ -21,7 +16,7 @@ pub(super) fn deformation(tables: &Tables, sizes: BulkSizes) -> Result<(), Forma
     }
     let (mut next_mesh, mut next_target, mut next_joint, mut claimed) = (0, 0, 0, 0);
     for (at, record) in each(Tag::MESH_DEFORMATIONS, &tables.mesh_deformations) {
-        keyed(at, Tag::MESHES, record.mesh, &mut next_mesh, tables.meshes.len())?;
+        at.keyed(Tag::MESHES, record.mesh, &mut next_mesh, tables.meshes.len())?;
         at.takes(
             Tag::MORPH_TARGETS,
             span(record.first_target, record.target_count, 1),
@@ -71,7 +66,7 @@ pub(super) fn rigs(tables: &Tables) -> Result<(), FormatError> {
     }
     let (mut next_node, mut next_number) = (0, 0);
     for (at, rig) in each(Tag::RIGS, &tables.rigs) {
-        keyed(at, Tag::NODES, rig.node, &mut next_node, tables.nodes.len())?;
+        at.keyed(Tag::NODES, rig.node, &mut next_node, tables.nodes.len())?;
         at.index(Tag::SKINS, rig.skin, tables.skins.len())?;
         at.takes(
             Tag::NUMBERS,

@@ -1,6 +1,7 @@
 //! Assembling a blob.
 
 mod motion;
+mod shading;
 
 use std::io::{self, Write};
 
@@ -74,7 +75,7 @@ impl BlobBuilder {
         })
     }
 
-    /// Stores the name of a node or a material.
+    /// Stores the name of a node, a material or a light.
     pub fn add_name(&mut self, text: &str) -> Name {
         if text.is_empty() {
             return Name::default();

@@ -1,4 +1,4 @@
-//! Writing the optional sections: deformation, skins and clips.
+//! Writing the optional sections for motion: deformation, skins and clips.
 
 use super::{BlobBuilder, push};
 use crate::animation::TrackRecord;

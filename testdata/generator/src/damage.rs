@@ -67,9 +67,11 @@ pub fn read_everything(bytes: &[u8]) -> Result<(), FormatError> {
             black_box(primitive.material.get().map(|material| blob.materials()[material]));
         }
     }
-    for material in blob.materials() {
+    for (index, material) in blob.materials().iter().enumerate() {
         black_box(blob.name(material.name));
-        for slot in material.slots() {
+        for slot in
+            material.slots().into_iter().chain(blob.clearcoat(index).into_iter().flat_map(|it| it.slots()))
+        {
             black_box(slot.texture.get().map(|texture| blob.textures()[texture]));
             black_box(slot.sampler.get().map(|sampler| blob.samplers()[sampler]));
         }
@@ -83,6 +85,9 @@ pub fn read_everything(bytes: &[u8]) -> Result<(), FormatError> {
     for node in blob.nodes() {
         black_box((blob.name(node.name), node.mesh.get().map(|mesh| blob.meshes()[mesh])));
         black_box(node.parent.get().map(|parent| blob.nodes()[parent]));
+    }
+    for light in blob.lights() {
+        black_box((blob.name(light.name), blob.nodes()[light.node as usize]));
     }
     for scene in blob.scenes() {
         black_box((

@@ -32,6 +32,11 @@ pub fn print(terminal: &mut Terminal, path: &Path, summary: &Summary, detail: De
     }
     print_rows(terminal, texture_rows(&summary.textures), detail);
     print_rows(terminal, clip_rows(&summary.clips), detail);
+    for (what, count) in [("lights", summary.lights), ("materials with a clearcoat", summary.clearcoats)] {
+        if count > 0 {
+            terminal.line(format_args!("{what}: {count}"));
+        }
+    }
     terminal.line(format_args!("{}: {}{remark}", path.display(), bytes(summary.bytes)));
 }
 

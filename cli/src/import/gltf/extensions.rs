@@ -9,6 +9,8 @@ const READ: &[&str] = &[
     "EXT_mesh_gpu_instancing",
     "EXT_texture_webp",
     "KHR_draco_mesh_compression",
+    "KHR_lights_punctual",
+    "KHR_materials_clearcoat",
     "KHR_materials_emissive_strength",
     "KHR_materials_unlit",
     "KHR_mesh_quantization",
@@ -56,7 +58,7 @@ pub(super) fn check(document: &Document, output: OutputFormat, warnings: &mut Wa
     for name in document.extensions_used.iter().chain(&document.extensions_required).filter(is_unread) {
         warnings.add(match name.as_str() {
             "KHR_materials_pbrSpecularGlossiness" => format!("{name} is approximated by metallic-roughness"),
-            _ if name.contains("_lights_") => format!("lights are left out ({name})"),
+            _ if name.contains("_lights_") => format!("the lights of {name} are left out"),
             _ => format!("the extension {name} is left out"),
         });
     }

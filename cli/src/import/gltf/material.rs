@@ -1,6 +1,6 @@
 //! Materials, and the textures, samplers and images behind them.
 
-use wsg_formats::{AlphaMode, Filter, Material, MipFilter, Sampler, TextureSlot, Wrap};
+use wsg_formats::{AlphaMode, Clearcoat, Filter, Material, MipFilter, Sampler, TextureSlot, Wrap};
 
 use super::buffers::Buffers;
 use super::schema::{self, Document, MetallicRoughness, TextureUse, Whole};
@@ -29,14 +29,20 @@ pub(super) fn read_all(
     let mut reader = Reader { document, buffers, files, images, model };
     for (index, source) in document.materials.iter().enumerate() {
         let name = source.name.clone().unwrap_or_default();
-        let record = reader.material(source).at(|| label("material", index, &name))?;
-        reader.model.materials.push(crate::Material { name, record });
+        let context = || label("material", index, &name);
+        let record = reader.material(source).at(context)?;
+        let clearcoat = reader.clearcoat(&source.extensions.clearcoat).at(context)?;
+        reader.model.materials.push(crate::Material { name, record, clearcoat });
     }
     Ok(())
 }
 
-fn share(value: f32) -> f32 {
+pub(super) fn share(value: f32) -> f32 {
     value.clamp(0.0, 1.0) + 0.0
+}
+
+fn normal_scale(texture: &Option<TextureUse>) -> f32 {
+    texture.as_ref().and_then(|texture| texture.scale).unwrap_or(1.0)
 }
 
 impl Reader<'_, '_> {
@@ -54,7 +60,7 @@ impl Reader<'_, '_> {
             emissive_strength: (strength.unwrap_or(1.0) * peak).clamp(0.0, f32::MAX),
             metallic: share(pbr.metallic_factor.unwrap_or(1.0)),
             roughness: share(pbr.roughness_factor.unwrap_or(1.0)),
-            normal_scale: source.normal_texture.as_ref().and_then(|texture| texture.scale).unwrap_or(1.0),
+            normal_scale: normal_scale(&source.normal_texture),
             occlusion_strength: share(
                 source.occlusion_texture.as_ref().and_then(|texture| texture.strength).unwrap_or(1.0),
             ),
@@ -84,6 +90,22 @@ impl Reader<'_, '_> {
         material.occlusion_texture = self.slot(&source.occlusion_texture)?;
         material.emissive_texture = self.slot(&source.emissive_texture)?;
         Ok(material)
+    }
+
+    /// A factor of 0, which is the default, turns the whole layer off.
+    fn clearcoat(&mut self, source: &schema::Clearcoat) -> Fallible<Option<Clearcoat>> {
+        if source.clearcoat_factor <= 0.0 {
+            return Ok(None);
+        }
+        Ok(Some(Clearcoat {
+            factor: share(source.clearcoat_factor),
+            roughness: share(source.clearcoat_roughness_factor),
+            normal_scale: normal_scale(&source.clearcoat_normal_texture),
+            factor_texture: self.slot(&source.clearcoat_texture)?,
+            roughness_texture: self.slot(&source.clearcoat_roughness_texture)?,
+            normal_texture: self.slot(&source.clearcoat_normal_texture)?,
+            ..Clearcoat::default()
+        }))
     }
 
     fn slot(&mut self, source: &Option<TextureUse>) -> Fallible<TextureSlot> {

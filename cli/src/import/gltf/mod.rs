@@ -9,6 +9,7 @@ mod draco;
 mod extensions;
 mod extra;
 mod filters;
+mod light;
 mod material;
 mod mesh;
 mod motion;
@@ -40,6 +41,7 @@ pub(super) fn read(
     material::read_all(&document, &buffers, files, images, &mut model)?;
     let mesh_indices = mesh::read_all(&buffers, output, &mut model)?;
     scene::read_all(&document, &buffers, &mesh_indices, &mut model)?;
+    light::read_all(&document, &mut model)?;
     motion::read_all(&buffers, &mut model)?;
     Ok(model)
 }

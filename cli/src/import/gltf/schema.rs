@@ -68,6 +68,30 @@ objects! {
         cameras: Vec<IgnoredAny>,
         skins: Vec<Skin>,
         animations: Vec<Animation>,
+        extensions: DocumentExtensions,
+    }
+    DocumentExtensions {
+        #[serde(rename = "KHR_lights_punctual")]
+        lights: Lights,
+    }
+    Lights {
+        lights: Vec<Light>,
+    }
+    Light {
+        name: Option<String>,
+        #[serde(rename = "type")]
+        kind: String,
+        color: Option<[f32; 3]>,
+        intensity: Option<f32>,
+        range: Option<f32>,
+        spot: Spot,
+    }
+    Spot {
+        inner_cone_angle: f32,
+        outer_cone_angle: Option<f32>,
+    }
+    LightUse {
+        light: Option<Whole>,
     }
     Buffer {
         uri: Option<String>,
@@ -117,6 +141,8 @@ objects! {
         metallic_roughness_texture: Option<TextureUse>,
     }
     MaterialExtensions {
+        #[serde(rename = "KHR_materials_clearcoat")]
+        clearcoat: Clearcoat,
         #[serde(rename = "KHR_materials_emissive_strength")]
         emissive_strength: Option<EmissiveStrength>,
         #[serde(rename = "KHR_materials_unlit")]
@@ -125,6 +151,13 @@ objects! {
         specular_glossiness: Option<SpecularGlossiness>,
         #[serde(rename = "MSFT_lod")]
         lod: Lod,
+    }
+    Clearcoat {
+        clearcoat_factor: f32,
+        clearcoat_texture: Option<TextureUse>,
+        clearcoat_roughness_factor: f32,
+        clearcoat_roughness_texture: Option<TextureUse>,
+        clearcoat_normal_texture: Option<TextureUse>,
     }
     EmissiveStrength {
         emissive_strength: Option<f32>,
@@ -184,6 +217,8 @@ objects! {
     NodeExtensions {
         #[serde(rename = "EXT_mesh_gpu_instancing")]
         instancing: Instancing,
+        #[serde(rename = "KHR_lights_punctual")]
+        light: LightUse,
         #[serde(rename = "MSFT_lod")]
         lod: Lod,
     }
