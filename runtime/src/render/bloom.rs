@@ -1,4 +1,4 @@
-//! Bloom: threshold into half resolution, filter down until the blur's taps are adjacent, blur, filter up.
+//! Bloom: threshold into half resolution, blur down a pyramid, and sum its levels on the way back up.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -8,15 +8,19 @@ use crate::{Error, Gpu};
 
 pub(super) const SHADER: &str = include_str!("bloom.wgsl");
 
-/// The height at which `radius` counts half-resolution pixels.
-const REFERENCE_LINES: f32 = 1080.0;
+/// The width of the halo's core for each unit of `radius`, in heights of the picture.
+const CORE_PER_RADIUS: f32 = 2.5 / 1080.0;
+/// Texels on each side of a level. `MARGIN` in `bloom.wgsl`.
+const MARGIN: u32 = 5;
+/// Going down to level `k` and back up blurs by a Gaussian of 2^k times this, in pixels of the picture.
+/// It is √(8/3) times `FILTER_SIGMA` in `bloom.wgsl`.
+const BASE_SIGMA_PX: f32 = 2.37;
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Step {
-    pub spacing: [f32; 2],
     pub threshold: f32,
-    pub padding: u32,
+    pub coarser_share: f32,
 }
 
 /// One dispatch. Each has its own uniform, since two writes to one would both give the last value.
@@ -45,15 +49,30 @@ fn size_of_view(view: &wgpu::TextureView) -> [u32; 2] {
     [view.texture().width(), view.texture().height()]
 }
 
+/// The part of the glow that each of `count` levels gives, up to a common factor.
+///
+/// Gaussians an octave apart, so weighted, add up to Moffat's profile (1 + (r / core)²)^-1.5.
+fn level_weights(core_px: f32, count: usize) -> Vec<f32> {
+    let sigma_px = |level: i32| BASE_SIGMA_PX * 2_f32.powi(level);
+    // A core that no level is near would leave every weight at 0.
+    let core_px = core_px.clamp(sigma_px(-8), sigma_px(count as i32 - 1));
+    let weight = |level: i32| {
+        let ratio = core_px / sigma_px(level);
+        ratio * (-0.5 * ratio * ratio).exp()
+    };
+    // Level 0 stands in for the blurs that are narrower still.
+    std::iter::once((-12..=0).map(weight).sum()).chain((1..count as i32).map(weight)).collect()
+}
+
 impl Bloom {
     pub fn new(gpu: &Gpu) -> Self {
         let module = shader(gpu, "bloom", SHADER);
         let kernels =
-            ["threshold", "shrink", "blur", "enlarge"].map(|entry| Kernel::new(gpu, &module, entry));
+            ["threshold", "shrink", "enlarge", "finish"].map(|entry| Kernel::new(gpu, &module, entry));
         Self { kernels, chain: None }
     }
 
-    /// The half-resolution texture that is written first, and that holds the glow in the end.
+    /// The half-resolution texture that holds the glow in the end.
     pub fn glow(&self) -> Option<&wgpu::TextureView> {
         self.chain.as_ref().map(|chain| &chain.glow)
     }
@@ -65,41 +84,52 @@ impl Bloom {
         config: BloomConfig,
     ) -> Result<(), Error> {
         let wanted = (scene.clone(), config.threshold, config.radius);
-        if self.chain.as_ref().is_some_and(|chain| chain.made_for == wanted) {
-            return Ok(());
+        if self.chain.as_ref().is_none_or(|chain| chain.made_for != wanted) {
+            self.chain = Some(self.make_chain(gpu, wanted)?);
         }
-        let half = size_of_view(scene).map(|side| side.div_ceil(2));
-        let spacing_px = config.radius * scene.texture().height() as f32 / REFERENCE_LINES;
-        // There, taps are one texel apart, so the halo has the same shape at any resolution.
-        let smallest = half.map(|side| ((side as f32 / spacing_px.max(1.0)).round() as u32).max(1));
-        let halve = |size: &[u32; 2]| {
-            (*size != smallest).then(|| [0, 1].map(|i| size[i].div_ceil(2).max(smallest[i])))
-        };
+        Ok(())
+    }
+
+    fn make_chain(&self, gpu: &Gpu, made_for: (wgpu::TextureView, f32, f32)) -> Result<Chain, Error> {
+        let (ref scene, threshold, radius) = made_for;
         let texture = |size| {
             let storage = |it: &mut wgpu::TextureDescriptor| it.usage |= wgpu::TextureUsages::STORAGE_BINDING;
             gpu.texture("bloom", wgpu::TextureFormat::Rgba16Float, size, storage).map(|it| view_of(&it))
         };
-        let levels = std::iter::successors(Some(half), halve).map(texture).collect::<Result<Vec<_>, _>>()?;
-        let (bottom, spare) = (&levels[levels.len() - 1], texture(smallest)?);
+        // The last level is one texel, whose blur is wider than the picture. So no light shows where the halo ends.
+        let [width, height] = size_of_view(scene);
+        let level_count = width.max(height).next_power_of_two().ilog2().max(2) as usize;
+        let size_at = |level: usize| [width, height].map(|side| side.div_ceil(2 << level));
+        let with_margin = |level: usize| texture(size_at(level).map(|side| side + 2 * MARGIN));
+        let levels = (0..level_count).map(with_margin).collect::<Result<Vec<_>, _>>()?;
 
-        let [threshold, shrink, blur, enlarge] = &self.kernels;
-        let sampler = linear_sampler(gpu, None).at(3);
-        let step =
-            |spacing| uniform(gpu, "bloom", &Step { spacing, threshold: config.threshold, padding: 0 }).at(2);
-        let [across, down] = [0, 1].map(|i| spacing_px.min(1.0) / smallest[i] as f32);
+        let [first, shrink, enlarge, finish] = &self.kernels;
+        let sampler = linear_sampler(gpu, None);
+        let step = |coarser_share| uniform(gpu, "bloom", &Step { threshold, coarser_share }).at(2);
         let stage = |kernel: &Kernel, from: &wgpu::TextureView, to: &wgpu::TextureView, more: &[_]| Stage {
             kernel: kernel.clone(),
             resources: [&[from.at(0), to.at(1)], more].concat(),
             size: size_of_view(to),
         };
-        let mut stages = vec![stage(threshold, scene, &levels[0], &[step([0.0; 2])])];
-        stages.extend(levels.windows(2).map(|pair| stage(shrink, &pair[0], &pair[1], &[])));
-        stages.push(stage(blur, bottom, &spare, &[step([across, 0.0]), sampler.clone()]));
-        stages.push(stage(blur, &spare, bottom, &[step([0.0, down]), sampler.clone()]));
-        let sampler = [sampler];
-        stages.extend(levels.windows(2).rev().map(|pair| stage(enlarge, &pair[1], &pair[0], &sampler)));
-        self.chain = Some(Chain { made_for: wanted, stages, glow: levels[0].clone() });
-        Ok(())
+        let mut stages = vec![stage(first, scene, &levels[0], &[step(0.0)])];
+        stages.extend(levels.windows(2).map(|pair| stage(shrink, &pair[0], &pair[1], &[sampler.at(3)])));
+
+        let weights = level_weights(radius * CORE_PER_RADIUS * height as f32, level_count);
+        let weight_from = |level: usize| weights[level..].iter().sum::<f32>();
+        let mut glow = levels[level_count - 1].clone();
+        for level in (0..level_count - 1).rev() {
+            let (kernel, finer) =
+                if level == 0 { (finish, texture(size_at(0))?) } else { (enlarge, with_margin(level)?) };
+            let coarser_share = weight_from(level + 1) / weight_from(level);
+            stages.push(stage(
+                kernel,
+                &glow,
+                &finer,
+                &[step(coarser_share), sampler.at(3), levels[level].at(4)],
+            ));
+            glow = finer;
+        }
+        Ok(Chain { made_for, stages, glow })
     }
 
     pub fn run(&mut self, gpu: &Gpu, pass: &mut wgpu::ComputePass) {

@@ -88,7 +88,7 @@ fn struct_sizes_and_offsets_match_rusts() {
         Light { position range radiance }
         DrawArgs { index_count instance_count first_index base_vertex first_instance }
         Views { first count }
-        Step { spacing threshold }
+        Step { threshold coarser_share }
         Grading { exposure bloom_intensity }
     };
     let mut wgsl = BTreeSet::new();

@@ -1,5 +1,7 @@
 //! Bloom.
 
+mod halo;
+
 use std::sync::Mutex;
 
 use wsg_runtime::Image;
@@ -15,6 +17,15 @@ fn with_light(side: f32, brightness: f32) -> Rig {
     rig.look_flat(1.0);
     rig.size = [360, 720];
     rig.add(&quad(side), flat([brightness; 3]), at(-0.1, 0.2, 0.0));
+    rig
+}
+
+/// An HDR rig without a light, in whose view one unit is one pixel.
+fn in_pixels(size: [u32; 2]) -> Rig {
+    let mut rig = Rig::new();
+    rig.configure(|config| *config = config.with_hdr().with_bloom(BloomConfig::default()));
+    rig.look_flat(size[1] as f32);
+    rig.size = size;
     rig
 }
 
@@ -101,6 +112,16 @@ fn a_wide_light_gains_what_the_equation_says() {
     assert_color(pixel(&rig.render(), 0, 0), [0.3 + 2.0 * 0.3 * 0.2 / 0.7 - 0.04; 3]);
 }
 
+#[test]
+fn an_even_light_glows_evenly_at_any_radius() {
+    for (size, radius) in [([101, 57], 0.0), ([101, 57], 300.0), ([3, 2], 4.0), ([64, 64], f32::MAX)] {
+        let mut rig = with_light(9.0, 0.3);
+        rig.size = size;
+        rig.configure(|config| config.bloom = Some(BloomConfig { threshold: 0.1, intensity: 2.0, radius }));
+        pixels(&rig.render()).for_each(|it| assert_color(it.2, [0.3 + 2.0 * 0.3 * 0.2 / 0.7 - 0.04; 3]));
+    }
+}
+
 /// The centre and the spread of the light in a picture, in heights of it.
 fn moments(image: &Image) -> (Vec2, Vec2) {
     let samples: Vec<_> = pixels(image)
@@ -140,15 +161,20 @@ fn a_small_light_gives_one_smooth_centred_halo_of_one_size_at_any_height() {
 
 #[test]
 fn a_nan_or_infinite_pixel_does_not_spread() {
-    for (brightness, shown) in [(f32::NAN, 0), (f32::INFINITY, 255)] {
+    // The colour's factors overflow to infinity, and that times a black texel is NaN.
+    for (texel, shown) in [(0, 0), (255, 255)] {
         for msaa in [false, true] {
-            let mut rig = with_light(2.0 / 720.0, brightness);
+            let (mut rig, mut light, mut material) = (in_pixels([64, 64]), quad(2.0), flat([3e38; 3]));
+            light.colors = Some(vec![[10.0, 10.0, 10.0, 1.0]; 4]);
+            let texture = rig.scene.create_texture([1, 1], &[texel, texel, texel, 255], false).unwrap();
+            material.base_color_texture = Some(texture.into());
+            rig.add(&light, material, Affine3A::IDENTITY);
             rig.scene.background = Vec3::splat(0.3);
             rig.configure(|config| config.msaa = msaa);
             let image = rig.render();
             let odd: Vec<_> =
                 pixels(&image).filter(|it| it.2 != pixel(&image, 0, 0)).map(|it| it.2).collect();
-            assert_eq!(odd, [[shown; 3]; 4], "{brightness}");
+            assert_eq!(odd, [[shown; 3]; 4], "{texel}");
         }
     }
 }
