@@ -36,6 +36,13 @@ npm install --silent --no-audit --no-fund --prefix cli/tests/validator
 
 cargo fmt --all --check
 cargo clippy --locked --workspace --all-targets --features wsg-fuzz/targets -- -D warnings
+# On its own, this example has none of the runtime's features. In the workspace, other members turn them on.
+cargo clippy --locked -p wsg-own-pipeline -- -D warnings
+loader_crates=$(cargo tree --locked -p wsg-own-pipeline -e normal --prefix none --format '{p} [{f}]')
+if grep -E '^(winit|wsg-geometry) |^wsg-runtime .*\[.*renderer' <<<"$loader_crates"; then
+    echo "check: the loader alone must not need the window or the renderer" >&2
+    exit 1
+fi
 RUSTDOCFLAGS="-D warnings" cargo doc --locked --workspace --no-deps
 cargo test --locked --workspace -- ${WSG_CORPUS:+--include-ignored}
 [[ -n ${WSG_CORPUS:-} ]] || cargo test --locked --workspace --test all -- --ignored validator::
