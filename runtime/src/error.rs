@@ -58,6 +58,14 @@ pub enum Error {
     AttributeMismatch { expected: AttributeSet, given: AttributeSet },
     #[error("{given} {what} were given, but {expected} are needed")]
     Count { what: &'static str, expected: usize, given: usize },
+    #[error("the {0} belongs to another scene")]
+    OtherScene(&'static str),
+    #[error("the {0} was made on another device")]
+    OtherDevice(&'static str),
+    #[error("the target's view must show one mip of one layer of a 2D texture on the renderer's device")]
+    BadView,
+    #[error("the frame's {0}")]
+    StageOrder(&'static str),
 }
 
 impl Error {

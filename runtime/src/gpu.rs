@@ -1,8 +1,4 @@
-//! The device and its queue, and reading back from them.
-
-use std::ops::Range;
-
-use bytemuck::Pod;
+//! The device and its queue.
 
 use crate::Error;
 
@@ -14,37 +10,43 @@ pub struct Gpu {
     pub device: wgpu::Device,
     /// The device's queue.
     pub queue: wgpu::Queue,
+    pub(crate) backend: wgpu::Backend,
+    /// The device's `max_buffer_size`.
+    largest_size: u64,
 }
 
-/// Pixels read back from the GPU.
-#[derive(Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Image {
-    /// The width, in pixels.
-    pub width: u32,
-    /// The height, in pixels.
-    pub height: u32,
-    /// sRGB and alpha, four bytes a pixel, in rows from the top.
-    pub rgba: Vec<u8>,
+fn with_required_flags(mut descriptor: wgpu::InstanceDescriptor) -> wgpu::InstanceDescriptor {
+    descriptor.flags |= Gpu::REQUIRED_INSTANCE_FLAGS;
+    descriptor
 }
 
 impl Gpu {
     /// What a [`Renderer`](crate::Renderer) cannot do without.
     pub const REQUIRED_FEATURES: wgpu::Features = wgpu::Features::INDIRECT_FIRST_INSTANCE;
 
-    /// What is used where present: compressed textures, times per pass, and wireframes.
+    /// What the `wgpu::Instance` must be made with, as it is by default. Without it, DirectX 12 leaves a draw's
+    /// first instance out of `instance_index`, and meshes show in each other's places.
+    pub const REQUIRED_INSTANCE_FLAGS: wgpu::InstanceFlags = wgpu::InstanceFlags::VALIDATION_INDIRECT_CALL;
+
+    /// What is used where present: compressed textures, times per pass, wireframes, and cheaper multi-draws.
     pub const OPTIONAL_FEATURES: wgpu::Features = wgpu::Features::TEXTURE_COMPRESSION_BC
         .union(wgpu::Features::TIMESTAMP_QUERY)
-        .union(wgpu::Features::POLYGON_MODE_LINE);
+        .union(wgpu::Features::POLYGON_MODE_LINE)
+        .union(wgpu::Features::MULTI_DRAW_INDIRECT_COUNT);
 
     /// Wraps an application's own device. [`device_descriptor`](Self::device_descriptor) says what to ask for.
     pub fn new(device: wgpu::Device, queue: wgpu::Queue) -> Self {
-        Self { device, queue }
+        Self {
+            backend: device.adapter_info().backend,
+            largest_size: device.limits().max_buffer_size,
+            device,
+            queue,
+        }
     }
 
     /// Opens the fastest adapter, without a window. wgpu's `WGPU_BACKEND` and `WGPU_POWER_PREF` are obeyed.
     pub fn headless() -> Result<Self, Error> {
-        Self::on_adapter(&Self::find_adapter()?.1)
+        Self::on_adapter(&Self::find_adapter(&Self::instance(), None)?)
     }
 
     /// Asks `adapter` for its real limits and every feature that the runtime can use.
@@ -57,13 +59,22 @@ impl Gpu {
         }
     }
 
-    pub(crate) fn find_adapter() -> Result<(wgpu::Instance, wgpu::Adapter), Error> {
-        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    pub(crate) fn instance() -> wgpu::Instance {
+        wgpu::Instance::new(with_required_flags(
+            wgpu::InstanceDescriptor::new_without_display_handle_from_env(),
+        ))
+    }
+
+    /// The fastest adapter, among those that can draw to the surface if there is one.
+    pub(crate) fn find_adapter(
+        instance: &wgpu::Instance,
+        compatible_surface: Option<&wgpu::Surface>,
+    ) -> Result<wgpu::Adapter, Error> {
         let power_preference =
             wgpu::PowerPreference::from_env().unwrap_or(wgpu::PowerPreference::HighPerformance);
-        let options = wgpu::RequestAdapterOptions { power_preference, ..Default::default() };
-        let adapter = pollster::block_on(instance.request_adapter(&options)).map_err(Error::NoAdapter)?;
-        Ok((instance, adapter))
+        let options =
+            wgpu::RequestAdapterOptions { power_preference, compatible_surface, ..Default::default() };
+        pollster::block_on(instance.request_adapter(&options)).map_err(Error::NoAdapter)
     }
 
     pub(crate) fn on_adapter(adapter: &wgpu::Adapter) -> Result<Self, Error> {
@@ -93,6 +104,29 @@ impl Gpu {
         pollster::block_on(scope.pop()).map_or(Ok(resource), |_| Err(Error::OutOfMemory { what }))
     }
 
+    /// Whether wgpu finds nothing invalid in `attempt`.
+    pub(crate) fn accepts(&self, attempt: impl FnOnce()) -> bool {
+        let scope = self.device.push_error_scope(wgpu::ErrorFilter::Validation);
+        attempt();
+        pollster::block_on(scope.pop()).is_none()
+    }
+
+    /// Refuses `what`, which was made on `other`, unless that is this device.
+    pub(crate) fn check_same(&self, other: &Self, what: &'static str) -> Result<(), Error> {
+        // wgpu compares devices by a number that each instance counts from zero. But only one and the same
+        // device shares its error scopes, so a mistake on `other` tells them apart.
+        let invalid = wgpu::BufferDescriptor {
+            label: None,
+            size: 0,
+            usage: wgpu::BufferUsages::empty(),
+            mapped_at_creation: false,
+        };
+        let others_caught_nothing = other.accepts(|| {
+            self.accepts(|| drop(other.device.create_buffer(&invalid)));
+        });
+        if others_caught_nothing { Ok(()) } else { Err(Error::OtherDevice(what)) }
+    }
+
     pub(crate) fn buffer(
         &self,
         what: &'static str,
@@ -106,13 +140,11 @@ impl Gpu {
 
     /// In bytes, a multiple of 16. Storage buffers are always bound whole.
     pub(crate) fn largest_buffer(&self, usage: wgpu::BufferUsages) -> u64 {
-        let limits = self.device.limits();
         let bindable = match usage.contains(wgpu::BufferUsages::STORAGE) {
-            true => limits.max_storage_buffer_binding_size,
+            true => self.device.limits().max_storage_buffer_binding_size,
             false => u64::MAX,
         };
-        // Offsets in shaders and draws are 32-bit counts of items no smaller than two bytes.
-        limits.max_buffer_size.min(bindable).min(1 << 33) & !15
+        self.largest_size.min(bindable).min(addressable_bytes(self.backend)) & !15
     }
 
     pub(crate) fn texture(
@@ -137,66 +169,32 @@ impl Gpu {
         adjust(&mut descriptor);
         self.allocate(what, || self.device.create_texture(&descriptor))
     }
-
-    /// Reads a word-aligned range of bytes from a buffer with `COPY_SRC` usage. Stalls the GPU.
-    pub fn read_buffer<T: Pod>(&self, buffer: &wgpu::Buffer, bytes: Range<u64>) -> Result<Vec<T>, Error> {
-        let is_aligned = (bytes.start | bytes.end).is_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT);
-        Error::check_range(
-            "range to read",
-            is_aligned && bytes.start <= bytes.end && bytes.end <= buffer.size(),
-        )?;
-        if !buffer.usage().contains(wgpu::BufferUsages::COPY_SRC) {
-            return Err(Error::Unreadable("a buffer needs COPY_SRC usage"));
-        }
-        let size = bytes.end - bytes.start;
-        if size == 0 {
-            return Ok(Vec::new());
-        }
-        self.read(size, |encoder, copy| encoder.copy_buffer_to_buffer(buffer, bytes.start, copy, 0, size))
-    }
-
-    /// Reads an `Rgba8Unorm` or `Rgba8UnormSrgb` texture with `COPY_SRC` usage. Stalls the GPU.
-    pub fn read_image(&self, texture: &wgpu::Texture) -> Result<Image, Error> {
-        let is_plain = texture.format().remove_srgb_suffix() == wgpu::TextureFormat::Rgba8Unorm
-            && (texture.sample_count(), texture.depth_or_array_layers()) == (1, 1);
-        if !is_plain || !texture.usage().contains(wgpu::TextureUsages::COPY_SRC) {
-            return Err(Error::Unreadable(
-                "a texture needs COPY_SRC usage, and one layer of single RGBA8 samples",
-            ));
-        }
-        let (width, height) = (texture.width(), texture.height());
-        let pitch = (width * 4).next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
-        let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(pitch), ..Default::default() };
-        let padded: Vec<u8> = self.read(u64::from(pitch) * u64::from(height), |encoder, buffer| {
-            let destination = wgpu::TexelCopyBufferInfo { buffer, layout };
-            encoder.copy_texture_to_buffer(texture.as_image_copy(), destination, texture.size());
-        })?;
-        let rows: Vec<_> =
-            padded.chunks_exact(pitch as usize).map(|row| &row[..width as usize * 4]).collect();
-        Ok(Image { width, height, rgba: rows.concat() })
-    }
-
-    fn read<T: Pod>(
-        &self,
-        size: u64,
-        fill: impl FnOnce(&mut wgpu::CommandEncoder, &wgpu::Buffer),
-    ) -> Result<Vec<T>, Error> {
-        let usage = wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST;
-        let copy = self.buffer("bytes read back", size, usage)?;
-        let mut encoder = self.encoder();
-        fill(&mut encoder, &copy);
-        let (sender, mapped) = std::sync::mpsc::channel();
-        encoder.map_buffer_on_submit(&copy, wgpu::MapMode::Read, .., move |_| _ = sender.send(()));
-        self.wait_for(self.queue.submit([encoder.finish()]))?;
-        // Another thread's poll may be the one that maps it. A failure shows in the next call.
-        _ = mapped.recv();
-        let bytes = copy.get_mapped_range(..).map_err(|error| Error::Device(error.to_string()))?;
-        Ok(bytemuck::pod_collect_to_vec(&bytes[..]))
-    }
 }
 
-impl std::fmt::Debug for Image {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "Image({}x{})", self.width, self.height)
+/// In bytes. Metal's shaders check their bounds in 32 bits. Elsewhere, offsets in shaders and draws are
+/// 32-bit counts of items no smaller than two bytes.
+fn addressable_bytes(backend: wgpu::Backend) -> u64 {
+    if backend == wgpu::Backend::Metal { u32::MAX.into() } else { 1 << 33 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn metals_buffers_end_below_four_gibibytes() {
+        let mut gpu = Gpu::headless().unwrap();
+        (gpu.backend, gpu.largest_size) = (wgpu::Backend::Metal, u64::MAX);
+        let refused = gpu.buffer("test", 1 << 32, wgpu::BufferUsages::VERTEX);
+        assert!(matches!(refused, Err(Error::Limit { limit: 0xffff_fff0, .. })));
+    }
+
+    #[test]
+    fn indirect_calls_are_validated_whatever_the_flags_were() {
+        let flags = with_required_flags(wgpu::InstanceDescriptor {
+            flags: wgpu::InstanceFlags::empty(),
+            ..wgpu::InstanceDescriptor::new_without_display_handle()
+        });
+        assert_eq!(flags.flags, wgpu::InstanceFlags::VALIDATION_INDIRECT_CALL);
     }
 }

@@ -28,6 +28,7 @@
 
 #[cfg(feature = "app")]
 mod app;
+mod buffer;
 mod camera;
 mod error;
 mod gpu;
@@ -35,8 +36,10 @@ mod gpu;
 mod light;
 pub mod loader;
 mod lod;
+mod readback;
 #[cfg(feature = "renderer")]
 mod render;
+#[cfg(feature = "renderer")]
 mod resources;
 #[cfg(feature = "renderer")]
 mod scene;
@@ -45,22 +48,24 @@ mod scene;
 pub use app::{App, AppBuilder, AppHandler};
 pub use camera::{Camera, Projection, Sphere};
 pub use error::Error;
-pub use gpu::{Gpu, Image};
+pub use gpu::Gpu;
 pub use lod::{LodMode, LodPolicy, lod_level, projected_radius_px};
+pub use readback::Image;
 #[cfg(feature = "app")]
 pub use winit;
 pub use wsg_formats::{self as formats, AlphaMode};
 pub use {glam, wgpu};
 #[cfg(feature = "renderer")]
 pub use {
-    light::{PointLight, Sun},
+    light::{PointLight, SpotLight, Sun},
     render::{
-        BloomConfig, Culling, DebugDump, DebugView, Draw, DrawArgs, DrawView, FrameStats, HdrConfig,
-        Renderer, RendererConfig, ShadowConfig, Tally, ToneMapping,
+        BloomConfig, Culling, DebugDump, DebugView, Draw, DrawArgs, DrawView, Environment, Frame, FrameStats,
+        HdrConfig, ModelLoader, Output, PassFormat, Pick, Renderer, RendererConfig, ShadowConfig, Tally,
+        ToneMapping, View, Viewport,
     },
     scene::{
-        Clip, Entity, Material, MaterialId, MaterialTexture, MeshId, MeshKey, ModelId, Playback, Scene,
-        TextureId,
+        Clip, Entity, Material, MaterialId, MaterialTexture, MeshId, MeshKey, ModelId, Playback,
+        PreparedModel, Scene, TextureId,
     },
     wsg_geometry::{self as geometry, Geometry, shapes},
 };

@@ -7,6 +7,9 @@ use crate::Error;
 /// A coarser level is taken only at this share of its bound. `HYSTERESIS` in `level.wgsl`.
 const HYSTERESIS: f32 = 0.8;
 
+/// The error that a shadow caster may have. Shadows are looked up about this far off the surface.
+const SHADOW_ERROR_TEXELS: f32 = 1.0;
+
 /// Stands for "at any size" while staying below the radius of a sphere around the eye.
 const LARGEST_BOUND: f32 = 1e30;
 
@@ -79,6 +82,18 @@ impl LodPolicy {
 /// A level's error in radii, for each pixel allowed. Clamped so that the shader's products stay finite.
 pub(crate) fn error_step(switch_error: f32, radius: f32, pixels: f32) -> f32 {
     (switch_error / radius.max(f32::MIN_POSITIVE) / pixels).clamp(1e-20, 1e10)
+}
+
+/// The smallest shadow texel, in radii, for which a level is enough.
+///
+/// It goes by the geometric `error`: a caster that strays further from the surface that the camera sees would
+/// shadow it. Half the switch error, which also counts shading, is a floor for levels that were made by hand.
+pub(crate) fn shadow_step(error: f32, switch_error: f32, radius: f32, policy: &LodPolicy) -> f32 {
+    let texels = match policy {
+        LodPolicy::PixelError(pixels) => SHADOW_ERROR_TEXELS * pixels.min(1.0),
+        LodPolicy::ScreenRadius(_) => SHADOW_ERROR_TEXELS,
+    };
+    error_step(error.max(switch_error / 2.0), radius, texels)
 }
 
 fn is_perspective(proj: Mat4) -> bool {

@@ -1,72 +1,16 @@
-//! Small wrappers that keep GPU objects alive from frame to frame: buffers, bind groups, kernels.
+//! Small wrappers that keep GPU objects alive from frame to frame: bind groups and kernels.
 
 use bytemuck::NoUninit;
 use wgpu::BufferUsages;
 
-use crate::{Error, Gpu};
-
-/// Room for one of any record, since a binding cannot be empty.
-const SMALLEST_BUFFER: u64 = 1024;
+use crate::Gpu;
+use crate::buffer::GrowingBuffer;
 
 /// Threads in a workgroup of a one-dimensional kernel. `WORKGROUP` in `records.wgsl`.
 const WORKGROUP: u32 = 64;
 
 /// Workgroups in a row of a one-dimensional dispatch. `ROW` in `records.wgsl`.
 const ROW: u32 = 16384;
-
-/// A buffer that is replaced by a larger one when it must be, and never shrinks.
-#[derive(Debug)]
-pub(crate) struct GrowingBuffer {
-    what: &'static str,
-    pub buffer: wgpu::Buffer,
-}
-
-impl GrowingBuffer {
-    pub fn new(gpu: &Gpu, what: &'static str, usage: BufferUsages) -> Self {
-        let buffer = gpu.device.create_buffer(&wgpu::BufferDescriptor {
-            label: Some(what),
-            size: SMALLEST_BUFFER,
-            usage: usage | BufferUsages::COPY_DST | BufferUsages::COPY_SRC,
-            mapped_at_creation: false,
-        });
-        Self { what, buffer }
-    }
-
-    pub fn storage(gpu: &Gpu, what: &'static str) -> Self {
-        Self::new(gpu, what, BufferUsages::STORAGE)
-    }
-
-    /// Makes room for `size` bytes. Returns the old buffer if it had to be replaced.
-    pub fn reserve(&mut self, gpu: &Gpu, size: u64) -> Result<Option<wgpu::Buffer>, Error> {
-        if size <= self.buffer.size() {
-            return Ok(None);
-        }
-        let usage = self.buffer.usage();
-        let roomy = (self.buffer.size() * 3 / 2).min(gpu.largest_buffer(usage));
-        let larger = gpu.buffer(self.what, size.max(roomy).next_multiple_of(16), usage)?;
-        Ok(Some(std::mem::replace(&mut self.buffer, larger)))
-    }
-
-    /// Makes room for `size` bytes, and keeps the contents.
-    pub fn extend(&mut self, gpu: &Gpu, size: u64) -> Result<(), Error> {
-        if let Some(old) = self.reserve(gpu, size)? {
-            // Submitted now, or it would overwrite writes that are queued after it.
-            let mut encoder = gpu.encoder();
-            encoder.copy_buffer_to_buffer(&old, 0, &self.buffer, 0, old.size());
-            gpu.queue.submit([encoder.finish()]);
-        }
-        Ok(())
-    }
-
-    /// Replaces the contents.
-    pub fn fill<T: NoUninit>(&mut self, gpu: &Gpu, items: &[T]) -> Result<(), Error> {
-        self.reserve(gpu, size_of_val(items) as u64)?;
-        if !items.is_empty() {
-            gpu.queue.write_buffer(&self.buffer, 0, bytemuck::cast_slice(items));
-        }
-        Ok(())
-    }
-}
 
 /// A uniform buffer that starts with `value`.
 pub(crate) fn uniform<T: NoUninit>(gpu: &Gpu, label: &'static str, value: &T) -> wgpu::Buffer {
@@ -182,6 +126,10 @@ pub(crate) const fn texture_binding(
 pub(crate) struct Bindings(Option<(Vec<(u32, Resource)>, wgpu::BindGroup)>);
 
 impl Bindings {
+    pub fn drop_unless_holding(&mut self, resource: &(u32, Resource)) {
+        self.0.take_if(|(bound, _)| !bound.contains(resource));
+    }
+
     pub fn get(
         &mut self,
         gpu: &Gpu,
@@ -208,7 +156,11 @@ impl Kernel {
             layout: None,
             module,
             entry_point: Some(entry_point),
-            compilation_options: Default::default(),
+            // Kernels write workgroup memory before they read it, and FXC takes seconds over zeroing it.
+            compilation_options: wgpu::PipelineCompilationOptions {
+                zero_initialize_workgroup_memory: false,
+                ..Default::default()
+            },
             cache: None,
         });
         Self { layout: pipeline.get_bind_group_layout(0), pipeline, bindings: Bindings::default() }

@@ -1,11 +1,12 @@
 //! winit's side of [`App::run`].
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use winit::application::ApplicationHandler;
 use winit::event::{StartCause, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
-use winit::window::WindowId;
+use winit::window::{Window, WindowAttributes, WindowId};
 
 use super::surface::WindowSurface;
 use super::{App, AppHandler};
@@ -15,17 +16,29 @@ use crate::resources::view_of;
 /// How long to wait after a frame that could not be shown, as in a minimised window.
 const RETRY: Duration = Duration::from_millis(20);
 
-struct Runner<H> {
-    handler: H,
+struct Runner<S, H> {
+    attributes: WindowAttributes,
+    /// Called once, when the first window is open. It gives none to end the loop.
+    start: Option<S>,
     surface: Option<WindowSurface>,
-    app: App,
+    running: Option<(App, H)>,
     last_frame: Option<Instant>,
     outcome: Result<(), Error>,
 }
 
-pub(super) fn run(app: App, handler: impl AppHandler) -> Result<(), Error> {
+pub(super) fn run<H: AppHandler>(
+    attributes: WindowAttributes,
+    start: impl FnOnce(&Arc<Window>) -> Result<Option<(App, H)>, Error>,
+) -> Result<(), Error> {
     let event_loop = EventLoop::new().map_err(window_error)?;
-    let mut runner = Runner { handler, surface: None, app, last_frame: None, outcome: Ok(()) };
+    let mut runner = Runner {
+        attributes,
+        start: Some(start),
+        surface: None,
+        running: None,
+        last_frame: None,
+        outcome: Ok(()),
+    };
     event_loop.run_app(&mut runner).map_err(window_error)?;
     runner.outcome
 }
@@ -37,40 +50,49 @@ fn window_error(error: impl ToString) -> Error {
     Error::Window(cause.map_or(&*text, |(_, cause)| cause).into())
 }
 
-impl<H: AppHandler> Runner<H> {
+impl<S: FnOnce(&Arc<Window>) -> Result<Option<(App, H)>, Error>, H: AppHandler> Runner<S, H> {
     fn draw(&mut self, event_loop: &ActiveEventLoop) -> Result<(), Error> {
-        let (app, Some(surface)) = (&mut self.app, &mut self.surface) else { return Ok(()) };
+        let (Some((app, handler)), Some(surface)) = (&mut self.running, &mut self.surface) else {
+            return Ok(());
+        };
         let now = Instant::now();
         let seconds = (now - self.last_frame.replace(now).unwrap_or(now)).as_secs_f32();
         app.scene.advance(seconds)?;
-        self.handler.update(app, seconds)?;
+        handler.update(app, seconds)?;
         let Some(texture) = surface.acquire()? else {
             event_loop.set_control_flow(ControlFlow::wait_duration(RETRY));
             return Ok(());
         };
         let target = view_of(&texture.texture);
-        app.renderer.render(&mut app.scene, &target)?;
-        self.handler.overlay(app, &surface.window, &target);
+        handler.render_frame(app, &target)?;
+        handler.overlay(app, &surface.window, &target);
         surface.window.pre_present_notify();
         app.gpu().queue.present(texture);
         surface.window.request_redraw();
         Ok(())
     }
 
-    fn fail(&mut self, error: Error) {
-        self.outcome = Err(error);
-        self.app.exit();
+    fn open_window(&mut self, event_loop: &ActiveEventLoop) -> Result<(), Error> {
+        let window = Arc::new(event_loop.create_window(self.attributes.clone()).map_err(window_error)?);
+        if let Some(start) = self.start.take() {
+            self.running = start(&window)?;
+        }
+        window.request_redraw();
+        self.surface = self.running.as_ref().map(|(app, _)| WindowSurface::new(app.display.clone(), window));
+        Ok(())
+    }
+
+    fn is_exiting(&self) -> bool {
+        self.outcome.is_err() || self.running.as_ref().map_or(self.start.is_none(), |(app, _)| app.exiting)
     }
 }
 
-impl<H: AppHandler> ApplicationHandler for Runner<H> {
+impl<S: FnOnce(&Arc<Window>) -> Result<Option<(App, H)>, Error>, H: AppHandler> ApplicationHandler
+    for Runner<S, H>
+{
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
-        match event_loop.create_window(self.app.attributes.clone()) {
-            Ok(window) => {
-                window.request_redraw();
-                self.surface = Some(WindowSurface::new(self.app.display.clone(), window));
-            }
-            Err(error) => self.fail(window_error(error)),
+        if !self.is_exiting() {
+            self.outcome = self.open_window(event_loop);
         }
     }
 
@@ -86,17 +108,21 @@ impl<H: AppHandler> ApplicationHandler for Runner<H> {
     }
 
     fn window_event(&mut self, event_loop: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
-        let Some(surface) = self.surface.as_ref().filter(|_| !self.app.exiting) else { return };
-        self.handler.window_event(&mut self.app, &surface.window, &event);
+        let (false, Some((app, handler)), Some(surface)) =
+            (self.is_exiting(), &mut self.running, &self.surface)
+        else {
+            return;
+        };
+        handler.window_event(app, &surface.window, &event);
         match event {
-            WindowEvent::CloseRequested | WindowEvent::Destroyed => self.app.exit(),
-            WindowEvent::RedrawRequested => self.draw(event_loop).unwrap_or_else(|error| self.fail(error)),
+            WindowEvent::CloseRequested | WindowEvent::Destroyed => app.exit(),
+            WindowEvent::RedrawRequested => self.outcome = self.draw(event_loop),
             _ => {}
         }
     }
 
     fn about_to_wait(&mut self, event_loop: &ActiveEventLoop) {
-        if self.app.exiting {
+        if self.is_exiting() {
             event_loop.exit();
         }
     }

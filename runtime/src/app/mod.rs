@@ -4,7 +4,7 @@ mod event_loop;
 mod surface;
 
 use winit::event::WindowEvent;
-use winit::window::Window;
+use winit::window::{Window, WindowAttributes};
 
 use self::surface::Display;
 use crate::{BloomConfig, Error, Gpu, Renderer, RendererConfig, Scene};
@@ -61,18 +61,47 @@ impl AppBuilder {
         Self { config: self.config.with_bloom(bloom), ..self }
     }
 
-    /// Opens the GPU. The window is opened by [`App::run`], so until then no display is needed.
+    /// Opens the fastest GPU. The window is opened by [`App::run`], so until then no display is needed.
+    ///
+    /// On a machine with several, that GPU may be unable to draw to the window. [`run`](Self::run) picks one
+    /// that can.
     pub fn build(self) -> Result<App, Error> {
-        let (instance, adapter) = Gpu::find_adapter()?;
-        let gpu = Gpu::on_adapter(&adapter)?;
+        let instance = Gpu::instance();
+        let adapter = Gpu::find_adapter(&instance, None)?;
+        self.build_on(instance, adapter)
+    }
+
+    /// Opens the window, and the fastest GPU that can draw to it. Then `setup` fills the scene, and the handler
+    /// that it returns is run as by [`App::run`].
+    pub fn run<H: AppHandler, E: From<Error>>(
+        self,
+        setup: impl FnOnce(&mut App) -> Result<H, E>,
+    ) -> Result<(), E> {
+        let mut failure = None;
+        let outcome = event_loop::run(self.attributes(), |window| {
+            let instance = Gpu::instance();
+            let surface = surface::create(&instance, window)?;
+            let adapter = Gpu::find_adapter(&instance, Some(&surface))?;
+            let mut app = self.build_on(instance, adapter)?;
+            Ok(setup(&mut app).map_err(|error| failure = Some(error)).ok().map(|handler| (app, handler)))
+        });
+        failure.map_or(outcome.map_err(E::from), Err)
+    }
+
+    fn attributes(&self) -> WindowAttributes {
         let [width, height] = self.size.map(|side| side.max(1));
+        Window::default_attributes()
+            .with_title(&self.title)
+            .with_inner_size(winit::dpi::LogicalSize::new(width, height))
+    }
+
+    fn build_on(self, instance: wgpu::Instance, adapter: wgpu::Adapter) -> Result<App, Error> {
+        let gpu = Gpu::on_adapter(&adapter)?;
         Ok(App {
             scene: Scene::new(&gpu),
             renderer: Renderer::new(&gpu, self.config)?,
             display: Display { instance, adapter, gpu, vsync: self.vsync },
-            attributes: Window::default_attributes()
-                .with_title(self.title)
-                .with_inner_size(winit::dpi::LogicalSize::new(width, height)),
+            attributes: self.attributes(),
             exiting: false,
         })
     }
@@ -86,7 +115,7 @@ pub struct App {
     /// What draws the scene.
     pub renderer: Renderer,
     display: Display,
-    attributes: winit::window::WindowAttributes,
+    attributes: WindowAttributes,
     exiting: bool,
 }
 
@@ -97,6 +126,11 @@ pub trait AppHandler {
 
     /// Called for each of the window's events.
     fn window_event(&mut self, _app: &mut App, _window: &Window, _event: &WindowEvent) {}
+
+    /// Called to draw each frame. Replace it in order to draw in stages, or through several views.
+    fn render_frame(&mut self, app: &mut App, target: &wgpu::TextureView) -> Result<(), Error> {
+        app.renderer.render(&mut app.scene, target)
+    }
 
     /// Called after each frame is rendered and before it is shown, to draw on top of it.
     fn overlay(&mut self, _app: &mut App, _window: &Window, _target: &wgpu::TextureView) {}
@@ -131,6 +165,6 @@ impl App {
 
     /// Opens the window, and draws until it is closed. Call it once, on the main thread.
     pub fn run(self, handler: impl AppHandler) -> Result<(), Error> {
-        event_loop::run(self, handler)
+        event_loop::run(self.attributes.clone(), |_| Ok(Some((self, handler))))
     }
 }

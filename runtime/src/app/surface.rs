@@ -26,9 +26,16 @@ pub(super) struct WindowSurface {
     size: Option<[u32; 2]>,
 }
 
+pub(super) fn create(
+    instance: &wgpu::Instance,
+    window: &Arc<Window>,
+) -> Result<wgpu::Surface<'static>, Error> {
+    instance.create_surface(window.clone()).map_err(|it| Error::Window(it.to_string()))
+}
+
 impl WindowSurface {
-    pub fn new(display: Display, window: Window) -> Self {
-        Self { display, window: Arc::new(window), surface: None, size: None }
+    pub fn new(display: Display, window: Arc<Window>) -> Self {
+        Self { display, window, surface: None, size: None }
     }
 
     /// The texture for the next frame, or none if this frame is to be skipped.
@@ -41,9 +48,7 @@ impl WindowSurface {
         let size = size.map(|side| side.min(gpu.device.limits().max_texture_dimension_2d));
         let surface = match self.surface.take() {
             Some(surface) => surface,
-            None => {
-                instance.create_surface(self.window.clone()).map_err(|it| Error::Window(it.to_string()))?
-            }
+            None => create(instance, &self.window)?,
         };
         if self.size.replace(size) != Some(size) {
             self.configure(&surface, size)?;
@@ -70,8 +75,12 @@ impl WindowSurface {
 
     fn configure(&self, surface: &wgpu::Surface, [width, height]: [u32; 2]) -> Result<(), Error> {
         let Display { adapter, gpu, vsync, .. } = &self.display;
-        let mut config = (surface.get_default_config(adapter, width, height))
-            .ok_or_else(|| Error::Window(format!("{} cannot draw to it", adapter.get_info().name)))?;
+        let mut config = (surface.get_default_config(adapter, width, height)).ok_or_else(|| {
+            Error::Window(format!(
+                "{} cannot draw to it; `AppBuilder::run` picks an adapter that can",
+                adapter.get_info().name
+            ))
+        })?;
         let formats = surface.get_capabilities(adapter).formats;
         config.format = formats.into_iter().find(wgpu::TextureFormat::is_srgb).unwrap_or(config.format);
         config.present_mode =
@@ -106,7 +115,7 @@ mod tests {
         let mut app = AppBuilder::new().with_size(64, 48).build().unwrap();
         #[expect(deprecated, reason = "the test needs a window, but no loop")]
         let window = event_loop.create_window(app.attributes.clone()).unwrap();
-        let mut surface = WindowSurface::new(app.display.clone(), window);
+        let mut surface = WindowSurface::new(app.display.clone(), window.into());
         let mut show_frame = |surface: &mut WindowSurface| {
             let texture = surface.acquire().unwrap().expect("a texture");
             app.renderer.render(&mut app.scene, &view_of(&texture.texture)).unwrap();

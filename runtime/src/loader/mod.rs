@@ -19,17 +19,23 @@
 //! ```
 
 mod arena;
+mod gpu_mesh;
 mod meshes;
+#[cfg(feature = "renderer")]
+mod packed;
 mod textures;
+mod upload;
 
 use std::fs::File;
 use std::io;
 use std::path::Path;
 
-pub(crate) use arena::write_in_pieces;
-pub use meshes::{Allocation, GpuLevel, GpuMesh, LoadedMeshes, MeshBuffers};
+pub use gpu_mesh::{GpuLevel, GpuMesh};
+pub use meshes::{Allocation, LoadedMeshes, MeshBuffers};
+pub(crate) use meshes::{MeshStager, StagedMeshes};
 pub(crate) use textures::upload_mips;
 pub use textures::{create_sampler, upload_texture};
+pub(crate) use upload::{Pace, Upload};
 use wsg_formats::{Blob, Encoding, IndexWidth, VertexLayout};
 
 use crate::Error;

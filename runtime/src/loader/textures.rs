@@ -2,6 +2,7 @@
 
 use wsg_formats::{Blob, Filter, Mip, MipFilter, Sampler, Texture, TextureFormat, Wrap};
 
+use super::{Pace, Upload};
 use crate::{Error, Gpu};
 
 /// Uploads one of `blob`'s textures with its mips, straight from the blob's bytes.
@@ -11,10 +12,18 @@ pub fn upload_texture<B: AsRef<[u8]>>(
     blob: &Blob<B>,
     texture: &Texture,
 ) -> Result<wgpu::Texture, Error> {
-    upload_mips(gpu, texture, blob.texel_bytes())
+    let texture = upload_mips(&mut Upload::new(gpu, Pace::Urgent), texture, blob.texel_bytes())?;
+    // Lets the copy start, and its staging memory be reused, while the next texture is read.
+    gpu.queue.submit([]);
+    Ok(texture)
 }
 
-pub(crate) fn upload_mips(gpu: &Gpu, record: &Texture, texels: &[u8]) -> Result<wgpu::Texture, Error> {
+pub(crate) fn upload_mips(
+    upload: &mut Upload,
+    record: &Texture,
+    texels: &[u8],
+) -> Result<wgpu::Texture, Error> {
+    let gpu = upload.gpu;
     let expand = record.format.block_side() > 1
         && !gpu.device.features().contains(wgpu::Features::TEXTURE_COMPRESSION_BC);
     let linear = match record.format {
@@ -28,24 +37,26 @@ pub(crate) fn upload_mips(gpu: &Gpu, record: &Texture, texels: &[u8]) -> Result<
             it.mip_level_count = record.mip_count;
             it.usage |= wgpu::TextureUsages::COPY_DST;
         })?;
+    let growth = if expand { 4 } else { 1 };
     for (mip, mip_level) in record.mips().zip(0..) {
-        let stored = &texels[mip.range.clone()];
-        let expanded = expand.then(|| expand_blocks(record.format, &mip, stored));
-        let bytes_per_row = Some(if expand { mip.width.next_multiple_of(4) * 4 } else { mip.bytes_per_row });
-        gpu.queue.write_texture(
-            wgpu::TexelCopyTextureInfo { mip_level, ..texture.as_image_copy() },
-            expanded.as_deref().unwrap_or(stored),
-            wgpu::TexelCopyBufferLayout { bytes_per_row, ..Default::default() },
-            wgpu::Extent3d { width: mip.width, height: mip.height, depth_or_array_layers: 1 }
-                .physical_size(format),
-        );
+        let rows = (upload.piece_bytes() / growth / mip.bytes_per_row as usize).max(1);
+        let tops = (0..).step_by(rows * record.format.block_side() as usize);
+        for (band, top) in texels[mip.range.clone()].chunks(rows * mip.bytes_per_row as usize).zip(tops) {
+            let expanded = expand.then(|| expand_blocks(record.format, &mip, band));
+            // A row of blocks becomes four rows of texels, each of the same length.
+            upload.write_rows(
+                &texture,
+                mip_level,
+                top,
+                expanded.as_deref().unwrap_or(band),
+                mip.bytes_per_row,
+            )?;
+        }
     }
-    // Lets the copy start, and its staging memory be reused, while the next texture is read.
-    gpu.queue.submit([]);
     Ok(texture)
 }
 
-/// RGBA rows that cover the mip's whole blocks.
+/// RGBA rows that cover whole rows of the mip's blocks.
 fn expand_blocks(format: TextureFormat, mip: &Mip, blocks: &[u8]) -> Vec<u8> {
     let across = mip.width.div_ceil(4) as usize;
     let pitch = across * 16;

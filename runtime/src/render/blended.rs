@@ -1,16 +1,32 @@
 //! Blended draws, sorted far to near on the CPU. The GPU still picks their levels and culls them.
 
-use super::frame::Frame;
-use crate::resources::GrowingBuffer;
+use glam::{Mat4, Vec3};
+
+use super::frame_record::FrameRecord;
+use crate::buffer::GrowingBuffer;
+use crate::scene::assets::groups::{Batch, push_draws};
+use crate::scene::handle::SceneId;
 use crate::scene::records::Instance;
-use crate::scene::tables::{Batch, push_draw};
-use crate::{Error, Gpu, Scene, Sphere};
+use crate::{Error, Gpu, Scene};
+
+/// All that the order depends on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Circumstances {
+    scene: SceneId,
+    /// Of the blended entities, and of the tables.
+    versions: [u64; 2],
+    eye: Vec3,
+    cull_from_world: Mat4,
+    focal_px: f32,
+    flags: u32,
+}
 
 #[derive(Debug)]
 pub(super) struct Blended {
+    sorted_for: Option<Circumstances>,
     /// The depth and the slot of each instance that may be in view.
     by_depth: Vec<(f32, u32)>,
-    /// For each draw, its instance and its blend slot.
+    /// For each draw, its instance and its group.
     pub draws: Vec<[u32; 2]>,
     pub draws_buffer: GrowingBuffer,
     pub batches: Vec<Batch>,
@@ -19,34 +35,54 @@ pub(super) struct Blended {
 impl Blended {
     pub fn new(gpu: &Gpu) -> Self {
         let draws_buffer = GrowingBuffer::storage(gpu, "bytes of blended draws");
-        Self { by_depth: Vec::new(), draws: Vec::new(), draws_buffer, batches: Vec::new() }
+        Self { sorted_for: None, by_depth: Vec::new(), draws: Vec::new(), draws_buffer, batches: Vec::new() }
     }
 
-    pub fn sort(&mut self, gpu: &Gpu, scene: &Scene, frame: &mut Frame) -> Result<(), Error> {
-        let records = scene.instances.records();
-        self.by_depth.clear();
-        self.by_depth.extend(scene.blended.iter().filter_map(|&slot| {
-            let record = &records[slot as usize];
-            let sphere = Sphere::of_mesh(&scene.shown_bounds(record)?).transformed(&record.transform());
-            let center = (sphere.center - frame.eye).extend(1.0);
-            let outside = frame.planes.iter().any(|plane| plane.dot(center) < -sphere.radius);
-            // By depth and not by distance, so that parallel panes keep their order.
-            (!(outside && frame.culls_frustum())).then(|| (center.truncate().dot(frame.forward), slot))
-        }));
+    /// Brings the order up to date, unless nothing has moved. Returns the instances that it had to visit.
+    pub fn sort(&mut self, gpu: &Gpu, scene: &Scene, frame: &FrameRecord) -> Result<u32, Error> {
+        let FrameRecord { eye, cull_from_world, focal_px, flags, .. } = *frame;
+        let versions = [scene.entities.blended.version, scene.assets.tables.version];
+        let now = Circumstances { scene: scene.id, versions, eye, cull_from_world, focal_px, flags };
+        if self.sorted_for == Some(now) {
+            return Ok(0);
+        }
+        self.sorted_for = None;
+        let visited = self.find_visible(scene, frame);
         self.by_depth.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+        self.list_draws(scene);
+        self.draws_buffer.fill(gpu, &self.draws)?;
+        self.sorted_for = Some(now);
+        Ok(visited)
+    }
 
+    fn find_visible(&mut self, scene: &Scene, frame: &FrameRecord) -> u32 {
+        let mut visited = 0;
+        self.by_depth.clear();
+        let clumps =
+            scene.entities.blended.clumps().filter(|(it, _)| frame.may_show(it.sphere, it.largest_radius));
+        for member in clumps.flat_map(|(_, members)| members) {
+            visited += 1;
+            if let Some(sphere) = member.sphere.filter(|it| frame.may_show(*it, it.radius)) {
+                // By depth and not by distance, so that parallel panes keep their order.
+                self.by_depth.push(((sphere.center - frame.eye).dot(frame.forward), member.slot));
+            }
+        }
+        visited
+    }
+
+    fn list_draws(&mut self, scene: &Scene) {
         self.draws.clear();
         self.batches.clear();
         for &(_, slot) in &self.by_depth {
-            let record = &records[slot as usize];
-            for blend_slot in scene.tables.blend_slots_of(record.mesh) {
-                let mut state = scene.tables.blend_slots[blend_slot as usize].state;
+            let record = &scene.entities.instances.records()[slot as usize];
+            for &group in
+                scene.assets.meshes.at(record.mesh).iter().flat_map(|(_, mesh)| &mesh.usage.blended_groups)
+            {
+                let mut state = scene.assets.tables.flat.groups[group as usize].state;
                 state.style.mirrored = record.has(Instance::MIRRORED);
-                push_draw(&mut self.batches, state);
-                self.draws.push([slot, blend_slot]);
+                push_draws(&mut self.batches, state, 1);
+                self.draws.push([slot, group]);
             }
         }
-        frame.blended_count = self.draws.len() as u32;
-        self.draws_buffer.fill(gpu, &self.draws)
     }
 }

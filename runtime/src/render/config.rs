@@ -2,7 +2,7 @@
 
 use crate::Error;
 
-/// The most shadow cascades. `MAX_CASCADES` in `frame.wgsl`.
+/// The most shadow cascades. `MAX_CASCADES` in `frame_record.wgsl`.
 pub(super) const MAX_CASCADES: usize = 4;
 
 /// A renderer's settings. Any of them can change between frames.
@@ -107,7 +107,7 @@ pub struct BloomConfig {
     pub threshold: f32,
     /// Multiplies the glow. 0.8 by default.
     pub intensity: f32,
-    /// The blur's tap spacing, in half-resolution pixels at 1080 lines. 4 by default.
+    /// The halo's size: half of the glow lies within 4.3 times this many pixels at 1080 lines. 4 by default.
     pub radius: f32,
 }
 

@@ -6,17 +6,22 @@ use bytemuck::{Pod, Zeroable};
 use wsg_formats::MAX_LEVELS;
 
 use super::DrawArgs;
-use super::frame::{BLENDED_VIEW, FIRST_SHADOW_VIEW, Frame, LATE_VIEW, MAIN_VIEW};
+use super::frame::Context;
+use super::frame_record::{BLENDED_LIST, FIRST_SHADOW_LIST, FrameRecord, LATE_LIST, MAIN_LIST};
 use super::pyramid::{Pyramid, Seen};
-use crate::resources::{Bind, GrowingBuffer, Kernel, for_items, shader, uniform};
-use crate::{Error, Gpu, Scene};
+use crate::buffer::GrowingBuffer;
+use crate::resources::{Bind, Kernel, for_items, shader, uniform};
+use crate::scene::handle::SceneId;
+use crate::{Error, Gpu};
 
 pub(super) const SHADER: &str = concat!(
     include_str!("../scene/records.wgsl"),
-    include_str!("frame.wgsl"),
+    include_str!("frame_record.wgsl"),
+    include_str!("bounds.wgsl"),
     include_str!("level.wgsl"),
     include_str!("visibility.wgsl"),
     include_str!("cull.wgsl"),
+    include_str!("compact.wgsl"),
 );
 
 /// The start of the counters: instances, and the two words of triangles, for each level and for shadows.
@@ -24,18 +29,9 @@ pub(super) type Tallies = [[u32; 3]; MAX_LEVELS + 1];
 
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Views {
+pub(super) struct ListRange {
     pub first: u32,
     pub count: u32,
-}
-
-/// What a pass of the frame works with.
-#[derive(Clone, Copy)]
-pub(super) struct Context<'a> {
-    pub gpu: &'a Gpu,
-    pub scene: &'a Scene,
-    pub frame: &'a Frame,
-    pub frame_buffer: &'a wgpu::Buffer,
 }
 
 #[derive(Debug)]
@@ -46,15 +42,15 @@ pub(super) struct CullBuffers {
     ranks: GrowingBuffer,
     starts: GrowingBuffer,
     pub lists: GrowingBuffer,
-    /// A table of entries for each view, then the blended draws.
+    /// A table of draws for each list, then the blended draws.
     pub draws: GrowingBuffer,
 }
 
-/// Turns the counts of some views into their lists and draws.
+/// Turns the counts of some lists into their contents and draws.
 #[derive(Debug)]
 struct Compactor {
-    views: Views,
-    views_buffer: wgpu::Buffer,
+    lists: ListRange,
+    lists_buffer: wgpu::Buffer,
     kernels: [Kernel; 3],
 }
 
@@ -62,7 +58,7 @@ struct Compactor {
 pub(super) struct Culler {
     pub buffers: CullBuffers,
     /// The scene that the states are about.
-    scene: Option<u64>,
+    scene: Option<SceneId>,
     classify: Kernel,
     fill_blended_draws: Kernel,
     early: Compactor,
@@ -71,21 +67,45 @@ pub(super) struct Culler {
     late_shadows: (Kernel, Compactor),
 }
 
-/// The bytes of `draws`, counted from the start of `view`'s table.
-pub(super) fn draw_bytes(frame: &Frame, view: u32, draws: &Range<u32>) -> Range<u64> {
-    let table = u64::from(view.min(frame.view_count())) * u64::from(frame.entry_count);
+/// The bytes of `draws`, counted from the start of `list`'s table.
+pub(super) fn draw_bytes(frame: &FrameRecord, list: u32, draws: &Range<u32>) -> Range<u64> {
+    let table = u64::from(list.min(frame.list_count())) * u64::from(frame.draw_count);
     let offset = |draw: u32| (table + u64::from(draw)) * size_of::<DrawArgs>() as u64;
     offset(draws.start)..offset(draws.end)
 }
 
-impl Culler {
+/// The bytes of the counters that hold each list's count for each bucket.
+pub(super) fn counter_bytes(frame: &FrameRecord) -> Range<u64> {
+    let start = size_of::<Tallies>() as u64;
+    start..start + u64::from(frame.list_count()) * u64::from(frame.bucket_count) * 4
+}
+
+/// The pipelines, which all views share.
+#[derive(Clone, Debug)]
+pub(super) struct CullKernels([Kernel; 7]);
+
+impl CullKernels {
     pub fn new(gpu: &Gpu) -> Self {
         let module = shader(gpu, "cull", SHADER);
-        let kernel = |entry_point| Kernel::new(gpu, &module, entry_point);
-        let kernels = ["sum_counts", "fill_lists", "fill_draws"].map(kernel);
+        let entry_points = [
+            "classify",
+            "test_occlusion",
+            "test_casters",
+            "fill_blended_draws",
+            "sum_counts",
+            "fill_lists",
+            "fill_draws",
+        ];
+        Self(entry_points.map(|entry_point| Kernel::new(gpu, &module, entry_point)))
+    }
+}
+
+impl Culler {
+    pub fn new(gpu: &Gpu, kernels: CullKernels) -> Self {
+        let [classify, test_occlusion, test_casters, fill_blended_draws, kernels @ ..] = kernels.0;
         let compactor = |first| {
-            let views = Views { first, count: 1 };
-            Compactor { views, views_buffer: uniform(gpu, "views", &views), kernels: kernels.clone() }
+            let lists = ListRange { first, count: 1 };
+            Compactor { lists, lists_buffer: uniform(gpu, "lists", &lists), kernels: kernels.clone() }
         };
         let indirect = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::INDIRECT;
         Self {
@@ -98,65 +118,68 @@ impl Culler {
                 draws: GrowingBuffer::new(gpu, "bytes of indirect draws", indirect),
             },
             scene: None,
-            classify: kernel("classify"),
-            fill_blended_draws: kernel("fill_blended_draws"),
-            early: compactor(MAIN_VIEW),
-            late: (kernel("test_occlusion"), compactor(LATE_VIEW)),
-            late_shadows: (kernel("test_casters"), compactor(FIRST_SHADOW_VIEW)),
+            classify,
+            fill_blended_draws,
+            early: compactor(MAIN_LIST),
+            late: (test_occlusion, compactor(LATE_LIST)),
+            late_shadows: (test_casters, compactor(FIRST_SHADOW_LIST)),
         }
     }
 
-    /// Sizes the buffers for the frame, and clears its counts.
-    pub fn prepare(&mut self, cx: Context, encoder: &mut wgpu::CommandEncoder) -> Result<(), Error> {
-        let (Context { gpu, frame, .. }, buffers) = (cx, &mut self.buffers);
+    /// Sizes the buffers for the frame.
+    pub fn prepare(&mut self, gpu: &Gpu, frame: &FrameRecord) -> Result<(), Error> {
+        let buffers = &mut self.buffers;
         let per_instance = u64::from(frame.instance_count) * 4;
-        let per_bucket = u64::from(frame.view_count()) * u64::from(frame.bucket_count) * 4;
         buffers.states.extend(gpu, per_instance)?;
-        buffers.ranks.reserve(gpu, per_instance * u64::from(frame.view_count()))?;
-        buffers.lists.reserve(gpu, per_instance * u64::from(BLENDED_VIEW + 1))?;
-        buffers.counters.reserve(gpu, size_of::<Tallies>() as u64 + per_bucket)?;
-        buffers.starts.reserve(gpu, per_bucket)?;
-        buffers.draws.reserve(gpu, draw_bytes(frame, BLENDED_VIEW, &(0..frame.blended_count)).end)?;
+        buffers.ranks.reserve(gpu, per_instance * u64::from(frame.list_count()))?;
+        buffers.lists.reserve(gpu, per_instance * u64::from(BLENDED_LIST + 1))?;
+        buffers.counters.reserve(gpu, counter_bytes(frame).end)?;
+        buffers.starts.reserve(gpu, counter_bytes(frame).end)?;
+        buffers.draws.reserve(gpu, draw_bytes(frame, BLENDED_LIST, &(0..frame.blended_count)).end)?;
 
-        encoder.clear_buffer(&buffers.counters.buffer, 0, None);
-        if self.scene.replace(cx.scene.identity) != Some(cx.scene.identity) {
-            encoder.clear_buffer(&buffers.states.buffer, 0, None);
-        }
         let count = frame.cascade_count;
-        self.early.set_views(gpu, Views { first: MAIN_VIEW, count: 1 + count });
-        self.late_shadows.1.set_views(gpu, Views { first: FIRST_SHADOW_VIEW + count, count });
+        self.early.set_lists(gpu, ListRange { first: MAIN_LIST, count: 1 + count });
+        self.late_shadows.1.set_lists(gpu, ListRange { first: FIRST_SHADOW_LIST + count, count });
         Ok(())
     }
 
-    /// Picks levels, and writes the draws of the main view and the cascades.
-    pub fn cull(&mut self, cx: Context, pass: &mut wgpu::ComputePass) {
-        let (buffers, tables) = (&self.buffers, &cx.scene.tables);
+    /// Clears the counts, and the states too if they were about another scene.
+    pub fn clear(&mut self, cx: &Context, encoder: &mut wgpu::CommandEncoder) {
+        encoder.clear_buffer(&self.buffers.counters.buffer, 0, Some(counter_bytes(&cx.frame).end));
+        if self.scene.replace(cx.scene.id) != Some(cx.scene.id) {
+            encoder.clear_buffer(&self.buffers.states.buffer, 0, None);
+        }
+    }
+
+    /// Picks levels, and writes the draws of the main list and the cascades.
+    pub fn cull(&mut self, cx: &Context, pass: &mut wgpu::ComputePass) {
+        let (buffers, tables) = (&self.buffers, &cx.scene.assets.tables);
         let resources = [
             cx.frame_buffer.at(0),
-            cx.scene.instances.store.at(2),
-            tables.meshes.at(3),
-            tables.levels.at(4),
+            cx.scene.entities.instances.store.at(2),
+            tables.meshes.store.at(3),
+            tables.level_buffer.at(4),
             buffers.states.at(6),
             buffers.counters.at(7),
             buffers.ranks.at(8),
-            cx.scene.poses.store.at(15),
+            cx.scene.animator.poses.vectors.store.at(15),
         ];
         self.classify.dispatch(cx.gpu, pass, &resources, for_items(cx.frame.instance_count, 1));
         self.early.run(cx, pass, buffers);
     }
 
-    /// Writes the draws of what the main view or the cascades left out, but is not hidden in their `pyramid`.
-    pub fn cull_late(&mut self, cx: Context, pass: &mut wgpu::ComputePass, pyramid: &Pyramid) {
+    /// Writes the draws of what the main list or the cascades left out, but is not hidden in their `pyramid`.
+    pub fn cull_late(&mut self, cx: &Context, pass: &mut wgpu::ComputePass, pyramid: &Pyramid) {
         let buffers = &self.buffers;
         let resources = [
             cx.frame_buffer.at(0),
-            cx.scene.instances.store.at(2),
-            cx.scene.tables.meshes.at(3),
+            cx.scene.entities.instances.store.at(2),
+            cx.scene.assets.tables.meshes.store.at(3),
             buffers.states.at(6),
             buffers.counters.at(7),
             buffers.ranks.at(8),
             pyramid.texels.at(12),
-            cx.scene.poses.store.at(15),
+            cx.scene.animator.poses.vectors.store.at(15),
         ];
         let (test, compactor) = match pyramid.seen {
             Seen::FromCamera => &mut self.late,
@@ -167,44 +190,44 @@ impl Culler {
     }
 
     /// Writes the draws for the `sorted` instances, once their visibility is final.
-    pub fn cull_blended(&mut self, cx: Context, pass: &mut wgpu::ComputePass, sorted: &GrowingBuffer) {
+    pub fn cull_blended(&mut self, cx: &Context, pass: &mut wgpu::ComputePass, sorted: &GrowingBuffer) {
         let resources = [
             cx.frame_buffer.at(0),
-            cx.scene.tables.entries.at(5),
+            cx.scene.assets.tables.entry_buffer.at(5),
             self.buffers.states.at(6),
             self.buffers.lists.at(10),
             self.buffers.draws.at(11),
             sorted.at(13),
-            cx.scene.tables.blend_entries.at(14),
+            cx.scene.assets.tables.group_buffer.at(14),
         ];
         self.fill_blended_draws.dispatch(cx.gpu, pass, &resources, for_items(cx.frame.blended_count, 1));
     }
 }
 
 impl Compactor {
-    fn set_views(&mut self, gpu: &Gpu, views: Views) {
-        if std::mem::replace(&mut self.views, views) != views {
-            gpu.queue.write_buffer(&self.views_buffer, 0, bytemuck::bytes_of(&views));
+    fn set_lists(&mut self, gpu: &Gpu, lists: ListRange) {
+        if std::mem::replace(&mut self.lists, lists) != lists {
+            gpu.queue.write_buffer(&self.lists_buffer, 0, bytemuck::bytes_of(&lists));
         }
     }
 
-    fn run(&mut self, cx: Context, pass: &mut wgpu::ComputePass, buffers: &CullBuffers) {
-        let (Context { gpu, frame, .. }, tables) = (cx, &cx.scene.tables);
+    fn run(&mut self, cx: &Context, pass: &mut wgpu::ComputePass, buffers: &CullBuffers) {
+        let (Context { gpu, frame, .. }, tables) = (cx, &cx.scene.assets.tables);
         let [sum_counts, fill_lists, fill_draws] = &mut self.kernels;
         let resources = [
             cx.frame_buffer.at(0),
-            self.views_buffer.at(1),
-            tables.levels.at(4),
+            self.lists_buffer.at(1),
+            tables.level_buffer.at(4),
             buffers.counters.at(7),
             buffers.starts.at(9),
         ];
-        sum_counts.dispatch(gpu, pass, &resources, [1, 1, self.views.count]);
+        sum_counts.dispatch(gpu, pass, &resources, [1, 1, self.lists.count]);
 
         let resources = [
             cx.frame_buffer.at(0),
-            self.views_buffer.at(1),
-            cx.scene.instances.store.at(2),
-            tables.meshes.at(3),
+            self.lists_buffer.at(1),
+            cx.scene.entities.instances.store.at(2),
+            tables.meshes.store.at(3),
             buffers.states.at(6),
             buffers.ranks.at(8),
             buffers.starts.at(9),
@@ -214,12 +237,13 @@ impl Compactor {
 
         let resources = [
             cx.frame_buffer.at(0),
-            self.views_buffer.at(1),
-            tables.entries.at(5),
+            self.lists_buffer.at(1),
+            tables.entry_buffer.at(5),
             buffers.counters.at(7),
             buffers.starts.at(9),
             buffers.draws.at(11),
+            tables.group_buffer.at(14),
         ];
-        fill_draws.dispatch(gpu, pass, &resources, for_items(frame.entry_count, self.views.count));
+        fill_draws.dispatch(gpu, pass, &resources, for_items(frame.group_count, self.lists.count));
     }
 }

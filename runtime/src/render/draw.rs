@@ -1,35 +1,46 @@
-//! Recording a view's indirect draws, with as few changes of state as their order allows.
+//! Recording a list's indirect draws, with as few changes of state as their order allows.
+
+use std::ops::Range;
 
 use wsg_formats::AlphaMode;
 
-use super::cull::{Context, CullBuffers, draw_bytes};
-use super::frame::{BLENDED_VIEW, Light};
-use super::pipelines::{Pipelines, Purpose};
-use super::{FrameStats, environment};
-use crate::resources::{Bind, Bindings, GrowingBuffer, linear_sampler, uniform};
-use crate::scene::tables::Batch;
-use crate::{Error, Gpu, loader};
+use super::FrameStats;
+use super::cull::{CullBuffers, draw_bytes};
+use super::frame::Context;
+use super::frame_record::{BLENDED_LIST, FrameRecord};
+use super::pipelines::Purpose;
+use crate::buffer::GrowingBuffer;
+use crate::resources::{Bind, Bindings, uniform};
+use crate::scene::assets::groups::Batch;
+use crate::scene::records::LightRecord;
+use crate::{Error, Gpu, Scene, loader};
+
+/// The most draws that every device takes in one call.
+pub(super) const LONGEST_MULTI_DRAW: u32 = u16::MAX as u32;
+
+#[derive(Debug, Default)]
+struct Counts {
+    draw_calls: u32,
+    indirect_draws: u32,
+    material_switches: u32,
+    compiled_pipelines: u32,
+}
 
 #[derive(Debug)]
 pub(super) struct Painter {
-    pipelines: Pipelines,
-    /// For each view, its number and its bind group.
-    views: [(wgpu::Buffer, Bindings); BLENDED_VIEW as usize + 1],
-    lights: Vec<Light>,
+    /// For each list, its number and its bind group.
+    lists: [(wgpu::Buffer, Bindings); BLENDED_LIST as usize + 1],
+    lights: Vec<LightRecord>,
     lights_buffer: GrowingBuffer,
-    environment: wgpu::TextureView,
-    environment_sampler: wgpu::Sampler,
-    shadow_sampler: wgpu::Sampler,
     lighting: Bindings,
-    draw_calls: u32,
-    material_switches: u32,
+    counts: Counts,
 }
 
 /// Which draws to record, and how.
 #[derive(Clone, Copy)]
 pub(super) struct DrawList<'a> {
     pub purpose: Purpose,
-    pub view: u32,
+    pub list: u32,
     pub batches: &'a [Batch],
 }
 
@@ -39,71 +50,50 @@ pub(super) fn unblended(batches: &[Batch]) -> &[Batch] {
 }
 
 impl Painter {
-    pub fn new(gpu: &Gpu) -> Result<Self, Error> {
-        Ok(Self {
-            pipelines: Pipelines::new(gpu),
-            views: std::array::from_fn(|view| (uniform(gpu, "view", &(view as u32)), Bindings::default())),
+    pub fn new(gpu: &Gpu) -> Self {
+        Self {
+            lists: std::array::from_fn(|list| (uniform(gpu, "list", &(list as u32)), Bindings::default())),
             lights: Vec::new(),
-            lights_buffer: GrowingBuffer::storage(gpu, "bytes of point lights"),
-            environment: environment::create(gpu)?,
-            environment_sampler: linear_sampler(gpu, None),
-            shadow_sampler: linear_sampler(gpu, Some(wgpu::CompareFunction::GreaterEqual)),
+            lights_buffer: GrowingBuffer::storage(gpu, "bytes of lights"),
             lighting: Bindings::default(),
-            draw_calls: 0,
-            material_switches: 0,
-        })
+            counts: Counts::default(),
+        }
     }
 
-    pub fn prepare(&mut self, cx: Context) -> Result<(), Error> {
+    /// Uploads the lights that reach into the view, or all of them unless it `culls`. Returns how many.
+    pub fn prepare(&mut self, scene: &Scene, frame: &FrameRecord, culls: bool) -> Result<u32, Error> {
+        let shows = |light: &LightRecord| {
+            light.range == LightRecord::DIRECTIONAL
+                || light.range > 0.0 && (!culls || frame.frustum_meets(light.position, light.range))
+        };
+        let about_eye = |light: LightRecord| LightRecord { position: light.position - frame.eye, ..light };
+        self.counts = Counts::default();
         self.lights.clear();
-        self.lights.extend(cx.scene.point_lights.iter().map(|light| Light::new(light, cx.frame.eye)));
-        self.lights_buffer.fill(cx.gpu, &self.lights)
+        self.lights.extend(scene.lights().map(about_eye).filter(shows));
+        self.lights_buffer.fill(&scene.gpu, &self.lights).and(Ok(self.lights.len() as u32))
     }
 
-    /// Hands over the counts since the last call.
-    pub fn report(&mut self, stats: &mut FrameStats) {
-        stats.draw_calls = std::mem::take(&mut self.draw_calls);
-        stats.material_switches = std::mem::take(&mut self.material_switches);
-    }
-
-    /// Needed once in each pass that shades.
-    pub fn bind_lighting(&mut self, gpu: &Gpu, pass: &mut wgpu::RenderPass, shadow_map: &wgpu::TextureView) {
-        let resources = [
-            self.lights_buffer.at(0),
-            shadow_map.at(1),
-            self.shadow_sampler.at(2),
-            self.environment.at(3),
-            self.environment_sampler.at(4),
-        ];
-        pass.set_bind_group(2, self.lighting.get(gpu, &self.pipelines.lighting_layout, &resources), &[]);
+    pub fn report(&self, stats: &mut FrameStats) {
+        let Counts { draw_calls, indirect_draws, material_switches, compiled_pipelines } = self.counts;
+        (stats.draw_calls, stats.indirect_draws) = (draw_calls, indirect_draws);
+        (stats.material_switches, stats.compiled_pipelines) = (material_switches, compiled_pipelines);
     }
 
     pub fn draw(
         &mut self,
-        cx: Context,
+        cx: &Context,
         pass: &mut wgpu::RenderPass,
         culled: &CullBuffers,
-        DrawList { purpose, view, batches }: DrawList,
+        DrawList { purpose, list, batches }: DrawList,
     ) -> Result<(), Error> {
-        let Context { gpu, scene, .. } = cx;
         if batches.is_empty() {
             return Ok(());
         }
-        let (number, bindings) = &mut self.views[view as usize];
-        let resources = [
-            cx.frame_buffer.at(0),
-            number.at(1),
-            culled.lists.at(2),
-            scene.instances.store.at(3),
-            scene.tables.meshes.at(4),
-            scene.tables.levels.at(5),
-            scene.tables.primitives.at(6),
-            scene.poses.store.at(7),
-            scene.buffers.deformation_buffer().at(8),
-        ];
-        pass.set_bind_group(0, bindings.get(gpu, &self.pipelines.geometry_layout, &resources), &[]);
-        pass.set_vertex_buffer(0, scene.buffers.vertex_buffer().slice(..));
-
+        self.bind_geometry(cx, pass, culled, list);
+        if let Purpose::Shaded { .. } = purpose {
+            self.bind_lighting(cx, pass);
+        }
+        let (assets, pipelines) = (&cx.scene.assets, &cx.shared.meshes);
         let needs = |Batch { state, .. }: &Batch| {
             let material = purpose.reads_material(state.style).then_some(state.material);
             (purpose.simplify(state.style), state.index_width, material)
@@ -112,22 +102,80 @@ impl Painter {
         for run in batches.chunk_by(|a, b| needs(a) == needs(b)) {
             let (style, width, material) = needs(&run[0]);
             if bound_style.replace(style) != Some(style) {
-                pass.set_pipeline(self.pipelines.get(gpu, purpose, style));
+                pass.set_pipeline(&pipelines.compiled.get((purpose, style), || {
+                    self.counts.compiled_pipelines += 1;
+                    pipelines.compile(cx.gpu, purpose, style)
+                }));
             }
             if bound_width.replace(width) != Some(width) {
-                pass.set_index_buffer(scene.buffers.index_buffer().slice(..), loader::index_format(width));
+                pass.set_index_buffer(assets.buffers.index_buffer().slice(..), loader::index_format(width));
             }
             if let Some(material) = material
                 && bound_material.replace(material) != Some(material)
             {
-                pass.set_bind_group(1, &scene.materials.slots.get(material.0)?.bind_group, &[]);
-                self.material_switches += 1;
+                pass.set_bind_group(1, &assets.materials.get(material)?.bind_group, &[]);
+                self.counts.material_switches += 1;
             }
-            let draws = run[0].draws.start..run[run.len() - 1].draws.end;
-            let offset = draw_bytes(cx.frame, view, &draws).start;
-            pass.multi_draw_indexed_indirect(&culled.draws.buffer, offset, draws.end - draws.start);
-            self.draw_calls += 1;
+            self.multi_draw(cx, pass, culled, list, run[0].draws.start..run[run.len() - 1].draws.end);
         }
         Ok(())
+    }
+
+    fn multi_draw(
+        &mut self,
+        cx: &Context,
+        pass: &mut wgpu::RenderPass,
+        culled: &CullBuffers,
+        list: u32,
+        draws: Range<u32>,
+    ) {
+        for first in draws.clone().step_by(LONGEST_MULTI_DRAW as usize) {
+            let (buffer, offset) =
+                (&culled.draws.buffer, draw_bytes(&cx.frame, list, &(first..draws.end)).start);
+            let count = (draws.end - first).min(LONGEST_MULTI_DRAW);
+            match &cx.shared.count_buffer {
+                Some(largest) => pass.multi_draw_indexed_indirect_count(buffer, offset, largest, 0, count),
+                None => pass.multi_draw_indexed_indirect(buffer, offset, count),
+            }
+            self.counts.draw_calls += 1;
+            self.counts.indirect_draws += count;
+        }
+    }
+
+    fn bind_geometry(&mut self, cx: &Context, pass: &mut wgpu::RenderPass, culled: &CullBuffers, list: u32) {
+        let (Scene { assets, entities, animator, .. }, (number, bindings)) =
+            (cx.scene, &mut self.lists[list as usize]);
+        let resources = [
+            cx.frame_buffer.at(0),
+            number.at(1),
+            culled.lists.at(2),
+            entities.instances.store.at(3),
+            assets.tables.meshes.store.at(4),
+            assets.tables.level_buffer.at(5),
+            assets.tables.primitive_buffer.at(6),
+            animator.poses.vectors.store.at(7),
+            assets.buffers.deformation_buffer().at(8),
+            entities.tints.store.at(9),
+        ];
+        pass.set_bind_group(0, bindings.get(cx.gpu, &cx.shared.meshes.geometry_layout, &resources), &[]);
+        pass.set_vertex_buffer(0, assets.buffers.vertex_buffer().slice(..));
+    }
+
+    fn bind_lighting(&mut self, cx: &Context, pass: &mut wgpu::RenderPass) {
+        let resources = [
+            self.lights_buffer.at(0),
+            cx.shadow_map.view.at(1),
+            cx.shared.shadow_sampler.at(2),
+            cx.environment().lighting.at(3),
+            cx.shared.smooth_sampler.at(4),
+        ];
+        pass.set_bind_group(2, self.lighting.get(cx.gpu, &cx.shared.meshes.lighting_layout, &resources), &[]);
+    }
+
+    /// Lets go of the scene's buffers, which lists that are no longer drawn would keep alive after they have
+    /// been replaced.
+    pub fn forget_replaced(&mut self, scene: &Scene) {
+        let deformation = scene.assets.buffers.deformation_buffer().at(8);
+        self.lists.iter_mut().for_each(|(_, bindings)| bindings.drop_unless_holding(&deformation));
     }
 }

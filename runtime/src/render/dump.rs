@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::Renderer;
-use super::cull::draw_bytes;
-use super::frame::{BLENDED_VIEW, FIRST_SHADOW_VIEW, LATE_VIEW, MAIN_VIEW};
+use super::View;
+use super::cull::{counter_bytes, draw_bytes};
+use super::frame_record::{BLENDED_LIST, FIRST_SHADOW_LIST, LATE_LIST, MAIN_LIST};
+use super::view_state::{Plan, ViewState};
+use crate::scene::assets::groups::{Group, Source};
 use crate::scene::records::{Instance, NONE};
-use crate::scene::tables::Source;
 use crate::{AlphaMode, Entity, Error, MeshId, Scene};
 
 /// The level's bits in an instance's state. `LEVEL_MASK` in `cull.wgsl`.
@@ -70,56 +71,87 @@ pub struct Draw {
 pub struct DebugDump {
     /// The level of each entity that has a mesh and is not hidden, whether it was culled or not.
     pub levels: BTreeMap<Entity, u32>,
-    /// Every draw of each view, in order, the empty ones too.
+    /// For each part of the frame in order, a draw for each primitive of each mesh that has entities. Those of
+    /// levels that no instance had are empty.
     pub draws: Vec<Draw>,
 }
 
-impl Renderer {
+impl View {
     /// Reads back the last frame's levels and draws, which stalls the GPU.
     /// `scene` must be the one that was drawn, unchanged since.
     pub fn debug_dump(&self, scene: &Scene) -> Result<DebugDump, Error> {
-        let Some((plan, identity)) = &self.last else { return Ok(DebugDump::default()) };
-        let (frame, tables, buffers) = (&plan.frame, &scene.tables, &self.culler.buffers);
-        if *identity != scene.identity || tables.stale || tables.sources.len() != frame.entry_count as usize {
+        let Some((state, plan)) = self.state.as_ref().and_then(|it| Some((it, it.last.as_ref()?))) else {
+            return Ok(DebugDump::default());
+        };
+        let tables = &scene.assets.tables;
+        if plan.scene != scene.id || tables.stale || tables.version != plan.tables_version {
             return Err(Error::Stale("frame's scene"));
         }
-        let states: Vec<u32> =
-            self.gpu.read_buffer(&buffers.states.buffer, 0..u64::from(frame.instance_count) * 4)?;
-        let levels = (scene.instances.entities())
+        let states: Vec<u32> = scene
+            .gpu
+            .read_buffer(&state.culler.buffers.states.buffer, 0..u64::from(plan.frame.instance_count) * 4)?;
+        let levels = (scene.entities.instances.entities())
             .filter(|(_, record)| record.mesh != NONE && !record.has(Instance::HIDDEN))
             .filter_map(|(entity, record)| Some((entity, states.get(record.slot as usize)? & LEVEL_MASK)))
             .collect();
+        let mut draws = state.listed_draws(scene, plan)?;
+        draws.extend(state.blended_draws(scene, plan, &states)?);
+        Ok(DebugDump { levels, draws })
+    }
+}
 
-        let read =
-            |view, count| self.gpu.read_buffer(&buffers.draws.buffer, draw_bytes(frame, view, &(0..count)));
-        let draw = |view, source: &Source, args| {
-            let Source { state, level, mesh, primitive } = *source;
-            Draw { view, mesh, level, primitive, mirrored: state.style.mirrored, args }
-        };
+impl Group {
+    fn draw(&self, view: DrawView, Source { level, primitive }: Source, args: DrawArgs) -> Draw {
+        Draw { view, mesh: self.mesh, level, primitive, mirrored: self.state.style.mirrored, args }
+    }
+}
+
+impl ViewState {
+    fn read_draws(&self, plan: &Plan, list: u32, count: u32) -> Result<Vec<DrawArgs>, Error> {
+        self.shared
+            .gpu
+            .read_buffer(&self.culler.buffers.draws.buffer, draw_bytes(&plan.frame, list, &(0..count)))
+    }
+
+    fn listed_draws(&self, scene: &Scene, plan: &Plan) -> Result<Vec<Draw>, Error> {
+        let (frame, tables) = (&plan.frame, &scene.assets.tables.flat);
+        let counts: Vec<u32> =
+            scene.gpu.read_buffer(&self.culler.buffers.counters.buffer, counter_bytes(frame))?;
         let cascades =
             [DrawView::Shadow, DrawView::LateShadow].map(|view| (0..frame.cascade_count).map(view));
-        let cascades = (FIRST_SHADOW_VIEW..frame.view_count()).zip(cascades.into_iter().flatten());
-        let late = plan.tests_occlusion.then_some((LATE_VIEW, DrawView::Late));
+        let cascades = (FIRST_SHADOW_LIST..frame.list_count()).zip(cascades.into_iter().flatten());
+        let late = plan.tests_occlusion.then_some((LATE_LIST, DrawView::Late));
         let mut draws = Vec::new();
-        for (number, view) in cascades.chain([(MAIN_VIEW, DrawView::Main)]).chain(late) {
-            let drawn = |it: &Source| {
-                number >= FIRST_SHADOW_VIEW || it.state.style.traits.alpha_mode != AlphaMode::Blend
+        for (list, view) in cascades.chain([(MAIN_LIST, DrawView::Main)]).chain(late) {
+            let written = self.read_draws(plan, list, frame.draw_count)?;
+            let is_drawn = |it: &&Group| {
+                list >= FIRST_SHADOW_LIST || it.state.style.traits.alpha_mode != AlphaMode::Blend
             };
-            let entries = tables.sources.iter().zip(read(number, frame.entry_count)?);
-            draws.extend(
-                entries.filter(|(source, _)| drawn(source)).map(|(source, args)| draw(view, source, args)),
-            );
-        }
-        for (&[slot, blend_slot], args) in
-            self.blended.draws.iter().zip(read(BLENDED_VIEW, frame.blended_count)?)
-        {
-            let level = (states[slot as usize] & LEVEL_MASK) as usize;
-            let entry = tables.blend_slots.get(blend_slot as usize).map_or(NONE, |it| it.entries[level]);
-            if let Some(source) = tables.sources.get(entry as usize) {
-                let mirrored = scene.instances.records()[slot as usize].has(Instance::MIRRORED);
-                draws.push(Draw { mirrored, ..draw(DrawView::Blended, source, args) });
+            for group in tables.groups.iter().filter(is_drawn) {
+                // The entries that have instances took the group's draws in order.
+                let mut taken = group.draws.clone().map(|draw| written[draw as usize]);
+                for entry in group.entries.clone().map(|entry| entry as usize) {
+                    let bucket =
+                        tables.entries[entry].level_index * 2 + u32::from(group.state.style.mirrored);
+                    let has_instances = counts[(list * frame.bucket_count + bucket) as usize] > 0;
+                    let args = has_instances.then(|| taken.next()).flatten().unwrap_or_default();
+                    draws.push(group.draw(view, tables.sources[entry], args));
+                }
             }
         }
-        Ok(DebugDump { levels, draws })
+        Ok(draws)
+    }
+
+    fn blended_draws(&self, scene: &Scene, plan: &Plan, states: &[u32]) -> Result<Vec<Draw>, Error> {
+        let (tables, written) =
+            (&scene.assets.tables.flat, self.read_draws(plan, BLENDED_LIST, plan.frame.blended_count)?);
+        let draw = |(&[slot, group], args): (&[u32; 2], _)| {
+            let (group, level) = (&tables.groups[group as usize], states[slot as usize] & LEVEL_MASK);
+            let source =
+                group.entries.clone().map(|it| tables.sources[it as usize]).find(|it| it.level == level)?;
+            let mirrored = scene.entities.instances.records()[slot as usize].has(Instance::MIRRORED);
+            Some(Draw { mirrored, ..group.draw(DrawView::Blended, source, args) })
+        };
+        Ok(self.blended.draws.iter().zip(written).filter_map(draw).collect())
     }
 }

@@ -1,165 +1,213 @@
-//! The numbers that one frame's shaders share. `frame.wgsl` mirrors them.
+//! One view's frame from top to bottom, in stages between which the caller can draw.
 
-use bytemuck::{Pod, Zeroable};
-use glam::{Mat4, UVec4, Vec3, Vec4};
+use std::time::{Duration, Instant};
 
-use super::config::MAX_CASCADES;
-use super::{DebugView, RendererConfig, shadows};
-use crate::lod::focal_length_px;
-use crate::scene::records::NONE;
-use crate::{Camera, Error, PointLight, Projection, Scene};
+use glam::Mat4;
 
-/// What the occlusion test found that the main view had left out.
-pub(super) const LATE_VIEW: u32 = 0;
-pub(super) const MAIN_VIEW: u32 = 1;
-/// One for each cascade, then a late one for each if casters are tested for occlusion.
-pub(super) const FIRST_SHADOW_VIEW: u32 = 2;
-pub(super) const BLENDED_VIEW: u32 = FIRST_SHADOW_VIEW + 2 * MAX_CASCADES as u32;
+use super::attachments::{PassOptions, Samples};
+use super::frame_record::{FrameRecord, LATE_LIST, MAIN_LIST};
+use super::output::Destination;
+use super::shadows::ShadowMap;
+use super::shared::Shared;
+use super::view_state::{Plan, ViewState};
+use super::{Environment, FrameStats, PassFormat, RendererConfig};
+use crate::{Camera, Error, Gpu, Scene};
 
-/// An item of a list keeps this many bits for its instance.
-const INSTANCE_BITS: u32 = 28;
-
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Frame {
-    pub clip_from_world: Mat4,
-    pub viewer: Vec4,
-    pub cull_from_world: Mat4,
-    pub planes: [Vec4; 6],
-    pub shadow_from_world: [Mat4; MAX_CASCADES],
-    pub cascade_start: Vec4,
-    pub cascade_end: Vec4,
-    pub cascade_texel: Vec4,
-    pub level_tints: [Vec4; 8],
-    pub pyramids: [UVec4; 16],
-    pub eye: Vec3,
-    pub flags: u32,
-    pub forward: Vec3,
-    pub focal_px: f32,
-    pub to_sun: Vec3,
-    pub cascade_count: u32,
-    pub sunlight: Vec3,
-    pub environment: f32,
-    pub light_count: u32,
-    pub forced_level: u32,
-    pub instance_count: u32,
-    pub primitive_shift: u32,
-    pub bucket_count: u32,
-    pub entry_count: u32,
-    pub blended_count: u32,
-    pub shadow_resolution: u32,
+/// What every pass of a frame reads.
+#[derive(Debug)]
+pub(super) struct Context<'a> {
+    pub gpu: &'a Gpu,
+    pub shared: &'a Shared,
+    pub config: &'a RendererConfig,
+    pub shadow_map: &'a ShadowMap,
+    pub scene: &'a Scene,
+    pub frame: FrameRecord,
+    pub frame_buffer: wgpu::Buffer,
+    pub tests_occlusion: bool,
+    pub format: PassFormat,
+    pub destination: Destination,
 }
 
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Light {
-    pub position: Vec3,
-    pub range: f32,
-    pub radiance: Vec3,
-    pub padding: u32,
-}
-
-impl Light {
-    pub fn new(light: &PointLight, eye: Vec3) -> Self {
-        let radiance = light.color * light.intensity;
-        Self { position: light.position - eye, range: light.range, radiance, padding: 0 }
+impl Context<'_> {
+    pub fn environment(&self) -> &Environment {
+        self.scene.environment().unwrap_or(&self.shared.studio)
     }
 }
 
-impl Frame {
-    const PERSPECTIVE: u32 = 1;
-    const CULL_FRUSTUM: u32 = 2;
-    pub const CULL_OCCLUDED: u32 = 4;
-    const CULL_SMALL: u32 = 8;
-    const MULTISAMPLED: u32 = 16;
-    pub const CULL_SHADED: u32 = 32;
+/// What has been recorded so far.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Stage {
+    Prepared,
+    Opaque,
+    Blended,
+}
 
-    /// Everything but the depth pyramids and the blended draws, which their passes add.
-    pub fn new(
-        scene: &Scene,
-        culling: &Camera,
-        config: &RendererConfig,
-        size: [u32; 2],
-    ) -> Result<Self, Error> {
-        let aspect = size[0] as f32 / size[1] as f32;
-        let about_eye = |camera: &Camera| {
-            camera.clip_from_view(aspect)
-                * Camera { eye: camera.eye - culling.eye, ..*camera }.view_from_world()
-        };
-        let is_perspective = |camera: &Camera| matches!(camera.projection, Projection::Perspective { .. });
-        let flags = [
-            (Self::PERSPECTIVE, is_perspective(culling)),
-            (Self::CULL_FRUSTUM, config.culling.frustum),
-            (Self::CULL_SMALL, config.culling.small),
-            (Self::MULTISAMPLED, config.msaa),
-        ];
-        let instance_count = scene.instances.records().len() as u32;
-        let primitive_shift = instance_count.next_power_of_two().ilog2();
-        Error::check_limit("entities", instance_count.into(), 1 << INSTANCE_BITS)?;
-        Error::check_limit(
-            "quantized or deformed primitives in one mesh, with this many entities",
-            u64::from(scene.tables.largest_primitive_index) + 1,
-            (u32::MAX >> primitive_shift).into(),
-        )?;
-        let sun = &scene.sun;
-        let to_sun = -sun.direction.try_normalize().ok_or(Error::OutOfRange("sun's direction"))?;
-        Error::check_range("shadow distance", sun.shadow_distance.is_finite())?;
+/// A view's frame, from [`Renderer::prepare`](crate::Renderer::prepare). Its stages record into the caller's
+/// encoder, in this order, and [`finish`](Self::finish) does any that were left out.
+///
+/// ```
+/// # use wsg_runtime::{View, prelude::*, wgpu};
+/// # fn frame(gpu: &Gpu, renderer: &mut Renderer, scene: &mut Scene, view: &mut View, target: &wgpu::TextureView) -> Result<(), Error> {
+/// let mut encoder = gpu.device.create_command_encoder(&Default::default());
+/// let mut frame = renderer.prepare(scene, view, target)?;
+/// let mut pass = frame.draw_opaque(&mut encoder)?;
+/// // Draw a sky or water here.
+/// frame.draw_blended(&mut pass)?;
+/// // Draw particles here.
+/// drop(pass);
+/// frame.finish(&mut encoder)?;
+/// gpu.queue.submit([encoder.finish()]);
+/// # Ok(()) }
+/// ```
+#[derive(Debug)]
+#[must_use = "nothing reaches the target until the frame is finished"]
+pub struct Frame<'a> {
+    pub(super) cx: Context<'a>,
+    pub(super) plan: Plan,
+    pub(super) camera: Camera,
+    pub(super) view: &'a mut ViewState,
+    pub(super) stats: &'a mut FrameStats,
+    pub(super) pick_request: &'a mut Option<[u32; 2]>,
+    pub(super) stage: Stage,
+    pub(super) cpu_time: Duration,
+}
 
-        let mut frame = Self {
-            clip_from_world: about_eye(&scene.camera),
-            viewer: match is_perspective(&scene.camera) {
-                true => (scene.camera.eye - culling.eye).extend(1.0),
-                false => (-scene.camera.forward()).extend(0.0),
-            },
-            cull_from_world: about_eye(culling),
-            planes: planes(about_eye(culling)),
-            level_tints: DebugView::LEVEL_TINTS.map(|tint| Vec3::from(tint).extend(1.0)),
-            eye: culling.eye,
-            flags: flags.iter().filter(|(_, on)| *on).map(|(flag, _)| flag).sum(),
-            forward: culling.forward(),
-            focal_px: focal_length_px(culling.clip_from_view(aspect), size[1] as f32),
-            to_sun,
-            sunlight: sun.color * sun.intensity,
-            environment: scene.environment_intensity,
-            light_count: scene.point_lights.len() as u32,
-            forced_level: if config.lod {
-                config.debug.forced_level.map_or(NONE, |it| it.min(NONE - 1))
-            } else {
-                0
-            },
-            instance_count,
-            primitive_shift,
-            bucket_count: scene.tables.bucket_count,
-            entry_count: scene.tables.sources.len() as u32,
-            ..Self::zeroed()
-        };
-        if let Some(shadows) = config.shadows.filter(|_| sun.intensity > 0.0 && sun.shadow_distance > 0.0) {
-            shadows::fit_cascades(&mut frame, culling, aspect, sun.shadow_distance, shadows);
+impl Frame<'_> {
+    /// Culls, and draws the shadows, the opaque and masked surfaces, and the scene's sky. Returns the pass
+    /// that they end in, for the caller to draw on.
+    pub fn draw_opaque<'e>(
+        &mut self,
+        encoder: &'e mut wgpu::CommandEncoder,
+    ) -> Result<wgpu::RenderPass<'e>, Error> {
+        self.record_opaque(encoder, Samples::ResolveAndKeep)
+    }
+
+    fn record_opaque<'e>(
+        &mut self,
+        encoder: &'e mut wgpu::CommandEncoder,
+        samples: Samples,
+    ) -> Result<wgpu::RenderPass<'e>, Error> {
+        check_stage(self.stage == Stage::Prepared, "opaque surfaces have been drawn already")?;
+        let (start, cx, view) = (Instant::now(), &self.cx, &mut *self.view);
+        view.cull(cx, encoder);
+        view.draw_shadows(cx, encoder, false)?;
+        if cx.frame.culls_shaded() {
+            view.test_casters(cx, encoder);
+            view.draw_shadows(cx, encoder, true)?;
         }
-        Ok(frame)
+        let mut pass = if cx.tests_occlusion {
+            view.draw_unblended(cx, encoder, MAIN_LIST, Samples::Keep)?;
+            view.test_occlusion(cx, encoder);
+            view.draw_unblended(cx, encoder, LATE_LIST, samples)?
+        } else {
+            view.draw_unblended(cx, encoder, MAIN_LIST, samples)?
+        };
+        if cx.scene.sky {
+            cx.shared.sky.draw(cx, &mut pass, &mut view.sky);
+        }
+        (self.stage, self.cpu_time) = (Stage::Opaque, self.cpu_time + start.elapsed());
+        Ok(pass)
     }
 
-    /// The views that have a table of draws: late, main and the cascades.
-    pub fn view_count(&self) -> u32 {
-        FIRST_SHADOW_VIEW + self.cascade_count * (1 + u32::from(self.culls_shaded()))
+    /// Draws the blended surfaces into one of this frame's passes. It sets the viewport and scissor back, and
+    /// leaves its own pipeline, buffers and bind groups set.
+    pub fn draw_blended(&mut self, pass: &mut wgpu::RenderPass) -> Result<(), Error> {
+        check_stage(self.stage == Stage::Opaque, "blended surfaces are drawn once, after the opaque ones")?;
+        let start = Instant::now();
+        self.view.draw_blended(&self.cx, pass)?;
+        (self.stage, self.cpu_time) = (Stage::Blended, self.cpu_time + start.elapsed());
+        Ok(())
     }
 
-    /// Whether casters that lie in the shadow of others are left out.
-    pub fn culls_shaded(&self) -> bool {
-        self.flags & Self::CULL_SHADED != 0
+    /// Begins another pass over what has been drawn, after the caller has ended one to do other work.
+    pub fn begin_pass<'e>(
+        &mut self,
+        encoder: &'e mut wgpu::CommandEncoder,
+    ) -> Result<wgpu::RenderPass<'e>, Error> {
+        self.begin_with(encoder, PassOptions::default())
     }
 
-    pub fn culls_frustum(&self) -> bool {
-        self.flags & Self::CULL_FRUSTUM != 0
+    /// As [`begin_pass`](Self::begin_pass), but depth is only tested, so that shaders can read
+    /// [`depth_view`](Self::depth_view) too: for soft particles, or the edge of water.
+    pub fn begin_pass_reading_depth<'e>(
+        &mut self,
+        encoder: &'e mut wgpu::CommandEncoder,
+    ) -> Result<wgpu::RenderPass<'e>, Error> {
+        self.begin_with(encoder, PassOptions { depth_is_read_only: true, ..Default::default() })
+    }
+
+    fn begin_with<'e>(
+        &self,
+        encoder: &'e mut wgpu::CommandEncoder,
+        options: PassOptions,
+    ) -> Result<wgpu::RenderPass<'e>, Error> {
+        check_stage(self.stage != Stage::Prepared, "first pass is that of its opaque surfaces")?;
+        Ok(self.view.attachments.begin(encoder, options, None))
+    }
+
+    /// Adds bloom, and writes the picture to the target. The caller submits the encoder.
+    pub fn finish(mut self, encoder: &mut wgpu::CommandEncoder) -> Result<(), Error> {
+        let last = PassOptions { samples: Samples::Resolve, ..Default::default() };
+        match self.stage {
+            Stage::Prepared => {
+                self.record_opaque(encoder, last.samples).and_then(|mut pass| self.draw_blended(&mut pass))?
+            }
+            Stage::Opaque if self.view.has_blended(&self.cx) => {
+                self.draw_blended(&mut self.begin_with(encoder, last)?)?
+            }
+            _ => {}
+        }
+        let (start, cx, view, stats) = (Instant::now(), &self.cx, self.view, self.stats);
+        if let Some(pixel) = self.pick_request.take() {
+            view.pick(cx, encoder, pixel)?;
+        }
+        view.write_target(cx, encoder);
+        stats.frame += 1;
+        view.meter.end_frame(encoder, &view.culler.buffers.counters.buffer, stats.frame);
+        view.painter.report(stats);
+        view.last = Some(self.plan);
+        stats.cpu_time = self.cpu_time + start.elapsed();
+        Ok(())
+    }
+
+    /// The scene that is drawn.
+    pub fn scene(&self) -> &Scene {
+        self.cx.scene
+    }
+
+    /// The view's camera, or else the scene's.
+    pub fn camera(&self) -> &Camera {
+        &self.camera
+    }
+
+    /// The viewport's size, which the frame's passes and textures have.
+    pub fn size(&self) -> [u32; 2] {
+        self.cx.destination.viewport.size()
+    }
+
+    /// The camera's projection times its view matrix.
+    pub fn clip_from_world(&self) -> Mat4 {
+        let [width, height] = self.size();
+        self.camera.clip_from_view(width as f32 / height as f32) * self.camera.view_from_world()
+    }
+
+    /// What a pipeline must be made for in order to draw in this frame's passes.
+    pub fn pass_format(&self) -> PassFormat {
+        self.cx.format
+    }
+
+    /// The light drawn so far, with one sample a pixel. Between passes it can be read or copied. After the
+    /// blended surfaces and the last pass it can be drawn on, and bloom takes that in.
+    pub fn color_view(&self) -> &wgpu::TextureView {
+        &self.view.attachments.color
+    }
+
+    /// The reversed depth drawn so far. It has four samples under MSAA.
+    pub fn depth_view(&self) -> &wgpu::TextureView {
+        &self.view.attachments.depth
     }
 }
 
-/// The planes of a view, from the sums and differences of its matrix's rows.
-fn planes(clip_from_world: Mat4) -> [Vec4; 6] {
-    let [x, y, z, w] = [0, 1, 2, 3].map(|row| clip_from_world.row(row));
-    [w + x, w - x, w + y, w - y, w - z, z].map(|plane| match plane.truncate().length() {
-        // An infinite far plane has everything inside it.
-        0.0 => Vec4::W,
-        length => plane / length,
-    })
+fn check_stage(is_due: bool, rule: &'static str) -> Result<(), Error> {
+    if is_due { Ok(()) } else { Err(Error::StageOrder(rule)) }
 }

@@ -43,3 +43,17 @@ fn pick_level(instance: Instance, mesh: MeshRecord, sphere: vec4f, last: u32) ->
     }
     return level;
 }
+
+// The coarsest level that a cascade's texel hides. It is never finer than the camera's, whose surface would
+// then lie in the shadow of its own detail.
+fn pick_shadow_level(instance: Instance, mesh: MeshRecord, sphere: vec4f, cascade: u32, camera_level: u32) -> u32 {
+    if frame.forced_level != NONE || (instance.flags & FORCED) != 0u {
+        return camera_level;
+    }
+    let texel = frame.cascade_texel[cascade] / (mesh.error_scale * sphere.w);
+    var level = camera_level;
+    while level + 1u < mesh.level_count && levels[mesh.first_level + level + 1u].shadow_step <= texel {
+        level++;
+    }
+    return level;
+}

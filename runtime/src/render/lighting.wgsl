@@ -1,10 +1,10 @@
-// glTF's metallic-roughness model, lit by the sun, point lights and the environment.
+// glTF's metallic-roughness model, lit by the sun, punctual lights and the environment.
 
 const PI = 3.14159265;
 const CASCADE_FADE = 0.1;
 const ROUGHEST_MIP = 4.0;
 
-@group(2) @binding(0) var<storage> lights: array<Light>;
+@group(2) @binding(0) var<storage> lights: array<LightRecord>;
 @group(2) @binding(1) var shadow_map: texture_depth_2d;
 @group(2) @binding(2) var shadow_sampler: sampler_comparison;
 @group(2) @binding(3) var environment: texture_cube<f32>;
@@ -47,7 +47,7 @@ fn sunlit_in(cascade: u32, surface: Surface, facing: f32) -> f32 {
 }
 
 fn sunlit(surface: Surface) -> f32 {
-    let depth = dot(frame.forward, surface.position);
+    let depth = dot(frame.forward, surface.position) - frame.shadow_start;
     let cascade = u32(dot(step(frame.cascade_end, vec4f(depth)), vec4f(frame.cascade_end > vec4f(0.0))));
     if cascade >= frame.cascade_count {
         return 1.0;
@@ -97,20 +97,36 @@ fn ambient(surface: Surface, to_viewer: vec3f) -> vec3f {
     return mix(diffuse, radiance.rgb, specular) * frame.environment * surface.occlusion;
 }
 
+fn direction_to_viewer(surface: Surface) -> vec3f {
+    return unit_or_zero(frame.viewer.xyz - surface.position * frame.viewer.w);
+}
+
+// The share of light that a lacquer reflects toward the viewer, by Schlick's fit.
+fn dielectric_fresnel(surface: Surface) -> f32 {
+    let grazing = 1.0 - min(abs(dot(surface.normal, direction_to_viewer(surface))), 1.0);
+    return mix(0.04, 1.0, grazing * grazing * grazing * grazing * grazing);
+}
+
 fn lit(surface: Surface) -> vec3f {
-    let to_viewer = unit_or_zero(frame.viewer.xyz - surface.position * frame.viewer.w);
+    let to_viewer = direction_to_viewer(surface);
     var light = ambient(surface, to_viewer);
     if dot(surface.normal, frame.to_sun) > 0.0 {
         light += reflected(surface, to_viewer, frame.to_sun) * frame.sunlight * sunlit(surface);
     }
     for (var index = 0u; index < frame.light_count; index++) {
         let lamp = lights[index];
-        let to_lamp = lamp.position - surface.position;
-        let squared = max(dot(to_lamp, to_lamp), 1e-8);
-        let share = squared / (lamp.range * lamp.range);
-        if share < 1.0 {
-            let falloff = (1.0 - share * share) / squared;
-            light += reflected(surface, to_viewer, to_lamp * inverseSqrt(squared)) * lamp.radiance * falloff;
+        var to_lamp = -lamp.direction;
+        var falloff = 1.0;
+        if lamp.range >= 0.0 {
+            let offset = lamp.position - surface.position;
+            let squared = max(dot(offset, offset), 1e-8);
+            let share = min(squared / (lamp.range * lamp.range), 1.0);
+            to_lamp = offset * inverseSqrt(squared);
+            let cone = saturate(lamp.cone_offset - dot(lamp.direction, to_lamp) * lamp.cone_scale);
+            falloff = (1.0 - share * share) / squared * cone * cone;
+        }
+        if falloff > 0.0 {
+            light += reflected(surface, to_viewer, to_lamp) * lamp.radiance * falloff;
         }
     }
     return light;

@@ -1,137 +1,98 @@
-//! The renderer and its settings. `passes.rs` has the frame; every other file is one pass or its data.
+//! The renderer and its settings. `frame.rs` has the frame; most other files are one pass or its data.
 
+mod arrival;
+mod attachments;
 mod blended;
 mod bloom;
+mod cache;
 mod config;
 mod cull;
 mod draw;
 mod dump;
 mod environment;
 mod frame;
+mod frame_record;
+mod meter;
+mod model_loader;
 mod output;
 mod passes;
+mod pick;
 mod pipelines;
+mod prepare;
 mod pyramid;
 #[cfg(test)]
 mod shader_tests;
 mod shadows;
+mod shared;
+mod sky;
 mod stats;
-mod targets;
+mod target;
+mod view;
+mod view_state;
 
+use std::time::Instant;
+
+pub use attachments::PassFormat;
 pub use config::{BloomConfig, Culling, DebugView, HdrConfig, RendererConfig, ShadowConfig, ToneMapping};
 pub use dump::{DebugDump, Draw, DrawArgs, DrawView};
+pub use environment::Environment;
+pub use frame::Frame;
+pub use model_loader::ModelLoader;
+pub use pick::Pick;
 pub use stats::{FrameStats, Tally};
+pub use view::{Output, View, Viewport};
 
-use self::bloom::Bloom;
-use self::pyramid::Pyramid;
-use crate::resources::{uniform, view_of};
-use crate::{Camera, Error, Gpu, Image, Scene};
+use self::attachments::attachment;
+use self::pipelines::Purpose;
+use self::prepare::Core;
+use self::shared::require;
+use crate::resources::view_of;
+use crate::{Error, Gpu, Image, Scene};
 
-/// Draws a [`Scene`] into any texture. It remembers each entity's level and visibility from the frame
-/// before, so use one renderer for each view.
+/// Draws a [`Scene`] into any texture: whole with [`render`](Self::render), or in stages and through any
+/// number of views with [`prepare`](Self::prepare).
 #[derive(Debug)]
 pub struct Renderer {
-    gpu: Gpu,
-    config: RendererConfig,
-    frame_buffer: wgpu::Buffer,
-    /// The last frame, and its scene's identity.
-    last: Option<(passes::Plan, u64)>,
-    culling_camera: Option<Camera>,
-    culler: cull::Culler,
-    pyramid: Pyramid,
-    shadow_pyramid: Pyramid,
-    blended: blended::Blended,
-    painter: draw::Painter,
-    shadow_map: shadows::ShadowMap,
-    targets: targets::Targets,
-    bloom: Option<Bloom>,
-    output: output::Output,
-    meter: stats::Meter,
+    core: Core,
+    view: View,
+    /// Stands in for the view's until that has drawn a frame.
+    first_depth: wgpu::TextureView,
 }
 
 impl Renderer {
     /// A renderer for scenes on the same device.
     pub fn new(gpu: &Gpu, config: RendererConfig) -> Result<Self, Error> {
-        require(gpu, Gpu::REQUIRED_FEATURES)?;
-        let [pyramid, shadow_pyramid] = Pyramid::pair(gpu);
-        let mut renderer = Self {
-            gpu: gpu.clone(),
-            config: RendererConfig::default(),
-            frame_buffer: uniform(gpu, "frame", &<frame::Frame as bytemuck::Zeroable>::zeroed()),
-            last: None,
-            culling_camera: None,
-            culler: cull::Culler::new(gpu),
-            pyramid,
-            shadow_pyramid,
-            blended: blended::Blended::new(gpu),
-            painter: draw::Painter::new(gpu)?,
-            shadow_map: shadows::ShadowMap::new(gpu, None)?,
-            targets: targets::Targets::new(gpu, &config, [1, 1])?,
-            bloom: None,
-            output: output::Output::new(gpu),
-            meter: stats::Meter::new(gpu)?,
-        };
+        let (core, format) = (Core::new(gpu)?, PassFormat::new(&config, Output::default()));
+        let first_depth = attachment(gpu, format.depth, format.samples, [1, 1])?;
+        let mut renderer = Self { core, view: View::new(), first_depth };
         renderer.set_config(config)?;
         Ok(renderer)
     }
 
-    /// The present settings.
-    pub fn config(&self) -> RendererConfig {
-        self.config
-    }
-
-    /// Changes the settings from the next frame on. On an error they stay as they were.
-    pub fn set_config(&mut self, config: RendererConfig) -> Result<(), Error> {
-        config.validate()?;
-        if config.debug.wireframe {
-            require(&self.gpu, wgpu::Features::POLYGON_MODE_LINE)?;
-        }
-        self.shadow_map.configure(&self.gpu, config.shadows)?;
-        let idle_bloom = |config: &RendererConfig| config.bloom.is_some() && config.hdr.is_none();
-        if idle_bloom(&config) && !idle_bloom(&self.config) {
-            log::warn!("bloom needs HDR, which is off, so it does nothing");
-        }
-        self.bloom =
-            config.active_bloom().map(|_| self.bloom.take().unwrap_or_else(|| Bloom::new(&self.gpu)));
-        self.config = config;
+    /// Draws `scene` through the renderer's own [`view`](Self::view), and submits the work without waiting.
+    ///
+    /// `target` must view one mip of one layer of a 2D texture. Float formats get linear colours, and all
+    /// others sRGB.
+    pub fn render(&mut self, scene: &mut Scene, target: &wgpu::TextureView) -> Result<(), Error> {
+        let (start, mut encoder) = (Instant::now(), self.core.shared.gpu.encoder());
+        self.core.prepare(scene, &mut self.view, target)?.finish(&mut encoder)?;
+        self.core.shared.gpu.queue.submit([encoder.finish()]);
+        self.view.stats.cpu_time = start.elapsed();
         Ok(())
     }
 
-    /// Turns level choice on or off. Off, the draws are exactly those of level 0.
-    pub fn set_lod_enabled(&mut self, enabled: bool) {
-        self.config.lod = enabled;
-    }
-
-    /// Turns every kind of [`Culling`] on or off.
-    pub fn set_culling_enabled(&mut self, enabled: bool) {
-        self.config.culling = if enabled { Culling::ALL } else { Culling::NONE };
-    }
-
-    /// Whether bloom takes effect: it is set, and so is HDR.
-    pub fn bloom_enabled(&self) -> bool {
-        self.bloom.is_some()
-    }
-
-    /// The half-resolution glow of the last frame, before its intensity. With bloom off there is none.
-    pub fn bloom_texture(&self) -> Option<&wgpu::Texture> {
-        self.bloom.as_ref().and_then(Bloom::glow).map(wgpu::TextureView::texture)
-    }
-
-    /// The last frame's reversed depth, for drawing on top of it. It has four samples under MSAA.
-    pub fn depth_view(&self) -> &wgpu::TextureView {
-        &self.targets.depth
-    }
-
-    /// The newest statistics that are at hand. It never waits.
-    pub fn stats(&self) -> &FrameStats {
-        &self.meter.stats
-    }
-
-    /// Waits for the GPU, so that all the statistics are about the last frame.
-    pub fn wait_for_stats(&mut self) -> Result<&FrameStats, Error> {
-        self.gpu.wait()?;
-        self.meter.collect();
-        Ok(self.stats())
+    /// Uploads what has changed, and readies a frame of `view` for `target`, which is as for
+    /// [`render`](Self::render).
+    ///
+    /// Any number of views can go into one encoder. Until that is submitted, prepare each view only once, and
+    /// leave the scene's entities and assets as they are.
+    pub fn prepare<'a>(
+        &'a mut self,
+        scene: &'a mut Scene,
+        view: &'a mut View,
+        target: &wgpu::TextureView,
+    ) -> Result<Frame<'a>, Error> {
+        self.core.prepare(scene, view, target)
     }
 
     /// Draws a frame without a window and reads it back.
@@ -139,18 +100,105 @@ impl Renderer {
         if width == 0 || height == 0 {
             return Err(Error::EmptyTarget { width, height });
         }
-        let format = wgpu::TextureFormat::Rgba8UnormSrgb;
-        let target = self.gpu.texture("pixels along the picture's side", format, [width, height], |it| {
+        let (gpu, format) = (self.core.shared.gpu.clone(), wgpu::TextureFormat::Rgba8UnormSrgb);
+        let target = gpu.texture("pixels along the picture's side", format, [width, height], |it| {
             it.usage = wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::COPY_SRC;
         })?;
         self.render(scene, &view_of(&target))?;
-        let image = self.gpu.read_image(&target)?;
-        self.meter.collect();
-        Ok(image)
+        let image = gpu.read_image(&target)?;
+        self.view.wait_for_stats().and(Ok(image))
     }
-}
 
-fn require(gpu: &Gpu, features: wgpu::Features) -> Result<(), Error> {
-    let missing = features - gpu.device.features();
-    if missing.is_empty() { Ok(()) } else { Err(Error::Unsupported(format!("the feature {missing}"))) }
+    /// The view that [`render`](Self::render) draws. The statistics, depth and dump here are that view's.
+    pub fn view(&self) -> &View {
+        &self.view
+    }
+
+    /// For picking, or to change what [`render`](Self::render) writes and where.
+    pub fn view_mut(&mut self) -> &mut View {
+        &mut self.view
+    }
+
+    /// What a pipeline must be made for in order to draw in a view's frames, under the present settings.
+    pub fn pass_format(&self, view: &View) -> PassFormat {
+        PassFormat::new(&self.core.config, view.output)
+    }
+
+    /// Compiles the pipelines for all of a scene's meshes now, instead of in the frames that first draw them.
+    pub fn compile_pipelines(&self, scene: &Scene) -> Result<(), Error> {
+        self.core.shared.compile_ahead(&self.purposes(), scene.assets.styles()?.into_iter());
+        Ok(())
+    }
+
+    /// What meshes are drawn for, under the present settings.
+    fn purposes(&self) -> Vec<Purpose> {
+        let (config, format) = (&self.core.config, self.pass_format(&self.view));
+        let always = [Purpose::Shaded { format, level_tint: config.debug.level_tint }, Purpose::Pick];
+        always.into_iter().chain(config.shadows.and(Some(Purpose::Shadow))).collect()
+    }
+
+    /// The present settings.
+    pub fn config(&self) -> RendererConfig {
+        self.core.config
+    }
+
+    /// Changes the settings from the next frame on. On an error they stay as they were.
+    pub fn set_config(&mut self, config: RendererConfig) -> Result<(), Error> {
+        let gpu = &self.core.shared.gpu;
+        config.validate()?;
+        if config.debug.wireframe {
+            require(gpu, wgpu::Features::POLYGON_MODE_LINE)?;
+        }
+        self.core.shadow_map.configure(gpu, config.shadows)?;
+        let idle_bloom = |config: &RendererConfig| config.bloom.is_some() && config.hdr.is_none();
+        if idle_bloom(&config) && !idle_bloom(&self.core.config) {
+            log::warn!("bloom needs HDR, which is off, so it does nothing");
+        }
+        if let (None, Some(state)) = (config.active_bloom(), &mut self.view.state) {
+            state.bloom = None;
+        }
+        self.core.config = config;
+        Ok(())
+    }
+
+    /// Turns level choice on or off. Off, the draws are exactly those of level 0.
+    pub fn set_lod_enabled(&mut self, enabled: bool) {
+        self.core.config.lod = enabled;
+    }
+
+    /// Turns every kind of [`Culling`] on or off.
+    pub fn set_culling_enabled(&mut self, enabled: bool) {
+        self.core.config.culling = if enabled { Culling::ALL } else { Culling::NONE };
+    }
+
+    /// Whether bloom takes effect: it is set, and so is HDR.
+    pub fn bloom_enabled(&self) -> bool {
+        self.core.config.active_bloom().is_some()
+    }
+
+    /// The half-resolution glow of the last frame, before its intensity. With bloom off there is none.
+    pub fn bloom_texture(&self) -> Option<&wgpu::Texture> {
+        Some(self.view.state.as_ref()?.bloom.as_ref()?.glow()?.texture())
+    }
+
+    /// The last frame's reversed depth, for drawing on top of it. It has four samples under MSAA.
+    pub fn depth_view(&self) -> &wgpu::TextureView {
+        self.view.depth_view().unwrap_or(&self.first_depth)
+    }
+
+    /// The newest statistics that are at hand. It never waits.
+    pub fn stats(&self) -> &FrameStats {
+        self.view.stats()
+    }
+
+    /// Waits for the GPU, so that all the statistics are about the last frame.
+    pub fn wait_for_stats(&mut self) -> Result<&FrameStats, Error> {
+        self.view.wait_for_stats()
+    }
+
+    /// Reads back the last frame's levels and draws, which stalls the GPU.
+    /// `scene` must be the one that was drawn, unchanged since.
+    pub fn debug_dump(&self, scene: &Scene) -> Result<DebugDump, Error> {
+        self.view.debug_dump(scene)
+    }
 }

@@ -1,21 +1,22 @@
 //! The last pass, from the scene's texture to the caller's target.
 
-use std::collections::HashMap;
-
 use bytemuck::{Pod, Zeroable};
 use wgpu::TextureFormat;
 
-use super::{RendererConfig, ToneMapping};
-use crate::resources::{
-    Bind, Bindings, bind_group_layout, buffer_binding, linear_sampler, shader, texture_binding, uniform,
-};
-use crate::{Error, Gpu};
+use super::attachments::{color_attachment, confine};
+use super::cache::{FullScreenShader, PipelineCache};
+use super::frame::Context;
+use super::target::Target;
+use super::{Output, ToneMapping, Viewport};
+use crate::Gpu;
+use crate::resources::{Bind, Bindings, bind_group_layout, buffer_binding, shader, texture_binding, uniform};
 
 pub(super) const SHADER: &str = include_str!("output.wgsl");
 
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Grading {
+    pub origin: [f32; 2],
     pub exposure: f32,
     pub bloom_intensity: f32,
 }
@@ -25,137 +26,108 @@ struct Variant {
     format: TextureFormat,
     curve: u32,
     bloom: bool,
+    clamp: bool,
+    keep_alpha: bool,
 }
 
 #[derive(Debug)]
-pub(super) struct Output {
-    module: wgpu::ShaderModule,
-    layout: wgpu::BindGroupLayout,
-    pipelines: HashMap<Variant, wgpu::RenderPipeline>,
-    grading: Grading,
-    grading_buffer: wgpu::Buffer,
-    sampler: wgpu::Sampler,
-    bindings: Bindings,
+pub(super) struct OutputPipelines {
+    shader: FullScreenShader,
+    compiled: PipelineCache<Variant>,
 }
 
-/// What the last pass reads and writes.
-pub(super) struct Textures<'a> {
-    pub scene: &'a wgpu::TextureView,
-    pub glow: Option<&'a wgpu::TextureView>,
-    pub target: &'a wgpu::TextureView,
-}
-
-/// The size of a target, if the last pass can write it.
-pub(super) fn check_target(target: &wgpu::Texture) -> Result<[u32; 2], Error> {
-    let format = target.format();
-    let holds_color = matches!(format.sample_type(None, None), Some(wgpu::TextureSampleType::Float { .. }));
-    match holds_color
-        && target.sample_count() == 1
-        && target.usage().contains(wgpu::TextureUsages::RENDER_ATTACHMENT)
-    {
-        true => Ok([target.width(), target.height()]),
-        false => Err(Error::BadTarget(format)),
-    }
-}
-
-impl Output {
+impl OutputPipelines {
     pub fn new(gpu: &Gpu) -> Self {
         let texture = texture_binding(wgpu::TextureSampleType::default(), wgpu::TextureViewDimension::D2);
         let sampler = wgpu::BindingType::Sampler(wgpu::SamplerBindingType::Filtering);
         let bindings = [buffer_binding(wgpu::BufferBindingType::Uniform), texture, texture, sampler];
-        Self {
-            module: shader(gpu, "output", SHADER),
-            layout: bind_group_layout(gpu, bindings.map(|binding| (wgpu::ShaderStages::FRAGMENT, binding))),
-            pipelines: HashMap::new(),
-            grading: Grading::zeroed(),
-            grading_buffer: uniform(gpu, "grading", &Grading::zeroed()),
-            sampler: linear_sampler(gpu, None),
-            bindings: Bindings::default(),
-        }
+        let layout = bind_group_layout(gpu, bindings.map(|binding| (wgpu::ShaderStages::FRAGMENT, binding)));
+        let shader = FullScreenShader { label: "tone map", module: shader(gpu, "output", SHADER), layout };
+        Self { shader, compiled: PipelineCache::new() }
+    }
+
+    fn get(&self, gpu: &Gpu, variant: Variant) -> wgpu::RenderPipeline {
+        let Variant { format, curve, bloom, clamp, keep_alpha } = variant;
+        let linear = matches!(
+            format,
+            TextureFormat::Rgba16Float | TextureFormat::Rgba32Float | TextureFormat::Rg11b10Ufloat
+        );
+        let constants = [
+            ("CURVE", f64::from(curve)),
+            ("BLOOM", bloom.into()),
+            ("ENCODE_SRGB", (!linear && !format.is_srgb()).into()),
+            ("CLAMP", clamp.into()),
+            ("KEEP_ALPHA", keep_alpha.into()),
+        ];
+        self.compiled.get(variant, || self.shader.compile(gpu, format, None, &constants))
+    }
+}
+
+/// Where a view's picture goes, and in which form.
+#[derive(Debug)]
+pub(super) struct Destination {
+    pub target: Target,
+    pub viewport: Viewport,
+    pub output: Output,
+    pub transparent: bool,
+}
+
+/// A view's part in the last pass.
+#[derive(Debug)]
+pub(super) struct OutputPass {
+    grading: Grading,
+    grading_buffer: wgpu::Buffer,
+    bindings: Bindings,
+}
+
+impl OutputPass {
+    pub fn new(gpu: &Gpu) -> Self {
+        let grading = Grading::zeroed();
+        Self { grading, grading_buffer: uniform(gpu, "grading", &grading), bindings: Bindings::default() }
     }
 
     pub fn run(
         &mut self,
-        gpu: &Gpu,
+        cx: &Context,
         encoder: &mut wgpu::CommandEncoder,
-        config: &RendererConfig,
-        Textures { scene, glow, target }: Textures,
+        scene: &wgpu::TextureView,
+        glow: Option<&wgpu::TextureView>,
         timestamp_writes: Option<wgpu::RenderPassTimestampWrites>,
     ) {
+        let (Destination { target, viewport, output, transparent }, pipelines) =
+            (&cx.destination, &cx.shared.output);
+        let Viewport { x, y, width, height } = *viewport;
+        let hdr = cx.config.hdr.filter(|_| *output == Output::ToneMapped);
         let grading = Grading {
-            exposure: config.hdr.map_or(1.0, |hdr| hdr.exposure),
-            bloom_intensity: config.bloom.map_or(0.0, |bloom| bloom.intensity),
+            origin: [x as f32, y as f32],
+            exposure: hdr.map_or(1.0, |hdr| hdr.exposure),
+            bloom_intensity: cx.config.bloom.map_or(0.0, |bloom| bloom.intensity),
         };
         if std::mem::replace(&mut self.grading, grading) != grading {
-            gpu.queue.write_buffer(&self.grading_buffer, 0, bytemuck::bytes_of(&grading));
+            cx.gpu.queue.write_buffer(&self.grading_buffer, 0, bytemuck::bytes_of(&grading));
         }
-        let curve = config.hdr.map_or(0, |hdr| match hdr.tone_mapping {
+        let curve = hdr.map_or(0, |hdr| match hdr.tone_mapping {
             ToneMapping::PbrNeutral => 1,
             ToneMapping::Aces => 2,
         });
-        let variant = Variant { format: target.texture().format(), curve, bloom: glow.is_some() };
-        let pipeline = self
-            .pipelines
-            .entry(variant)
-            .or_insert_with(|| compile(gpu, &self.module, &self.layout, variant));
-        let resources =
-            [self.grading_buffer.at(0), scene.at(1), glow.unwrap_or(scene).at(2), self.sampler.at(3)];
+        let (bloom, clamp) = (glow.is_some(), *output == Output::ToneMapped);
+        let variant = Variant { format: target.format, curve, bloom, clamp, keep_alpha: *transparent };
+        let load = if [width, height] == target.size { Default::default() } else { wgpu::LoadOp::Load };
         let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
             label: Some("tone map"),
-            color_attachments: &[Some(wgpu::RenderPassColorAttachment {
-                view: target,
-                depth_slice: None,
-                resolve_target: None,
-                ops: wgpu::Operations::default(),
-            })],
+            color_attachments: &[color_attachment(&target.view, load)],
             timestamp_writes,
             ..Default::default()
         });
-        pass.set_pipeline(pipeline);
-        pass.set_bind_group(0, self.bindings.get(gpu, &self.layout, &resources), &[]);
+        confine(&mut pass, *viewport);
+        pass.set_pipeline(&pipelines.get(cx.gpu, variant));
+        let resources = [
+            self.grading_buffer.at(0),
+            scene.at(1),
+            glow.unwrap_or(scene).at(2),
+            cx.shared.smooth_sampler.at(3),
+        ];
+        pass.set_bind_group(0, self.bindings.get(cx.gpu, &pipelines.shader.layout, &resources), &[]);
         pass.draw(0..3, 0..1);
     }
-}
-
-fn compile(
-    gpu: &Gpu,
-    module: &wgpu::ShaderModule,
-    layout: &wgpu::BindGroupLayout,
-    Variant { format, curve, bloom }: Variant,
-) -> wgpu::RenderPipeline {
-    let linear = matches!(
-        format,
-        TextureFormat::Rgba16Float | TextureFormat::Rgba32Float | TextureFormat::Rg11b10Ufloat
-    );
-    let encode_srgb = !linear && !format.is_srgb();
-    let constants =
-        [("CURVE", f64::from(curve)), ("BLOOM", bloom.into()), ("ENCODE_SRGB", encode_srgb.into())];
-    let layout = gpu.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-        bind_group_layouts: &[Some(layout)],
-        ..Default::default()
-    });
-    gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
-        label: Some("tone map"),
-        layout: Some(&layout),
-        vertex: wgpu::VertexState {
-            module,
-            entry_point: None,
-            compilation_options: Default::default(),
-            buffers: &[],
-        },
-        primitive: Default::default(),
-        depth_stencil: None,
-        multisample: Default::default(),
-        fragment: Some(wgpu::FragmentState {
-            module,
-            entry_point: None,
-            compilation_options: wgpu::PipelineCompilationOptions {
-                constants: &constants,
-                ..Default::default()
-            },
-            targets: &[Some(format.into())],
-        }),
-        multiview_mask: None,
-        cache: None,
-    })
 }

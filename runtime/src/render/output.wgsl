@@ -5,8 +5,13 @@ override CURVE = 0u;
 override BLOOM = false;
 // For a target that does not encode sRGB by itself.
 override ENCODE_SRGB = false;
+// Off, light above 1 is kept.
+override CLAMP = true;
+override KEEP_ALPHA = false;
 
 struct Grading {
+    // The viewport's corner in the target.
+    origin: vec2f,
     exposure: f32,
     bloom_intensity: f32,
 }
@@ -43,12 +48,14 @@ fn cover(@builtin(vertex_index) corner: u32) -> @builtin(position) vec4f {
 }
 
 @fragment
-fn finish(@builtin(position) pixel: vec4f) -> @location(0) vec4f {
-    let stored = textureLoad(scene, vec2u(pixel.xy), 0).rgb;
+fn finish(@builtin(position) in_target: vec4f) -> @location(0) vec4f {
+    let pixel = in_target.xy - grading.origin;
+    let texel = textureLoad(scene, vec2u(pixel), 0);
+    let stored = texel.rgb;
     // As integers, NaN and negative values lie above infinity. They go black, and infinity goes white.
     var color = select(min(stored, vec3f(65504.0)), vec3f(0.0), bitcast<vec3u>(stored) > vec3u(0x7f800000u));
     if BLOOM {
-        let uv = pixel.xy / vec2f(textureDimensions(glow) * 2u);
+        let uv = pixel / vec2f(textureDimensions(glow) * 2u);
         color += textureSampleLevel(glow, smooth_sampler, uv, 0.0).rgb * grading.bloom_intensity;
     }
     if CURVE == 1u {
@@ -56,9 +63,9 @@ fn finish(@builtin(position) pixel: vec4f) -> @location(0) vec4f {
     } else if CURVE == 2u {
         color = aces(color * grading.exposure);
     }
-    color = saturate(color);
+    color = clamp(color, vec3f(0.0), vec3f(select(65504.0, 1.0, CLAMP)));
     if ENCODE_SRGB {
         color = select(1.055 * pow(color, vec3f(1.0 / 2.4)) - 0.055, color * 12.92, color <= vec3f(0.0031308));
     }
-    return vec4f(color, 1.0);
+    return vec4f(color, select(1.0, saturate(texel.a), KEEP_ALPHA));
 }

@@ -1,22 +1,24 @@
-//! The render pipelines for meshes: one shader, specialised by constants, each compiled when first drawn.
-
-use std::collections::HashMap;
+//! The render pipelines for meshes: one shader, specialised by constants, each compiled when first needed.
 
 use wgpu::{BufferBindingType, SamplerBindingType, ShaderStages, TextureSampleType, TextureViewDimension};
 use wsg_formats::{AlphaMode, Attribute};
 
-use super::{shadows, targets};
+use super::attachments::depth_state;
+use super::cache::PipelineCache;
+use super::{PassFormat, pick};
 use crate::resources::{bind_group_layout, buffer_binding, shader, texture_binding};
-use crate::scene::materials;
-use crate::scene::tables::Style;
+use crate::scene::assets::groups::Style;
+use crate::scene::assets::materials;
 use crate::{Gpu, loader};
 
 pub(super) const SHADER: &str = concat!(
     include_str!("../scene/records.wgsl"),
-    include_str!("frame.wgsl"),
+    include_str!("frame_record.wgsl"),
+    include_str!("bounds.wgsl"),
     include_str!("vertex.wgsl"),
     include_str!("deform.wgsl"),
     include_str!("lighting.wgsl"),
+    include_str!("material.wgsl"),
     include_str!("draw.wgsl"),
 );
 
@@ -24,21 +26,25 @@ pub(super) const SHADER: &str = concat!(
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Purpose {
     Shadow,
-    Shaded { format: wgpu::TextureFormat, samples: u32, level_tint: bool },
-    Lines { format: wgpu::TextureFormat, samples: u32 },
+    Shaded { format: PassFormat, level_tint: bool },
+    Lines(PassFormat),
+    Pick,
 }
 
 impl Purpose {
     pub fn reads_material(self, style: Style) -> bool {
         match self {
-            Self::Shadow => style.traits.alpha_mode != AlphaMode::Opaque,
+            Self::Shadow | Self::Pick => style.traits.alpha_mode != AlphaMode::Opaque,
             Self::Shaded { .. } => true,
-            Self::Lines { .. } => false,
+            Self::Lines(_) => false,
         }
     }
 
     /// `style` without what makes no difference here, so that more draws share a pipeline.
     pub fn simplify(self, mut style: Style) -> Style {
+        if !matches!(self, Self::Shaded { .. }) {
+            (style.traits.coated, style.traits.glows) = (false, false);
+        }
         if !self.reads_material(style) {
             (style.traits.alpha_mode, style.traits.textured) = (AlphaMode::Opaque, false);
         }
@@ -52,7 +58,7 @@ pub(super) struct Pipelines {
     pub geometry_layout: wgpu::BindGroupLayout,
     material_layout: wgpu::BindGroupLayout,
     pub lighting_layout: wgpu::BindGroupLayout,
-    compiled: HashMap<(Purpose, Style), wgpu::RenderPipeline>,
+    pub compiled: PipelineCache<(Purpose, Style)>,
 }
 
 impl Pipelines {
@@ -71,43 +77,44 @@ impl Pipelines {
             module: shader(gpu, "draw", SHADER),
             geometry_layout: bind_group_layout(
                 gpu,
-                geometry.into_iter().chain([(ShaderStages::VERTEX, storage); 7]),
+                geometry
+                    .into_iter()
+                    .chain([(ShaderStages::VERTEX, storage); 7])
+                    .chain([(ShaderStages::FRAGMENT, storage)]),
             ),
             material_layout: materials::layout(gpu),
             lighting_layout: bind_group_layout(
                 gpu,
                 lighting.map(|binding| (ShaderStages::FRAGMENT, binding)),
             ),
-            compiled: HashMap::new(),
+            compiled: PipelineCache::new(),
         }
     }
 
-    pub fn get(&mut self, gpu: &Gpu, purpose: Purpose, style: Style) -> &wgpu::RenderPipeline {
-        if !self.compiled.contains_key(&(purpose, style)) {
-            self.compiled.insert((purpose, style), self.compile(gpu, purpose, style));
-        }
-        &self.compiled[&(purpose, style)]
-    }
-
-    fn compile(&self, gpu: &Gpu, purpose: Purpose, style: Style) -> wgpu::RenderPipeline {
-        let (vertex, fragment, groups, color) = match purpose {
-            Purpose::Shadow if purpose.reads_material(style) => {
-                ("cutout_vertex", Some("cutout_fragment"), 2, None)
+    /// `style` must have been simplified for `purpose`.
+    pub fn compile(&self, gpu: &Gpu, purpose: Purpose, style: Style) -> wgpu::RenderPipeline {
+        let (alpha_mode, cuts_out) = (style.traits.alpha_mode, purpose.reads_material(style));
+        let (vertex, fragment, groups) = match purpose {
+            Purpose::Shadow if cuts_out => ("cutout_vertex", Some("cutout_fragment"), 2),
+            Purpose::Shadow => ("shadow_vertex", None, 1),
+            Purpose::Shaded { format, .. } if format.samples > 1 && alpha_mode == AlphaMode::Mask => {
+                ("shaded_vertex", Some("covering_fragment"), 3)
             }
-            Purpose::Shadow => ("shadow_vertex", None, 1, None),
-            Purpose::Shaded { format, samples, .. } => {
-                ("shaded_vertex", Some("shaded_fragment"), 3, Some((format, samples)))
-            }
-            Purpose::Lines { format, samples } => {
-                ("line_vertex", Some("line_fragment"), 1, Some((format, samples)))
+            Purpose::Shaded { .. } => ("shaded_vertex", Some("shaded_fragment"), 3),
+            Purpose::Lines(_) => ("line_vertex", Some("line_fragment"), 1),
+            Purpose::Pick if cuts_out => ("pick_vertex", Some("pick_cutout_fragment"), 2),
+            Purpose::Pick => ("pick_vertex", Some("pick_fragment"), 1),
+        };
+        let lines = matches!(purpose, Purpose::Lines(_));
+        let (format, multisample, blends) = match purpose {
+            Purpose::Shadow => (None, Default::default(), false),
+            Purpose::Pick => (Some(pick::FORMAT), Default::default(), false),
+            Purpose::Shaded { format, .. } | Purpose::Lines(format) => {
+                (Some(format.color), format.multisample_state(), lines || alpha_mode == AlphaMode::Blend)
             }
         };
-        let lines = matches!(purpose, Purpose::Lines { .. });
-        let blends = color.is_some() && (lines || style.traits.alpha_mode == AlphaMode::Blend);
-        let target = color.map(|(format, _)| wgpu::ColorTargetState {
-            blend: blends.then_some(wgpu::BlendState::ALPHA_BLENDING),
-            ..format.into()
-        });
+        let blend = blends.then_some(wgpu::BlendState::ALPHA_BLENDING);
+        let target = format.map(|format| wgpu::ColorTargetState { blend, ..format.into() });
         let constants = constants(purpose, style);
         let compilation_options =
             wgpu::PipelineCompilationOptions { constants: &constants, ..Default::default() };
@@ -135,14 +142,8 @@ impl Pipelines {
                 polygon_mode: if lines { wgpu::PolygonMode::Line } else { wgpu::PolygonMode::Fill },
                 ..Default::default()
             },
-            depth_stencil: Some(wgpu::DepthStencilState {
-                format: if color.is_some() { targets::DEPTH_FORMAT } else { shadows::FORMAT },
-                depth_write_enabled: Some(!blends),
-                depth_compare: Some(wgpu::CompareFunction::GreaterEqual),
-                stencil: Default::default(),
-                bias: Default::default(),
-            }),
-            multisample: wgpu::MultisampleState { count: color.map_or(1, |it| it.1), ..Default::default() },
+            depth_stencil: Some(depth_state(!blends)),
+            multisample,
             fragment: fragment.map(|entry_point| wgpu::FragmentState {
                 module: &self.module,
                 entry_point: Some(entry_point),
@@ -168,6 +169,8 @@ fn constants(purpose: Purpose, style: Style) -> Vec<(&'static str, f64)> {
         ("TEXTURED", style.traits.textured),
         ("MASKED", style.traits.alpha_mode == AlphaMode::Mask),
         ("BLENDED", style.traits.alpha_mode == AlphaMode::Blend),
+        ("COATED", style.traits.coated),
+        ("GLOWS", style.traits.glows),
         ("LEVEL_TINT", matches!(purpose, Purpose::Shaded { level_tint: true, .. })),
     ];
     switches.map(|(name, on)| (name, f64::from(on))).into()

@@ -2,11 +2,12 @@
 
 use glam::UVec4;
 
-use super::cull::Context;
-use crate::resources::{Bind, GrowingBuffer, Kernel, for_pixels, shader, uniform};
+use super::frame::Context;
+use crate::buffer::GrowingBuffer;
+use crate::resources::{Bind, Kernel, for_pixels, shader, uniform};
 use crate::{Error, Gpu};
 
-pub(super) const SHADER: &str = concat!(include_str!("frame.wgsl"), include_str!("pyramid.wgsl"));
+pub(super) const SHADER: &str = concat!(include_str!("frame_record.wgsl"), include_str!("pyramid.wgsl"));
 
 /// The top level is at most this many texels across. `FOOTPRINT` in `visibility.wgsl`.
 const FOOTPRINT: u32 = 8;
@@ -30,21 +31,32 @@ pub(super) struct Pyramid {
     reduce: [(Kernel, wgpu::Buffer); LEVELS - 1],
 }
 
-impl Pyramid {
-    /// The camera's and the sun's, which share their pipelines.
-    pub fn pair(gpu: &Gpu) -> [Self; 2] {
+/// The pipelines, which all pyramids share.
+#[derive(Debug)]
+pub(super) struct PyramidKernels([Kernel; 4]);
+
+impl PyramidKernels {
+    pub fn new(gpu: &Gpu) -> Self {
         let module = shader(gpu, "pyramid", SHADER);
-        let kernel = |entry_point| Kernel::new(gpu, &module, entry_point);
-        let (reduce, multisampled) = (kernel("reduce"), kernel("copy_multisampled_depth"));
-        [(Seen::FromCamera, "copy_depth"), (Seen::FromSun, "reduce_shadow_map")].map(|(seen, single)| {
-            let level_uniform = |below: usize| uniform(gpu, "level", &(seen as u32 + below as u32 + 1));
-            Self {
-                seen,
-                texels: GrowingBuffer::storage(gpu, "bytes of the depth pyramid"),
-                read_depth: [kernel(single), multisampled.clone()],
-                reduce: std::array::from_fn(|below| (reduce.clone(), level_uniform(below))),
-            }
-        })
+        let entry_points = ["copy_depth", "reduce_shadow_map", "copy_multisampled_depth", "reduce"];
+        Self(entry_points.map(|entry_point| Kernel::new(gpu, &module, entry_point)))
+    }
+}
+
+impl Pyramid {
+    pub fn new(
+        gpu: &Gpu,
+        PyramidKernels([of_camera, of_sun, multisampled, reduce]): &PyramidKernels,
+        seen: Seen,
+    ) -> Self {
+        let level_uniform = |below: usize| uniform(gpu, "level", &(seen as u32 + below as u32 + 1));
+        Self {
+            seen,
+            texels: GrowingBuffer::storage(gpu, "bytes of the depth pyramid"),
+            read_depth: [if seen == Seen::FromSun { of_sun } else { of_camera }, multisampled]
+                .map(Kernel::clone),
+            reduce: std::array::from_fn(|below| (reduce.clone(), level_uniform(below))),
+        }
     }
 
     /// Lays the levels out over `depth`. Returns false if the device cannot bind a pyramid that large.
@@ -72,7 +84,7 @@ impl Pyramid {
         Ok(fits)
     }
 
-    pub fn build(&mut self, cx: Context, pass: &mut wgpu::ComputePass, depth: &wgpu::TextureView) {
+    pub fn build(&mut self, cx: &Context, pass: &mut wgpu::ComputePass, depth: &wgpu::TextureView) {
         let workgroups = |shape: &UVec4| for_pixels([shape.x, shape.y], 1);
         let (read, depth) = match depth.texture().sample_count() {
             1 => (&mut self.read_depth[0], depth.at(2)),

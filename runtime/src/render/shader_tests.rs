@@ -6,12 +6,12 @@ use std::mem::offset_of;
 use wgpu::naga::{self, TypeInner, valid};
 use wsg_formats::PrimitiveDeformation;
 
-use super::frame::{self, Frame, Light};
-use super::{DrawArgs, bloom, cull, environment, output, pipelines, pyramid};
-use crate::scene::instances;
+use super::frame_record::{self as frame, FrameRecord};
+use super::{DrawArgs, bloom, cull, environment, output, pipelines, pyramid, sky};
+use crate::scene::entities::instances;
 use crate::scene::records::*;
 
-const SHADERS: [&str; 7] = [
+const SHADERS: [&str; 8] = [
     bloom::SHADER,
     cull::SHADER,
     environment::SHADER,
@@ -19,10 +19,12 @@ const SHADERS: [&str; 7] = [
     output::SHADER,
     pipelines::SHADER,
     pyramid::SHADER,
+    sky::SHADER,
 ];
 
 /// Structs that Rust never fills as such: stage inputs and outputs, locals, and headers of arrays.
-const WITHOUT_TWIN: [&str; 7] = ["Changes", "Counters", "Cutout", "Fragment", "Stored", "Surface", "Vertex"];
+const WITHOUT_TWIN: [&str; 10] =
+    ["Changes", "Coat", "Counters", "Covered", "Cutout", "Fragment", "Ray", "Stored", "Surface", "Vertex"];
 
 fn parse(source: &str) -> naga::Module {
     naga::front::wgsl::parse_str(source).unwrap_or_else(|error| panic!("{}", error.emit_to_string(source)))
@@ -39,7 +41,7 @@ fn every_shader_is_valid() {
 
 #[test]
 fn no_shader_file_is_left_out() {
-    for folder in ["render", "scene"] {
+    for folder in ["render", "scene", "scene/entities"] {
         let files = std::fs::read_dir(format!("{}/src/{folder}", env!("CARGO_MANIFEST_DIR"))).unwrap();
         for path in
             files.map(|file| file.unwrap().path()).filter(|it| it.extension() == Some("wgsl".as_ref()))
@@ -66,30 +68,36 @@ macro_rules! layouts {
 #[test]
 fn struct_sizes_and_offsets_match_rusts() {
     use bloom::Step;
-    use cull::Views;
+    use cull::ListRange;
     use output::Grading;
     let rust = layouts! {
         Instance { world_from_mesh mesh flags pose slot }
-        MeshRecord { center radius box_center first_level box_half level_count by_screen_radius error_scale }
-        LevelRecord { step number triangles first_primitive }
+        MeshRecord {
+            center radius box_center first_level box_half level_count by_screen_radius error_scale
+            most_enlargement
+        }
+        LevelRecord { step shadow_step number triangles first_primitive }
         PrimitiveRecord {
             position_offset position_scale uv_offset uv_scale base_vertex vertex_count flags target_count
             first_influence_word first_morph_word
         }
-        Entry { index_count first_index base_vertex bucket primitive_index }
+        Entry { index_count first_index base_vertex level_index level primitive_index }
+        GroupRecord { first_entry entry_count first_draw draw_count mirrored }
         MaterialRecord {
-            base_color emissive alpha_cutoff metallic roughness normal_scale occlusion_strength textures unlit uv_rows
+            base_color emissive alpha_cutoff metallic roughness normal_scale occlusion_strength clearcoat
+            clearcoat_roughness clearcoat_normal_scale textures unlit uv_rows
         }
-        Frame {
-            clip_from_world viewer cull_from_world planes shadow_from_world cascade_start cascade_end cascade_texel
-            level_tints pyramids eye flags forward focal_px to_sun cascade_count sunlight environment light_count
-            forced_level instance_count primitive_shift bucket_count entry_count blended_count shadow_resolution
+        FrameRecord {
+            clip_from_world viewer ray_from_clip cull_from_world planes shadow_from_world cascade_start cascade_end
+            cascade_texel level_tints pyramids eye flags forward focal_px to_sun cascade_count sunlight environment
+            light_count forced_level instance_count primitive_shift bucket_count group_count draw_count
+            blended_count shadow_resolution shadow_start
         }
-        Light { position range radiance }
+        LightRecord { position range radiance cone_scale direction cone_offset }
         DrawArgs { index_count instance_count first_index base_vertex first_instance }
-        Views { first count }
+        ListRange { first count }
         Step { threshold coarser_share }
-        Grading { exposure bloom_intensity }
+        Grading { origin exposure bloom_intensity }
     };
     let mut wgsl = BTreeSet::new();
     for module in SHADERS.map(parse) {
@@ -114,18 +122,21 @@ fn shared_constants_match_rusts() {
         ("HIDDEN", Instance::HIDDEN),
         ("MIRRORED", Instance::MIRRORED),
         ("FORCED", Instance::FORCED),
+        ("TINTED", Instance::TINTED),
+        ("TEXTURE_SLOTS", TEXTURE_SLOTS as u32),
+        ("ENLARGE_LIGHTS", FrameRecord::ENLARGE_LIGHTS),
         ("FORCED_LEVEL_SHIFT", Instance::FORCED_LEVEL_SHIFT),
         ("GENERATION_SHIFT", Instance::GENERATION_SHIFT),
-        ("POSE_HEADER", crate::scene::poses::POSE_HEADER as u32),
+        ("POSE_HEADER", crate::scene::animation::poses::POSE_HEADER as u32),
         ("SKINNED", PrimitiveDeformation::SKINNED),
         ("MORPH_NORMALS", PrimitiveDeformation::MORPH_NORMALS),
         ("MORPH_TANGENTS", PrimitiveDeformation::MORPH_TANGENTS),
-        ("LATE_VIEW", frame::LATE_VIEW),
-        ("MAIN_VIEW", frame::MAIN_VIEW),
-        ("FIRST_SHADOW_VIEW", frame::FIRST_SHADOW_VIEW),
-        ("BLENDED_VIEW", frame::BLENDED_VIEW),
-        ("CULL_OCCLUDED", Frame::CULL_OCCLUDED),
-        ("CULL_SHADED", Frame::CULL_SHADED),
+        ("LATE_LIST", frame::LATE_LIST),
+        ("MAIN_LIST", frame::MAIN_LIST),
+        ("FIRST_SHADOW_LIST", frame::FIRST_SHADOW_LIST),
+        ("BLENDED_LIST", frame::BLENDED_LIST),
+        ("CULL_OCCLUDED", FrameRecord::CULL_OCCLUDED),
+        ("CULL_SHADED", FrameRecord::CULL_SHADED),
         ("SUN_PYRAMID", pyramid::Seen::FromSun as u32),
         ("MAX_LEVELS", wsg_formats::MAX_LEVELS as u32),
     ];

@@ -8,7 +8,7 @@ override HAS_COLOR = false;
 override DEFORMED = false;
 override MIRROR = false;
 
-@group(0) @binding(1) var<uniform> view: u32;
+@group(0) @binding(1) var<uniform> list: u32;
 @group(0) @binding(2) var<storage> lists: array<u32>;
 @group(0) @binding(3) var<storage> instances: array<Instance>;
 @group(0) @binding(4) var<storage> meshes: array<MeshRecord>;
@@ -34,6 +34,8 @@ struct Vertex {
     uv: vec4f,
     color: vec4f,
     level: u32,
+    // Its instance.
+    slot: u32,
 }
 
 fn unfold(folded: vec2f) -> vec3f {
@@ -61,7 +63,7 @@ fn transformed(vertex: Vertex, rows: mat3x4f, flip: bool) -> Vertex {
 }
 
 fn world_vertex(stored: Stored) -> Vertex {
-    let item = lists[view * frame.instance_count + (stored.instance & ((1u << frame.primitive_shift) - 1u))];
+    let item = lists[list * frame.instance_count + (stored.instance & ((1u << frame.primitive_shift) - 1u))];
     let slot = item & ((1u << ITEM_LEVEL_SHIFT) - 1u);
     var vertex = Vertex(
         stored.position.xyz,
@@ -70,6 +72,7 @@ fn world_vertex(stored: Stored) -> Vertex {
         vec4f(stored.uv0, stored.uv1),
         select(vec4f(1.0), stored.color, HAS_COLOR),
         item >> ITEM_LEVEL_SHIFT,
+        slot,
     );
     if QUANTIZED || DEFORMED {
         let level = levels[meshes[instances[slot].mesh].first_level + vertex.level];

@@ -48,18 +48,31 @@ fn casts_into(cascade: u32, sphere: vec4f) -> bool {
             return false;
         }
     }
-    let before = cascade > 0u && shades_only_outside(vec4f(frame.forward, -frame.cascade_start[cascade]), padded);
-    return !before && !shades_only_outside(vec4f(-frame.forward, frame.cascade_end[cascade]), padded);
+    let before = cascade > 0u && shades_only_outside(vec4f(frame.forward, -frame.shadow_start - frame.cascade_start[cascade]), padded);
+    return !before && !shades_only_outside(vec4f(-frame.forward, frame.shadow_start + frame.cascade_end[cascade]), padded);
 }
 
-// Whether every sample that the box could cover already holds something nearer than all of it.
-fn is_occluded(world_from_mesh: mat3x4f, mesh: MeshRecord, sphere: vec4f) -> bool {
+// Whether every sample that an instance could cover already holds something nearer than all of it.
+fn is_occluded(world_from_mesh: mat3x4f, mesh: MeshRecord) -> bool {
+    var sphere = sphere_of(world_from_mesh, mesh);
     // Padded for rounding, in the mesh's coordinates and in the vertex shader's.
     let half = mesh.box_half + 1e-4 * mesh.radius + 1e-6 * abs(mesh.box_center);
-    let center = frame.cull_from_world * vec4f(vec4f(mesh.box_center, 1.0) * world_from_mesh, 1.0);
-    let x = frame.cull_from_world * vec4f(vec4f(half.x, 0.0, 0.0, 0.0) * world_from_mesh, 0.0);
-    let y = frame.cull_from_world * vec4f(vec4f(0.0, half.y, 0.0, 0.0) * world_from_mesh, 0.0);
-    let z = frame.cull_from_world * vec4f(vec4f(0.0, 0.0, half.z, 0.0) * world_from_mesh, 0.0);
+    var box_center = vec4f(mesh.box_center, 1.0) * world_from_mesh;
+    var axes = mat3x3f(
+        vec4f(half.x, 0.0, 0.0, 0.0) * world_from_mesh,
+        vec4f(0.0, half.y, 0.0, 0.0) * world_from_mesh,
+        vec4f(0.0, 0.0, half.z, 0.0) * world_from_mesh,
+    );
+    let factor = enlargement(mesh, sphere);
+    if factor > 1.0 {
+        sphere.w *= factor;
+        box_center = sphere.xyz;
+        axes = mat3x3f(1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0) * (sphere.w * 1.001);
+    }
+    let center = frame.cull_from_world * vec4f(box_center, 1.0);
+    let x = frame.cull_from_world * vec4f(axes[0], 0.0);
+    let y = frame.cull_from_world * vec4f(axes[1], 0.0);
+    let z = frame.cull_from_world * vec4f(axes[2], 0.0);
     var low = vec3f(3e38);
     var high = vec3f(-3e38);
     for (var corner = 0u; corner < 8u; corner++) {

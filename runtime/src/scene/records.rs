@@ -3,10 +3,13 @@
 use bytemuck::{Pod, Zeroable};
 use glam::{Affine3A, Mat4, Vec3, Vec4};
 
-use super::handle::{Entity, Key};
+use super::handle::{Entity, Key, SceneId};
 
 /// Stands for no mesh, no pose and no entry.
 pub(crate) const NONE: u32 = u32::MAX;
+
+/// The textures that a material can have.
+pub(crate) const TEXTURE_SLOTS: usize = 8;
 
 /// An affine transform by rows.
 pub(crate) type Rows = [Vec4; 3];
@@ -35,7 +38,11 @@ impl Instance {
     pub const FORCED: u32 = 4;
     pub const ALIVE: u32 = 8;
     pub const FORCED_LEVEL_SHIFT: u32 = 4;
-    pub const GENERATION_SHIFT: u32 = 8;
+    pub const FORCED_LEVEL: u32 = 15 << Self::FORCED_LEVEL_SHIFT;
+    pub const TINTED: u32 = 256;
+    /// It was hidden by itself and not with its model, so showing the model leaves it hidden.
+    pub const HIDDEN_ALONE: u32 = 512;
+    pub const GENERATION_SHIFT: u32 = 10;
 
     pub fn has(&self, flag: u32) -> bool {
         self.flags & flag != 0
@@ -49,8 +56,8 @@ impl Instance {
         self.flags >> Self::GENERATION_SHIFT
     }
 
-    pub fn entity(&self) -> Entity {
-        Entity(Key { slot: self.slot, generation: self.generation() })
+    pub fn entity(&self, scene: SceneId) -> Entity {
+        Entity(Key { slot: self.slot, generation: self.generation(), scene })
     }
 
     pub fn transform(&self) -> Affine3A {
@@ -72,7 +79,9 @@ pub(crate) struct MeshRecord {
     pub by_screen_radius: u32,
     /// Multiplies the steps that are errors. Only a pose makes it other than 1.
     pub error_scale: f32,
-    pub padding: [u32; 2],
+    /// The most that it may be enlarged, and its light dimmed, before that light falls to 1.
+    pub most_enlargement: f32,
+    pub padding: u32,
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -80,6 +89,8 @@ pub(crate) struct MeshRecord {
 pub(crate) struct LevelRecord {
     /// What decides whether this level is enough.
     pub step: f32,
+    /// The smallest shadow texel for which it is enough, in the mesh's radii.
+    pub shadow_step: f32,
     pub number: u32,
     pub triangles: u32,
     pub first_primitive: u32,
@@ -109,10 +120,24 @@ pub(crate) struct Entry {
     pub index_count: u32,
     pub first_index: u32,
     pub base_vertex: u32,
-    /// The list of instances that it draws: twice its level's index, plus one if they are mirrored.
-    pub bucket: u32,
+    /// Its level's index in the table of levels.
+    pub level_index: u32,
+    /// Its level's number in the mesh.
+    pub level: u32,
     /// The primitive's index in the level, or 0 if the vertex shader needs no record of it.
     pub primitive_index: u32,
+}
+
+/// Entries that share some indirect draws. Each frame, those that have instances fill them.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct GroupRecord {
+    pub first_entry: u32,
+    pub entry_count: u32,
+    pub first_draw: u32,
+    pub draw_count: u32,
+    /// 1 if it draws the mirrored instances.
+    pub mirrored: u32,
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -125,10 +150,30 @@ pub(crate) struct MaterialRecord {
     pub roughness: f32,
     pub normal_scale: f32,
     pub occlusion_strength: f32,
-    /// A bit for each of the five slots that has a texture.
+    pub clearcoat: f32,
+    pub clearcoat_roughness: f32,
+    pub clearcoat_normal_scale: f32,
+    /// A bit for each of the slots that has a texture.
     pub textures: u32,
     pub unlit: u32,
-    pub padding: [u32; 2],
+    pub padding: [u32; 3],
     /// For each slot, the two rows of its transform; the first one's `w` is the UV set.
-    pub uv_rows: [[Vec4; 2]; 5],
+    pub uv_rows: [[Vec4; 2]; TEXTURE_SLOTS],
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct LightRecord {
+    pub position: Vec3,
+    pub range: f32,
+    pub radiance: Vec3,
+    /// With `cone_offset`, maps the cosine of the angle from `direction` to a ramp from 0 to 1.
+    pub cone_scale: f32,
+    pub direction: Vec3,
+    pub cone_offset: f32,
+}
+
+impl LightRecord {
+    /// The range of a light that has a direction and no position.
+    pub const DIRECTIONAL: f32 = -1.0;
 }

@@ -6,7 +6,9 @@ const HIDDEN = 1u;
 const MIRRORED = 2u;
 const FORCED = 4u;
 const FORCED_LEVEL_SHIFT = 4u;
-const GENERATION_SHIFT = 8u;
+const TINTED = 256u;
+const GENERATION_SHIFT = 10u;
+const TEXTURE_SLOTS = 8u;
 
 // An item of a list of instances to draw: the instance's slot, and its level above that.
 const ITEM_LEVEL_SHIFT = 28u;
@@ -34,10 +36,12 @@ struct MeshRecord {
     level_count: u32,
     by_screen_radius: u32,
     error_scale: f32,
+    most_enlargement: f32,
 }
 
 struct LevelRecord {
     step: f32,
+    shadow_step: f32,
     number: u32,
     triangles: u32,
     first_primitive: u32,
@@ -60,8 +64,17 @@ struct Entry {
     index_count: u32,
     first_index: u32,
     base_vertex: u32,
-    bucket: u32,
+    level_index: u32,
+    level: u32,
     primitive_index: u32,
+}
+
+struct GroupRecord {
+    first_entry: u32,
+    entry_count: u32,
+    first_draw: u32,
+    draw_count: u32,
+    mirrored: u32,
 }
 
 struct MaterialRecord {
@@ -72,9 +85,22 @@ struct MaterialRecord {
     roughness: f32,
     normal_scale: f32,
     occlusion_strength: f32,
+    clearcoat: f32,
+    clearcoat_roughness: f32,
+    clearcoat_normal_scale: f32,
     textures: u32,
     unlit: u32,
-    uv_rows: array<mat2x4f, 5>,
+    uv_rows: array<mat2x4f, TEXTURE_SLOTS>,
+}
+
+struct LightRecord {
+    position: vec3f,
+    // Below zero for a light that has a direction and no position.
+    range: f32,
+    radiance: vec3f,
+    cone_scale: f32,
+    direction: vec3f,
+    cone_offset: f32,
 }
 
 // One-dimensional kernels are dispatched in rows of workgroups.

@@ -2,21 +2,28 @@
 
 use bytemuck::Zeroable;
 
-use super::Entity;
-use super::records::{Instance, NONE};
-use crate::loader::write_in_pieces;
-use crate::resources::{Bind, GrowingBuffer, Kernel, for_items, shader};
-use crate::{Error, Gpu};
+use crate::buffer::GrowingBuffer;
+use crate::loader::{Pace, Upload};
+use crate::resources::{Bind, Kernel, for_items, shader};
+use crate::scene::handle::SceneId;
+use crate::scene::records::{Instance, NONE};
+use crate::{Entity, Error, Gpu};
 
-pub(crate) const SHADER: &str = concat!(include_str!("records.wgsl"), include_str!("instances.wgsl"));
+pub(crate) const SHADER: &str = concat!(include_str!("../records.wgsl"), include_str!("instances.wgsl"));
 
 const RECORD: usize = size_of::<Instance>();
 /// Scattered records cost a cache miss each, which only more cores can overlap.
 const RECORDS_PER_TASK: usize = 4096;
 const LAST_GENERATION: u32 = u32::MAX >> Instance::GENERATION_SHIFT;
 
+/// The kernel that [`Instances::upload`] needs. A renderer keeps it, since only that has checked the device.
+pub(crate) fn scatter_kernel(gpu: &Gpu) -> Kernel {
+    Kernel::new(gpu, &shader(gpu, "instances", SHADER), "apply_changes")
+}
+
 #[derive(Debug)]
 pub(crate) struct Instances {
+    scene: SceneId,
     records: Vec<Instance>,
     free: Vec<u32>,
     alive: usize,
@@ -28,12 +35,12 @@ pub(crate) struct Instances {
     changed_bits: Vec<u64>,
     pub store: GrowingBuffer,
     changes: GrowingBuffer,
-    apply_changes: Kernel,
 }
 
 impl Instances {
-    pub fn new(gpu: &Gpu) -> Self {
+    pub fn new(gpu: &Gpu, scene: SceneId) -> Self {
         Self {
+            scene,
             records: Vec::new(),
             free: Vec::new(),
             alive: 0,
@@ -43,7 +50,6 @@ impl Instances {
             changed_bits: Vec::new(),
             store: GrowingBuffer::storage(gpu, "bytes of entities"),
             changes: GrowingBuffer::storage(gpu, "bytes of changed entities"),
-            apply_changes: Kernel::new(gpu, &shader(gpu, "instances", SHADER), "apply_changes"),
         }
     }
 
@@ -60,7 +66,7 @@ impl Instances {
         self.records
             .iter()
             .filter(|record| record.has(Instance::ALIVE))
-            .map(|record| (record.entity(), record))
+            .map(|record| (record.entity(self.scene), record))
     }
 
     /// Makes room for `count` more, or says that the device cannot bind that many.
@@ -79,16 +85,15 @@ impl Instances {
             self.records.len() as u32 - 1
         });
         self.alive += 1;
-        let record = self.touch(slot);
+        let (scene, record) = (self.scene, self.touch(slot));
         // Generations start at 1, so that a renderer's zeroed memory belongs to nobody.
         let flags = (record.generation() + 1) << Instance::GENERATION_SHIFT | Instance::ALIVE;
         *record = Instance { mesh, flags, pose: NONE, slot, ..Instance::zeroed() };
-        Ok(record.entity())
+        Ok(record.entity(scene))
     }
 
     pub fn remove(&mut self, entity: Entity) -> Result<(), Error> {
         let record = self.get_mut(entity)?;
-        record.mesh = NONE;
         record.set(Instance::ALIVE, false);
         self.alive -= 1;
         if entity.0.generation < LAST_GENERATION {
@@ -100,10 +105,8 @@ impl Instances {
     #[inline]
     pub fn get(&self, entity: Entity) -> Result<&Instance, Error> {
         match self.records.get(entity.0.slot as usize) {
-            Some(record) if record.has(Instance::ALIVE) && record.generation() == entity.0.generation => {
-                Ok(record)
-            }
-            _ => Err(Error::Stale("entity")),
+            Some(record) if record.has(Instance::ALIVE) && record.entity(self.scene) == entity => Ok(record),
+            _ => Err(self.scene.refuse(entity.0, "entity")),
         }
     }
 
@@ -122,8 +125,9 @@ impl Instances {
         change: &(impl Fn(usize, &mut Instance) -> bool + Sync),
     ) -> Vec<usize> {
         let slots = entities.iter().map(|entity| entity.0.slot);
-        let known = self.records.len();
-        if !slots.clone().is_sorted_by(|a, b| a < b) || slots.clone().any(|slot| slot as usize >= known) {
+        let is_known =
+            |Entity(key): &Entity| key.scene == self.scene && (key.slot as usize) < self.records.len();
+        if !slots.clone().is_sorted_by(|a, b| a < b) || !entities.iter().all(is_known) {
             return (0..entities.len()).collect();
         }
         slots.for_each(|slot| _ = self.touch(slot));
@@ -142,26 +146,35 @@ impl Instances {
         &mut self.records[slot as usize]
     }
 
+    /// The slots that are new or have changed since the last upload.
+    pub fn changed(&self) -> impl Iterator<Item = u32> {
+        self.changed.iter().copied().chain(self.uploaded as u32..self.records.len() as u32)
+    }
+
     /// Brings the GPU's copy up to date. Returns the bytes sent.
-    pub fn upload(&mut self, gpu: &Gpu) -> Result<u64, Error> {
+    pub fn upload(&mut self, gpu: &Gpu, scatter: &mut Kernel) -> Result<u64, Error> {
         self.store.extend(gpu, size_of_val(&self.records[..]) as u64)?;
         let mut sent = 0;
         if self.changed.len() > self.uploaded / 2 {
             self.uploaded = 0;
         } else if !self.changed.is_empty() {
-            sent += self.scatter(gpu)?;
+            sent += self.scatter(gpu, scatter)?;
         }
         self.changed.drain(..).for_each(|slot| self.changed_bits[slot as usize / 64] = 0);
 
         let tail: &[u8] = bytemuck::cast_slice(&self.records[self.uploaded..]);
-        write_in_pieces(gpu, &self.store.buffer, (self.uploaded * RECORD) as u64, tail)?;
+        Upload::new(gpu, Pace::Urgent).write_buffer(
+            &self.store.buffer,
+            (self.uploaded * RECORD) as u64,
+            tail,
+        )?;
         self.uploaded = self.records.len();
         self.changed_bits.resize(self.uploaded.div_ceil(64), 0);
         Ok(sent + tail.len() as u64)
     }
 
     /// Sends the changed records back to back, for a kernel to put into their slots.
-    fn scatter(&mut self, gpu: &Gpu) -> Result<u64, Error> {
+    fn scatter(&mut self, gpu: &Gpu, kernel: &mut Kernel) -> Result<u64, Error> {
         let count = self.changed.len() as u32;
         let header: [u8; 16] = bytemuck::cast([count, 0, 0, 0]);
         let size = (header.len() + self.changed.len() * RECORD) as u64;
@@ -176,7 +189,7 @@ impl Instances {
         let mut encoder = gpu.encoder();
         let resources = [self.changes.at(0), self.store.at(1)];
         let mut pass = encoder.begin_compute_pass(&Default::default());
-        self.apply_changes.dispatch(gpu, &mut pass, &resources, for_items(count, 1));
+        kernel.dispatch(gpu, &mut pass, &resources, for_items(count, 1));
         drop(pass);
         gpu.queue.submit([encoder.finish()]);
         Ok(size)
@@ -194,7 +207,9 @@ fn change_run(
     if entities.len() <= RECORDS_PER_TASK {
         let declined = |&(index, entity): &(usize, &Entity)| {
             let record = &mut records[entity.0.slot as usize - first_slot];
-            !(record.has(Instance::ALIVE) && record.entity() == *entity && change(index, record))
+            !(record.has(Instance::ALIVE)
+                && record.generation() == entity.0.generation
+                && change(index, record))
         };
         return (first_index..).zip(entities).filter(declined).map(|(index, _)| index).collect();
     }

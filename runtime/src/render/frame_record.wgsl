@@ -1,13 +1,13 @@
-// What one frame's shaders share, as in frame.rs. Positions are relative to `eye`.
+// What one frame's shaders share, as in frame_record.rs. Positions are relative to `eye`.
 
 const MAX_CASCADES = 4u;
 
-// Each view has its own list of instances.
-const LATE_VIEW = 0u;
-const MAIN_VIEW = 1u;
+// Each pass draws a list of instances.
+const LATE_LIST = 0u;
+const MAIN_LIST = 1u;
 // One for each cascade, then perhaps a late one for each.
-const FIRST_SHADOW_VIEW = 2u;
-const BLENDED_VIEW = 10u;
+const FIRST_SHADOW_LIST = 2u;
+const BLENDED_LIST = 10u;
 
 const SUN_PYRAMID = 8u;
 
@@ -17,12 +17,14 @@ const CULL_OCCLUDED = 4u;
 const CULL_SMALL = 8u;
 const MULTISAMPLED = 16u;
 const CULL_SHADED = 32u;
+const ENLARGE_LIGHTS = 64u;
 
-struct Frame {
+struct FrameRecord {
     // For drawing. The rest is about the culling camera, which differs only while it is frozen.
     clip_from_world: mat4x4f,
     // The direction to the viewer is `viewer.xyz - position * viewer.w`.
     viewer: vec4f,
+    ray_from_clip: mat3x3f,
     cull_from_world: mat4x4f,
     // Unit normals point inward: the four sides, near, far.
     planes: array<vec4f, 6>,
@@ -47,18 +49,16 @@ struct Frame {
     // A draw's instance index holds its primitive's index above this bit, and an index into the list below.
     primitive_shift: u32,
     bucket_count: u32,
-    entry_count: u32,
+    group_count: u32,
+    // The indirect draws of each list.
+    draw_count: u32,
     blended_count: u32,
     shadow_resolution: u32,
+    // The depth from which the cascades' starts and ends count.
+    shadow_start: f32,
 }
 
-struct Light {
-    position: vec3f,
-    range: f32,
-    radiance: vec3f,
-}
-
-@group(0) @binding(0) var<uniform> frame: Frame;
+@group(0) @binding(0) var<uniform> frame: FrameRecord;
 
 fn has(flag: u32) -> bool {
     return (frame.flags & flag) != 0u;

@@ -7,21 +7,17 @@ use glam::{Affine3A, Vec3, Vec4};
 use range_alloc::RangeAllocator;
 use wsg_formats::{Bounds, PrimitiveDeformation};
 
-use super::records::rows_of;
-use super::{Entity, MeshId, Scene};
 use crate::loader::GpuMesh;
-use crate::resources::GrowingBuffer;
-use crate::{Error, Gpu, Sphere};
+use crate::scene::mirror::Mirror;
+use crate::scene::records::rows_of;
+use crate::{Entity, Error, Gpu, MeshId, Scene, Sphere};
 
 /// Vectors before the joints: the sphere, the box's centre and half size, the counts. See `records.wgsl`.
 pub(crate) const POSE_HEADER: usize = 4;
 
-/// Changed poses that lie closer than this many vectors are sent in one write.
-const WORTH_A_WRITE: u32 = 4096;
-
 /// How one entity's mesh is deformed.
 #[derive(Debug, Default)]
-pub(super) struct Pose {
+pub(crate) struct Pose {
     /// Where each joint takes a point at rest, in the entity's space. Joints past the end stay at rest.
     pub joints: Vec<Affine3A>,
     pub weights: Vec<f32>,
@@ -37,10 +33,7 @@ pub(crate) struct Poses {
     /// By the entity's slot.
     poses: BTreeMap<u32, Pose>,
     free: RangeAllocator<u32>,
-    /// A copy of the GPU's.
-    vectors: Vec<Vec4>,
-    changed: Vec<Range<u32>>,
-    pub store: GrowingBuffer,
+    pub vectors: Mirror<Vec4>,
 }
 
 impl Poses {
@@ -48,17 +41,15 @@ impl Poses {
         Self {
             poses: BTreeMap::new(),
             free: RangeAllocator::new(0..1),
-            vectors: vec![Vec4::ZERO],
-            changed: Vec::new(),
-            store: GrowingBuffer::storage(gpu, "bytes of poses"),
+            vectors: Mirror::new(gpu, "bytes of poses"),
         }
     }
 
-    pub(super) fn bounds(&self, slot: u32) -> Option<Bounds> {
+    pub(crate) fn bounds(&self, slot: u32) -> Option<Bounds> {
         self.poses.get(&slot).map(|pose| pose.bounds)
     }
 
-    pub(super) fn remove(&mut self, slot: u32) {
+    pub(crate) fn remove(&mut self, slot: u32) {
         if let Some(pose) = self.poses.remove(&slot).filter(|pose| !pose.range.is_empty()) {
             self.free.free_range(pose.range);
         }
@@ -70,10 +61,10 @@ impl Poses {
         gpu: &Gpu,
         slot: u32,
         mesh: &GpuMesh,
-        change: impl FnOnce(&mut Pose),
+        change: impl FnOnce(&mut Pose, &GpuMesh),
     ) -> Result<u32, Error> {
         let pose = self.poses.entry(slot).or_default();
-        change(pose);
+        change(pose, mesh);
         pose.joints.resize(mesh.joint_bounds.len(), Affine3A::IDENTITY);
         pose.weights.truncate(mesh.morph_targets.len());
         pose.weights.extend(mesh.morph_targets[pose.weights.len()..].iter().map(|target| target.weight));
@@ -84,9 +75,8 @@ impl Poses {
                 let old = std::mem::replace(&mut pose.range, range);
                 Some(old).filter(|old| !old.is_empty()).into_iter().for_each(|old| self.free.free_range(old));
             } else {
-                self.store.extend(gpu, (self.vectors.len() as u64 + u64::from(length)) * 16)?;
-                self.vectors.resize(self.store.buffer.size() as usize / 16, Vec4::ZERO);
-                self.free.grow_to(self.vectors.len() as u32);
+                self.vectors.grow(gpu, self.vectors.items().len() + length as usize)?;
+                self.free.grow_to(self.vectors.items().len() as u32);
             }
         }
 
@@ -105,34 +95,9 @@ impl Poses {
         ];
         let morphs = active.map(|(target, &weight): (u32, _)| Vec4::new(target as f32, weight, 0.0, 0.0));
         let vectors = header.into_iter().chain(pose.joints.iter().flat_map(rows_of)).chain(morphs);
-        self.vectors[pose.range.start as usize..]
-            .iter_mut()
-            .zip(vectors)
-            .for_each(|(stored, it)| *stored = it);
-
-        // Without frames to drain it, the list is kept from growing for ever.
-        if self.changed.len() > self.vectors.len() {
-            self.changed.clear();
-            self.changed.push(0..self.vectors.len() as u32);
-        }
-        self.changed.push(pose.range.clone());
+        let stored = self.vectors.change(pose.range.start as usize..pose.range.end as usize);
+        stored.iter_mut().zip(vectors).for_each(|(stored, it)| *stored = it);
         Ok(pose.range.start)
-    }
-
-    /// Sends the poses that changed. Returns the bytes sent.
-    pub(super) fn upload(&mut self, gpu: &Gpu) -> u64 {
-        self.changed.sort_unstable_by_key(|range| range.start);
-        self.changed.dedup_by(|next, kept| {
-            let near = next.start <= kept.end + WORTH_A_WRITE;
-            kept.end = if near { kept.end.max(next.end) } else { kept.end };
-            near
-        });
-        let send = |Range { start, end }| {
-            let bytes = bytemuck::cast_slice(&self.vectors[start as usize..end as usize]);
-            gpu.queue.write_buffer(&self.store.buffer, u64::from(start) * 16, bytes);
-            bytes.len() as u64
-        };
-        self.changed.drain(..).map(send).sum()
     }
 }
 
@@ -175,7 +140,7 @@ impl Scene {
     /// They win over clips until they are released with an empty list.
     pub fn set_morph_weights(&mut self, entity: Entity, weights: &[f32]) -> Result<(), Error> {
         Error::check_range("morph weight", weights.iter().all(|weight| weight.is_finite()))?;
-        self.instances.get(entity)?;
+        self.entities.instances.get(entity)?;
         let targets = |it| self.posable(it).map_or(0, |mesh| mesh.morph_targets.len());
         let mut morphed: Vec<_> = self.parts(entity).chain([entity]).filter(|&it| targets(it) > 0).collect();
         let expected = morphed.first().map_or(0, |&it| targets(it));
@@ -184,12 +149,12 @@ impl Scene {
             return Error::check_count("morph weights", expected, weights.len());
         }
         for part in morphed {
-            self.change_pose(part, |pose| {
+            self.change_pose(part, |pose, _| {
                 weights.clone_into(&mut pose.weights);
                 pose.weights_pinned = !weights.is_empty();
             })?;
         }
-        if weights.is_empty() && self.spawned_models.contains_key(&entity) {
+        if weights.is_empty() && self.entities.spawned_models.contains_key(&entity) {
             self.pose_model(entity)?;
         }
         Ok(())
@@ -199,46 +164,49 @@ impl Scene {
     /// influences name, the matrix takes a point at rest to its position in the entity's space.
     pub fn set_joint_matrices(&mut self, entity: Entity, joints: &[Affine3A]) -> Result<(), Error> {
         Error::check_range("joint's transform", joints.iter().all(Affine3A::is_finite))?;
-        self.instances.get(entity)?;
+        self.entities.instances.get(entity)?;
         let needed = self.posable(entity).map_or(0, |mesh| mesh.joint_bounds.len());
         if needed == 0 || joints.len() < needed {
             return Error::check_count("joints", needed, joints.len());
         }
-        self.change_pose(entity, |pose| joints.clone_into(&mut pose.joints))
+        self.change_pose(entity, |pose, _| joints.clone_into(&mut pose.joints))
     }
 
     /// An entity's mesh, if it has joints or morph targets.
-    pub(super) fn posable(&self, entity: Entity) -> Option<&GpuMesh> {
-        let (_, mesh) = self.meshes.at(self.instances.get(entity).ok()?.mesh)?;
+    pub(crate) fn posable(&self, entity: Entity) -> Option<&GpuMesh> {
+        let (_, mesh) = self.assets.meshes.at(self.entities.instances.get(entity).ok()?.mesh)?;
         Some(&mesh.gpu).filter(|mesh| !(mesh.joint_bounds.is_empty() && mesh.morph_targets.is_empty()))
     }
 
-    pub(super) fn change_pose(
+    pub(crate) fn change_pose(
         &mut self,
         entity: Entity,
-        change: impl FnOnce(&mut Pose),
+        change: impl FnOnce(&mut Pose, &GpuMesh),
     ) -> Result<(), Error> {
-        let record = self.instances.get(entity)?;
-        let (_, mesh) = self.meshes.at(record.mesh).ok_or(Error::Stale("mesh"))?;
-        let start = self.poses.change(&self.gpu, record.slot, &mesh.gpu, change)?;
+        let record = self.entities.instances.get(entity)?;
+        let (_, mesh) = self.assets.meshes.at(record.mesh).ok_or(Error::Stale("mesh"))?;
+        let start = self.animator.poses.change(&self.gpu, record.slot, &mesh.gpu, change)?;
+        self.entities.blended.touch(record.slot);
         if record.pose != start {
-            self.instances.get_mut(entity)?.pose = start;
+            self.entities.instances.get_mut(entity)?.pose = start;
         }
         Ok(())
     }
 
     /// Gives a new entity a pose if its mesh is morphed by default. Others need none until they move.
-    pub(super) fn pose_by_default(&mut self, entity: Entity) -> Result<(), Error> {
+    pub(crate) fn pose_by_default(&mut self, entity: Entity) -> Result<(), Error> {
         match self.posable(entity).is_some_and(|mesh| mesh.morph_targets.iter().any(|it| it.weight != 0.0)) {
-            true => self.change_pose(entity, |_| {}),
+            true => self.change_pose(entity, |_, _| {}),
             false => Ok(()),
         }
     }
 
     /// Fits the poses of a mesh's entities to its new levels.
-    pub(super) fn refit_poses(&mut self, mesh: MeshId) -> Result<(), Error> {
-        let records = self.poses.poses.keys().map(|&slot| &self.instances.records()[slot as usize]);
-        let entities: Vec<_> = records.filter(|it| it.mesh == mesh.0.slot).map(|it| it.entity()).collect();
-        entities.into_iter().try_for_each(|entity| self.change_pose(entity, |_| {}))
+    pub(crate) fn refit_poses(&mut self, mesh: MeshId) -> Result<(), Error> {
+        let records =
+            self.animator.poses.poses.keys().map(|&slot| &self.entities.instances.records()[slot as usize]);
+        let entities: Vec<_> =
+            records.filter(|it| it.mesh == mesh.0.slot).map(|it| it.entity(self.id)).collect();
+        entities.into_iter().try_for_each(|entity| self.change_pose(entity, |_, _| {}))
     }
 }

@@ -1,10 +1,9 @@
 //! A material as a program describes it.
 
 use glam::{Vec2, Vec3, Vec4};
-use wsg_formats::{AlphaMode, Sampler, TextureSlot};
+use wsg_formats::{AlphaMode, Sampler};
 
-use super::TextureId;
-use super::records::MaterialRecord;
+use crate::TextureId;
 
 /// A glTF metallic-roughness material. Colours are linear; each factor multiplies its texture.
 ///
@@ -48,6 +47,18 @@ pub struct Material {
     pub occlusion_texture: Option<MaterialTexture>,
     /// Multiplies `emissive`.
     pub emissive_texture: Option<MaterialTexture>,
+    /// How much of a clear lacquer covers it, from 0 for none to 1.
+    pub clearcoat: f32,
+    /// The lacquer's perceptual roughness.
+    pub clearcoat_roughness: f32,
+    /// Multiplies x and y of the lacquer's normal texture.
+    pub clearcoat_normal_scale: f32,
+    /// Multiplies `clearcoat` by its red.
+    pub clearcoat_texture: Option<MaterialTexture>,
+    /// Multiplies `clearcoat_roughness` by its green.
+    pub clearcoat_roughness_texture: Option<MaterialTexture>,
+    /// The lacquer's normals. Without it the lacquer is smooth, whatever `normal_texture` holds.
+    pub clearcoat_normal_texture: Option<MaterialTexture>,
 }
 
 /// A material's use of a texture. Coordinates are scaled, rotated, then offset.
@@ -78,7 +89,7 @@ impl From<TextureId> for MaterialTexture {
 impl Default for Material {
     /// White, opaque and not metal, with a roughness of 0.5.
     fn default() -> Self {
-        Self { metallic: 0.0, roughness: 0.5, ..Self::from_record(&Default::default(), &[], &[]) }
+        Self { metallic: 0.0, roughness: 0.5, ..Self::from_records(&Default::default(), None, &[]) }
     }
 }
 
@@ -112,79 +123,15 @@ impl Material {
         Self { base_color: self.base_color.with_w(alpha), alpha_mode: AlphaMode::Blend, ..self }
     }
 
+    /// Under a full coat of clear lacquer, of this roughness.
+    #[must_use]
+    pub fn with_clearcoat(self, roughness: f32) -> Self {
+        Self { clearcoat: 1.0, clearcoat_roughness: roughness, ..self }
+    }
+
     /// This material, shown without lighting.
     #[must_use]
     pub fn without_lighting(self) -> Self {
         Self { unlit: true, ..self }
-    }
-
-    /// A blob's record, whose indices point into `textures` and `samplers`.
-    pub(super) fn from_record(
-        it: &wsg_formats::Material,
-        textures: &[TextureId],
-        samplers: &[Sampler],
-    ) -> Self {
-        let slot = |slot: &TextureSlot| {
-            Some(MaterialTexture {
-                texture: textures[slot.texture.get()?],
-                sampler: slot.sampler.get().map(|index| samplers[index]).unwrap_or_default(),
-                uv_set: slot.uv_set,
-                offset: slot.offset.into(),
-                rotation: slot.rotation,
-                scale: slot.scale.into(),
-            })
-        };
-        Self {
-            base_color: it.base_color.into(),
-            emissive: Vec3::from(it.emissive) * it.emissive_strength,
-            metallic: it.metallic,
-            roughness: it.roughness,
-            normal_scale: it.normal_scale,
-            occlusion_strength: it.occlusion_strength,
-            alpha_mode: it.alpha_mode,
-            alpha_cutoff: it.alpha_cutoff,
-            double_sided: it.flags & wsg_formats::Material::DOUBLE_SIDED != 0,
-            unlit: it.flags & wsg_formats::Material::UNLIT != 0,
-            base_color_texture: slot(&it.base_color_texture),
-            metallic_roughness_texture: slot(&it.metallic_roughness_texture),
-            normal_texture: slot(&it.normal_texture),
-            occlusion_texture: slot(&it.occlusion_texture),
-            emissive_texture: slot(&it.emissive_texture),
-        }
-    }
-
-    /// In the order of the shader's bindings.
-    pub(super) fn slots(&self) -> [Option<MaterialTexture>; 5] {
-        [
-            self.base_color_texture,
-            self.metallic_roughness_texture,
-            self.normal_texture,
-            self.occlusion_texture,
-            self.emissive_texture,
-        ]
-    }
-
-    pub(super) fn record(&self) -> MaterialRecord {
-        let rows = |MaterialTexture { offset, rotation, scale, uv_set, .. }| {
-            let (sin, cos) = rotation.sin_cos();
-            [
-                Vec4::new(cos * scale.x, sin * scale.y, offset.x, uv_set as f32),
-                Vec4::new(-sin * scale.x, cos * scale.y, offset.y, 0.0),
-            ]
-        };
-        MaterialRecord {
-            base_color: self.base_color,
-            emissive: self.emissive,
-            // A blended surface casts a shadow where it is more there than not.
-            alpha_cutoff: if self.alpha_mode == AlphaMode::Blend { 0.5 } else { self.alpha_cutoff },
-            metallic: self.metallic,
-            roughness: self.roughness,
-            normal_scale: self.normal_scale,
-            occlusion_strength: self.occlusion_strength,
-            textures: self.slots().iter().zip(0..).map(|(slot, bit)| u32::from(slot.is_some()) << bit).sum(),
-            unlit: self.unlit.into(),
-            padding: [0; 2],
-            uv_rows: self.slots().map(|slot| slot.map(rows).unwrap_or_default()),
-        }
     }
 }

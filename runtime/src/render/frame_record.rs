@@ -1,0 +1,169 @@
+//! The numbers that one frame's shaders share. `frame_record.wgsl` mirrors them.
+
+use bytemuck::{Pod, Zeroable};
+use glam::{Mat4, UVec4, Vec3, Vec4};
+
+use super::config::MAX_CASCADES;
+use super::{DebugView, RendererConfig};
+use crate::lod::focal_length_px;
+use crate::scene::records::NONE;
+use crate::{Camera, Error, Projection, Scene, Sphere};
+
+/// Each pass draws a list of instances. This one has what the main list wrongly left out as occluded.
+pub(super) const LATE_LIST: u32 = 0;
+pub(super) const MAIN_LIST: u32 = 1;
+/// One for each cascade, then a late one for each if casters are tested for occlusion.
+pub(super) const FIRST_SHADOW_LIST: u32 = 2;
+pub(super) const BLENDED_LIST: u32 = FIRST_SHADOW_LIST + 2 * MAX_CASCADES as u32;
+
+/// An item of a list keeps this many bits for its instance.
+const INSTANCE_BITS: u32 = 28;
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct FrameRecord {
+    pub clip_from_world: Mat4,
+    pub viewer: Vec4,
+    pub ray_from_clip: [Vec4; 3],
+    pub cull_from_world: Mat4,
+    pub planes: [Vec4; 6],
+    pub shadow_from_world: [Mat4; MAX_CASCADES],
+    pub cascade_start: Vec4,
+    pub cascade_end: Vec4,
+    pub cascade_texel: Vec4,
+    pub level_tints: [Vec4; 8],
+    pub pyramids: [UVec4; 16],
+    pub eye: Vec3,
+    pub flags: u32,
+    pub forward: Vec3,
+    pub focal_px: f32,
+    pub to_sun: Vec3,
+    pub cascade_count: u32,
+    pub sunlight: Vec3,
+    pub environment: f32,
+    pub light_count: u32,
+    pub forced_level: u32,
+    pub instance_count: u32,
+    pub primitive_shift: u32,
+    pub bucket_count: u32,
+    pub group_count: u32,
+    pub draw_count: u32,
+    pub blended_count: u32,
+    pub shadow_resolution: u32,
+    pub shadow_start: f32,
+    pub padding: [u32; 2],
+}
+
+impl FrameRecord {
+    const PERSPECTIVE: u32 = 1;
+    const CULL_FRUSTUM: u32 = 2;
+    pub const CULL_OCCLUDED: u32 = 4;
+    const CULL_SMALL: u32 = 8;
+    const MULTISAMPLED: u32 = 16;
+    pub const CULL_SHADED: u32 = 32;
+    pub const ENLARGE_LIGHTS: u32 = 64;
+
+    /// Everything but the cascades, the lights, the depth pyramids and the blended draws, which their passes add.
+    pub fn new(
+        scene: &Scene,
+        [camera, culling]: [&Camera; 2],
+        config: &RendererConfig,
+        size: [u32; 2],
+    ) -> Result<Self, Error> {
+        let aspect = size[0] as f32 / size[1] as f32;
+        let about_eye = |camera: &Camera| {
+            camera.clip_from_view(aspect)
+                * Camera { eye: camera.eye - culling.eye, ..*camera }.view_from_world()
+        };
+        let is_perspective = |camera: &Camera| matches!(camera.projection, Projection::Perspective { .. });
+        let flags = [
+            (Self::PERSPECTIVE, is_perspective(culling)),
+            (Self::CULL_FRUSTUM, config.culling.frustum),
+            (Self::CULL_SMALL, config.culling.small),
+            (Self::MULTISAMPLED, config.msaa),
+            (Self::ENLARGE_LIGHTS, config.active_bloom().is_some()),
+        ];
+        let (instance_count, tables) =
+            (scene.entities.instances.records().len() as u32, &scene.assets.tables.flat);
+        let primitive_shift = instance_count.next_power_of_two().ilog2();
+        Error::check_limit("entities", instance_count.into(), 1 << INSTANCE_BITS)?;
+        Error::check_limit(
+            "quantized or deformed primitives in one mesh, with this many entities",
+            u64::from(tables.largest_primitive_index) + 1,
+            (u32::MAX >> primitive_shift).into(),
+        )?;
+        Ok(Self {
+            clip_from_world: about_eye(camera),
+            viewer: match is_perspective(camera) {
+                true => (camera.eye - culling.eye).extend(1.0),
+                false => (-camera.forward()).extend(0.0),
+            },
+            ray_from_clip: ray_from_clip(camera, aspect).map(|column| column.extend(0.0)),
+            cull_from_world: about_eye(culling),
+            planes: planes(about_eye(culling)),
+            level_tints: DebugView::LEVEL_TINTS.map(|tint| Vec3::from(tint).extend(1.0)),
+            eye: culling.eye,
+            flags: flags.iter().filter(|(_, on)| *on).map(|(flag, _)| flag).sum(),
+            forward: culling.forward(),
+            focal_px: focal_length_px(culling.clip_from_view(aspect), size[1] as f32),
+            to_sun: -scene.sun.direction.normalize(),
+            sunlight: scene.sun.color * scene.sun.intensity,
+            environment: scene.environment_intensity,
+            forced_level: if config.lod {
+                config.debug.forced_level.map_or(NONE, |it| it.min(NONE - 1))
+            } else {
+                0
+            },
+            instance_count,
+            primitive_shift,
+            bucket_count: tables.levels.len() as u32 * 2,
+            group_count: tables.groups.len() as u32,
+            draw_count: tables.draw_count(),
+            ..Self::zeroed()
+        })
+    }
+
+    /// The lists that have a table of draws: late, main and the cascades.
+    pub fn list_count(&self) -> u32 {
+        FIRST_SHADOW_LIST + self.cascade_count * (1 + u32::from(self.culls_shaded()))
+    }
+
+    /// Whether casters that lie in the shadow of others are left out.
+    pub fn culls_shaded(&self) -> bool {
+        self.flags & Self::CULL_SHADED != 0
+    }
+
+    /// Whether a sphere around this point, relative to the eye, reaches into the view.
+    pub fn frustum_meets(&self, center: Vec3, radius: f32) -> bool {
+        self.planes.iter().all(|plane| plane.dot(center.extend(1.0)) >= -radius)
+    }
+
+    /// Whether `in_view` of `visibility.wgsl` may pass anything in `sphere` that is at most `largest_radius`.
+    pub fn may_show(&self, sphere: Sphere, largest_radius: f32) -> bool {
+        let center = sphere.center - self.eye;
+        let depth =
+            if self.flags & Self::PERSPECTIVE == 0 { 1.0 } else { center.dot(self.forward) - sphere.radius };
+        // With a margin, so that the GPU alone decides the close cases.
+        let is_small = self.flags & Self::CULL_SMALL != 0 && 2.01 * largest_radius * self.focal_px < depth;
+        !is_small && (self.flags & Self::CULL_FRUSTUM == 0 || self.frustum_meets(center, sphere.radius))
+    }
+}
+
+/// The columns that take a point `(x, y, 1)` of the screen to the direction in which it looks.
+fn ray_from_clip(camera: &Camera, aspect: f32) -> [Vec3; 3] {
+    let slope = match camera.projection {
+        Projection::Perspective { fov_y, .. } => (fov_y / 2.0).tan(),
+        Projection::Orthographic { .. } => 0.0,
+    };
+    [Vec3::X * slope * aspect, Vec3::Y * slope, Vec3::NEG_Z].map(|axis| camera.rotation * axis)
+}
+
+/// The planes of a view, from the sums and differences of its matrix's rows.
+fn planes(clip_from_world: Mat4) -> [Vec4; 6] {
+    let [x, y, z, w] = [0, 1, 2, 3].map(|row| clip_from_world.row(row));
+    [w + x, w - x, w + y, w - y, w - z, z].map(|plane| match plane.truncate().length() {
+        // An infinite far plane has everything inside it.
+        0.0 => Vec4::W,
+        length => plane / length,
+    })
+}

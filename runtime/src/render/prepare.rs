@@ -1,0 +1,94 @@
+//! All that comes before a frame is recorded: checking, uploading and planning.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::frame::{Context, Stage};
+use super::output::Destination;
+use super::shadows::ShadowMap;
+use super::shared::Shared;
+use super::view_state::ViewState;
+use super::{Frame, PassFormat, RendererConfig, View, Viewport};
+use crate::resources::Kernel;
+use crate::scene::entities::instances::scatter_kernel;
+use crate::scene::handle::SceneId;
+use crate::{Error, Gpu, Scene};
+
+/// A renderer without its own view.
+#[derive(Debug)]
+pub(super) struct Core {
+    pub shared: Arc<Shared>,
+    pub config: RendererConfig,
+    /// Each view draws it anew, just before reading it.
+    pub shadow_map: ShadowMap,
+    scatter: Kernel,
+    /// The last scene that was found to be on this device.
+    checked_scene: SceneId,
+}
+
+impl Core {
+    pub fn new(gpu: &Gpu) -> Result<Self, Error> {
+        Ok(Self {
+            shared: Arc::new(Shared::new(gpu)?),
+            config: RendererConfig::default(),
+            shadow_map: ShadowMap::new(gpu, None)?,
+            scatter: scatter_kernel(gpu),
+            checked_scene: SceneId::NONE,
+        })
+    }
+
+    pub fn prepare<'a>(
+        &'a mut self,
+        scene: &'a mut Scene,
+        view: &'a mut View,
+        target: &wgpu::TextureView,
+    ) -> Result<Frame<'a>, Error> {
+        let (start, Self { shared, config, shadow_map, scatter, checked_scene }) = (Instant::now(), self);
+        let (gpu, format) = (&shared.gpu, PassFormat::new(config, view.output));
+        if *checked_scene != scene.id {
+            gpu.check_same(&scene.gpu, "scene")?;
+            *checked_scene = scene.id;
+        }
+        let camera = view.camera.unwrap_or(scene.camera);
+        camera.validate()?;
+        scene.validate_lighting()?;
+
+        view.collect_picks();
+        let own_state = view.state.take().filter(|state| Arc::ptr_eq(&state.shared, shared));
+        let state =
+            view.state.insert(own_state.map_or_else(|| ViewState::new(shared, format).map(Box::new), Ok)?);
+        let target = state.inspector.inspect(gpu, target)?;
+        let viewport = view.viewport.unwrap_or(Viewport::whole(target.size)).check_within(target.size)?;
+
+        state.last = None;
+        state.meter.begin_frame(&mut view.stats);
+        state.fit_textures(config, format, viewport.size())?;
+        view.stats.uploaded_bytes = scene.upload_changes(scatter)?;
+        let plan;
+        (plan, view.stats.sorted_instances) = state.plan(scene, &camera, config, shadow_map)?;
+
+        let cx = Context {
+            gpu,
+            shared,
+            config,
+            shadow_map,
+            scene,
+            frame: plan.frame,
+            frame_buffer: state.frame_buffer.clone(),
+            tests_occlusion: plan.tests_occlusion,
+            format,
+            destination: Destination { target, viewport, output: view.output, transparent: view.transparent },
+        };
+        let (stats, pick_request) = (&mut view.stats, &mut view.pick_request);
+        Ok(Frame {
+            cx,
+            plan,
+            camera,
+            view: state,
+            stats,
+            pick_request,
+            stage: Stage::Prepared,
+            cpu_time: start.elapsed(),
+        })
+    }
+}

@@ -1,0 +1,118 @@
+//! One picture of a scene, and what is remembered about it from frame to frame.
+
+use super::view_state::ViewState;
+use super::{FrameStats, Pick};
+use crate::{Camera, Error};
+
+/// A rectangle of a target, in pixels from its top left corner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Viewport {
+    /// Its left edge.
+    pub x: u32,
+    /// Its top edge.
+    pub y: u32,
+    /// Above zero.
+    pub width: u32,
+    /// Above zero.
+    pub height: u32,
+}
+
+impl Viewport {
+    /// Whether it has this pixel of the target.
+    pub fn contains(&self, [x, y]: [u32; 2]) -> bool {
+        x.checked_sub(self.x).is_some_and(|x| x < self.width)
+            && y.checked_sub(self.y).is_some_and(|y| y < self.height)
+    }
+
+    pub(super) fn whole([width, height]: [u32; 2]) -> Self {
+        Self { x: 0, y: 0, width, height }
+    }
+
+    pub(super) fn size(&self) -> [u32; 2] {
+        [self.width, self.height]
+    }
+
+    pub(super) fn check_within(self, target: [u32; 2]) -> Result<Self, Error> {
+        let Self { x, y, width, height } = self;
+        if width == 0 || height == 0 {
+            return Err(Error::EmptyTarget { width, height });
+        }
+        let fits = x.saturating_add(width) <= target[0] && y.saturating_add(height) <= target[1];
+        Error::check_range("viewport", fits).and(Ok(self))
+    }
+}
+
+/// What a view writes to its target.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Output {
+    /// A finished picture, from 0 to 1.
+    #[default]
+    ToneMapped,
+    /// The scene's linear light, and its bloom if that is on, without exposure or a curve. In a float target
+    /// it is not clamped to 1.
+    Linear,
+}
+
+/// One picture of a scene. It remembers each entity's level and visibility from its frame before, so keep one
+/// for each player, mirror or map. It takes GPU memory from its first frame on.
+#[derive(Debug, Default)]
+pub struct View {
+    /// With `None`, the default, it is the scene's.
+    pub camera: Option<Camera>,
+    /// With `None`, the default, it is the whole target. The rest of the target is left as it is.
+    pub viewport: Option<Viewport>,
+    /// Whether the picture is tone-mapped.
+    pub output: Output,
+    /// Leaves out the scene's background, and writes premultiplied alpha. Otherwise alpha is 1.
+    pub transparent: bool,
+
+    pub(super) stats: FrameStats,
+    pub(super) pick_request: Option<[u32; 2]>,
+    pub(super) picked: Option<Pick>,
+    pub(super) state: Option<Box<ViewState>>,
+}
+
+impl View {
+    /// Through the scene's camera, over the whole target.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Has the next frame find the entity at a pixel of the target, instead of any pixel asked about since
+    /// the last frame. A blended surface counts where its alpha is at least a half.
+    pub fn request_pick(&mut self, pixel: [u32; 2]) {
+        self.pick_request = Some(pixel);
+    }
+
+    /// The newest answer to [`request_pick`](Self::request_pick), once. It comes when the GPU has finished that
+    /// frame, and is never waited for.
+    pub fn take_pick(&mut self) -> Option<Pick> {
+        self.collect_picks();
+        self.picked.take()
+    }
+
+    pub(super) fn collect_picks(&mut self) {
+        let picker = self.state.as_mut().and_then(|state| state.picker.as_mut());
+        self.picked = picker.and_then(|picker| picker.collect()).or(self.picked);
+    }
+
+    /// The newest statistics that are at hand. It never waits.
+    pub fn stats(&self) -> &FrameStats {
+        &self.stats
+    }
+
+    /// Waits for the GPU, so that all the statistics are about the last frame that was submitted.
+    pub fn wait_for_stats(&mut self) -> Result<&FrameStats, Error> {
+        if let Some(state) = &mut self.state {
+            state.shared.gpu.wait()?;
+            state.meter.collect_all(&state.shared.gpu, &mut self.stats)?;
+        }
+        Ok(&self.stats)
+    }
+
+    /// The last frame's reversed depth, of the viewport's size. It has four samples under MSAA.
+    pub fn depth_view(&self) -> Option<&wgpu::TextureView> {
+        self.state.as_ref().map(|state| &state.attachments.depth)
+    }
+}

@@ -1,0 +1,147 @@
+//! A view's buffers and textures, and fitting them to each frame.
+
+use std::sync::Arc;
+
+use bytemuck::Zeroable;
+
+use super::attachments::Attachments;
+use super::blended::Blended;
+use super::bloom::Bloom;
+use super::cull::Culler;
+use super::draw::Painter;
+use super::frame_record::FrameRecord;
+use super::meter::Meter;
+use super::output::OutputPass;
+use super::pick::Picker;
+use super::pyramid::{Pyramid, Seen};
+use super::shadows::{self, ShadowMap};
+use super::shared::Shared;
+use super::target::TargetInspector;
+use super::{PassFormat, RendererConfig};
+use crate::resources::{Bindings, uniform};
+use crate::scene::handle::SceneId;
+use crate::{Camera, Error, Scene};
+
+/// With fewer entities, reading the whole shadow map costs more than culling them saves.
+const FEWEST_CASTERS_TO_TEST: u32 = 4096;
+
+/// What a frame was planned to do.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Plan {
+    pub frame: FrameRecord,
+    pub tests_occlusion: bool,
+    pub scene: SceneId,
+    pub tables_version: u64,
+}
+
+#[derive(Debug)]
+pub(super) struct ViewState {
+    /// Of the renderer that it was made by.
+    pub shared: Arc<Shared>,
+    pub frame_buffer: wgpu::Buffer,
+    /// Of the last frame that was finished, unless another has been prepared since.
+    pub last: Option<Plan>,
+    culling_camera: Option<Camera>,
+    pub inspector: TargetInspector,
+    pub attachments: Attachments,
+    pub culler: Culler,
+    pub pyramid: Pyramid,
+    pub shadow_pyramid: Pyramid,
+    pub blended: Blended,
+    pub painter: Painter,
+    pub sky: Bindings,
+    pub picker: Option<Picker>,
+    pub bloom: Option<Bloom>,
+    pub output: OutputPass,
+    pub meter: Meter,
+}
+
+impl ViewState {
+    pub fn new(shared: &Arc<Shared>, format: PassFormat) -> Result<Self, Error> {
+        let gpu = &shared.gpu;
+        Ok(Self {
+            shared: shared.clone(),
+            frame_buffer: uniform(gpu, "frame", &FrameRecord::zeroed()),
+            last: None,
+            culling_camera: None,
+            inspector: TargetInspector::default(),
+            attachments: Attachments::new(gpu, format, [1, 1])?,
+            culler: Culler::new(gpu, shared.cull.clone()),
+            pyramid: Pyramid::new(gpu, &shared.pyramid, Seen::FromCamera),
+            shadow_pyramid: Pyramid::new(gpu, &shared.pyramid, Seen::FromSun),
+            blended: Blended::new(gpu),
+            painter: Painter::new(gpu),
+            sky: Bindings::default(),
+            picker: None,
+            bloom: None,
+            output: OutputPass::new(gpu),
+            meter: Meter::new(gpu)?,
+        })
+    }
+
+    pub fn fit_textures(
+        &mut self,
+        config: &RendererConfig,
+        format: PassFormat,
+        size: [u32; 2],
+    ) -> Result<(), Error> {
+        let gpu = &self.shared.gpu;
+        if self.attachments.made_for != (format, size) {
+            self.attachments = Attachments::new(gpu, format, size)?;
+        }
+        match config.active_bloom() {
+            Some(config) => self.bloom.get_or_insert_with(|| Bloom::new(gpu)).prepare(
+                gpu,
+                &self.attachments.color,
+                config,
+            )?,
+            None => self.bloom = None,
+        }
+        Ok(())
+    }
+
+    /// Works out the frame's numbers and uploads them. Also returns the blended instances that it visited.
+    pub fn plan(
+        &mut self,
+        scene: &mut Scene,
+        camera: &Camera,
+        config: &RendererConfig,
+        shadow_map: &ShadowMap,
+    ) -> Result<(Plan, u32), Error> {
+        let (gpu, size) = (&self.shared.gpu, self.attachments.made_for.1);
+        let frozen = self.culling_camera.filter(|_| config.debug.frozen_culling);
+        let culling = self.culling_camera.insert(frozen.unwrap_or(*camera));
+        let mut frame = FrameRecord::new(scene, [camera, culling], config, size)?;
+        if let Some(config) =
+            config.shadows.filter(|_| scene.sun.intensity > 0.0 && scene.sun.shadow_distance > 0.0)
+        {
+            let aspect = size[0] as f32 / size[1] as f32;
+            let depths = shadows::shadowed_depths(scene, culling, aspect);
+            shadows::fit_cascades(&mut frame, culling, aspect, depths, config);
+        }
+        if config.culling.occlusion {
+            // Without a pyramid more is drawn, but the picture is the same.
+            if self.pyramid.prepare(gpu, &mut frame.pyramids, &self.attachments.depth)? {
+                frame.flags |= FrameRecord::CULL_OCCLUDED;
+            }
+            if frame.cascade_count > 0
+                && frame.instance_count >= FEWEST_CASTERS_TO_TEST
+                && self.shadow_pyramid.prepare(gpu, &mut frame.pyramids, &shadow_map.view)?
+            {
+                frame.flags |= FrameRecord::CULL_SHADED;
+            }
+        }
+        let sorted = self.blended.sort(gpu, scene, &frame)?;
+        frame.blended_count = self.blended.draws.len() as u32;
+        frame.light_count = self.painter.prepare(scene, &frame, frozen.is_none())?;
+        self.painter.forget_replaced(scene);
+        self.culler.prepare(gpu, &frame)?;
+        gpu.queue.write_buffer(&self.frame_buffer, 0, bytemuck::bytes_of(&frame));
+        // While frozen, the depth is another camera's, so each instance keeps its last verdict.
+        let tests_occlusion = frame.flags & FrameRecord::CULL_OCCLUDED != 0 && frozen.is_none();
+        Ok((
+            Plan { frame, tests_occlusion, scene: scene.id, tables_version: scene.assets.tables.version },
+            sorted,
+        ))
+    }
+}

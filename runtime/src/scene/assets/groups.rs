@@ -1,0 +1,108 @@
+//! How a mesh's primitives share pipelines, multi-draws and indirect draws.
+
+use std::ops::Range;
+
+use wsg_formats::{IndexWidth, Primitive, PrimitiveDeformation, VertexLayout};
+
+use super::material_records::Traits;
+use super::materials::Materials;
+use super::meshes::Mesh;
+use crate::{Error, Material, MaterialId, MeshId};
+
+/// Everything that decides a pipeline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Style {
+    pub traits: Traits,
+    pub layout: VertexLayout,
+    pub deformed: bool,
+    pub mirrored: bool,
+}
+
+impl Style {
+    pub fn new(
+        material: &Material,
+        primitive: &Primitive,
+        deformation: &Option<PrimitiveDeformation>,
+    ) -> Self {
+        Self {
+            traits: material.traits(),
+            layout: primitive.layout,
+            deformed: deformation.is_some(),
+            mirrored: false,
+        }
+    }
+}
+
+/// What the draws of one multi-draw share. Its order is the order of drawing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct DrawState {
+    pub style: Style,
+    pub index_width: IndexWidth,
+    pub material: MaterialId,
+}
+
+/// Consecutive draws with one state.
+#[derive(Clone, Debug)]
+pub(crate) struct Batch {
+    pub state: DrawState,
+    pub draws: Range<u32>,
+}
+
+/// Adds the next `count` draws to `batches`, and returns them.
+pub(crate) fn push_draws(batches: &mut Vec<Batch>, state: DrawState, count: u32) -> Range<u32> {
+    let next = batches.last().map_or(0, |batch| batch.draws.end);
+    match batches.last_mut() {
+        Some(batch) if batch.state == state => batch.draws.end += count,
+        _ => batches.push(Batch { state, draws: next..next + count }),
+    }
+    next..next + count
+}
+
+/// A primitive of a mesh.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Source {
+    pub level: u32,
+    /// Its index within the level.
+    pub primitive: u32,
+}
+
+/// Primitives of one mesh and one state, at most one from each level.
+///
+/// An instance shows one level at a time, so a group needs no more indirect draws than its mesh has instances.
+#[derive(Clone, Debug)]
+pub(crate) struct Group {
+    pub state: DrawState,
+    pub mesh: MeshId,
+    pub entries: Range<u32>,
+    pub draws: Range<u32>,
+}
+
+/// A mesh's primitives sorted into groups, in the order of their first primitives.
+pub(crate) fn group_primitives(
+    mesh: &Mesh,
+    materials: &Materials,
+) -> Result<Vec<(DrawState, Vec<Source>)>, Error> {
+    let mut all = Vec::new();
+    for (level, number) in mesh.gpu.levels.iter().zip(0..) {
+        for ((primitive, deformation), index) in level.primitives.iter().zip(&level.deformations).zip(0..) {
+            let material = mesh.material_of(primitive);
+            let style = Style::new(&materials.get(material)?.material, primitive, deformation);
+            let state = DrawState { style, index_width: primitive.index_width, material };
+            all.push((state, Source { level: number, primitive: index }));
+        }
+    }
+    all.sort_unstable();
+    let mut groups = Vec::new();
+    for alike in all.chunk_by(|a, b| a.0 == b.0) {
+        let first = groups.len();
+        for of_level in alike.chunk_by(|a, b| a.1.level == b.1.level) {
+            groups.resize(groups.len().max(first + of_level.len()), (alike[0].0, Vec::new()));
+            groups[first..]
+                .iter_mut()
+                .zip(of_level)
+                .for_each(|((_, sources), (_, source))| sources.push(*source));
+        }
+    }
+    groups.sort_unstable_by_key(|(_, sources)| sources[0]);
+    Ok(groups)
+}

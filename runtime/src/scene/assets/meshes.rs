@@ -1,0 +1,194 @@
+//! A scene's meshes, and making them at run time.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use wsg_formats::Primitive;
+use wsg_geometry::{Geometry, Level, LevelOptions, Targets};
+
+use super::tables::Usage;
+use super::textures::Owner;
+use crate::loader::{Allocation, GpuLevel, GpuMesh};
+use crate::{Error, LodMode, LodPolicy, MaterialId, MeshId, Scene};
+
+#[derive(Debug)]
+pub(crate) struct Mesh {
+    pub gpu: GpuMesh,
+    /// What the primitives' material indices point into.
+    pub materials: Arc<[MaterialId]>,
+    /// The one material that the program gave it, instead of its model's.
+    pub given_material: Option<MaterialId>,
+    /// Each level's own ranges; none for one that lies in its blob's.
+    pub allocations: Vec<Option<Allocation>>,
+    pub mode: LodMode,
+    pub policy: Option<LodPolicy>,
+    pub usage: Usage,
+    owner: Owner,
+}
+
+impl Mesh {
+    pub(super) fn new(gpu: GpuMesh, materials: Arc<[MaterialId]>, owner: Owner) -> Self {
+        let mode = match &gpu.levels[..] {
+            [_] => LodMode::Off,
+            [_, rest @ ..] if rest.iter().any(|level| level.authored) => LodMode::Manual,
+            _ => LodMode::Auto,
+        };
+        let allocations = gpu.levels.iter().map(|_| None).collect();
+        Self {
+            gpu,
+            materials,
+            given_material: None,
+            allocations,
+            mode,
+            policy: None,
+            usage: Usage::default(),
+            owner,
+        }
+    }
+
+    /// The levels that have ranges of their own, or those that have not.
+    pub(super) fn levels_mut(&mut self, with_own_ranges: bool) -> impl Iterator<Item = &mut GpuLevel> {
+        let levels = self.gpu.levels.iter_mut().zip(&self.allocations);
+        levels.filter(move |(_, own)| own.is_some() == with_own_ranges).map(|(level, _)| level)
+    }
+
+    /// Gives every primitive one material.
+    pub(super) fn set_material(&mut self, material: MaterialId) {
+        (self.materials, self.given_material) = ([material].into(), Some(material));
+        self.gpu
+            .levels
+            .iter_mut()
+            .flat_map(|level| &mut level.primitives)
+            .for_each(|it| it.material = 0.into());
+    }
+
+    pub fn material_of(&self, primitive: &Primitive) -> MaterialId {
+        // A model's list ends with the default material.
+        self.materials[primitive.material.get().unwrap_or(self.materials.len() - 1)]
+    }
+}
+
+/// Names a mesh: a [`MeshId`], or its id as text.
+pub trait MeshKey {
+    /// The mesh's handle, if the scene has it.
+    fn resolve(self, scene: &Scene) -> Result<MeshId, Error>;
+}
+
+impl MeshKey for MeshId {
+    fn resolve(self, scene: &Scene) -> Result<MeshId, Error> {
+        scene.assets.meshes.get(self.0).map(|_| self)
+    }
+}
+
+impl MeshKey for &str {
+    fn resolve(self, scene: &Scene) -> Result<MeshId, Error> {
+        scene.find_mesh(self).ok_or_else(|| Error::UnknownName { kind: "mesh", name: self.into() })
+    }
+}
+
+impl Scene {
+    /// Makes a mesh of one level ([`LodMode::Off`]). Geometry without normals is shaded flat.
+    pub fn create_mesh(
+        &mut self,
+        id: &str,
+        geometry: &Geometry,
+        material: MaterialId,
+    ) -> Result<MeshId, Error> {
+        self.create_mesh_with_lod(id, geometry, material, 1)
+    }
+
+    /// Makes a mesh and decimates it on the spot ([`LodMode::Auto`]): level 0 and up to `levels - 1` more,
+    /// each with half the triangles of the one before.
+    pub fn create_mesh_with_lod(
+        &mut self,
+        id: &str,
+        geometry: &Geometry,
+        material: MaterialId,
+        levels: usize,
+    ) -> Result<MeshId, Error> {
+        if self.assets.mesh_names.contains_key(id) {
+            return Err(Error::DuplicateName { kind: "mesh", name: id.into() });
+        }
+        self.material(material)?;
+        let source = Level::new(vec![geometry.clone()]);
+        let mut chain = Vec::new();
+        if levels != 1 {
+            let options = LevelOptions::new(Targets::Count { levels, ratio: 0.5 });
+            chain = wsg_geometry::generate_levels(&source.primitives, &options)?.levels;
+        }
+        chain.insert(0, source);
+        let (uploaded, allocations) = self.upload_levels(&chain, 0.into())?;
+        let mut mesh = Mesh::new(GpuMesh { name: id.into(), ..uploaded }, [material].into(), Owner::Program);
+        (mesh.allocations, mesh.given_material) = (allocations, Some(material));
+        mesh.mode = if levels == 1 { LodMode::Off } else { LodMode::Auto };
+        let mesh = MeshId(self.assets.meshes.insert(mesh));
+        self.assets.mesh_names.insert(id.into(), mesh);
+        Ok(mesh)
+    }
+
+    /// Removes a mesh that was made at run time, and its entities.
+    pub fn remove_mesh(&mut self, id: impl MeshKey) -> Result<(), Error> {
+        let id = id.resolve(self)?;
+        let mesh = self.assets.meshes.get(id.0)?;
+        if mesh.owner == Owner::Model {
+            return Err(Error::OwnedByModel("mesh"));
+        }
+        self.assets.mesh_names.remove(&mesh.gpu.name);
+        self.drop_meshes(&[id])?;
+        self.assets.give_memory_back();
+        Ok(())
+    }
+
+    /// Removes meshes and their entities.
+    pub(super) fn drop_meshes(&mut self, ids: &[MeshId]) -> Result<(), Error> {
+        let mut shown = BTreeSet::new();
+        for id in ids {
+            let mesh = self.assets.meshes.remove(id.0)?;
+            self.assets.tables.note_change(*id);
+            shown.extend((mesh.usage.entities > 0).then_some(id.0.slot));
+            mesh.allocations.into_iter().flatten().for_each(|old| self.assets.buffers.free(old));
+        }
+        if shown.is_empty() {
+            return Ok(());
+        }
+        let entities = self.entities.instances.entities().filter(|(_, record)| shown.contains(&record.mesh));
+        let orphans: Vec<_> = entities.map(|(entity, _)| entity).collect();
+        orphans.into_iter().try_for_each(|entity| self.remove(entity))
+    }
+
+    /// The mesh that was made with this id, or else a loaded one of this name.
+    pub fn find_mesh(&self, name: &str) -> Option<MeshId> {
+        let loaded =
+            || self.assets.meshes.iter().find(|(_, mesh)| mesh.gpu.name == name).map(|(key, _)| MeshId(key));
+        self.assets.mesh_names.get(name).copied().or_else(loaded)
+    }
+
+    /// A mesh's name, bounds and levels, and their offsets in [`buffers`](Self::buffers) until the
+    /// scene next changes.
+    pub fn mesh(&self, id: impl MeshKey) -> Result<&GpuMesh, Error> {
+        Ok(&self.assets.meshes.get(id.resolve(self)?.0)?.gpu)
+    }
+
+    /// Where a mesh's levels came from.
+    pub fn lod_mode(&self, id: impl MeshKey) -> Result<LodMode, Error> {
+        Ok(self.assets.meshes.get(id.resolve(self)?.0)?.mode)
+    }
+
+    /// Gives a mesh its own policy, or with `None` the scene's again.
+    pub fn set_mesh_lod_policy(&mut self, id: impl MeshKey, policy: Option<LodPolicy>) -> Result<(), Error> {
+        policy.iter().try_for_each(LodPolicy::validate)?;
+        let id = id.resolve(self)?;
+        self.assets.meshes.get_mut(id.0)?.policy = policy;
+        self.assets.tables.note_change(id);
+        Ok(())
+    }
+
+    /// Gives every primitive of a mesh one material.
+    pub fn set_mesh_material(&mut self, id: impl MeshKey, material: MaterialId) -> Result<(), Error> {
+        self.material(material)?;
+        let id = id.resolve(self)?;
+        self.assets.meshes.get_mut(id.0)?.set_material(material);
+        self.assets.tables.note_change(id);
+        Ok(())
+    }
+}

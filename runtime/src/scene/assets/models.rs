@@ -1,0 +1,149 @@
+//! Loading and unloading models.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use wsg_formats::Blob;
+
+use super::Assets;
+use super::meshes::Mesh;
+use super::prepared::Content;
+use super::textures::Owner;
+use super::tree::Tree;
+use crate::loader::{self, Allocation, LoadedMeshes, Pace, Upload};
+use crate::{Error, MaterialId, MeshId, ModelId, PreparedModel, Scene, TextureId};
+
+#[derive(Debug)]
+pub(crate) struct Model {
+    pub meshes: Vec<MeshId>,
+    /// The blob's, then glTF's default one.
+    pub(super) materials: Arc<[MaterialId]>,
+    pub(super) material_names: Vec<String>,
+    pub(super) textures: Vec<TextureId>,
+    pub(super) allocation: Allocation,
+    pub tree: Arc<Tree>,
+}
+
+/// For each of a model's materials and meshes, the one whose handle it takes over. Past the end there is none.
+#[derive(Debug, Default)]
+pub(super) struct Predecessors {
+    pub materials: Vec<Option<MaterialId>>,
+    pub meshes: Vec<Option<MeshId>>,
+}
+
+impl Assets {
+    /// Gives a model's textures, materials and meshes their handles.
+    pub(super) fn enter(
+        &mut self,
+        content: Content,
+        loaded: LoadedMeshes,
+        old: &Predecessors,
+    ) -> Result<Model, Error> {
+        let Content { textures, materials, material_names, tree } = content;
+        let textures: Vec<_> =
+            textures.into_iter().map(|view| self.materials.textures.insert(view, Owner::Model)).collect();
+        let materials: Arc<[_]> = (materials.into_iter().enumerate())
+            .map(|(index, mut bound)| {
+                bound.material.link_textures(&textures);
+                match old.materials.get(index) {
+                    Some(&Some(id)) => self.materials.replace(id, bound).and(Ok(id)),
+                    _ => self.materials.insert(bound),
+                }
+            })
+            .collect::<Result<_, _>>()?;
+        let meshes = (loaded.meshes.into_iter().enumerate())
+            .map(|(index, mesh)| {
+                let mesh = Mesh::new(mesh, materials.clone(), Owner::Model);
+                match old.meshes.get(index) {
+                    Some(&Some(id)) => self.replace_mesh(id, mesh).and(Ok(id)),
+                    _ => Ok(MeshId(self.meshes.insert(mesh))),
+                }
+            })
+            .collect::<Result<_, _>>()?;
+        Ok(Model {
+            meshes,
+            materials,
+            material_names,
+            textures,
+            allocation: loaded.allocation,
+            tree: Arc::new(tree),
+        })
+    }
+
+    /// Refuses to let `materials` go while a mesh has borrowed one, unless that mesh is `leaving` too.
+    pub(super) fn check_unborrowed(&self, materials: &[MaterialId], leaving: &[MeshId]) -> Result<(), Error> {
+        let borrows = |mesh: &Mesh| mesh.given_material.is_some_and(|it| materials.contains(&it));
+        match self.meshes.iter().any(|(key, mesh)| borrows(mesh) && !leaving.contains(&MeshId(key))) {
+            true => Err(Error::InUse("model's material")),
+            false => Ok(()),
+        }
+    }
+}
+
+impl Scene {
+    /// Maps a blob and copies it to the GPU. The file is not used afterwards.
+    /// A [`ModelLoader`](crate::ModelLoader) does the same without holding up frames.
+    pub fn load(&mut self, path: impl AsRef<Path>) -> Result<ModelId, Error> {
+        self.load_blob(&loader::open(path)?)
+    }
+
+    /// Copies an open blob to the GPU. On an error the scene is unchanged.
+    pub fn load_blob<B: AsRef<[u8]>>(&mut self, blob: &Blob<B>) -> Result<ModelId, Error> {
+        let content = self.read_content(blob)?;
+        let loaded = self.assets.buffers.upload(blob)?;
+        self.insert_model(content, loaded)
+    }
+
+    /// Takes in a model that was loaded on another thread. On an error the scene is unchanged.
+    pub fn add_model(&mut self, model: PreparedModel) -> Result<ModelId, Error> {
+        self.gpu.check_same(&model.gpu, "model")?;
+        let loaded = self.assets.buffers.adopt(model.meshes)?;
+        self.insert_model(model.content, loaded)
+    }
+
+    pub(super) fn read_content<B: AsRef<[u8]>>(&self, blob: &Blob<B>) -> Result<Content, Error> {
+        let content =
+            Content::read(blob, &self.assets.materials.binder, &mut Upload::new(&self.gpu, Pace::Urgent));
+        // Lets go of the staging memory, however long it is until the next frame.
+        self.gpu.queue.submit([]);
+        content
+    }
+
+    fn insert_model(&mut self, content: Content, loaded: LoadedMeshes) -> Result<ModelId, Error> {
+        let model = self.assets.enter(content, loaded, &Predecessors::default())?;
+        Ok(ModelId(self.assets.models.insert(model)))
+    }
+
+    /// Frees a model, and removes every entity that shows it or one of its meshes.
+    ///
+    /// It is refused while a mesh of another origin has one of its materials. A material of another origin
+    /// keeps the textures that it has borrowed.
+    pub fn unload(&mut self, id: ModelId) -> Result<(), Error> {
+        let model = self.assets.models.get(id.0)?;
+        self.assets.check_unborrowed(&model.materials, &model.meshes)?;
+        let model = self.assets.models.remove(id.0)?;
+        self.entities.showing(id).into_iter().try_for_each(|entity| self.remove(entity))?;
+        self.free_model(model)
+    }
+
+    /// Frees what `model` lists.
+    pub(super) fn free_model(&mut self, model: Model) -> Result<(), Error> {
+        self.drop_meshes(&model.meshes)?;
+        let materials = &mut self.assets.materials;
+        model.materials.iter().try_for_each(|&material| materials.remove(material))?;
+        model.textures.iter().try_for_each(|&texture| materials.textures.disown(texture))?;
+        self.assets.buffers.free(model.allocation);
+        self.assets.give_memory_back();
+        Ok(())
+    }
+
+    /// A model's meshes, in the blob's order.
+    pub fn model_meshes(&self, id: ModelId) -> Result<&[MeshId], Error> {
+        Ok(&self.assets.models.get(id.0)?.meshes)
+    }
+
+    /// A model's materials, in the blob's order.
+    pub fn model_materials(&self, id: ModelId) -> Result<&[MaterialId], Error> {
+        Ok(self.assets.models.get(id.0)?.materials.split_last().map_or(&[], |(_default, own)| own))
+    }
+}

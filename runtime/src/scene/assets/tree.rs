@@ -1,0 +1,211 @@
+//! A model's nodes, skins and lights, copied out of its blob, and how clips pose them.
+
+use glam::{Affine3A, Quat, Vec3, Vec4};
+use wsg_formats::{Blob, Light, PackedMorphTarget, Property, RestPose, Track};
+
+use super::clip::{Clip, read_clip};
+use super::reload::match_names;
+use crate::scene::animation::playback::Layer;
+use crate::{Error, Playback};
+
+#[derive(Debug)]
+pub(crate) struct Node {
+    pub name: String,
+    parent: Option<usize>,
+    pub parent_from_node: Affine3A,
+    /// The transform at rest, in the parts that clips replace.
+    rest: RestPose,
+    /// The mesh's index in the blob. None as well where the node is not in the default scene.
+    pub mesh: Option<usize>,
+    pub skin: Option<usize>,
+    /// Its morph weights at rest; empty for its mesh's.
+    weights: Vec<f32>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Skin {
+    /// Each joint's node and inverse bind matrix.
+    pub joints: Vec<(usize, Affine3A)>,
+    /// The space of the skinned entities: where the first joint puts the mesh at rest. It has the
+    /// skeleton's scale and mirroring, which a skinned mesh's own node need not have.
+    pub model_from_mesh: Affine3A,
+}
+
+#[derive(Debug)]
+pub(crate) struct Tree {
+    /// Every node, parents before their children.
+    pub nodes: Vec<Node>,
+    pub skins: Vec<Skin>,
+    pub clips: Vec<Clip>,
+    /// Those of the default scene.
+    pub lights: Vec<Light>,
+    /// Each node's transform at rest, in the model's space.
+    at_rest: Vec<Affine3A>,
+}
+
+impl Tree {
+    pub fn read<B>(blob: &Blob<B>) -> Self {
+        let clips = blob.clips().iter().map(|clip| read_clip(blob, clip)).collect();
+        let in_scene = nodes_in_scene(blob);
+        let lights = blob.lights().iter().filter(|light| in_scene[light.node as usize]).copied().collect();
+        let nodes = read_nodes(blob, &in_scene);
+        let mut tree = Self { nodes, skins: Vec::new(), clips, lights, at_rest: Vec::new() };
+        let mut at_rest = Vec::new();
+        tree.compute_node_transforms(&[], |_| None, &mut at_rest);
+        for skin in blob.skins() {
+            let joints: Vec<_> = (blob.joints_of(skin).iter())
+                .map(|joint| (joint.node as usize, Affine3A::from_cols_array_2d(&joint.joint_from_mesh)))
+                .collect();
+            let first = joints.first().map(|&(node, joint_from_mesh)| at_rest[node] * joint_from_mesh);
+            let invertible = first.filter(|it| it.matrix3.determinant().is_normal());
+            tree.skins.push(Skin { joints, model_from_mesh: invertible.unwrap_or(Affine3A::IDENTITY) });
+        }
+        Self { at_rest, ..tree }
+    }
+
+    /// The nodes that become parts, each with the index of its mesh.
+    pub fn parts(&self) -> impl Iterator<Item = (usize, usize)> + Clone {
+        self.nodes.iter().enumerate().filter_map(|(index, node)| Some((index, node.mesh?)))
+    }
+
+    /// Each of [`parts`](Self::parts), with the index of the part of `old` that has its name.
+    pub fn match_parts(&self, old: &Self) -> impl Iterator<Item = ((usize, usize), Option<usize>)> {
+        let [old_names, names] =
+            [old, self].map(|tree| tree.parts().map(|(node, _)| &*tree.nodes[node].name));
+        self.parts().zip(match_names(old_names, names))
+    }
+
+    /// Where a node's part is, given where all the nodes are.
+    pub fn model_from_part(&self, node: usize, model_from_node: &[Affine3A]) -> Affine3A {
+        self.nodes[node].skin.map_or(model_from_node[node], |skin| self.skins[skin].model_from_mesh)
+    }
+
+    /// The meshes that a node mirrors at rest.
+    pub fn mirrored_meshes(&self) -> impl Iterator<Item = usize> {
+        let mirrors = |&(node, _): &_| self.model_from_part(node, &self.at_rest).matrix3.determinant() < 0.0;
+        self.parts().filter(mirrors).map(|(_, mesh)| mesh)
+    }
+
+    /// Refuses nodes whose transforms, each finite by itself, overflow together.
+    pub fn check_transforms(&self) -> Result<(), Error> {
+        let is_finite = |(node, _)| self.model_from_part(node, &self.at_rest).is_finite();
+        Error::check_range("transform", self.parts().all(is_finite))
+    }
+
+    /// Fills `model_from_node`. What is `pinned` for a node replaces its own transform.
+    pub fn compute_node_transforms(
+        &self,
+        layers: &[Layer],
+        pinned: impl Fn(usize) -> Option<Affine3A>,
+        model_from_node: &mut Vec<Affine3A>,
+    ) {
+        model_from_node.clear();
+        for (index, node) in self.nodes.iter().enumerate() {
+            let own = pinned(index).or_else(|| self.animated(index, layers)).unwrap_or(node.parent_from_node);
+            model_from_node.push(node.parent.map_or(own, |parent| model_from_node[parent] * own));
+        }
+    }
+
+    /// The tracks that a layer has for a node, each with the time at which to sample it.
+    fn tracks(&self, node: usize, layer: &Layer) -> impl Iterator<Item = (Track<'_>, f32)> {
+        let of_clip =
+            move |it: Playback| self.clips[it.clip].tracks_of(node).map(move |track| (track, it.time));
+        layer.playback.into_iter().flat_map(of_clip)
+    }
+
+    /// A node's own transform, if a layer moves it.
+    fn animated(&self, node: usize, layers: &[Layer]) -> Option<Affine3A> {
+        let mut is_moved = false;
+        let sample = |layer: &Layer| {
+            let RestPose { mut translation, mut rotation, mut scale } = self.nodes[node].rest;
+            for (track, time) in self.tracks(node, layer).filter(|it| it.0.property != Property::Weights) {
+                is_moved = true;
+                match track.property {
+                    Property::Translation => track.sample(time, &mut translation),
+                    Property::Rotation => track.sample(time, &mut rotation),
+                    _ => track.sample(time, &mut scale),
+                }
+            }
+            let rotation = Quat::from_vec4(Vec4::from(rotation).normalize_or(Vec4::W));
+            (Vec3::from(scale), rotation, Vec3::from(translation), layer.weight)
+        };
+        let (scale, rotation, translation, _) = layers.iter().map(sample).reduce(|below, above| {
+            let weight = above.3;
+            (
+                below.0.lerp(above.0, weight),
+                below.1.slerp(above.1, weight),
+                below.2.lerp(above.2, weight),
+                1.0,
+            )
+        })?;
+        is_moved.then(|| Affine3A::from_scale_rotation_translation(scale, rotation, translation))
+    }
+
+    /// Fills `weights` with a node's weight for each of its mesh's `targets`.
+    pub fn morph_weights(
+        &self,
+        node: usize,
+        layers: &[Layer],
+        targets: &[PackedMorphTarget],
+        [weights, scratch]: [&mut Vec<f32>; 2],
+    ) {
+        let own = &self.nodes[node].weights;
+        let at_rest =
+            || targets.iter().enumerate().map(|(index, it)| own.get(index).map_or(it.weight, |it| *it));
+        weights.clear();
+        weights.extend(at_rest());
+        for layer in layers {
+            scratch.clear();
+            scratch.extend(at_rest());
+            for (track, time) in self.tracks(node, layer).filter(|it| it.0.property == Property::Weights) {
+                scratch.resize(scratch.len().max(track.width()), 0.0);
+                track.sample(time, &mut scratch[..track.width()]);
+            }
+            for (weight, above) in weights.iter_mut().zip(&*scratch) {
+                *weight = *weight * (1.0 - layer.weight) + above * layer.weight;
+            }
+        }
+    }
+}
+
+/// For each node, whether it is in the default scene.
+fn nodes_in_scene<B>(blob: &Blob<B>) -> Vec<bool> {
+    let mut in_scene = vec![blob.scenes().is_empty(); blob.nodes().len()];
+    for &root in blob.scenes().first().map_or(&[][..], |scene| blob.roots_of(scene)) {
+        in_scene[root as usize] = true;
+    }
+    for (index, record) in blob.nodes().iter().enumerate() {
+        in_scene[index] = in_scene[record.parent.get().unwrap_or(index)];
+    }
+    in_scene
+}
+
+fn read_nodes<B>(blob: &Blob<B>, in_scene: &[bool]) -> Vec<Node> {
+    let plain = |name, mesh| Node {
+        name: blob.name(name).into(),
+        parent: None,
+        parent_from_node: Affine3A::IDENTITY,
+        rest: RestPose::default(),
+        mesh,
+        skin: None,
+        weights: Vec::new(),
+    };
+    let mut nodes = Vec::with_capacity(in_scene.len());
+    for (index, record) in blob.nodes().iter().enumerate() {
+        let mesh = record.mesh.get().filter(|_| in_scene[index]);
+        let mut node = plain(record.name, mesh);
+        node.parent = record.parent.get();
+        node.parent_from_node = Affine3A::from_cols_array_2d(&record.parent_from_node);
+        if let Some(rig) = blob.rig(index) {
+            let has_joints =
+                mesh.and_then(|mesh| blob.mesh_deformation(mesh)).is_some_and(|it| it.joint_count > 0);
+            (node.rest, node.weights) = (rig.rest, blob.weights_of(rig).into());
+            node.skin = rig.skin.get().filter(|_| has_joints);
+        }
+        nodes.push(node);
+    }
+    if nodes.iter().all(|node| node.mesh.is_none()) {
+        nodes.extend(blob.meshes().iter().zip(0..).map(|(record, mesh)| plain(record.name, Some(mesh))));
+    }
+    nodes
+}
