@@ -9,7 +9,9 @@ fn main() -> anyhow::Result<()> {
     let path = std::env::args_os().nth(1).unwrap_or("embed.png".into());
 
     // The application's own setup. It can add its features to those that the renderer asks for.
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
+    descriptor.flags |= Gpu::REQUIRED_INSTANCE_FLAGS;
+    let instance = wgpu::Instance::new(descriptor);
     let adapter = pollster::block_on(instance.request_adapter(&Default::default()))?;
     let (device, queue) = pollster::block_on(adapter.request_device(&Gpu::device_descriptor(&adapter)))?;
     let target = device.create_texture(&wgpu::TextureDescriptor {

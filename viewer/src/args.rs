@@ -97,6 +97,15 @@ pub struct Args {
     #[arg(long, requires = "animation", help_heading = "Animation")]
     pub no_loop: bool,
 
+    /// Light the scene with this equirectangular picture instead of the sun, and show it as the sky
+    #[arg(long, value_name = "FILE.hdr", help_heading = "Picture")]
+    pub environment: Option<PathBuf>,
+    /// Keep the plain background behind an environment's light
+    #[arg(long, requires = "environment", help_heading = "Picture")]
+    pub no_sky: bool,
+    /// Multiply the lights that the blobs bring by this; 0 turns them off
+    #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = not_negative, help_heading = "Picture")]
+    pub model_lights: f32,
     /// Turn bloom off
     #[arg(long, help_heading = "Picture")]
     pub no_bloom: bool,
@@ -123,7 +132,7 @@ pub enum Curve {
 impl Args {
     /// Refuses outputs that would overwrite an input, what a blob was baked from, or each other.
     pub fn check(&self) -> Result<(), clap::Error> {
-        let inputs = self.blobs.iter().chain(&self.compare);
+        let inputs = self.blobs.iter().chain(&self.compare).chain(&self.environment);
         let mut taken: HashMap<_, _> = inputs.map(|input| (real_path(input), "an input")).collect();
         let difference =
             self.compare.as_ref().and(self.screenshot.as_deref()).map(crate::compare::difference_path);
@@ -185,6 +194,10 @@ fn positive(text: &str) -> Result<f32, &'static str> {
         .ok()
         .filter(|&it: &f32| it > 0.0 && it.is_finite())
         .ok_or("give a number above zero, as in 0.5")
+}
+
+fn not_negative(text: &str) -> Result<f32, &'static str> {
+    finite(text).ok().filter(|&it| it >= 0.0).ok_or("give a number from zero up, as in 0.5")
 }
 
 fn percentage(text: &str) -> Result<f64, &'static str> {

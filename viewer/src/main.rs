@@ -2,6 +2,7 @@
 
 mod args;
 mod compare;
+mod environment;
 mod files;
 mod report;
 mod screenshot;

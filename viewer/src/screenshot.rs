@@ -10,12 +10,13 @@ use wsg_runtime::{FrameStats, Gpu, Renderer, Scene};
 
 use crate::args::Args;
 use crate::stage::Stage;
-use crate::{Outcome, compare, files, printable};
+use crate::{Outcome, compare, environment, files, printable};
 
 pub fn take(args: &Args, path: &Path) -> Result<Outcome> {
     let gpu = Gpu::headless()?;
     let mut scene = Scene::new(&gpu);
     Stage::new(&mut scene, args)?;
+    environment::light(&gpu, &mut scene, args)?;
     if scene.bounds().is_none() {
         eprintln!("warning: there is no mesh to show");
     }

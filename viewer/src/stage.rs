@@ -119,14 +119,10 @@ impl Stage {
             return Ok(None);
         };
         old.stamp = stamp(&old.path);
-        let new = Exhibit::load(scene, &old.path)?;
-        let (entity, clips) = (new.entity, scene.clips(new.model)?.len());
-        let old = std::mem::replace(old, new);
-        let playback = scene.playback(old.entity).filter(|playback| playback.clip < clips);
-        scene.unload(old.model)?;
+        let path = old.path.clone();
+        scene.reload_blob(old.model, &files::read_blob(&path)?).map_err(|error| blame(&path, error))?;
         self.arrange(scene)?;
-        scene.set_playback(entity, playback)?;
-        Ok(Some(old.path))
+        Ok(Some(path))
     }
 
     fn arrange(&mut self, scene: &mut Scene) -> Result<(), Error> {

@@ -51,38 +51,46 @@ fn unwrap_panorama(@builtin(global_invocation_id) texel: vec3u) {
     textureStore(faces, texel.xy, texel.z, vec4f(sum / f32(taps * taps), 1.0));
 }
 
-// The next mip. Each texel's centre lies between four of `cube`.
+// The next mip. Texels of `cube` count by their solid angle, which falls toward a face's corners.
 @compute @workgroup_size(8, 8)
 fn halve(@builtin(global_invocation_id) texel: vec3u) {
-    if all(texel.xy < textureDimensions(faces)) {
-        textureStore(faces, texel.xy, texel.z, textureSampleLevel(cube, smooth_sampler, direction_of(texel, vec2f(0.5)), 0.0));
+    if any(texel.xy >= textureDimensions(faces)) {
+        return;
     }
+    var sum = vec4f(0.0);
+    for (var tap = 0u; tap < 4u; tap++) {
+        let direction = direction_of(texel, vec2f(vec2u(tap & 1u, tap >> 1u)) * 0.5 + 0.25);
+        let facing = max(abs(direction.x), max(abs(direction.y), abs(direction.z)));
+        sum += vec4f(textureSampleLevel(cube, smooth_sampler, direction, 0.0).rgb, 1.0) * (facing * facing * facing);
+    }
+    textureStore(faces, texel.xy, texel.z, sum / sum.w);
 }
 
-fn sample_count() -> u32 {
-    return 1u + u32(roughness * roughness * 768.0);
+fn sample_count(at_full_roughness: f32) -> u32 {
+    return 1u + u32(roughness * roughness * at_full_roughness);
 }
 
 // GGX importance sampling along a golden-angle spiral, with the viewer on the normal. Gives a direction, and
 // the solid angle that it stands for.
-fn lobe_sample(normal: vec3f, index: u32) -> vec4f {
+fn lobe_sample(normal: vec3f, index: u32, count: u32) -> vec4f {
     let tangent = normalize(cross(normal, vec3f(0.0, 1.0, 0.0)));
     let basis = mat3x3f(tangent, cross(normal, tangent), normal);
     let alpha_squared = roughness * roughness * roughness * roughness;
-    let share = (f32(index) + 0.5) / f32(sample_count());
+    let share = (f32(index) + 0.5) / f32(count);
     let spread = 1.0 + (alpha_squared - 1.0) * share;
     let cos_squared = (1.0 - share) / spread;
     let angle = fract(f32(index) * 0.618034) * 2.0 * PI;
     let halfway = basis * vec3f(vec2f(cos(angle), sin(angle)) * sqrt(saturate(1.0 - cos_squared)), sqrt(cos_squared));
-    return vec4f(reflect(-normal, halfway), 4.0 * PI * alpha_squared / (spread * spread * f32(sample_count())));
+    return vec4f(reflect(-normal, halfway), 4.0 * PI * alpha_squared / (spread * spread * f32(count)));
 }
 
 @compute @workgroup_size(8, 8)
 fn prefilter_studio(@builtin(global_invocation_id) texel: vec3u) {
     let normal = direction_of(texel, vec2f(0.5));
     var sum = vec4f(0.0);
-    for (var index = 0u; index < sample_count(); index++) {
-        let incoming = lobe_sample(normal, index).xyz;
+    let count = sample_count(768.0);
+    for (var index = 0u; index < count; index++) {
+        let incoming = lobe_sample(normal, index, count).xyz;
         sum += vec4f(studio(incoming), 1.0) * saturate(dot(normal, incoming));
     }
     textureStore(faces, texel.xy, texel.z, sum / sum.w);
@@ -95,8 +103,9 @@ fn prefilter_cube(@builtin(global_invocation_id) texel: vec3u) {
     let side = f32(textureDimensions(cube).x);
     let finest = log2(side / f32(textureDimensions(faces).x));
     var sum = vec4f(0.0);
-    for (var index = 0u; index < sample_count(); index++) {
-        let incoming = lobe_sample(normal, index);
+    let count = sample_count(4096.0);
+    for (var index = 0u; index < count; index++) {
+        let incoming = lobe_sample(normal, index, count);
         let covering = 0.5 * log2(max(incoming.w, 1e-12) * 6.0 * side * side / (4.0 * PI)) + 1.0;
         let light = textureSampleLevel(cube, smooth_sampler, incoming.xyz, max(covering, finest)).rgb;
         sum += vec4f(light, 1.0) * saturate(dot(normal, incoming.xyz));

@@ -180,6 +180,35 @@ fn a_programs_joints_and_weights_win_over_the_clip_until_released() {
 }
 
 #[test]
+fn a_cross_fade_blends_joints_and_weights_while_both_clips_go_on() {
+    let mut rig = stage();
+    let (_, entity) = spawn(&mut rig, &arm(Precision::Exact, Vec3::ONE));
+    // From the rest pose, a quarter of the way to the clip's middle.
+    rig.scene.cross_fade(entity, "bend", 4.0).unwrap();
+    rig.scene.advance(1.0).unwrap();
+    assert_bent(&mut rig, entity, 16, (FRAC_PI_2 / 8.0, [0.125, 0.375]), Vec3::ONE);
+
+    let bend = |rig: &Rig| {
+        Quat::from_affine3a(&rig.scene.node_transform(entity, 1).unwrap()).to_scaled_axis().z / FRAC_PI_2
+    };
+    let mut held = Playback::new(0);
+    (held.time, held.speed) = (2.0, 0.0);
+    // A fade that interrupts another starts from what shows, and that goes on beneath it.
+    rig.scene.fade_to_playback(entity, Some(held), 2.0).unwrap();
+    for (seconds, expected) in [(0.0, 0.125), (0.5, 0.75 * (0.375 * 0.75) + 0.25), (1.5, 1.0), (9.0, 1.0)] {
+        rig.scene.advance(seconds).unwrap();
+        assert!((bend(&rig) - expected).abs() < 1e-3, "{} is not {expected}", bend(&rig));
+        assert_eq!(rig.scene.playback(entity), Some(held));
+    }
+    rig.scene.fade_to_playback(entity, None, 1.0).unwrap();
+    for expected in [0.5, 0.0] {
+        rig.scene.advance(0.5).unwrap();
+        assert!((bend(&rig) - expected).abs() < 1e-3);
+    }
+    assert!(matches!(rig.scene.cross_fade(entity, "bend", f32::NAN), Err(Error::OutOfRange(_))));
+}
+
+#[test]
 fn each_entity_has_its_own_time_speed_and_looping() {
     let mut rig = Rig::new();
     let model = rig.scene.load_blob(&arm(Precision::Exact, Vec3::ONE)).unwrap();

@@ -1,5 +1,6 @@
 //! Odd sizes, empty scenes, and more than the device holds: a frame or a typed error.
 
+use wsg_runtime::SpotLight;
 use wsg_runtime::geometry::Precision;
 use wsg_runtime::prelude::*;
 use wsg_runtime::wgpu::{self, TextureFormat};
@@ -98,16 +99,7 @@ fn an_applications_own_target_gets_the_same_colours() {
     rig.add(&shapes::icosphere(1.0, 2), Material::new([0.8, 0.3, 0.1]), Affine3A::IDENTITY);
     let expected = rig.render();
     let mut render = |format| {
-        let texture = rig.gpu.device.create_texture(&wgpu::TextureDescriptor {
-            label: None,
-            size: wgpu::Extent3d { width: 128, height: 128, depth_or_array_layers: 1 },
-            mip_level_count: 1,
-            sample_count: 1,
-            dimension: wgpu::TextureDimension::D2,
-            format,
-            usage: wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::COPY_SRC,
-            view_formats: &[],
-        });
+        let texture = rig.texture(format, [128, 128], |_| {});
         rig.renderer.render(&mut rig.scene, &texture.create_view(&Default::default())).map(|()| texture)
     };
     let plain = render(TextureFormat::Rgba8Unorm).unwrap();
@@ -126,4 +118,100 @@ fn a_buffer_is_read_only_in_whole_words_inside_it() {
     for [start, end] in [[2, 8], [8, 4], [0, buffer.size() + 4]] {
         assert!(matches!(rig.gpu.read_buffer::<u8>(buffer, start..end), Err(Error::OutOfRange(_))));
     }
+}
+
+#[test]
+fn a_device_below_the_default_limits_is_a_typed_error() {
+    for limits in [wgpu::Limits::downlevel_defaults(), wgpu::Limits::downlevel_webgl2_defaults()] {
+        let gpu = limited_gpu(|it| it.required_limits = limits);
+        Scene::new(&gpu).create_material(Material::default()).unwrap();
+        assert!(matches!(
+            Renderer::new(&gpu, RendererConfig::default()),
+            Err(Error::Limit { needed: 7, .. })
+        ));
+    }
+}
+
+#[test]
+fn the_least_limits_that_are_accepted_are_enough() {
+    let mut rig = Rig::limited(|it| {
+        it.required_limits = wgpu::Limits {
+            max_storage_buffers_per_shader_stage: 7,
+            max_uniform_buffers_per_shader_stage: 2,
+            max_storage_textures_per_shader_stage: 1,
+            max_sampled_textures_per_shader_stage: 10,
+            max_samplers_per_shader_stage: 10,
+            max_bind_groups: 3,
+            max_bindings_per_bind_group: 17,
+            max_vertex_attributes: 6,
+            max_inter_stage_shader_variables: 9,
+            max_texture_array_layers: 6,
+            max_compute_workgroup_size_y: 8,
+            max_compute_workgroup_storage_size: 1024,
+            max_uniform_buffer_binding_size: 2048,
+            ..Default::default()
+        }
+    })
+    .with_shadows();
+    rig.configure(|config| *config = config.with_hdr().with_bloom(BloomConfig::default()));
+    rig.add(&shapes::cube(1.0), Material::default().with_alpha(0.5).with_clearcoat(0.1), Affine3A::IDENTITY);
+    rig.renderer.compile_pipelines(&rig.scene).unwrap();
+    assert!(covered(&rig.render()) > 500);
+}
+
+#[test]
+fn lights_that_are_not_numbers_are_typed_errors() {
+    const NAN: f32 = f32::NAN;
+    fn lamp(intensity: f32) -> PointLight {
+        PointLight::new(Vec3::ZERO, Vec3::ONE, intensity)
+    }
+    let mistakes: [fn(&mut Scene); 11] = [
+        |it| it.sun.color.x = NAN,
+        |it| it.sun.intensity = f32::INFINITY,
+        |it| it.point_lights.push(lamp(NAN)),
+        |it| it.point_lights.push(PointLight::new(Vec3::NAN, Vec3::ONE, 1.0)),
+        |it| it.spot_lights.push(SpotLight::new(lamp(NAN), Vec3::X, 1.0)),
+        |it| it.spot_lights.push(SpotLight::new(lamp(1.0), Vec3::ZERO, 1.0)),
+        |it| it.spot_lights.push(SpotLight::new(lamp(1.0), Vec3::X, NAN)),
+        |it| it.spot_lights.push(SpotLight::new(lamp(1.0), Vec3::X, 4.0)),
+        |it| it.environment_intensity = NAN,
+        |it| it.model_light_intensity = NAN,
+        |it| it.background.y = NAN,
+    ];
+    let mut rig = Rig::new();
+    for (index, mistake) in mistakes.into_iter().enumerate() {
+        rig.scene = Scene::new(&rig.gpu);
+        mistake(&mut rig.scene);
+        assert!(matches!(rig.try_render(), Err(Error::OutOfRange(_))), "mistake {index}");
+    }
+}
+
+#[test]
+fn materials_that_are_not_numbers_are_typed_errors() {
+    const NAN: f32 = f32::NAN;
+    let mistakes: [fn(&mut Material); 10] = [
+        |it| it.base_color.w = NAN,
+        |it| it.emissive.x = f32::INFINITY,
+        |it| it.metallic = NAN,
+        |it| it.roughness = NAN,
+        |it| it.normal_scale = NAN,
+        |it| it.occlusion_strength = NAN,
+        |it| it.alpha_cutoff = NAN,
+        |it| it.clearcoat_roughness = NAN,
+        |it| it.normal_texture.iter_mut().for_each(|it| it.rotation = NAN),
+        |it| it.normal_texture.iter_mut().for_each(|it| it.scale.x = NAN),
+    ];
+    let (mut rig, mut sound) = (Rig::new(), Material::default());
+    sound.normal_texture = rig.texel([128; 4]);
+    let id = rig.scene.create_material(sound.clone()).unwrap();
+    for mistake in mistakes {
+        let mut material = sound.clone();
+        mistake(&mut material);
+        assert!(
+            matches!(rig.scene.create_material(material.clone()), Err(Error::OutOfRange(_))),
+            "{material:?}"
+        );
+        assert!(matches!(rig.scene.set_material(id, material), Err(Error::OutOfRange(_))));
+    }
+    assert_eq!(*rig.scene.material(id).unwrap(), sound);
 }

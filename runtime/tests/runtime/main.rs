@@ -2,13 +2,21 @@
 
 mod animation;
 mod bloom;
+mod cost;
 mod draws;
+mod frame;
+mod handles;
 mod level_choice;
+mod lights;
 mod limits;
 mod loader;
+mod loading;
 mod meshes;
+mod picking;
 mod scale;
 mod scene;
 mod shading;
 mod shadows;
 mod support;
+mod surfaces;
+mod views;

@@ -91,6 +91,28 @@ fn a_model_moves_hides_and_goes_with_its_parts() {
 }
 
 #[test]
+fn a_part_that_was_hidden_stays_hidden_when_its_model_is_shown() {
+    let mut rig = Rig::new();
+    rig.look_flat(4.0);
+    let model = rig.scene.load_blob(&pair()).unwrap();
+    let entity = rig.scene.spawn_model(model, Affine3A::IDENTITY).unwrap();
+    let right = rig.scene.find("right").unwrap();
+    let steps = [
+        (right, false, 1),
+        (entity, false, 0),
+        (entity, true, 1),
+        (entity, false, 0),
+        (right, true, 1),
+        (entity, true, 2),
+    ];
+    for (changed, visible, quads) in steps {
+        rig.scene.set_visible(changed, visible).unwrap();
+        assert_eq!(covered(&rig.render()), quads * 32 * 32);
+    }
+    assert_eq!([right, entity].map(|it| rig.scene.parent(it)), [Some(entity), None]);
+}
+
+#[test]
 fn unloading_removes_every_entity_of_the_model() {
     let mut rig = Rig::new();
     let model = rig.scene.load_blob(&pair()).unwrap();

@@ -9,14 +9,6 @@ use wsg_runtime::{DebugView, Image, MaterialTexture};
 
 use crate::support::*;
 
-/// Looks straight at a quad of side 2, in the dark.
-fn dark() -> Rig {
-    let mut rig = Rig::new();
-    rig.look_flat(2.0);
-    (rig.scene.environment_intensity, rig.scene.sun.intensity, rig.scene.sun.color) = (0.0, 0.0, Vec3::ONE);
-    rig
-}
-
 fn show(rig: &mut Rig, geometry: &Geometry, material: Material, transform: Affine3A) -> Image {
     let entity = rig.add(geometry, material, transform);
     let image = rig.render();
@@ -28,13 +20,9 @@ fn on_quad(rig: &mut Rig, material: Material) -> [u8; 3] {
     centre(&show(rig, &quad(2.0), material, Affine3A::IDENTITY))
 }
 
-fn texel(rig: &mut Rig, rgba: [u8; 4]) -> Option<MaterialTexture> {
-    Some(rig.scene.create_texture([1, 1], &rgba, false).unwrap().into())
-}
-
 #[test]
 fn the_sun_and_point_lights_follow_the_cosine_and_the_inverse_square() {
-    let mut rig = dark();
+    let mut rig = Rig::dark();
     let matte = Material::new([0.5; 3]).with_roughness(1.0);
     // Head on: 0.96 of the albedo, and a specular lobe of 0.04 / 4.
     (rig.scene.sun.direction, rig.scene.sun.intensity) = (Vec3::NEG_Z, PI);
@@ -51,7 +39,7 @@ fn the_sun_and_point_lights_follow_the_cosine_and_the_inverse_square() {
 
 #[test]
 fn base_colour_multiplies_factor_texture_and_vertex_colour() {
-    let mut rig = dark();
+    let mut rig = Rig::dark();
     let (mut material, mut quad) = (flat([0.5, 1.0, 1.0]), quad(2.0));
     material.base_color_texture =
         Some(rig.scene.create_texture([1, 1], &[255, 188, 255, 255], true).unwrap().into());
@@ -61,7 +49,7 @@ fn base_colour_multiplies_factor_texture_and_vertex_colour() {
 
 #[test]
 fn uv_sets_and_texture_transforms_pick_the_right_texels() {
-    let mut rig = dark();
+    let mut rig = Rig::dark();
     let (red, green, blue, white) = ([255, 0, 0], [0, 255, 0], [0, 0, 255], [255; 3]);
     let texels = [red, green, blue, white].map(|[r, g, b]| [r, g, b, 255]);
     let mut texture =
@@ -85,27 +73,27 @@ fn uv_sets_and_texture_transforms_pick_the_right_texels() {
 
 #[test]
 fn emissive_occlusion_and_metallic_roughness_textures_each_act() {
-    let mut rig = dark();
+    let mut rig = Rig::dark();
     let mut glowing = Material::default().with_emissive([2.0, 0.5, 0.0]);
-    glowing.emissive_texture = texel(&mut rig, [51, 255, 255, 255]);
+    glowing.emissive_texture = rig.texel([51, 255, 255, 255]);
     assert_color(on_quad(&mut rig, glowing), [0.4, 0.5, 0.0]);
 
     rig.scene.environment_intensity = 1.0;
     let plain = Material::new([0.9, 0.6, 0.2]).with_metallic(0.2).with_roughness(0.4);
     let lit = on_quad(&mut rig, plain.clone()).map(linear);
     let mut occluded = plain.clone();
-    (occluded.occlusion_texture, occluded.occlusion_strength) = (texel(&mut rig, [0, 255, 255, 255]), 0.5);
+    (occluded.occlusion_texture, occluded.occlusion_strength) = (rig.texel([0, 255, 255, 255]), 0.5);
     assert_color(on_quad(&mut rig, occluded), lit.map(|channel| channel / 2.0));
 
     let mut mapped = plain.with_metallic(1.0).with_roughness(1.0);
-    mapped.metallic_roughness_texture = texel(&mut rig, [255, 102, 51, 255]);
+    mapped.metallic_roughness_texture = rig.texel([255, 102, 51, 255]);
     assert!(lit[0] > 0.2);
     assert_color(on_quad(&mut rig, mapped), lit);
 }
 
 #[test]
 fn polished_metal_mirrors_the_environment() {
-    let mut rig = dark();
+    let mut rig = Rig::dark();
     rig.scene.environment_intensity = 0.4;
     let mut contrast = |material| {
         let image = show(&mut rig, &shapes::icosphere(1.0, 3), material, Affine3A::IDENTITY);
@@ -122,10 +110,10 @@ fn polished_metal_mirrors_the_environment() {
 
 #[test]
 fn a_normal_map_tilts_the_same_way_with_tangents_without_them_and_mirrored() {
-    let mut rig = dark();
+    let mut rig = Rig::dark();
     let mut material = Material::default().with_roughness(1.0);
     // Toward +X and +Y: (0.48, 0.6, 0.64).
-    material.normal_texture = texel(&mut rig, [189, 204, 0, 255]);
+    material.normal_texture = rig.texel([189, 204, 0, 255]);
     rig.scene.sun.intensity = PI * 0.5;
     for (tangents, mirror) in [(true, 1.0), (false, 1.0), (true, -1.0), (false, -1.0)] {
         let mut quad = quad(2.0);
@@ -139,7 +127,7 @@ fn a_normal_map_tilts_the_same_way_with_tangents_without_them_and_mirrored() {
 
 #[test]
 fn back_faces_show_only_when_double_sided_and_mirroring_keeps_the_front() {
-    let mut rig = dark();
+    let mut rig = Rig::dark();
     (rig.scene.sun.direction, rig.scene.sun.intensity) = (Vec3::NEG_Z, PI);
     let (turned, mirrored) = (Affine3A::from_rotation_y(PI), Affine3A::from_scale(Vec3::new(-1.0, 1.0, 1.0)));
     for (transform, front) in
@@ -156,20 +144,20 @@ fn back_faces_show_only_when_double_sided_and_mirroring_keeps_the_front() {
 
 #[test]
 fn a_mask_cuts_at_its_threshold_and_opaque_ignores_alpha() {
-    let mut rig = dark();
+    let mut rig = Rig::dark();
     for (mode, cutoff, shown) in
         [(AlphaMode::Mask, 0.3, 255), (AlphaMode::Mask, 0.5, 0), (AlphaMode::Opaque, 0.5, 255)]
     {
         let mut material = flat(Vec3::ONE);
         (material.alpha_mode, material.alpha_cutoff) = (mode, cutoff);
-        material.base_color_texture = texel(&mut rig, [255, 255, 255, 102]);
+        material.base_color_texture = rig.texel([255, 255, 255, 102]);
         assert_eq!(on_quad(&mut rig, material), [shown; 3]);
     }
 }
 
 #[test]
 fn blended_surfaces_are_drawn_far_to_near_whatever_their_order() {
-    let mut rig = dark();
+    let mut rig = Rig::dark();
     let [red, green] = [Vec3::X, Vec3::Y].map(|color| rig.mesh(&quad(2.0), flat(color).with_alpha(0.5)));
     rig.render();
     let entities = [(red, 3.0), (green, 2.0), (red, 1.0)]
@@ -183,7 +171,7 @@ fn blended_surfaces_are_drawn_far_to_near_whatever_their_order() {
 
 #[test]
 fn a_material_can_turn_blended_and_keeps_its_levels() {
-    let mut rig = dark();
+    let mut rig = Rig::dark();
     let material = rig.scene.create_material(flat(Vec3::ONE)).unwrap();
     let mesh = rig.scene.create_mesh("quad", &quad(2.0), material).unwrap();
     rig.scene.add_mesh_lod(mesh, 1, &quad(1.0)).unwrap();
@@ -200,7 +188,7 @@ fn a_material_can_turn_blended_and_keeps_its_levels() {
 
 #[test]
 fn msaa_gives_edges_partial_coverage() {
-    let mut rig = dark();
+    let mut rig = Rig::dark();
     rig.add(&quad(1.0), flat(Vec3::ONE), Affine3A::from_rotation_z(0.3));
     for (msaa, shades) in [(false, 2), (true, 5)] {
         rig.configure(|config| config.msaa = msaa);
@@ -213,7 +201,7 @@ fn msaa_gives_edges_partial_coverage() {
 
 #[test]
 fn tone_mapping_and_exposure_follow_their_curves() {
-    let mut rig = dark();
+    let mut rig = Rig::dark();
     assert_color(on_quad(&mut rig, flat([4.0, 0.5, 0.0])), [1.0, 0.5, 0.0]);
     let mut graded = |curve, exposure, light| {
         let mut hdr = HdrConfig::default();

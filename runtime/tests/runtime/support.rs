@@ -1,6 +1,6 @@
 //! A scene with a renderer, blobs made on the spot, and ways to look at pictures.
 
-use wsg_runtime::formats::{Blob, BlobBuilder, PackedMesh};
+use wsg_runtime::formats::{Blob, BlobBuilder, Node, PackedMesh};
 use wsg_runtime::geometry::{Level, Precision, pack_mesh};
 use wsg_runtime::prelude::*;
 use wsg_runtime::{DebugDump, Image, wgpu};
@@ -20,12 +20,7 @@ impl Rig {
 
     /// On a device that was asked for less than the adapter has.
     pub fn limited(lessen: impl FnOnce(&mut wgpu::DeviceDescriptor)) -> Self {
-        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
-        let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
-        let mut descriptor = Gpu::device_descriptor(&adapter);
-        lessen(&mut descriptor);
-        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
-        Self::on(Gpu::new(device, queue))
+        Self::on(limited_gpu(lessen))
     }
 
     fn on(gpu: Gpu) -> Self {
@@ -34,6 +29,19 @@ impl Rig {
         let mut scene = Scene::new(&gpu);
         scene.background = Vec3::ZERO;
         Self { renderer: Renderer::new(&gpu, config).unwrap(), scene, gpu, size: [128, 128] }
+    }
+
+    /// Looks straight at a square of side 2, in the dark.
+    pub fn dark() -> Self {
+        let mut rig = Self::new();
+        rig.look_flat(2.0);
+        (rig.scene.environment_intensity, rig.scene.sun.intensity, rig.scene.sun.color) =
+            (0.0, 0.0, Vec3::ONE);
+        rig
+    }
+
+    pub fn texel(&mut self, rgba: [u8; 4]) -> Option<wsg_runtime::MaterialTexture> {
+        Some(self.scene.create_texture([1, 1], &rgba, false).unwrap().into())
     }
 
     pub fn configure(&mut self, change: impl FnOnce(&mut RendererConfig)) {
@@ -59,17 +67,52 @@ impl Rig {
 
     /// A texture to draw to without reading it back.
     pub fn target(&self) -> wgpu::TextureView {
-        let texture = self.gpu.device.create_texture(&wgpu::TextureDescriptor {
+        self.texture(wgpu::TextureFormat::Rgba8UnormSrgb, [64, 64], |_| {}).create_view(&Default::default())
+    }
+
+    /// A texture to draw to and to read.
+    pub fn texture(
+        &self,
+        format: wgpu::TextureFormat,
+        [width, height]: [u32; 2],
+        adjust: impl FnOnce(&mut wgpu::TextureDescriptor),
+    ) -> wgpu::Texture {
+        let mut descriptor = wgpu::TextureDescriptor {
             label: None,
-            size: wgpu::Extent3d { width: 64, height: 64, depth_or_array_layers: 1 },
+            size: wgpu::Extent3d { width, height, depth_or_array_layers: 1 },
             mip_level_count: 1,
             sample_count: 1,
             dimension: wgpu::TextureDimension::D2,
-            format: wgpu::TextureFormat::Rgba8UnormSrgb,
-            usage: wgpu::TextureUsages::RENDER_ATTACHMENT,
+            format,
+            usage: wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::COPY_SRC,
             view_formats: &[],
+        };
+        adjust(&mut descriptor);
+        self.gpu.device.create_texture(&descriptor)
+    }
+
+    /// The light and the alpha of each pixel, from a frame of linear output. The width must be a multiple of 16.
+    pub fn render_linear(&mut self) -> Vec<Vec4> {
+        let texture = self.texture(wgpu::TextureFormat::Rgba32Float, self.size, |_| {});
+        self.renderer.view_mut().output = wsg_runtime::Output::Linear;
+        self.renderer.render(&mut self.scene, &texture.create_view(&Default::default())).unwrap();
+        self.renderer.view_mut().output = Default::default();
+        let buffer = &self.gpu.device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size: u64::from(self.size[0] * self.size[1] * 16),
+            usage: wgpu::BufferUsages::COPY_DST | wgpu::BufferUsages::COPY_SRC,
+            mapped_at_creation: false,
         });
-        texture.create_view(&Default::default())
+        let layout =
+            wgpu::TexelCopyBufferLayout { bytes_per_row: Some(self.size[0] * 16), ..Default::default() };
+        let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
+        encoder.copy_texture_to_buffer(
+            texture.as_image_copy(),
+            wgpu::TexelCopyBufferInfo { buffer, layout },
+            texture.size(),
+        );
+        self.gpu.queue.submit([encoder.finish()]);
+        self.gpu.read_buffer(buffer, 0..buffer.size()).unwrap()
     }
 
     pub fn dump(&mut self) -> DebugDump {
@@ -118,6 +161,15 @@ impl Rig {
     }
 }
 
+pub fn limited_gpu(lessen: impl FnOnce(&mut wgpu::DeviceDescriptor)) -> Gpu {
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
+    let mut descriptor = Gpu::device_descriptor(&adapter);
+    lessen(&mut descriptor);
+    let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
+    Gpu::new(device, queue)
+}
+
 pub fn at(x: f32, y: f32, z: f32) -> Affine3A {
     Affine3A::from_translation(Vec3::new(x, y, z))
 }
@@ -163,6 +215,12 @@ pub fn blob_of(meshes: impl IntoIterator<Item = PackedMesh>) -> Blob<Vec<u8>> {
 
 pub fn finish(builder: &BlobBuilder) -> Blob<Vec<u8>> {
     Blob::open(builder.to_bytes().unwrap()).unwrap()
+}
+
+/// Adds a node without a parent.
+pub fn add_node(builder: &mut BlobBuilder, name: &str, mesh: Option<u32>, transform: Affine3A) -> u32 {
+    let (name, parent_from_node) = (builder.add_name(name), transform.to_cols_array_2d());
+    builder.add_node(Node { name, parent: None.into(), mesh: mesh.into(), parent_from_node })
 }
 
 /// Those of `count` seeded mutations of `blob` that still open.

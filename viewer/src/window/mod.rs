@@ -7,16 +7,16 @@ mod panel;
 use std::path::PathBuf;
 
 use wsg_runtime::prelude::*;
-use wsg_runtime::wgpu;
 use wsg_runtime::winit::event::WindowEvent;
 use wsg_runtime::winit::window::Window;
+use wsg_runtime::{loader, wgpu};
 
 use self::controls::Controls;
 use self::overlay::Overlay;
 use self::panel::Panel;
 use crate::args::Args;
-use crate::printable;
 use crate::stage::Stage;
+use crate::{environment, printable};
 
 const SECONDS_BETWEEN_FILE_CHECKS: f32 = 0.25;
 
@@ -31,19 +31,22 @@ struct Viewer {
 }
 
 pub fn show(args: &Args) -> anyhow::Result<()> {
+    // A blob that cannot be opened is told before a window shows.
+    args.blobs.iter().try_for_each(|path| loader::open(path).map(drop))?;
     let builder = AppBuilder::new().with_title("wsg-view").with_size(args.size[0], args.size[1]);
-    let mut app = builder.with_config(args.renderer_config()).build()?;
-    let stage = Stage::new(&mut app.scene, args)?;
-    let controls = Controls::new(&app.scene.camera, args.target.unwrap_or(stage.bounds.center), args);
-    let viewer = Viewer {
-        stage,
-        controls,
-        panel: Panel::default(),
-        overlay: None,
-        dropped: Vec::new(),
-        since_file_check: 0.0,
-    };
-    Ok(app.run(viewer)?)
+    builder.with_config(args.renderer_config()).run(|app| {
+        let stage = Stage::new(&mut app.scene, args)?;
+        environment::light(&app.gpu().clone(), &mut app.scene, args)?;
+        let controls = Controls::new(&app.scene.camera, args.target.unwrap_or(stage.bounds.center), args);
+        Ok(Viewer {
+            stage,
+            controls,
+            panel: Panel::default(),
+            overlay: None,
+            dropped: Vec::new(),
+            since_file_check: 0.0,
+        })
+    })
 }
 
 impl Viewer {

@@ -232,3 +232,34 @@ fn a_row_fills_a_wide_picture() {
     assert!(heights.chunks(80).all(|ball| (70..85).contains(ball.iter().max().unwrap())), "{heights:?}");
     assert!(heights[0] < 25 && heights[399] < 25, "{heights:?}");
 }
+
+#[test]
+fn an_environment_lights_the_model_and_is_its_sky() {
+    let folder = models::folder();
+    let panorama = image::Rgb32FImage::from_pixel(16, 8, image::Rgb([0.0, 0.0, 4.0]));
+    image::DynamicImage::from(panorama).save(folder.path().join("blue.hdr")).unwrap();
+    let run = |status, flags: &str| {
+        let arguments = format!("ball.wsg --size 64x32 --no-bloom --environment {flags}");
+        expect(status, &mut wsg_view(folder.path(), &arguments)).1
+    };
+    for (flags, has_sky) in
+        [("blue.hdr --screenshot a.png", true), ("blue.hdr --no-sky --screenshot a.png", false)]
+    {
+        run(0, flags);
+        let picture = image::open(folder.path().join("a.png")).unwrap().into_rgb8();
+        let (ball, corner) = (picture[(32, 16)], picture[(0, 0)]);
+        assert!(ball[0] == 0 && ball[2] > 100 && (corner[2] > 240) == has_sky, "{ball:?} before {corner:?}");
+    }
+
+    let whole = std::fs::read(folder.path().join("blue.hdr")).unwrap();
+    std::fs::write(folder.path().join("cut.hdr"), &whole[..whole.len() - 9]).unwrap();
+    std::fs::write(
+        folder.path().join("vast.hdr"),
+        "#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 30000 +X 60000\n",
+    )
+    .unwrap();
+    for bad in ["gone.hdr", "cut.hdr", "vast.hdr", "a.png", "."] {
+        assert!(run(1, &format!("{bad} --screenshot b.png")).starts_with(&format!("error: {bad}: ")));
+    }
+    run(2, "blue.hdr --screenshot blue.hdr");
+}
