@@ -25,7 +25,7 @@ enum Case {
     Loaded,
     /// 2,000 distinct meshes in view
     Meshes,
-    /// 100,000 blended instances
+    /// 100,000 blended instances of two materials
     Blended,
     /// A model of 100 MB that is loaded while frames go on
     Streaming,
@@ -127,12 +127,14 @@ fn meshes(mut bench: Bench, materials: u32) -> Result<()> {
 }
 
 fn blended(mut bench: Bench) -> Result<()> {
-    let glass = bench.scene.create_material(Material::default().with_alpha(0.5))?;
-    let bead = bench.scene.create_mesh("bead", &shapes::icosphere(0.05, 0), glass)?;
     let mut random = fastrand::Rng::with_seed(1);
-    let place =
+    let mut place =
         |_| Affine3A::from_translation((Vec3::new(random.f32(), random.f32(), random.f32()) - 0.5) * 10.0);
-    bench.scene.spawn_batch(bead, (0..100_000).map(place))?;
+    for (id, color) in [("red", Vec3::X), ("green", Vec3::Y)] {
+        let glass = bench.scene.create_material(Material::new(color).with_alpha(0.5))?;
+        let bead = bench.scene.create_mesh(id, &shapes::icosphere(0.05, 0), glass)?;
+        bench.scene.spawn_batch(bead, (0..50_000).map(&mut place))?;
+    }
     let turn = |scene: &mut Scene| scene.camera.rotation *= Quat::from_rotation_z(0.001);
     for (label, z) in [("seen", 20.0), ("unseen", -20.0)] {
         bench.scene.camera.eye.z = z;

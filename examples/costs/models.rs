@@ -53,5 +53,5 @@ pub fn large() -> Result<Blob<Vec<u8>>> {
         material.base_color_texture.texture = builder.add_texture("", format, [side; 2], mips)?.into();
         builder.add_material(material);
     }
-    wall(builder, ball(150)?, 100, 6)
+    wall(builder, ball(128)?, 100, 6)
 }

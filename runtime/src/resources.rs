@@ -43,6 +43,8 @@ pub(crate) fn shader(gpu: &Gpu, label: &'static str, source: &'static str) -> wg
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Resource {
     Buffer(wgpu::Buffer),
+    /// The bytes from an offset on, and how many.
+    Slice(wgpu::Buffer, u64, u64),
     Texture(wgpu::TextureView),
     Sampler(wgpu::Sampler),
 }
@@ -86,6 +88,13 @@ pub(crate) fn bind_group(
             binding: *binding,
             resource: match resource {
                 Resource::Buffer(buffer) => buffer.as_entire_binding(),
+                &Resource::Slice(ref buffer, offset, size) => {
+                    wgpu::BindingResource::Buffer(wgpu::BufferBinding {
+                        buffer,
+                        offset,
+                        size: size.try_into().ok(),
+                    })
+                }
                 Resource::Texture(view) => wgpu::BindingResource::TextureView(view),
                 Resource::Sampler(sampler) => wgpu::BindingResource::Sampler(sampler),
             },

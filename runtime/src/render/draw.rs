@@ -156,6 +156,7 @@ impl Painter {
             animator.poses.vectors.store.at(7),
             assets.buffers.deformation_buffer().at(8),
             entities.tints.store.at(9),
+            assets.tables.pool.store.at(10),
         ];
         pass.set_bind_group(0, bindings.get(cx.gpu, &cx.shared.meshes.geometry_layout, &resources), &[]);
         pass.set_vertex_buffer(0, assets.buffers.vertex_buffer().slice(..));

@@ -15,7 +15,7 @@ struct Fragment {
     @location(2) tangent: vec4f,
     @location(3) uv: vec4f,
     @location(4) color: vec4f,
-    @location(5) @interpolate(flat) tinted: u32,
+    @location(5) @interpolate(flat) lookups: Lookups,
     // Multiplies the light of an enlarged instance.
     @location(6) @interpolate(flat) dimming: f32,
 }
@@ -24,7 +24,7 @@ struct Cutout {
     @builtin(position) clip: vec4f,
     @location(0) uv: vec4f,
     @location(1) color: vec4f,
-    @location(2) @interpolate(flat) tinted: u32,
+    @location(2) @interpolate(flat) lookups: Lookups,
     // Its slot and its generation.
     @location(3) @interpolate(flat) entity: vec2u,
 }
@@ -34,8 +34,8 @@ struct Covered {
     @builtin(sample_mask) samples: u32,
 }
 
-fn tinted_slot(vertex: Vertex) -> u32 {
-    return select(NONE, vertex.slot, (instances[vertex.slot].flags & TINTED) != 0u);
+fn lookups_of(vertex: Vertex) -> Lookups {
+    return Lookups(select(NONE, vertex.slot, (instances[vertex.slot].flags & TINTED) != 0u), vertex.material);
 }
 
 // Where the camera draws a vertex, and by how much its instance is enlarged.
@@ -63,17 +63,17 @@ fn shaded_vertex(stored: Stored) -> Fragment {
     let shown = shown_position(vertex);
     let clip = frame.clip_from_world * vec4f(shown.xyz, 1.0);
     let dimming = 1.0 / (shown.w * shown.w);
-    return Fragment(clip, vertex.position, vertex.normal, vertex.tangent, vertex.uv, color, tinted_slot(vertex), dimming);
+    return Fragment(clip, vertex.position, vertex.normal, vertex.tangent, vertex.uv, color, lookups_of(vertex), dimming);
 }
 
 // The light that leaves a fragment, and its alpha.
 fn shade(in: Fragment, front: bool) -> vec4f {
-    let tint = tint_of(in.tinted);
-    let color = base_color(in.uv, in.color) * tint;
+    look_up(in.lookups);
+    let color = base_color(in.uv, in.color);
     let side = select(-1.0, 1.0, front);
     let surface = base_surface(in, color.rgb, side);
     let dimming = select(1.0, in.dimming, GLOWS);
-    let emitted = emitted_light(in.uv) * tint.rgb * dimming;
+    let emitted = emitted_light(in.uv) * dimming;
     var coat = Coat();
     if COATED {
         coat = coat_over(surface, in, side);
@@ -130,11 +130,12 @@ fn shadow_vertex(stored: Stored) -> @builtin(position) vec4f {
 
 fn cutout_of(vertex: Vertex, clip: vec4f) -> Cutout {
     let entity = vec2u(vertex.slot, instances[vertex.slot].flags >> GENERATION_SHIFT);
-    return Cutout(clip, vertex.uv, vertex.color, tinted_slot(vertex), entity);
+    return Cutout(clip, vertex.uv, vertex.color, lookups_of(vertex), entity);
 }
 
 fn cut_out(in: Cutout) {
-    if base_color(in.uv, in.color).a * tint_of(in.tinted).a < material.alpha_cutoff {
+    look_up(in.lookups);
+    if base_color(in.uv, in.color).a < material.alpha_cutoff {
         discard;
     }
 }

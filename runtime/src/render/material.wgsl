@@ -4,7 +4,8 @@ override TEXTURED = false;
 override COATED = false;
 
 @group(0) @binding(9) var<storage> tints: array<vec4f>;
-@group(1) @binding(0) var<uniform> material: MaterialRecord;
+@group(0) @binding(10) var<storage> pool: array<MaterialFactors>;
+@group(1) @binding(0) var<uniform> bound: MaterialRecord;
 @group(1) @binding(1) var color_map: texture_2d<f32>;
 @group(1) @binding(2) var color_sampler: sampler;
 @group(1) @binding(3) var metal_map: texture_2d<f32>;
@@ -22,20 +23,31 @@ override COATED = false;
 @group(1) @binding(15) var coat_normal_map: texture_2d<f32>;
 @group(1) @binding(16) var coat_normal_sampler: sampler;
 
-// `tinted` is the instance's slot, or NONE if it has no tint.
-fn tint_of(tinted: u32) -> vec4f {
-    if tinted == NONE {
-        return vec4f(1.0);
+// The fragment's, from `look_up` on.
+var<private> material: MaterialFactors;
+
+// The instance's slot, or NONE if it has no tint; and the material's slot, if that is pooled.
+alias Lookups = vec2u;
+
+// Finds the material's factors, and tints them.
+fn look_up(lookups: Lookups) {
+    if POOLED {
+        material = pool[lookups.y];
+    } else {
+        material = bound.factors;
     }
-    return tints[tinted];
+    if lookups.x != NONE {
+        material.base_color *= tints[lookups.x];
+        material.emissive *= tints[lookups.x].rgb;
+    }
 }
 
 fn has_texture(slot: u32) -> bool {
-    return TEXTURED && (material.textures & (1u << slot)) != 0u;
+    return TEXTURED && (bound.textures & (1u << slot)) != 0u;
 }
 
 fn uv_of(slot: u32, sets: vec4f) -> vec2f {
-    let rows = material.uv_rows[slot];
+    let rows = bound.uv_rows[slot];
     return vec4f(select(sets.xy, sets.zw, HAS_UV1 && rows[0].w != 0.0), 1.0, 0.0) * rows;
 }
 

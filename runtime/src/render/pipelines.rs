@@ -47,6 +47,7 @@ impl Purpose {
         }
         if !self.reads_material(style) {
             (style.traits.alpha_mode, style.traits.textured) = (AlphaMode::Opaque, false);
+            style.pooled = false;
         }
         style
     }
@@ -80,7 +81,7 @@ impl Pipelines {
                 geometry
                     .into_iter()
                     .chain([(ShaderStages::VERTEX, storage); 7])
-                    .chain([(ShaderStages::FRAGMENT, storage)]),
+                    .chain([(ShaderStages::FRAGMENT, storage); 2]),
             ),
             material_layout: materials::layout(gpu),
             lighting_layout: bind_group_layout(
@@ -165,6 +166,7 @@ fn constants(purpose: Purpose, style: Style) -> Vec<(&'static str, f64)> {
         ("HAS_TANGENT", has(Attribute::Tangent)),
         ("HAS_COLOR", has(Attribute::Color)),
         ("DEFORMED", style.deformed),
+        ("POOLED", style.pooled),
         ("MIRROR", style.mirrored),
         ("TEXTURED", style.traits.textured),
         ("MASKED", style.traits.alpha_mode == AlphaMode::Mask),

@@ -79,13 +79,14 @@ fn struct_sizes_and_offsets_match_rusts() {
         LevelRecord { step shadow_step number triangles first_primitive }
         PrimitiveRecord {
             position_offset position_scale uv_offset uv_scale base_vertex vertex_count flags target_count
-            first_influence_word first_morph_word
+            first_influence_word first_morph_word material
         }
         Entry { index_count first_index base_vertex level_index level primitive_index }
         GroupRecord { first_entry entry_count first_draw draw_count mirrored }
-        MaterialRecord {
+        MaterialRecord { factors textures uv_rows }
+        MaterialFactors {
             base_color emissive alpha_cutoff metallic roughness normal_scale occlusion_strength clearcoat
-            clearcoat_roughness clearcoat_normal_scale textures unlit uv_rows
+            clearcoat_roughness clearcoat_normal_scale unlit
         }
         FrameRecord {
             clip_from_world viewer ray_from_clip cull_from_world planes shadow_from_world cascade_start cascade_end

@@ -59,7 +59,8 @@ impl Shared {
     pub fn compile_ahead(&self, purposes: &[Purpose], styles: impl Iterator<Item = Style>) {
         let known = self.meshes.compiled.keys().into_iter().map(|(purpose, _)| purpose);
         let purposes: std::collections::HashSet<_> = known.chain(purposes.iter().copied()).collect();
-        for style in styles {
+        // Whether one is pooled depends on what else is in the scene.
+        for style in styles.flat_map(|style| [style, Style { pooled: !style.traits.textured, ..style }]) {
             for (purpose, style) in purposes.iter().map(|&purpose| (purpose, purpose.simplify(style))) {
                 self.meshes.compiled.get((purpose, style), || self.meshes.compile(&self.gpu, purpose, style));
             }

@@ -7,6 +7,7 @@ override HAS_TANGENT = false;
 override HAS_COLOR = false;
 override DEFORMED = false;
 override MIRROR = false;
+override POOLED = false;
 
 @group(0) @binding(1) var<uniform> list: u32;
 @group(0) @binding(2) var<storage> lists: array<u32>;
@@ -36,6 +37,8 @@ struct Vertex {
     level: u32,
     // Its instance.
     slot: u32,
+    // Its material's slot, if that is pooled.
+    material: u32,
 }
 
 fn unfold(folded: vec2f) -> vec3f {
@@ -73,10 +76,12 @@ fn world_vertex(stored: Stored) -> Vertex {
         select(vec4f(1.0), stored.color, HAS_COLOR),
         item >> ITEM_LEVEL_SHIFT,
         slot,
+        0u,
     );
-    if QUANTIZED || DEFORMED {
+    if QUANTIZED || DEFORMED || POOLED {
         let level = levels[meshes[instances[slot].mesh].first_level + vertex.level];
         let primitive = primitives[level.first_primitive + (stored.instance >> frame.primitive_shift)];
+        vertex.material = primitive.material;
         if QUANTIZED {
             vertex.position = primitive.position_offset.xyz + primitive.position_scale.xyz * vertex.position;
             vertex.normal = unfold(stored.normal.xy);

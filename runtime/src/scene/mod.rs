@@ -124,6 +124,7 @@ impl Scene {
     /// Sends what has changed to the GPU. Returns the bytes of entities, poses and tints sent.
     pub(crate) fn upload_changes(&mut self, scatter: &mut Kernel) -> Result<u64, Error> {
         let blending_changed = self.assets.refresh_tables(&self.gpu)?;
+        self.assets.tables.pool.upload(&self.gpu);
         self.follow_blended(blending_changed);
         self.follow_extent();
         let instances = self.entities.instances.upload(&self.gpu, scatter)?;

@@ -105,12 +105,14 @@ pub(crate) struct PrimitiveRecord {
     pub uv_scale: Vec4,
     pub base_vertex: u32,
     pub vertex_count: u32,
-    /// The rest is from its `PrimitiveDeformation`.
+    /// This and the next three are from its `PrimitiveDeformation`.
     pub flags: u32,
     pub target_count: u32,
     pub first_influence_word: u32,
     pub first_morph_word: u32,
-    pub padding: [u32; 2],
+    /// Its material's slot.
+    pub material: u32,
+    pub padding: u32,
 }
 
 /// What one indirect draw is made from.
@@ -142,7 +144,7 @@ pub(crate) struct GroupRecord {
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct MaterialRecord {
+pub(crate) struct MaterialFactors {
     pub base_color: Vec4,
     pub emissive: Vec3,
     pub alpha_cutoff: f32,
@@ -153,9 +155,15 @@ pub(crate) struct MaterialRecord {
     pub clearcoat: f32,
     pub clearcoat_roughness: f32,
     pub clearcoat_normal_scale: f32,
+    pub unlit: u32,
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct MaterialRecord {
+    pub factors: MaterialFactors,
     /// A bit for each of the slots that has a texture.
     pub textures: u32,
-    pub unlit: u32,
     pub padding: [u32; 3],
     /// For each slot, the two rows of its transform; the first one's `w` is the UV set.
     pub uv_rows: [[Vec4; 2]; TEXTURE_SLOTS],

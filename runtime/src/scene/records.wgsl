@@ -58,6 +58,7 @@ struct PrimitiveRecord {
     target_count: u32,
     first_influence_word: u32,
     first_morph_word: u32,
+    material: u32,
 }
 
 struct Entry {
@@ -77,7 +78,7 @@ struct GroupRecord {
     mirrored: u32,
 }
 
-struct MaterialRecord {
+struct MaterialFactors {
     base_color: vec4f,
     emissive: vec3f,
     alpha_cutoff: f32,
@@ -88,8 +89,12 @@ struct MaterialRecord {
     clearcoat: f32,
     clearcoat_roughness: f32,
     clearcoat_normal_scale: f32,
-    textures: u32,
     unlit: u32,
+}
+
+struct MaterialRecord {
+    factors: MaterialFactors,
+    textures: u32,
     uv_rows: array<mat2x4f, TEXTURE_SLOTS>,
 }
 

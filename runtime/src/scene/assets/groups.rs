@@ -7,7 +7,7 @@ use wsg_formats::{IndexWidth, Primitive, PrimitiveDeformation, VertexLayout};
 use super::material_records::Traits;
 use super::materials::Materials;
 use super::meshes::Mesh;
-use crate::{Error, Material, MaterialId, MeshId};
+use crate::{Error, MaterialId, MeshId};
 
 /// Everything that decides a pipeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -16,16 +16,15 @@ pub(crate) struct Style {
     pub layout: VertexLayout,
     pub deformed: bool,
     pub mirrored: bool,
+    /// Whether shaders look up each primitive's material, so that one multi-draw can have many.
+    pub pooled: bool,
 }
 
 impl Style {
-    pub fn new(
-        material: &Material,
-        primitive: &Primitive,
-        deformation: &Option<PrimitiveDeformation>,
-    ) -> Self {
+    pub fn new(traits: Traits, primitive: &Primitive, deformation: &Option<PrimitiveDeformation>) -> Self {
         Self {
-            traits: material.traits(),
+            traits,
+            pooled: false,
             layout: primitive.layout,
             deformed: deformation.is_some(),
             mirrored: false,
@@ -38,6 +37,7 @@ impl Style {
 pub(crate) struct DrawState {
     pub style: Style,
     pub index_width: IndexWidth,
+    /// For a pooled style, any of those that are pooled.
     pub material: MaterialId,
 }
 
@@ -86,7 +86,7 @@ pub(crate) fn group_primitives(
     for (level, number) in mesh.gpu.levels.iter().zip(0..) {
         for ((primitive, deformation), index) in level.primitives.iter().zip(&level.deformations).zip(0..) {
             let material = mesh.material_of(primitive);
-            let style = Style::new(&materials.get(material)?.material, primitive, deformation);
+            let style = Style::new(materials.get(material)?.traits, primitive, deformation);
             let state = DrawState { style, index_width: primitive.index_width, material };
             all.push((state, Source { level: number, primitive: index }));
         }

@@ -4,7 +4,7 @@ use glam::{Vec3, Vec4};
 use wsg_formats::{AlphaMode, Clearcoat, Sampler, TextureSlot};
 
 use crate::scene::handle::{Key, SceneId};
-use crate::scene::records::{MaterialRecord, TEXTURE_SLOTS};
+use crate::scene::records::{MaterialFactors, MaterialRecord, TEXTURE_SLOTS};
 use crate::{Error, Material, MaterialTexture, TextureId};
 
 /// What a material asks of a pipeline.
@@ -137,6 +137,15 @@ impl Material {
             ]
         };
         MaterialRecord {
+            factors: self.factors(),
+            textures: self.slots().iter().zip(0..).map(|(slot, bit)| u32::from(slot.is_some()) << bit).sum(),
+            padding: [0; 3],
+            uv_rows: self.slots().map(|slot| slot.map(rows).unwrap_or_default()),
+        }
+    }
+
+    pub(crate) fn factors(&self) -> MaterialFactors {
+        MaterialFactors {
             base_color: self.base_color,
             emissive: self.emissive,
             // A blended surface casts a shadow where it is more there than not.
@@ -148,10 +157,7 @@ impl Material {
             clearcoat: self.clearcoat,
             clearcoat_roughness: self.clearcoat_roughness,
             clearcoat_normal_scale: self.clearcoat_normal_scale,
-            textures: self.slots().iter().zip(0..).map(|(slot, bit)| u32::from(slot.is_some()) << bit).sum(),
             unlit: self.unlit.into(),
-            padding: [0; 3],
-            uv_rows: self.slots().map(|slot| slot.map(rows).unwrap_or_default()),
         }
     }
 }

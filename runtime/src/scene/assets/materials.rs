@@ -5,12 +5,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use wsg_formats::Sampler;
 
+use super::Assets;
+use super::material_records::Traits;
 use super::textures::{Owner, Textures};
 use crate::resources::{
-    Bind, bind_group, bind_group_layout, buffer_binding, texture_binding, uniform, view_of,
+    Bind, Resource, bind_group, bind_group_layout, buffer_binding, texture_binding, view_of,
 };
 use crate::scene::handle::{SceneId, Slots};
-use crate::scene::records::TEXTURE_SLOTS;
+use crate::scene::records::{MaterialRecord, TEXTURE_SLOTS};
 use crate::{Error, Gpu, Material, MaterialId, Scene, TextureId, loader};
 
 /// A material's record, then a texture and a sampler for each slot.
@@ -26,6 +28,8 @@ pub(crate) fn layout(gpu: &Gpu) -> wgpu::BindGroupLayout {
 #[derive(Debug)]
 pub(crate) struct BoundMaterial {
     pub material: Material,
+    pub traits: Traits,
+    pub most_enlargement: f32,
     pub bind_group: wgpu::BindGroup,
     owner: Owner,
 }
@@ -55,14 +59,40 @@ impl Binder {
         Self { gpu: gpu.clone(), layout: layout(gpu), samplers: Arc::default(), blank: view_of(&blank) }
     }
 
-    pub fn bind<'a>(
+    /// Their records share one buffer, since wgpu's cost for each pass grows with the buffers that exist.
+    pub fn bind_all<'a>(
         &'a self,
-        material: Material,
+        materials: Vec<Material>,
         owner: Owner,
         view_of: impl Fn(TextureId) -> Result<&'a wgpu::TextureView, Error>,
-    ) -> Result<BoundMaterial, Error> {
-        material.validate()?;
-        let mut resources = vec![uniform(&self.gpu, "material", &material.record()).at(0)];
+    ) -> Result<Vec<BoundMaterial>, Error> {
+        materials.iter().try_for_each(Material::validate)?;
+        let size = size_of::<MaterialRecord>();
+        let stride =
+            size.next_multiple_of(self.gpu.device.limits().min_uniform_buffer_offset_alignment as usize);
+        let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
+        let buffer = self.gpu.buffer("bytes of materials", (materials.len() * stride) as u64, usage)?;
+        let mut bytes = vec![0; materials.len() * stride];
+        for (material, record) in materials.iter().zip(bytes.chunks_mut(stride)) {
+            record[..size].copy_from_slice(bytemuck::bytes_of(&material.record()));
+        }
+        self.gpu.queue.write_buffer(&buffer, 0, &bytes);
+        let bind = |(material, offset): (Material, u64)| {
+            let bind_group =
+                self.bind_group(&material, Resource::Slice(buffer.clone(), offset, size as u64), &view_of)?;
+            let (traits, most_enlargement) = (material.traits(), material.most_enlargement());
+            Ok(BoundMaterial { material, traits, most_enlargement, bind_group, owner })
+        };
+        materials.into_iter().zip((0..).step_by(stride)).map(bind).collect()
+    }
+
+    fn bind_group<'a>(
+        &'a self,
+        material: &Material,
+        record: Resource,
+        view_of: impl Fn(TextureId) -> Result<&'a wgpu::TextureView, Error>,
+    ) -> Result<wgpu::BindGroup, Error> {
+        let mut resources = vec![(0, record)];
         for (slot, binding) in material.slots().into_iter().zip((1..).step_by(2)) {
             let view = slot.map_or(Ok(&self.blank), |slot| view_of(slot.texture))?;
             let mut samplers = self.samplers.lock().unwrap_or_else(PoisonError::into_inner);
@@ -70,7 +100,7 @@ impl Binder {
             let sampler = sampler.or_insert_with_key(|sampler| loader::create_sampler(&self.gpu, sampler));
             resources.extend([view.at(binding), sampler.at(binding + 1)]);
         }
-        Ok(BoundMaterial { material, bind_group: bind_group(&self.gpu, &self.layout, &resources), owner })
+        Ok(bind_group(&self.gpu, &self.layout, &resources))
     }
 }
 
@@ -110,7 +140,7 @@ impl Materials {
     }
 
     fn bind(&self, material: Material, owner: Owner) -> Result<BoundMaterial, Error> {
-        self.binder.bind(material, owner, |id| self.textures.view(id))
+        Ok(self.binder.bind_all(vec![material], owner, |id| self.textures.view(id))?.remove(0))
     }
 }
 
@@ -128,11 +158,14 @@ impl Scene {
 
     /// Changes a material, for every mesh that has it.
     pub fn set_material(&mut self, id: MaterialId, material: Material) -> Result<(), Error> {
-        let materials = &mut self.assets.materials;
+        let Assets { materials, tables, .. } = &mut self.assets;
         let old = materials.get(id)?;
-        let in_tables = |it: &Material| (it.traits(), it.most_enlargement());
-        self.assets.tables.stale |= in_tables(&old.material) != in_tables(&material);
-        materials.replace(id, materials.bind(material, old.owner)?)
+        let new = materials.bind(material, old.owner)?;
+        tables.stale |= (old.traits, old.most_enlargement) != (new.traits, new.most_enlargement);
+        if (id.0.slot as usize) < tables.pool.items().len() {
+            tables.pool.set(&self.gpu, id.0.slot, new.material.factors())?;
+        }
+        materials.replace(id, new)
     }
 
     /// Removes a material that was made in code, and that no mesh has.

@@ -5,9 +5,9 @@ use glam::{Vec3, Vec4};
 use wsg_formats::{Primitive, PrimitiveDeformation};
 
 use super::meshes::Mesh;
-use crate::LodPolicy;
 use crate::lod::{error_step, shadow_step};
 use crate::scene::records::{LevelRecord, MeshRecord, PrimitiveRecord};
+use crate::{LodPolicy, MaterialId};
 
 pub(super) fn mesh_record(mesh: &Mesh, first_level: u32, policy: &LodPolicy) -> MeshRecord {
     let bounds = &mesh.gpu.bounds;
@@ -50,6 +50,7 @@ pub(super) fn level_record(
 pub(super) fn primitive_record(
     primitive: &Primitive,
     deformation: Option<PrimitiveDeformation>,
+    material: MaterialId,
 ) -> PrimitiveRecord {
     let deformation = deformation.unwrap_or_else(Zeroable::zeroed);
     let ranges = primitive.dequantization;
@@ -64,6 +65,7 @@ pub(super) fn primitive_record(
         target_count: deformation.target_count,
         first_influence_word: deformation.first_influence_word,
         first_morph_word: deformation.first_morph_word,
-        padding: [0; 2],
+        material: material.0.slot,
+        padding: 0,
     }
 }

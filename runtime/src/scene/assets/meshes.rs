@@ -6,8 +6,8 @@ use std::sync::Arc;
 use wsg_formats::Primitive;
 use wsg_geometry::{Geometry, Level, LevelOptions, Targets};
 
-use super::tables::Usage;
 use super::textures::Owner;
+use super::usage::Usage;
 use crate::loader::{Allocation, GpuLevel, GpuMesh};
 use crate::{Error, LodMode, LodPolicy, MaterialId, MeshId, Scene};
 

@@ -1,6 +1,7 @@
 //! What entities are made of: models, meshes, materials and textures.
 
 pub(crate) mod clip;
+mod flatten;
 pub(crate) mod groups;
 mod levels;
 pub(crate) mod material;
@@ -14,6 +15,7 @@ pub(crate) mod reload;
 pub(crate) mod tables;
 mod textures;
 pub(crate) mod tree;
+mod usage;
 
 use std::collections::{BTreeSet, HashMap};
 

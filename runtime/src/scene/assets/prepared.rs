@@ -28,13 +28,12 @@ impl Content {
         let texture = |record| loader::upload_mips(upload, record, blob.texel_bytes()).map(|it| view_of(&it));
         let textures = blob.textures().iter().map(texture).collect::<Result<Vec<_>, _>>()?;
         let default = wsg_formats::Material::default();
-        let records = || blob.materials().iter().chain([&default]);
-        let material = |(index, record)| {
-            let material = Material::from_records(record, blob.clearcoat(index), blob.samplers());
-            binder.bind(material, Owner::Model, |id: TextureId| Ok(&textures[id.0.slot as usize]))
-        };
+        let records = blob.materials().iter().chain([&default]).enumerate();
+        let materials =
+            records.map(|(index, it)| Material::from_records(it, blob.clearcoat(index), blob.samplers()));
+        let view_of = |id: TextureId| Ok(&textures[id.0.slot as usize]);
         Ok(Self {
-            materials: records().enumerate().map(material).collect::<Result<_, _>>()?,
+            materials: binder.bind_all(materials.collect(), Owner::Model, view_of)?,
             material_names: blob.materials().iter().map(|record| blob.name(record.name).into()).collect(),
             textures,
             tree: Tree::read(blob),
@@ -61,9 +60,8 @@ impl PreparedModel {
         {
             for level in &meshes[index].levels {
                 for (primitive, deformation) in level.primitives.iter().zip(&level.deformations) {
-                    let material =
-                        &materials[primitive.material.get().unwrap_or(materials.len() - 1)].material;
-                    styles.insert(Style { mirrored, ..Style::new(material, primitive, deformation) });
+                    let traits = materials[primitive.material.get().unwrap_or(materials.len() - 1)].traits;
+                    styles.insert(Style { mirrored, ..Style::new(traits, primitive, deformation) });
                 }
             }
         }

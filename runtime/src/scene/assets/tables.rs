@@ -3,54 +3,16 @@
 
 use std::collections::BTreeSet;
 
-use wsg_formats::{AlphaMode, MAX_LEVELS};
-
 use super::Assets;
-use super::groups::{Batch, Group, Source, group_primitives, push_draws};
-use super::materials::Materials;
-use super::mesh_records::{level_record, mesh_record, primitive_record};
+use super::flatten::Flattened;
+use super::groups::Group;
+use super::mesh_records::mesh_record;
 use super::meshes::Mesh;
+use super::usage::{Surface, room_for};
 use crate::buffer::GrowingBuffer;
 use crate::scene::mirror::Mirror;
-use crate::scene::records::{Entry, GroupRecord, LevelRecord, MeshRecord, PrimitiveRecord};
-use crate::{Error, Gpu, LodPolicy, MeshId};
-
-/// What a mesh's materials mean for all its entities.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Surface {
-    pub blended: bool,
-    /// The largest of its materials'.
-    pub most_enlargement: f32,
-}
-
-impl Surface {
-    fn of(mesh: &Mesh, materials: &Materials) -> Result<Self, Error> {
-        let mut surface = Self { blended: false, most_enlargement: 1.0 };
-        for primitive in mesh.gpu.levels.iter().flat_map(|level| &level.primitives) {
-            let material = &materials.get(mesh.material_of(primitive))?.material;
-            surface.blended |= material.alpha_mode == AlphaMode::Blend;
-            surface.most_enlargement = surface.most_enlargement.max(material.most_enlargement());
-        }
-        Ok(surface)
-    }
-}
-
-/// How a mesh is used.
-#[derive(Debug, Default)]
-pub(crate) struct Usage {
-    pub entities: u32,
-    /// The entities for which the tables have draws. It grows in doublings, so that few spawns rebuild them.
-    room: u32,
-    /// Mirrored instances need draws of their own, which most meshes are spared.
-    pub ever_mirrored: bool,
-    pub surface: Surface,
-    /// The groups that each instance adds to the sorted draws, in order.
-    pub blended_groups: Vec<u32>,
-}
-
-fn room_for(entities: u32) -> u32 {
-    if entities > MAX_LEVELS as u32 { u32::MAX } else { entities.next_power_of_two() }
-}
+use crate::scene::records::{GroupRecord, MaterialFactors, MeshRecord};
+use crate::{Error, Gpu, MeshId};
 
 #[derive(Debug)]
 pub(crate) struct Tables {
@@ -63,71 +25,13 @@ pub(crate) struct Tables {
     idle_primitives: usize,
     /// By the mesh's slot.
     pub meshes: Mirror<MeshRecord>,
+    /// By the material's slot, for the materials that are pooled.
+    pub pool: Mirror<MaterialFactors>,
     pub level_buffer: GrowingBuffer,
     pub primitive_buffer: GrowingBuffer,
     pub entry_buffer: GrowingBuffer,
     pub group_buffer: GrowingBuffer,
     pub flat: Flattened,
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Flattened {
-    pub levels: Vec<LevelRecord>,
-    primitives: Vec<PrimitiveRecord>,
-    pub entries: Vec<Entry>,
-    /// What each entry draws.
-    pub sources: Vec<Source>,
-    /// In the order of drawing.
-    pub groups: Vec<Group>,
-    pub batches: Vec<Batch>,
-    pub largest_primitive_index: u32,
-}
-
-impl Flattened {
-    /// The indirect draws of one list.
-    pub fn draw_count(&self) -> u32 {
-        self.batches.last().map_or(0, |batch| batch.draws.end)
-    }
-
-    /// Adds a mesh. Each of its groups gets as many draws as it needs, counted from zero.
-    fn add(
-        &mut self,
-        id: MeshId,
-        mesh: &Mesh,
-        materials: &Materials,
-        policy: &LodPolicy,
-    ) -> Result<(), Error> {
-        let first_level = self.levels.len() as u32;
-        for (number, level) in mesh.gpu.levels.iter().enumerate() {
-            self.levels.push(level_record(mesh, number, self.primitives.len() as u32, policy));
-            let primitives = level.primitives.iter().zip(&level.deformations);
-            self.primitives.extend(primitives.map(|(it, deformation)| primitive_record(it, *deformation)));
-        }
-        for (mut state, sources) in group_primitives(mesh, materials)? {
-            let entries = self.entries.len() as u32..(self.entries.len() + sources.len()) as u32;
-            for &Source { level, primitive: index } in &sources {
-                let primitive = &mesh.gpu.levels[level as usize].primitives[index as usize];
-                let needs_record = primitive.layout.is_quantized() || state.style.deformed;
-                let primitive_index = if needs_record { index } else { 0 };
-                self.largest_primitive_index = self.largest_primitive_index.max(primitive_index);
-                self.entries.push(Entry {
-                    index_count: primitive.index_count,
-                    first_index: primitive.first_index,
-                    base_vertex: primitive.base_vertex,
-                    level_index: first_level + level,
-                    level,
-                    primitive_index,
-                });
-            }
-            let draws = 0..mesh.usage.room.min(sources.len() as u32);
-            self.sources.extend(sources);
-            for mirrored in [false, true].into_iter().filter(|&it| !it || mesh.usage.ever_mirrored) {
-                state.style.mirrored = mirrored;
-                self.groups.push(Group { state, mesh: id, entries: entries.clone(), draws: draws.clone() });
-            }
-        }
-        Ok(())
-    }
 }
 
 impl Tables {
@@ -138,6 +42,7 @@ impl Tables {
             listed: BTreeSet::new(),
             idle_primitives: 0,
             meshes: Mirror::new(gpu, "bytes of mesh records"),
+            pool: Mirror::new(gpu, "bytes of pooled materials"),
             level_buffer: GrowingBuffer::storage(gpu, "bytes of level records"),
             primitive_buffer: GrowingBuffer::storage(gpu, "bytes of primitive records"),
             entry_buffer: GrowingBuffer::storage(gpu, "bytes of draw entries"),
@@ -223,16 +128,10 @@ impl Assets {
             tables.meshes.set(gpu, slot, mesh_record(mesh, flat.levels.len() as u32, policy))?;
             flat.add(MeshId(key), mesh, materials, policy)?;
         }
-        flat.groups.sort_by_key(|group| group.state);
-        let mut blended = Vec::new();
-        for (group, index) in flat.groups.iter_mut().zip(0..) {
-            group.draws = push_draws(&mut flat.batches, group.state, group.draws.end);
-            if group.state.style.traits.alpha_mode == AlphaMode::Blend && !group.state.style.mirrored {
-                blended.push((group.entries.start, group.mesh, index));
-            }
+        for id in flat.order_draws() {
+            tables.pool.set(gpu, id.0.slot, materials.get(id)?.material.factors())?;
         }
-        blended.sort_unstable();
-        for (_, mesh, index) in blended {
+        for (mesh, index) in flat.blended_groups() {
             meshes.get_mut(mesh.0)?.usage.blended_groups.push(index);
         }
         tables.flat = flat;

@@ -1,0 +1,44 @@
+//! What the tables need to know about a mesh's entities and materials.
+
+use wsg_formats::{AlphaMode, MAX_LEVELS};
+
+use super::materials::Materials;
+use super::meshes::Mesh;
+use crate::Error;
+
+/// What a mesh's materials mean for all its entities.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Surface {
+    pub blended: bool,
+    /// The largest of its materials'.
+    pub most_enlargement: f32,
+}
+
+impl Surface {
+    pub fn of(mesh: &Mesh, materials: &Materials) -> Result<Self, Error> {
+        let mut surface = Self { blended: false, most_enlargement: 1.0 };
+        for primitive in mesh.gpu.levels.iter().flat_map(|level| &level.primitives) {
+            let material = materials.get(mesh.material_of(primitive))?;
+            surface.blended |= material.traits.alpha_mode == AlphaMode::Blend;
+            surface.most_enlargement = surface.most_enlargement.max(material.most_enlargement);
+        }
+        Ok(surface)
+    }
+}
+
+/// How a mesh is used.
+#[derive(Debug, Default)]
+pub(crate) struct Usage {
+    pub entities: u32,
+    /// The entities for which the tables have draws. It grows in doublings, so that few spawns rebuild them.
+    pub room: u32,
+    /// Mirrored instances need draws of their own, which most meshes are spared.
+    pub ever_mirrored: bool,
+    pub surface: Surface,
+    /// The groups that each instance adds to the sorted draws, in order.
+    pub blended_groups: Vec<u32>,
+}
+
+pub(super) fn room_for(entities: u32) -> u32 {
+    if entities > MAX_LEVELS as u32 { u32::MAX } else { entities.next_power_of_two() }
+}
