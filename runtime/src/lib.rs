@@ -18,10 +18,12 @@
 //! There are three ways in, each built on the next:
 //!
 //! - [`App`] owns a window and its loop.
-//! - [`Scene`] and [`Renderer`] draw into any texture, on any wgpu device.
+//! - [`Scene`] and [`Renderer`] draw into any texture, on any wgpu device. A [`Frame`] lets you draw among
+//!   their stages, and through several [`View`]s.
 //! - [`loader`] puts blobs into GPU buffers for a renderer of your own.
 //!
-//! The Cargo features `app` and `renderer` are on by default. Without them there is the loader alone.
+//! The Cargo features `app` and `renderer` are on by default. Without them there is the loader alone, which
+//! `docs/loader.md` describes.
 
 // The loader shares its helpers with the renderer, and uses only some of them.
 #![cfg_attr(not(feature = "renderer"), allow(dead_code, unused_imports))]

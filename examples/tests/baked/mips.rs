@@ -17,15 +17,24 @@ fn picture(studio: &mut Studio, name: &str, eye: Vec3) -> Image {
 
 #[test]
 fn alpha_tested_stripes_keep_their_cover_at_every_size() {
-    // From here a unit covers one pixel.
-    let image = picture(&mut Studio::new(), "stripes.glb", Vec3::Z * 579.41);
-    let mut left = 20;
-    for side in [100, 80, 56, 50, 45, 40, 36, 28, 22, 18, 12] {
-        let rows = HEIGHT / 2 - side..HEIGHT / 2;
-        let pixels = rows.flat_map(|y| (left..left + side).map(move |x| (y * image.width + x) as usize));
-        let cover = pixels.filter(|at| image.rgba[4 * at + 1] > 128).count() as f32 / (side * side) as f32;
-        assert!((0.2..=0.4).contains(&cover), "{cover} at {side} pixels");
-        left += side + 8;
+    let mut studio = Studio::new();
+    for msaa in [false, true] {
+        let mut config = studio.renderer.config();
+        (config.msaa, config.hdr) = (msaa, None);
+        studio.renderer.set_config(config).unwrap();
+        // From here a unit covers one pixel.
+        let image = picture(&mut studio, "stripes.glb", Vec3::Z * 579.41);
+        let white = f32::from(image.rgba.iter().skip(1).step_by(4).copied().max().unwrap());
+        // Under MSAA a pixel may be covered in part.
+        let samples = |at: usize| ((f32::from(image.rgba[4 * at + 1]) / white).powf(2.2) * 4.0).round();
+        let mut left = 20;
+        for side in [100, 80, 56, 50, 45, 40, 36, 28, 22, 18, 12] {
+            let rows = HEIGHT / 2 - side..HEIGHT / 2;
+            let pixels = rows.flat_map(|y| (left..left + side).map(move |x| (y * image.width + x) as usize));
+            let cover = pixels.map(samples).sum::<f32>() / (4 * side * side) as f32;
+            assert!((0.2..=0.4).contains(&cover), "{cover} at {side} pixels");
+            left += side + 8;
+        }
     }
 }
 

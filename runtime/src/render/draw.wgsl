@@ -99,7 +99,7 @@ fn shade(in: Fragment, front: bool) -> vec4f {
 
 // The share of a pixel that passes a mask, in whole samples. Alpha is taken to be a ramp across the pixel.
 fn mask_coverage(alpha: f32) -> f32 {
-    let change = fwidth(alpha);
+    let change = length(vec2f(dpdx(alpha), dpdy(alpha)));
     if has(MULTISAMPLED) && change > 1e-4 && material.alpha_cutoff > 0.0 {
         return round(saturate((alpha - material.alpha_cutoff) / change + 0.5) * 4.0) / 4.0;
     }

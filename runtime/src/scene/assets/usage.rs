@@ -40,5 +40,5 @@ pub(crate) struct Usage {
 }
 
 pub(super) fn room_for(entities: u32) -> u32 {
-    if entities > MAX_LEVELS as u32 { u32::MAX } else { entities.next_power_of_two() }
+    if entities > MAX_LEVELS as u32 / 2 { u32::MAX } else { entities.next_power_of_two() }
 }
