@@ -72,8 +72,8 @@ impl Bench {
         Ok(milliseconds)
     }
 
-    /// Prints and returns the median of frames that each follow `update`.
-    fn report(&mut self, label: &str, update: impl Fn(&mut Scene)) -> Result<f64> {
+    /// Prints the median of frames that each follow `update`.
+    fn report(&mut self, label: &str, mut update: impl FnMut(&mut Scene)) -> Result<()> {
         let frame = |_| {
             self.frame(|scene| {
                 update(scene);
@@ -88,7 +88,7 @@ impl Bench {
             stats.drawn().instances,
             stats.draw_calls
         );
-        Ok(median)
+        Ok(())
     }
 }
 
@@ -98,9 +98,7 @@ fn main() -> Result<()> {
     for case in if args.cases.is_empty() { Case::value_variants() } else { &args.cases } {
         match case {
             Case::Loaded => loaded(Bench::new(&gpu)?)?,
-            Case::Meshes => {
-                [1, 20, 200, 2000].into_iter().try_for_each(|it| meshes(Bench::new(&gpu)?, it))?
-            }
+            Case::Meshes => [1, 32, 2000].into_iter().try_for_each(|it| meshes(Bench::new(&gpu)?, it))?,
             Case::Blended => blended(Bench::new(&gpu)?)?,
             Case::Streaming => streaming::stream(Bench::new(&gpu)?)?,
             Case::Memory => streaming::unload(Bench::new(&gpu)?)?,
@@ -123,7 +121,11 @@ fn meshes(mut bench: Bench, materials: u32) -> Result<()> {
     let model = bench.scene.load_blob(&models::many_parts(2000, materials)?)?;
     bench.scene.spawn_model(model, Affine3A::IDENTITY)?;
     bench.scene.frame_all();
-    bench.report(&format!("2000 meshes in view, with {materials} materials"), |_| {}).map(drop)
+    bench.report(&format!("2000 meshes in view, with {materials} materials"), |_| {})?;
+    let mut parts = bench.scene.model_meshes(model)?.to_vec().into_iter();
+    bench.report("  and one more entity, of another mesh each time", |scene| {
+        _ = parts.next().map(|mesh| scene.spawn(mesh, Affine3A::IDENTITY));
+    })
 }
 
 fn blended(mut bench: Bench) -> Result<()> {

@@ -57,6 +57,17 @@ impl GrowingBuffer {
         Ok(())
     }
 
+    /// Adds the items that follow the first `known`, which it holds already.
+    pub fn append<T: NoUninit>(&mut self, gpu: &Gpu, items: &[T], known: usize) -> Result<(), Error> {
+        self.extend(gpu, size_of_val(items) as u64)?;
+        gpu.queue.write_buffer(
+            &self.buffer,
+            size_of_val(&items[..known]) as u64,
+            bytemuck::cast_slice(&items[known..]),
+        );
+        Ok(())
+    }
+
     /// Replaces the contents.
     pub fn fill<T: NoUninit>(&mut self, gpu: &Gpu, items: &[T]) -> Result<(), Error> {
         self.reserve(gpu, size_of_val(items) as u64)?;

@@ -10,7 +10,7 @@ use super::upload::Upload;
 use crate::buffer::{GrowingBuffer, grown_size};
 use crate::{Error, Gpu};
 
-/// Less unused memory than this is not worth moving anything for.
+/// Less unused memory than this is not worth any trouble.
 const TOLERATED_WASTE: u64 = 4 << 20;
 
 #[derive(Debug)]
@@ -95,16 +95,21 @@ impl Arena {
         let fits = size == 0
             || self.free.allocate_range_aligned(size, alignment).map(|it| self.free.free_range(it)).is_ok();
         let mut encoder = gpu.encoder();
-        let range = if !fits && source.start == end.next_multiple_of(alignment) {
+        let (range, spent) = if !fits && source.start == end.next_multiple_of(alignment) {
             encoder.copy_buffer_to_buffer(&self.store.buffer, 0, &buffer, 0, end);
             self.free.grow_to(buffer.size());
-            self.store.buffer = buffer;
-            self.allocate(gpu, size, alignment)?
+            let old = std::mem::replace(&mut self.store.buffer, buffer);
+            (self.allocate(gpu, size, alignment)?, old)
         } else {
             let range = self.allocate(gpu, size, alignment)?;
             encoder.copy_buffer_to_buffer(&buffer, source.start, &self.store.buffer, range.start, size);
-            range
+            (range, buffer)
         };
+        // Freeing a large buffer takes milliseconds, which the thread that draws must not spend.
+        if spent.size() > TOLERATED_WASTE {
+            encoder
+                .on_submitted_work_done(move || _ = std::thread::Builder::new().spawn(move || drop(spent)));
+        }
         gpu.queue.submit([encoder.finish()]);
         Ok(range)
     }

@@ -83,7 +83,7 @@ pub(super) fn attachment(
     let texture = gpu.texture("pixels along the picture's side", format, size, |it| {
         it.sample_count = samples;
         it.usage |= wgpu::TextureUsages::RENDER_ATTACHMENT;
-        it.usage.set(wgpu::TextureUsages::COPY_SRC, samples == 1);
+        it.usage.set(wgpu::TextureUsages::COPY_SRC, samples == 1 && format != DEPTH_FORMAT);
     });
     texture.map(|texture| view_of(&texture))
 }

@@ -84,7 +84,7 @@ impl View {
             return Ok(DebugDump::default());
         };
         let tables = &scene.assets.tables;
-        if plan.scene != scene.id || tables.stale || tables.version != plan.tables_version {
+        if plan.scene != scene.id || tables.are_outdated() || tables.version != plan.tables_version {
             return Err(Error::Stale("frame's scene"));
         }
         let states: Vec<u32> = scene

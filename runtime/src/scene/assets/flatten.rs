@@ -1,4 +1,5 @@
-//! Meshes flattened into tables, with their draws in order.
+//! Meshes flattened into tables, with their draws in order. The tables only grow: a mesh that changes is
+//! added again, and its old rows are abandoned.
 
 use std::collections::BTreeSet;
 
@@ -25,10 +26,14 @@ pub(crate) struct Flattened {
     pub entries: Vec<Entry>,
     /// What each entry draws.
     pub sources: Vec<Source>,
+    /// Each with its own material, and with as many draws as it needs, counted from zero.
+    unpooled_groups: Vec<Group>,
     /// In the order of drawing.
     pub groups: Vec<Group>,
     pub batches: Vec<Batch>,
     pub largest_primitive_index: u32,
+    /// The entries that no group has any more.
+    pub abandoned_entries: usize,
 }
 
 impl Flattened {
@@ -37,7 +42,21 @@ impl Flattened {
         self.batches.last().map_or(0, |batch| batch.draws.end)
     }
 
-    /// Adds a mesh. Each of its groups gets as many draws as it needs, counted from zero.
+    /// The meshes that are drawn with a material.
+    pub(super) fn meshes_with(&self, material: MaterialId) -> impl Iterator<Item = MeshId> {
+        self.unpooled_groups
+            .iter()
+            .filter(move |group| group.state.material == material)
+            .map(|group| group.mesh)
+    }
+
+    /// Takes out the meshes that were in these slots.
+    pub(super) fn remove(&mut self, slots: &BTreeSet<u32>) {
+        let removed = self.unpooled_groups.extract_if(.., |group| slots.contains(&group.mesh.0.slot));
+        let entries = removed.filter(|group| !group.state.style.mirrored).map(|group| group.entries.len());
+        self.abandoned_entries += entries.sum::<usize>();
+    }
+
     pub(super) fn add(
         &mut self,
         id: MeshId,
@@ -55,9 +74,11 @@ impl Flattened {
         }
         for (mut state, sources) in group_primitives(mesh, materials)? {
             let entries = self.entries.len() as u32..(self.entries.len() + sources.len()) as u32;
+            let poolable =
+                !state.style.traits.textured && sources.iter().all(|it| it.primitive < POOLED_PRIMITIVES);
             for &Source { level, primitive: index } in &sources {
                 let primitive = &mesh.gpu.levels[level as usize].primitives[index as usize];
-                let needs_record = primitive.layout.is_quantized() || state.style.deformed;
+                let needs_record = primitive.layout.is_quantized() || state.style.deformed || poolable;
                 let primitive_index = if needs_record { index } else { 0 };
                 self.largest_primitive_index = self.largest_primitive_index.max(primitive_index);
                 self.entries.push(Entry {
@@ -73,7 +94,13 @@ impl Flattened {
             self.sources.extend(sources);
             for mirrored in [false, true].into_iter().filter(|&it| !it || mesh.usage.ever_mirrored) {
                 state.style.mirrored = mirrored;
-                self.groups.push(Group { state, mesh: id, entries: entries.clone(), draws: draws.clone() });
+                self.unpooled_groups.push(Group {
+                    state,
+                    poolable,
+                    mesh: id,
+                    entries: entries.clone(),
+                    draws: draws.clone(),
+                });
             }
         }
         Ok(())
@@ -81,7 +108,9 @@ impl Flattened {
 
     /// Sorts the groups into batches, and numbers their draws. Returns the materials that it has pooled.
     pub(super) fn order_draws(&mut self) -> Vec<MaterialId> {
-        self.groups.sort_by_key(|group| group.state);
+        self.unpooled_groups.sort_by_key(|group| group.state);
+        self.groups.clone_from(&self.unpooled_groups);
+        self.batches.clear();
         // Sorted draws would change material with nearly every instance.
         let pooled = [self.pool(false, MOST_UNPOOLED), self.pool(true, 1)].concat();
         self.groups.sort_by_key(|group| group.state);
@@ -94,38 +123,29 @@ impl Flattened {
     /// Lets the `blended` groups without textures, or the others, share their batches whatever their materials,
     /// if those are more than `most_unpooled`. Returns the materials.
     fn pool(&mut self, blended: bool, most_unpooled: usize) -> Vec<MaterialId> {
-        let sources_of =
-            |group: &Group| &self.sources[group.entries.start as usize..group.entries.end as usize];
-        let qualifies = |group: &Group| {
-            let traits = group.state.style.traits;
-            !traits.textured
-                && (traits.alpha_mode == AlphaMode::Blend) == blended
-                && sources_of(group).iter().all(|source| source.primitive < POOLED_PRIMITIVES)
-        };
-        let materials: BTreeSet<_> =
+        let qualifies =
+            |it: &Group| it.poolable && (it.state.style.traits.alpha_mode == AlphaMode::Blend) == blended;
+        let mut materials: Vec<_> =
             self.groups.iter().filter(|it| qualifies(it)).map(|it| it.state.material).collect();
-        let Some(&any) = materials.first().filter(|_| materials.len() > most_unpooled) else {
+        materials.sort_unstable();
+        materials.dedup();
+        if materials.len() <= most_unpooled {
             return Vec::new();
-        };
-        for group in self.groups.iter_mut().filter(|it| qualifies(it)) {
-            (group.state.style.pooled, group.state.material) = (true, any);
-            for (entry, source) in
-                self.entries[group.entries.start as usize..].iter_mut().zip(sources_of(group))
-            {
-                entry.primitive_index = source.primitive;
-                self.largest_primitive_index = self.largest_primitive_index.max(source.primitive);
-            }
         }
-        materials.into_iter().collect()
+        for group in self.groups.iter_mut().filter(|it| qualifies(it)) {
+            (group.state.style.pooled, group.state.material) = (true, materials[0]);
+        }
+        materials
     }
 
-    /// The groups of blended primitives, each with its mesh, in the order in which a mesh draws them.
-    pub(super) fn blended_groups(&self) -> impl Iterator<Item = (MeshId, u32)> {
+    /// The groups of blended primitives, each with its mesh, mesh by mesh and in the order of
+    /// drawing.
+    pub(super) fn blended_groups(&self) -> Vec<(MeshId, u32)> {
         let is_sorted_draw =
             |it: &Group| it.state.style.traits.alpha_mode == AlphaMode::Blend && !it.state.style.mirrored;
         let mut blended: Vec<_> =
             self.groups.iter().zip(0..).filter(|(group, _)| is_sorted_draw(group)).collect();
         blended.sort_unstable_by_key(|(group, _)| group.entries.start);
-        blended.into_iter().map(|(group, index)| (group.mesh, index))
+        blended.into_iter().map(|(group, index)| (group.mesh, index)).collect()
     }
 }

@@ -72,6 +72,8 @@ pub(crate) struct Source {
 #[derive(Clone, Debug)]
 pub(crate) struct Group {
     pub state: DrawState,
+    /// Whether shaders could look up its material.
+    pub poolable: bool,
     pub mesh: MeshId,
     pub entries: Range<u32>,
     pub draws: Range<u32>,

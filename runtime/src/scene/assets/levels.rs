@@ -74,7 +74,7 @@ impl Scene {
 
     /// Fits the tables, and the poses and bounds of a mesh's entities, to its new levels.
     pub(super) fn mesh_changed(&mut self, id: MeshId) -> Result<(), Error> {
-        self.assets.tables.note_change(id);
+        self.assets.tables.note_change(id.0.slot);
         self.entities.mesh_changed(id);
         self.refit_poses(id)?;
         self.assets.give_memory_back();

@@ -161,7 +161,9 @@ impl Scene {
         let Assets { materials, tables, .. } = &mut self.assets;
         let old = materials.get(id)?;
         let new = materials.bind(material, old.owner)?;
-        tables.stale |= (old.traits, old.most_enlargement) != (new.traits, new.most_enlargement);
+        if (old.traits, old.most_enlargement) != (new.traits, new.most_enlargement) {
+            tables.note_material_change(id);
+        }
         if (id.0.slot as usize) < tables.pool.items().len() {
             tables.pool.set(&self.gpu, id.0.slot, new.material.factors())?;
         }

@@ -144,7 +144,7 @@ impl Scene {
         let mut shown = BTreeSet::new();
         for id in ids {
             let mesh = self.assets.meshes.remove(id.0)?;
-            self.assets.tables.note_change(*id);
+            self.assets.tables.note_change(id.0.slot);
             shown.extend((mesh.usage.entities > 0).then_some(id.0.slot));
             mesh.allocations.into_iter().flatten().for_each(|old| self.assets.buffers.free(old));
         }
@@ -179,7 +179,7 @@ impl Scene {
         policy.iter().try_for_each(LodPolicy::validate)?;
         let id = id.resolve(self)?;
         self.assets.meshes.get_mut(id.0)?.policy = policy;
-        self.assets.tables.note_change(id);
+        self.assets.tables.note_change(id.0.slot);
         Ok(())
     }
 
@@ -188,7 +188,7 @@ impl Scene {
         self.material(material)?;
         let id = id.resolve(self)?;
         self.assets.meshes.get_mut(id.0)?.set_material(material);
-        self.assets.tables.note_change(id);
+        self.assets.tables.note_change(id.0.slot);
         Ok(())
     }
 }

@@ -111,7 +111,11 @@ impl Scene {
         let renewed = spawned.into_iter().try_for_each(|entity| self.renew_parts(entity));
         (old.materials, old.meshes) = (lost_materials.into(), lost_meshes);
         self.free_model(old)?;
-        self.assets.tables.stale = true;
+        predecessors
+            .materials
+            .into_iter()
+            .flatten()
+            .for_each(|it| self.assets.tables.note_material_change(it));
         predecessors.meshes.into_iter().flatten().try_for_each(|mesh| self.mesh_changed(mesh)).and(renewed)
     }
 }

@@ -12,12 +12,15 @@ use super::usage::{Surface, room_for};
 use crate::buffer::GrowingBuffer;
 use crate::scene::mirror::Mirror;
 use crate::scene::records::{GroupRecord, MaterialFactors, MeshRecord};
-use crate::{Error, Gpu, MeshId};
+use crate::{Error, Gpu, MaterialId, MeshId};
 
 #[derive(Debug)]
 pub(crate) struct Tables {
+    /// Whether all meshes have to be added anew.
     pub stale: bool,
-    /// Counts the rebuilds.
+    /// The slots of the meshes that have to be added, for the first time or again, or taken out.
+    changed: BTreeSet<u32>,
+    /// Counts the refreshes.
     pub version: u64,
     /// The slots of the meshes that are in the tables, or are about to be.
     listed: BTreeSet<u32>,
@@ -38,6 +41,7 @@ impl Tables {
     pub fn new(gpu: &Gpu) -> Self {
         Self {
             stale: false,
+            changed: BTreeSet::new(),
             version: 0,
             listed: BTreeSet::new(),
             idle_primitives: 0,
@@ -51,12 +55,28 @@ impl Tables {
         }
     }
 
-    /// Has the tables rebuilt, if this mesh is in them.
-    pub fn note_change(&mut self, mesh: MeshId) {
-        self.stale |= self.listed.contains(&mesh.0.slot);
+    /// Whether they are behind the assets.
+    pub fn are_outdated(&self) -> bool {
+        self.stale || !self.changed.is_empty()
     }
 
-    fn upload(&mut self, gpu: &Gpu) -> Result<(), Error> {
+    /// Has the mesh in this slot added again, if it is in the tables.
+    pub fn note_change(&mut self, slot: u32) {
+        self.changed.extend(self.listed.get(&slot));
+    }
+
+    /// Has the meshes with this material added again.
+    pub fn note_material_change(&mut self, material: MaterialId) {
+        self.changed.extend(self.flat.meshes_with(material).map(|mesh| mesh.0.slot));
+    }
+
+    /// Whether an eighth serves no entity. With less, a mesh whose entities come and go is left in place.
+    fn are_wasteful(&self) -> bool {
+        (self.idle_primitives + self.flat.abandoned_entries) * 8 > self.flat.entries.len()
+    }
+
+    /// Sends the groups, and the other rows from those that the GPU has on.
+    fn upload(&mut self, gpu: &Gpu, [known_levels, known_primitives]: [usize; 2]) -> Result<(), Error> {
         let record = |Group { state, entries, draws, .. }: &Group| GroupRecord {
             first_entry: entries.start,
             entry_count: entries.len() as u32,
@@ -65,9 +85,9 @@ impl Tables {
             mirrored: state.style.mirrored.into(),
         };
         self.meshes.upload(gpu);
-        self.level_buffer.fill(gpu, &self.flat.levels)?;
-        self.primitive_buffer.fill(gpu, &self.flat.primitives)?;
-        self.entry_buffer.fill(gpu, &self.flat.entries)?;
+        self.level_buffer.append(gpu, &self.flat.levels, known_levels)?;
+        self.primitive_buffer.append(gpu, &self.flat.primitives, known_primitives)?;
+        self.entry_buffer.append(gpu, &self.flat.entries, known_primitives)?;
         self.group_buffer.fill(gpu, &self.flat.groups.iter().map(record).collect::<Vec<_>>())
     }
 }
@@ -89,7 +109,7 @@ impl Assets {
         mesh.usage.entities += 1;
         if mesh.usage.entities > mesh.usage.room {
             mesh.usage.room = room_for(mesh.usage.entities);
-            tables.stale = true;
+            tables.changed.insert(id.0.slot);
         }
         Ok(mesh.usage.surface.blended)
     }
@@ -103,40 +123,53 @@ impl Assets {
         }
     }
 
-    /// Rebuilds the tables if they are stale, or if an eighth is idle: a mesh whose entities come and go
-    /// should not do it each time. Returns whether the blended entities have to be found again.
+    /// Brings the tables up to date. Returns whether the blended entities have to be found again.
     pub fn refresh_tables(&mut self, gpu: &Gpu) -> Result<bool, Error> {
-        let Self { meshes, materials, tables, .. } = self;
-        if !tables.stale && tables.idle_primitives * 8 <= tables.flat.primitives.len() {
+        let tables = &mut self.tables;
+        if !tables.are_outdated() && !tables.are_wasteful() {
             return Ok(false);
         }
-        (tables.stale, tables.idle_primitives) = (true, 0);
-        tables.listed.retain(|&slot| {
-            let Some(Mesh { usage, .. }) = meshes.at_mut(slot) else { return false };
-            usage.room = if usage.entities == 0 { 0 } else { room_for(usage.entities) };
-            usage.blended_groups.clear();
-            usage.room > 0
-        });
-        let (mut flat, mut blending_changed) = (Flattened::default(), false);
-        for &slot in &tables.listed {
-            let Some((key, _)) = meshes.at(slot) else { continue };
-            let mesh = meshes.get_mut(key)?;
-            let surface = Surface::of(mesh, materials)?;
-            let old = std::mem::replace(&mut mesh.usage.surface, surface);
-            blending_changed |= old != surface && (old.blended || surface.blended);
-            let policy = mesh.policy.as_ref().unwrap_or(&self.policy);
-            tables.meshes.set(gpu, slot, mesh_record(mesh, flat.levels.len() as u32, policy))?;
-            flat.add(MeshId(key), mesh, materials, policy)?;
+        let mut changed = std::mem::take(&mut tables.changed);
+        tables.flat.remove(&changed);
+        if tables.stale || tables.are_wasteful() {
+            (tables.flat, tables.idle_primitives) = (Flattened::default(), 0);
+            changed.clone_from(&tables.listed);
         }
-        for id in flat.order_draws() {
+        // After an error they are in no known state.
+        tables.stale = true;
+        let (known, mut blending_changed) = ([tables.flat.levels.len(), tables.flat.primitives.len()], false);
+        for slot in changed {
+            blending_changed |= self.add_to_tables(gpu, slot)?;
+        }
+
+        let Self { meshes, materials, tables, .. } = self;
+        for id in tables.flat.order_draws() {
             tables.pool.set(gpu, id.0.slot, materials.get(id)?.material.factors())?;
         }
-        for (mesh, index) in flat.blended_groups() {
-            meshes.get_mut(mesh.0)?.usage.blended_groups.push(index);
+        for groups in tables.flat.blended_groups().chunk_by(|a, b| a.0 == b.0) {
+            meshes.get_mut(groups[0].0.0)?.usage.blended_groups = groups.iter().map(|it| it.1).collect();
         }
-        tables.flat = flat;
-        tables.upload(gpu)?;
+        tables.upload(gpu, known)?;
         (tables.stale, tables.version) = (false, tables.version + 1);
         Ok(blending_changed)
+    }
+
+    /// Adds the mesh in this slot, if there is one with entities. Returns whether its blending has changed.
+    fn add_to_tables(&mut self, gpu: &Gpu, slot: u32) -> Result<bool, Error> {
+        let Self { meshes, materials, tables, .. } = self;
+        let Some((key, _)) = meshes.at(slot).filter(|(_, mesh)| mesh.usage.entities > 0) else {
+            meshes.at_mut(slot).into_iter().for_each(|mesh| mesh.usage.room = 0);
+            tables.listed.remove(&slot);
+            return Ok(false);
+        };
+        let mesh = meshes.get_mut(key)?;
+        let surface = Surface::of(mesh, materials)?;
+        let old = std::mem::replace(&mut mesh.usage.surface, surface);
+        mesh.usage.room = room_for(mesh.usage.entities);
+        mesh.usage.blended_groups.clear();
+        let policy = mesh.policy.as_ref().unwrap_or(&self.policy);
+        tables.meshes.set(gpu, slot, mesh_record(mesh, tables.flat.levels.len() as u32, policy))?;
+        tables.flat.add(MeshId(key), mesh, materials, policy)?;
+        Ok(old != surface && (old.blended || surface.blended))
     }
 }

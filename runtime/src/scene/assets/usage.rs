@@ -30,7 +30,7 @@ impl Surface {
 #[derive(Debug, Default)]
 pub(crate) struct Usage {
     pub entities: u32,
-    /// The entities for which the tables have draws. It grows in doublings, so that few spawns rebuild them.
+    /// The entities for which the tables have draws. It grows in doublings, so that few spawns change them.
     pub room: u32,
     /// Mirrored instances need draws of their own, which most meshes are spared.
     pub ever_mirrored: bool,

@@ -161,8 +161,11 @@ impl Scene {
         if record.mesh == NONE {
             return self.move_parts(entity);
         }
-        if mirrored && let Some(mesh) = self.assets.meshes.at_mut(record.mesh) {
-            self.assets.tables.stale |= !std::mem::replace(&mut mesh.usage.ever_mirrored, true);
+        if mirrored
+            && let Some(mesh) = self.assets.meshes.at_mut(record.mesh)
+            && !std::mem::replace(&mut mesh.usage.ever_mirrored, true)
+        {
+            self.assets.tables.note_change(record.mesh);
         }
         Ok(())
     }
