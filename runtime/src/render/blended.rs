@@ -1,12 +1,13 @@
 //! Blended draws, sorted far to near on the CPU. The GPU still picks their levels and culls them.
 
 use glam::{Mat4, Vec3};
+use rayon::slice::ParallelSliceMut;
 
 use super::frame_record::FrameRecord;
 use crate::buffer::GrowingBuffer;
 use crate::scene::assets::groups::{Batch, push_draws};
+use crate::scene::entities::blended::Shown;
 use crate::scene::handle::SceneId;
-use crate::scene::records::Instance;
 use crate::{Error, Gpu, Scene};
 
 /// All that the order depends on.
@@ -21,11 +22,25 @@ struct Circumstances {
     flags: u32,
 }
 
+/// An instance that may be in view.
+#[derive(Clone, Copy, Debug)]
+struct Candidate {
+    /// Rises as its depth falls.
+    nearness: u32,
+    slot: u32,
+    mesh: u32,
+    mirrored: bool,
+}
+
+/// The bits of a float, changed so that they sort in the reverse of its order.
+fn nearness(depth: f32) -> u32 {
+    if depth.is_sign_negative() { depth.to_bits() } else { depth.to_bits() ^ (u32::MAX >> 1) }
+}
+
 #[derive(Debug)]
 pub(super) struct Blended {
     sorted_for: Option<Circumstances>,
-    /// The depth and the slot of each instance that may be in view.
-    by_depth: Vec<(f32, u32)>,
+    by_depth: Vec<Candidate>,
     /// For each draw, its instance and its group.
     pub draws: Vec<[u32; 2]>,
     pub draws_buffer: GrowingBuffer,
@@ -48,7 +63,7 @@ impl Blended {
         }
         self.sorted_for = None;
         let visited = self.find_visible(scene, frame);
-        self.by_depth.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+        self.by_depth.par_sort_unstable_by_key(|it| u64::from(it.nearness) << 32 | u64::from(it.slot));
         self.list_draws(scene);
         self.draws_buffer.fill(gpu, &self.draws)?;
         self.sorted_for = Some(now);
@@ -62,9 +77,12 @@ impl Blended {
             scene.entities.blended.clumps().filter(|(it, _)| frame.may_show(it.sphere, it.largest_radius));
         for member in clumps.flat_map(|(_, members)| members) {
             visited += 1;
-            if let Some(sphere) = member.sphere.filter(|it| frame.may_show(*it, it.radius)) {
+            if let Some(Shown { sphere, mesh, mirrored }) =
+                member.shown.filter(|it| frame.may_show(it.sphere, it.sphere.radius))
+            {
                 // By depth and not by distance, so that parallel panes keep their order.
-                self.by_depth.push(((sphere.center - frame.eye).dot(frame.forward), member.slot));
+                let nearness = nearness((sphere.center - frame.eye).dot(frame.forward));
+                self.by_depth.push(Candidate { nearness, slot: member.slot, mesh, mirrored });
             }
         }
         visited
@@ -73,13 +91,11 @@ impl Blended {
     fn list_draws(&mut self, scene: &Scene) {
         self.draws.clear();
         self.batches.clear();
-        for &(_, slot) in &self.by_depth {
-            let record = &scene.entities.instances.records()[slot as usize];
-            for &group in
-                scene.assets.meshes.at(record.mesh).iter().flat_map(|(_, mesh)| &mesh.usage.blended_groups)
+        for &Candidate { slot, mesh, mirrored, .. } in &self.by_depth {
+            for &group in scene.assets.meshes.at(mesh).iter().flat_map(|(_, mesh)| &mesh.usage.blended_groups)
             {
                 let mut state = scene.assets.tables.flat.groups[group as usize].state;
-                state.style.mirrored = record.has(Instance::MIRRORED);
+                state.style.mirrored = mirrored;
                 push_draws(&mut self.batches, state, 1);
                 self.draws.push([slot, group]);
             }

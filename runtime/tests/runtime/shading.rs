@@ -230,3 +230,13 @@ fn the_tint_shows_the_level_and_the_wireframe_its_edges() {
     let lines = differing(&plain, &rig.render(), 20);
     assert!(lines > 200 && lines < covered(&plain) / 3, "{lines}");
 }
+
+#[test]
+fn blended_surfaces_keep_their_order_on_both_sides_of_an_orthographic_eye() {
+    let mut rig = Rig::dark();
+    rig.scene.camera.projection = Projection::Orthographic { height: 2.0, near: -9.0, far: 9.0 };
+    for (color, z) in [(Vec3::X, 8.0), (Vec3::Z, 4.0), (Vec3::Y, 6.0)] {
+        rig.add(&quad(2.0), flat(color).with_alpha(0.5), at(0.0, 0.0, z));
+    }
+    assert_color(centre(&rig.render()), [0.5, 0.25, 0.125]);
+}

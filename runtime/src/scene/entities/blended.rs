@@ -3,7 +3,7 @@
 
 use glam::Vec3;
 
-use crate::scene::records::NONE;
+use crate::scene::records::{Instance, NONE};
 use crate::{Scene, Sphere};
 
 const CLUMP: usize = 64;
@@ -14,9 +14,18 @@ const MOVES_PER_NEWCOMER: usize = 64;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Member {
     pub slot: u32,
-    /// None while it is hidden. It is enlarged as far as a glowing mesh can be.
-    pub sphere: Option<Sphere>,
+    /// None while it is hidden.
+    pub shown: Option<Shown>,
     is_touched: bool,
+}
+
+/// All that sorting needs of an entity, which spares it a cache miss on the entity's record.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Shown {
+    /// Enlarged as far as a glowing mesh can be.
+    pub sphere: Sphere,
+    pub mesh: u32,
+    pub mirrored: bool,
 }
 
 /// What holds a run of members.
@@ -52,7 +61,7 @@ impl BlendedSet {
     pub fn insert(&mut self, slot: u32) {
         self.index_of.resize(self.index_of.len().max(slot as usize + 1), NONE);
         self.index_of[slot as usize] = self.members.len() as u32;
-        self.members.push(Member { slot, sphere: None, is_touched: false });
+        self.members.push(Member { slot, shown: None, is_touched: false });
         self.disorder += MOVES_PER_NEWCOMER;
         self.touch(slot);
     }
@@ -91,13 +100,13 @@ impl BlendedSet {
         }
     }
 
-    fn refit(&mut self, sphere_of: impl Fn(u32) -> Option<Sphere>) {
+    fn refit(&mut self, shown_as: impl Fn(u32) -> Option<Shown>) {
         self.touched.retain(|&index| index < self.members.len());
         self.version += u64::from(!self.touched.is_empty());
         self.disorder += self.touched.len();
         for index in &mut self.touched {
             let member = &mut self.members[*index];
-            (member.sphere, member.is_touched) = (sphere_of(member.slot), false);
+            (member.shown, member.is_touched) = (shown_as(member.slot), false);
             *index /= CLUMP;
         }
         self.clumps.resize(self.members.len().div_ceil(CLUMP), None);
@@ -121,13 +130,14 @@ impl BlendedSet {
 
 /// The lowest and the highest of the visible members' centres.
 fn span(members: &[Member]) -> Option<[Vec3; 2]> {
-    let centers = members.iter().filter_map(|member| Some([member.sphere?.center; 2]));
+    let centers = members.iter().filter_map(|member| Some([member.shown?.sphere.center; 2]));
     centers.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
 }
 
 fn clump_around(members: &[Member]) -> Option<Clump> {
     let [min, max] = span(members)?;
-    let largest_radius = members.iter().filter_map(|member| Some(member.sphere?.radius)).fold(0.0, f32::max);
+    let largest_radius =
+        members.iter().filter_map(|member| Some(member.shown?.sphere.radius)).fold(0.0, f32::max);
     let sphere = Sphere { center: min.midpoint(max), radius: min.distance(max) / 2.0 + largest_radius };
     Some(Clump { sphere, largest_radius })
 }
@@ -136,7 +146,7 @@ fn clump_around(members: &[Member]) -> Option<Clump> {
 fn gather_neighbours(members: &mut [Member]) {
     let Some([min, max]) = span(members).filter(|_| members.len() > CLUMP) else { return };
     let axis = (max - min).max_position();
-    let along = |member: &Member| member.sphere.map_or(f32::INFINITY, |sphere| sphere.center[axis]);
+    let along = |member: &Member| member.shown.map_or(f32::INFINITY, |it| it.sphere.center[axis]);
     let middle = members.len().div_ceil(CLUMP) / 2 * CLUMP;
     members.select_nth_unstable_by(middle, |a, b| along(a).total_cmp(&along(b)));
     let (low, high) = members.split_at_mut(middle);
@@ -161,7 +171,9 @@ impl Scene {
         set.refit(|slot| {
             let record = &instances.records()[slot as usize];
             let sphere = self.shown_sphere(record)?;
-            Some(Sphere { radius: sphere.radius * surface_of(record.mesh)?.most_enlargement, ..sphere })
+            let sphere =
+                Sphere { radius: sphere.radius * surface_of(record.mesh)?.most_enlargement, ..sphere };
+            Some(Shown { sphere, mesh: record.mesh, mirrored: record.has(Instance::MIRRORED) })
         });
         self.entities.blended = set;
     }
