@@ -13,7 +13,7 @@ use crate::mesh::{Mesh, Vertex};
 
 /// Each is what gave the least image difference on real models.
 const ATTRIBUTE_WEIGHTS: AttributeWeights =
-    AttributeWeights { uvs: 0.35, normals: 0.7, colors: 0.5, morphs: 1.0, poses: 2.0 };
+    AttributeWeights { uvs: 0.35, normals: 0.4, colors: 0.5, morphs: 1.0, poses: 2.0 };
 /// Until fewer faces than this are alive, skipping the dead ones is cheaper than compacting.
 const LEAST_LIVE_SHARE: f64 = 0.6;
 /// A pass that removes less than one face for this many that it could have has met mostly refusals.

@@ -3,10 +3,11 @@
 use rayon::prelude::*;
 
 use super::MOST_FACES;
+use super::creases::NormalErrors;
 use super::samples::{Mass, Sample, Sum};
 use crate::math::lanes::{greater, lesser, vector};
 use crate::math::parallel::{by_fours, indices, ranges, split_mut};
-use crate::mesh::{Block, Channel, Channels, Mesh, squared_longest_side};
+use crate::mesh::{Block, Channel, Channels, Corner, Mesh, squared_longest_side};
 
 /// How much of a normal's error shows, next to a colour's: shading follows only part of a tilt.
 const NORMAL_VISIBILITY: f32 = 0.25;
@@ -19,7 +20,7 @@ const INERTIA: f32 = 0.005;
 /// A sample with a barycentric coordinate below this lies beyond its face's chart.
 const LEAST_SHARE: f32 = -0.1;
 /// Of a normal's squared difference at a centroid, which unlike a vertex cannot lie right on a hard edge.
-const CENTROID_DISTRUST: f32 = 0.5;
+const CENTROID_DISTRUST: f32 = 0.3;
 /// The fit may not shrink a face in the first UV set to less than this share of its area.
 const LEAST_UV_AREA_KEPT: f32 = 0.3;
 const VERTICES_PER_TASK: usize = 1 << 11;
@@ -39,6 +40,22 @@ impl Sum for Moments {
         self.mass.merge(other.mass);
         self.pulls = [0, 1, 2].map(|side| self.pulls[side] + other.pulls[side]);
         (self.largest, self.integral) = (self.largest.max(other.largest), self.integral + other.integral);
+    }
+}
+
+impl Moments {
+    /// What the value at a corner lacks, summed by area, and that area.
+    pub fn error_at(&self, corner: Corner) -> (Block, f32) {
+        (self.pulls[corner.side()], self.mass.around(corner).iter().sum())
+    }
+
+    /// Accounts for a change of the value at a corner.
+    pub fn shift(&mut self, corner: Corner, change: Block) {
+        for (other, mass) in
+            [corner, corner.next(), corner.previous()].into_iter().zip(self.mass.around(corner))
+        {
+            self.pulls[other.side()] -= change * mass;
+        }
     }
 }
 
@@ -157,6 +174,20 @@ impl<'a> AttributeFit<'a> {
         indices(self.areas.len()).map(of_face).reduce(|| 0.0, f32::max).sqrt()
     }
 
+    /// Gives the faces around a vertex normals of their own, where one will not do for all.
+    pub fn harden_edges(&self, mesh: &mut Mesh, moments: &mut [Moments]) {
+        if let Some(at) = self.index_of(Channel::Normal) {
+            let mean_area = (mesh.area() / mesh.faces.len() as f64) as f32;
+            NormalErrors { block: self.blocks[at], moments: &mut moments[at..], stride: self.blocks.len() }
+                .harden_edges(mesh, mean_area);
+        }
+    }
+
+    /// Among the blocks that are fitted.
+    fn index_of(&self, channel: Channel) -> Option<usize> {
+        self.blocks.iter().position(|&block| self.channels.list[block] == channel)
+    }
+
     pub fn solve(&self, mesh: &mut Mesh, moments: &[Moments]) {
         if self.blocks.is_empty() {
             return;
@@ -179,7 +210,7 @@ impl<'a> AttributeFit<'a> {
                         earlier: &earlier,
                     };
                     let mut equations = Vec::new();
-                    for vertex in vertices.filter(|&vertex| !mesh.vertices[vertex].is_locked()) {
+                    for vertex in vertices.filter(|&vertex| !mesh.vertices[vertex].keeps_attributes()) {
                         if self.gather_equations(mesh, moments, &changes, vertex, &mut equations) {
                             self.step(mesh, mesh.first_wedges[vertex], &mut equations, &mut changes);
                         }
@@ -187,7 +218,7 @@ impl<'a> AttributeFit<'a> {
                 },
             );
         }
-        if let Some(at) = self.blocks.iter().position(|&block| self.channels.list[block] == Channel::Uvs) {
+        if let Some(at) = self.index_of(Channel::Uvs) {
             self.keep_windings(mesh, at, &mut changes);
         }
         let wedges = mesh.values.par_chunks_mut(mesh.stride).zip(changes.par_chunks(count));

@@ -1,6 +1,7 @@
 //! Fits a level to a finer one, its reference, which collapses alone never look back at.
 
 mod attributes;
+mod creases;
 mod peaks;
 mod positions;
 mod samples;
@@ -68,6 +69,7 @@ pub(crate) fn fit(
             attributes.add(mesh, moments, &sample);
         });
         attribute_drift = attribute_drift.max(attributes.drift(mesh, &moments));
+        attributes.harden_edges(mesh, &mut moments);
         attributes.solve(mesh, &moments);
     }
     let guesses = positions::solve(mesh, systems);

@@ -52,6 +52,25 @@ impl Mesh {
         });
     }
 
+    /// Sets one block at each of these corners, and no other. Successive corners that shared a wedge, and get the same
+    /// value, still share one. The mesh is compact, and stays so.
+    pub fn split_wedges(&mut self, block: usize, values: impl Iterator<Item = (Corner, Block)>) {
+        let (mut last, mut count) = (None, self.wedge_count());
+        for (corner, value) in values {
+            let old = self.wedge_at(corner) as usize;
+            if last.replace((old, value)) != Some((old, value)) {
+                self.values.extend_from_within(old * self.stride..(old + 1) * self.stride);
+                self.values[count * self.stride + block] = value;
+                count += 1;
+            }
+            self.wedges[corner.face()][corner.side()] = count as u32 - 1;
+        }
+        if let (Some(end), Some(_)) = (self.cuts.last_mut(), last) {
+            end.wedge = count as u32;
+            self.compact_wedges();
+        }
+    }
+
     /// Numbers the wedges that are in use in the order of their vertices.
     fn compact_wedges(&mut self) {
         let table = slots(self.wedge_count(), NONE);

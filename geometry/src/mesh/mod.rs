@@ -109,6 +109,11 @@ impl Vertex {
         self.flags & (Self::PINNED | Self::JUNCTION | Self::CARD) != 0
     }
 
+    /// A junction's fans share only their position, but a pin's shading must go on in the next mesh.
+    pub fn keeps_attributes(&self) -> bool {
+        self.flags & (Self::PINNED | Self::CARD) != 0
+    }
+
     pub fn is_alive(&self) -> bool {
         self.corner != Corner::NONE
     }

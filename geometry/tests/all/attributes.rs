@@ -88,6 +88,39 @@ fn hard_edges_stay_hard_and_flat_shading_stays_flat() {
 }
 
 #[test]
+fn a_bevel_that_collapses_leaves_a_hard_edge_and_flat_sides() {
+    // A box of side 2 whose edges are rounded, with one smooth normal at each point.
+    let core = |point: Vec3| point.clamp(Vec3::splat(-0.96), Vec3::splat(0.96));
+    let mut source = shapes::icosphere(1.0, 5);
+    let on_box = |point: &[f32; 3]| Vec3::from(*point) / Vec3::from(*point).abs().max_element();
+    let normals: Vec<Vec3> =
+        source.positions.iter().map(|p| (on_box(p) - core(on_box(p))).normalize()).collect();
+    let rounded = |(point, normal): (&[f32; 3], &Vec3)| (core(on_box(point)) + *normal * 0.04).to_array();
+    source.positions = source.positions.iter().zip(&normals).map(rounded).collect();
+    source.normals = Some(normals.iter().map(Vec3::to_array).collect());
+    source.uv0 = None;
+
+    let mesh = levels(&[source], &[0.1, 0.01, 12.0 / 20480.0]).remove(2).primitives.remove(0);
+    assert_eq!(mesh.triangle_count(), 12);
+    let corners: Vec<_> = vertices(&mesh).collect();
+    for [a, b, c] in mesh.triangles().iter().map(|triangle| triangle.map(|i| corners[i as usize])) {
+        let face = (b.0 - a.0).cross(c.0 - a.0).normalize();
+        // One normal for each corner of the box would lie 55 degrees off.
+        assert!([a, b, c].iter().all(|corner| corner.1.dot(face) > 0.96), "{face} {a:?} {b:?} {c:?}");
+    }
+}
+
+#[test]
+fn a_coarse_ball_stays_smooth() {
+    let mut source = bare(shapes::icosphere(1.0, 4));
+    source.normals = Some(source.positions.clone());
+    for level in levels(&[source], &[0.25, 0.06, 0.015]) {
+        let mesh = &level.primitives[0];
+        assert_eq!(mesh.positions.len(), mesh.triangle_count() / 2 + 2);
+    }
+}
+
+#[test]
 fn smooth_shading_gains_no_crease_at_a_uv_seam() {
     let mesh = levels(&[shapes::sphere(1.0, 64, 32)], &[0.1]).remove(0).primitives.remove(0);
     let mut seen = std::collections::BTreeMap::new();
