@@ -131,8 +131,8 @@ fn illustrate(
             writeln!(page, "<img alt=\"level {level} {how}\" src=\"{source}\">")?;
         }
         if let Some(&radius_px) = level.checked_sub(1).map(|index| &radii_px[index]) {
-            let (source, cropped) = studio.at_size(scene, bounds, level as u32, radius_px)?;
-            let note = if cropped { ", cropped" } else { "" };
+            let picture = studio.at_size(scene, bounds, level as u32, radius_px)?;
+            let (source, note) = (picture.data_url()?, picture.note());
             writeln!(page, "<p>Switches in at {}{note}</p>", size(radius_px))?;
             writeln!(page, "<img alt=\"level {level} as it switches in\" src=\"{source}\">")?;
         }

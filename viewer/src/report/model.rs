@@ -1,13 +1,12 @@
 //! The report's opening: the whole model at each level, beside level 0.
 
-use std::collections::hash_map::{Entry, HashMap};
 use std::fmt::Write;
 
 use anyhow::Result;
 use wsg_runtime::Sphere;
 use wsg_runtime::prelude::*;
 
-use super::pictures::Studio;
+use super::pictures::{Screenshot, Studio};
 use super::{length, size};
 
 /// Every part at one level, or at its coarsest. Errors are the largest of any part, in the scene's units.
@@ -45,27 +44,7 @@ pub fn describe(page: &mut String, studio: &mut Studio, scene: &mut Scene, model
         let radius_px = |level: &ModelLevel| bounds.radius / level.switch_error * studio.pixel_error;
         let radii_px: Vec<_> = levels.iter().map(radius_px).collect();
         tabulate(page, &levels, &radii_px)?;
-        *page += "<div class=\"levels\">\n";
-        // Level 0 costs most to draw, and several levels may come in at the same size.
-        let mut sources = HashMap::new();
-        for (number, (level, &radius_px)) in (0..).zip(levels.iter().zip(&radii_px)).skip(1) {
-            let radius_px = (2.0 * radius_px).round().max(1.0) / 2.0;
-            let (source, cropped) = match sources.entry(radius_px.to_bits()) {
-                Entry::Occupied(drawn) => drawn.into_mut(),
-                Entry::Vacant(slot) => slot.insert(studio.at_size(scene, bounds, 0, radius_px)?),
-            };
-            let (reduced, _) = studio.at_size(scene, bounds, number, radius_px)?;
-            writeln!(
-                page,
-                "<figure class=\"pair\"><figcaption><b>Level 0 and level {number}</b> {} triangles, at {}{}</figcaption>\n\
-                 <img alt=\"level 0 at the size of switch {number}\" src=\"{source}\">\n\
-                 <img alt=\"the model as level {number} switches in\" src=\"{reduced}\">\n</figure>",
-                level.triangles,
-                size(radius_px),
-                if *cropped { ", cropped" } else { "" },
-            )?;
-        }
-        *page += "</div>\n";
+        switches(page, studio, scene, bounds, levels.iter().zip(radii_px))?;
         // A lone mesh's close-ups follow in its own section.
         if scene.parts(entity).nth(1).is_some() {
             close_ups(page, studio, scene, &levels)?;
@@ -91,6 +70,39 @@ fn tabulate(page: &mut String, levels: &[ModelLevel], radii_px: &[f32]) -> Resul
         )?;
     }
     *page += "</table>\n";
+    Ok(())
+}
+
+/// Each of `levels` after the first beside level 0, at the radius in pixels at which it comes in.
+fn switches<'a>(
+    page: &mut String,
+    studio: &mut Studio,
+    scene: &mut Scene,
+    bounds: Sphere,
+    levels: impl Iterator<Item = (&'a ModelLevel, f32)>,
+) -> Result<()> {
+    *page += "<div class=\"levels\">\n";
+    let mut level_zero: Option<Screenshot> = None;
+    for (number, (level, radius_px)) in (0..).zip(levels).skip(1) {
+        let radius_px = (2.0 * radius_px).round().max(1.0) / 2.0;
+        let source = match &level_zero {
+            Some(drawn) if drawn.radius_px == radius_px => drawn.clone(),
+            Some(drawn) if !drawn.is_cropped() => drawn.shrunk_to(radius_px),
+            _ => level_zero.insert(studio.at_size(scene, bounds, 0, radius_px)?).clone(),
+        };
+        writeln!(
+            page,
+            "<figure class=\"pair\"><figcaption><b>Level 0 and level {number}</b> {} triangles, at {}{}</figcaption>\n\
+             <img alt=\"level 0 at the size of switch {number}\" src=\"{}\">\n\
+             <img alt=\"the model as level {number} switches in\" src=\"{}\">\n</figure>",
+            level.triangles,
+            size(radius_px),
+            source.note(),
+            source.data_url()?,
+            studio.at_size(scene, bounds, number, radius_px)?.data_url()?,
+        )?;
+    }
+    *page += "</div>\n";
     Ok(())
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use base64::Engine;
 use image::codecs::jpeg::JpegEncoder;
-use image::{ImageFormat, RgbImage};
+use image::{ImageFormat, RgbImage, imageops};
 use wsg_runtime::Sphere;
 use wsg_runtime::loader::GpuMesh;
 use wsg_runtime::prelude::*;
@@ -23,6 +23,47 @@ const SIDE: u32 = 288;
 pub struct Studio {
     renderer: Renderer,
     pub pixel_error: f32,
+}
+
+/// The middle of a screen of [`LINES`], pixel for pixel.
+#[derive(Clone)]
+pub struct Screenshot {
+    pixels: RgbImage,
+    /// Of the subject's bounds.
+    pub radius_px: f32,
+}
+
+impl Screenshot {
+    fn side(radius_px: f32) -> u32 {
+        ((radius_px * 2.0 + 8.0) as u32).clamp(16, SIDE)
+    }
+
+    pub fn is_cropped(&self) -> bool {
+        self.radius_px * 2.0 > self.pixels.width() as f32
+    }
+
+    /// Filtered down, which is much faster than drawing a large mesh again. It must not be cropped.
+    pub fn shrunk_to(&self, radius_px: f32) -> Self {
+        let side = Self::side(radius_px);
+        let shrunk_side = (self.pixels.width() as f32 * radius_px / self.radius_px).ceil() as u32;
+        let mut pixels = RgbImage::from_pixel(side, side, self.pixels[(0, 0)]);
+        let margin = (i64::from(side) - i64::from(shrunk_side)) / 2;
+        imageops::replace(
+            &mut pixels,
+            &imageops::thumbnail(&self.pixels, shrunk_side, shrunk_side),
+            margin,
+            margin,
+        );
+        Self { pixels, radius_px }
+    }
+
+    pub fn data_url(&self) -> Result<String> {
+        Ok(data_url(ImageFormat::Png, &files::encode(&self.pixels, ImageFormat::Png)?))
+    }
+
+    pub fn note(&self) -> &'static str {
+        if self.is_cropped() { ", cropped" } else { "" }
+    }
 }
 
 /// How the model's scene first turns each mesh, since many meshes are not stored upright.
@@ -70,18 +111,17 @@ impl Studio {
         Ok(data_url(ImageFormat::Jpeg, &bytes))
     }
 
-    /// The middle of a screen of [`LINES`] on which `bounds` have `radius_px`, pixel for pixel, and whether
-    /// some of them lies outside.
+    /// The scene where `bounds` have `radius_px`.
     pub fn at_size(
         &mut self,
         scene: &mut Scene,
         bounds: Sphere,
         level: u32,
         radius_px: f32,
-    ) -> Result<(String, bool)> {
+    ) -> Result<Screenshot> {
         let (center, radius) = (bounds.center, bounds.radius.max(1e-12));
         let focal_px = Camera::default().clip_from_view(1.0).y_axis.y * LINES / 2.0;
-        let side = ((radius_px * 2.0 + 8.0) as u32).clamp(16, SIDE);
+        let side = Screenshot::side(radius_px);
         let lens = Projection::Perspective {
             fov_y: 2.0 * (side as f32 / 2.0 / focal_px).atan(),
             near: radius * 1e-3,
@@ -91,8 +131,7 @@ impl Studio {
             .camera
             .with_projection(lens)
             .looking_at(center - VIEW_DIRECTION.normalize() * distance, center);
-        let bytes = files::encode(&self.render(scene, level, false, side)?, ImageFormat::Png)?;
-        Ok((data_url(ImageFormat::Png, &bytes), radius_px * 2.0 > side as f32))
+        Ok(Screenshot { pixels: self.render(scene, level, false, side)?, radius_px })
     }
 
     fn render(&mut self, scene: &mut Scene, level: u32, wireframe: bool, side: u32) -> Result<RgbImage> {

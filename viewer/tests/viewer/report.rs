@@ -31,6 +31,11 @@ fn a_report_opens_with_the_whole_model_at_each_switch_beside_level_0() {
     assert_eq!(pictures.len(), 3 * 2 + 4);
     let pairs = pictures[..6].as_chunks::<2>().0;
     assert!(pairs.iter().all(|[source, level]| source.dimensions() == level.dimensions() && source != level));
+    // Level 0 is drawn once and then shrunk, which must leave it as large as the level beside it.
+    let ink = |picture: &image::RgbImage| {
+        picture.pixels().map(|pixel| f64::from(pixel[1].abs_diff(picture[(0, 0)][1]))).sum::<f64>()
+    };
+    assert!(pairs.iter().all(|[source, level]| (0.75..1.33).contains(&(ink(source) / ink(level)))));
     assert!(pairs.is_sorted_by(|a, b| a[0].width() > b[0].width()));
     assert_eq!(
         sections[1..].iter().map(|section| section.contains("<img")).collect::<Vec<_>>(),
