@@ -64,8 +64,7 @@ pub(crate) fn bake_model(mut model: Model, request: &Request) -> Fallible<BakedM
     let texture_plan = TexturePlan::new(&model, request.format);
     let meter = ProgressMeter::new(&model, texture_plan.texel_count(&model), request.progress);
     let (mut level_options, mut missed_targets) = levels::options_by_mesh(&model, request.settings)?;
-    looks::weigh_faces(&model, &mut level_options, request.settings);
-    looks::join_charts(&mut model, request.settings);
+    looks::discount_the_unseen(&mut model, &mut level_options, request.settings);
 
     let (chains, textures) = rayon::join(
         || levels::make_chains(&model, &level_options, &meter),

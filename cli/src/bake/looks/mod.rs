@@ -7,7 +7,6 @@ use wsg_geometry::{Chain, Level, LevelOptions, Targets};
 use wsg_look::Setting;
 
 pub(super) use appearance::Appearance;
-pub(super) use palettes::join_charts;
 
 use crate::Model;
 use crate::settings::FileSettings;
@@ -15,13 +14,15 @@ use crate::settings::FileSettings;
 /// A level is hardly ever drawn unless the next one's switch error is at least this many times its own.
 const LEAST_SWITCH_GAP: f32 = 1.01;
 
-/// Makes hidden faces cheap to collapse, except under an error limit, which they would use up first.
-pub(super) fn weigh_faces(model: &Model, options: &mut [LevelOptions], settings: &FileSettings) {
+/// Makes cheap to collapse what does not show: seams inside a patch of one colour, and hidden faces. The latter
+/// keep their cost under an error limit, which they would use up first.
+pub(super) fn discount_the_unseen(model: &mut Model, options: &mut [LevelOptions], settings: &FileSettings) {
     let settings = settings.for_file();
     let has_levels = |options: &LevelOptions| !matches!(options.targets, Targets::Count { levels: 1, .. });
     if !settings.measures_looks() || !options.iter().any(has_levels) {
         return;
     }
+    palettes::join_charts(model);
     let setting = if settings.triangles.is_some() { Setting::InModel } else { Setting::AloneToo };
     let weights = Appearance::untextured(model)
         .with_meshes(model, &[], options, |meshes| wsg_look::face_weights(meshes, setting));

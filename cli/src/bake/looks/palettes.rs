@@ -10,9 +10,8 @@ use rayon::prelude::*;
 use wsg_geometry::Geometry;
 
 use crate::bake::disjoint_sets::DisjointSets;
-use crate::settings::FileSettings;
 use crate::texture::Patches;
-use crate::{Mesh, Model};
+use crate::{Material, Mesh, Model};
 
 /// A larger image is taken for no palette, which spares decoding it here.
 const MOST_TEXELS: u64 = 2048 * 2048;
@@ -22,6 +21,9 @@ const LARGEST_CHART: f32 = 0.125;
 const LEAST_PLAIN_SHARE: f64 = 0.75;
 /// The patches of one colour that a chart is tried against.
 const MOST_PATCHES_OF_A_COLOR: usize = 16;
+
+/// A slot of a material, and the index of its image.
+type Map<'a> = (&'a wsg_formats::TextureSlot, usize);
 
 /// Triangles that are joined by shared vertices.
 #[derive(Clone, Copy)]
@@ -37,10 +39,7 @@ struct Palettes<'a> {
 }
 
 /// Sets the [`Mesh::seamless_primitives`] of each mesh that uses a palette.
-pub(in crate::bake) fn join_charts(model: &mut Model, settings: &FileSettings) {
-    if !settings.for_file().measures_looks() {
-        return;
-    }
+pub(super) fn join_charts(model: &mut Model) {
     let palettes = Palettes { model, images: model.images.iter().map(|_| OnceLock::new()).collect() };
     let seamless: Vec<_> = model.meshes.par_iter().map(|mesh| palettes.seamless_primitives(mesh)).collect();
     model.meshes.iter_mut().zip(seamless).for_each(|(mesh, seamless)| mesh.seamless_primitives = seamless);
@@ -62,23 +61,7 @@ impl Palettes<'_> {
 
     /// The first UV set with one UV for each patch. None unless the primitive uses a palette.
     fn joined_uvs(&self, geometry: &Geometry, material: u32) -> Option<Vec<[f32; 2]>> {
-        let record = &self.model.materials[material as usize].record;
-        let maps = record.slots().into_iter().filter(|slot| slot.uv_set == 0);
-        let maps: Vec<_> = maps.filter_map(|slot| Some((slot, slot.texture.get()?))).collect();
-        // A normal map's tangents need UVs with an area.
-        let may_be_palette = |&(_, image): &(_, usize)| {
-            self.model.images[image].pixel_count() <= MOST_TEXELS
-                && record.normal_texture.texture.get().is_none()
-        };
-        let uvs = geometry.uv0.as_ref().filter(|_| !maps.is_empty() && maps.iter().all(may_be_palette))?;
-        let colors = |bounds: [Vec2; 2]| -> Option<Vec<[u8; 4]>> {
-            let color = |&(slot, image): &(&wsg_formats::TextureSlot, usize)| {
-                let sampler = slot.sampler.get().map(|index| self.model.samplers[index]).unwrap_or_default();
-                self.patches(image)?.color(slot, sampler, bounds)
-            };
-            maps.iter().map(color).collect()
-        };
-
+        let (maps, uvs) = (self.maps(&self.model.materials[material as usize])?, geometry.uv0.as_ref()?);
         let (chart_of, mut charts) = charts(geometry, uvs);
         let are_most = |charts: &[Option<Chart>]| {
             let triangles: usize = charts.iter().flatten().map(|chart| chart.triangles).sum();
@@ -87,11 +70,33 @@ impl Palettes<'_> {
         for chart in &mut charts {
             chart.take_if(|Chart { bounds: [low, high], .. }| (*high - *low).max_element() > LARGEST_CHART);
         }
-        if !are_most(&charts) {
-            return None;
-        }
+        // A texture of one colour is a placeholder, and says nothing of what the UVs are for.
+        let is_palette =
+            are_most(&charts) && self.shrink_to_points(&mut charts, &maps) > 1 && are_most(&charts);
+        let joined = |(&uv, chart): (_, usize)| charts[chart].map_or(uv, |it| it.bounds[0].to_array());
+        is_palette.then(|| uvs.iter().zip(chart_of).map(joined).collect())
+    }
+
+    /// The material's maps on the first UV set, if there are any and all may be palettes.
+    fn maps<'m>(&self, material: &'m Material) -> Option<Vec<Map<'m>>> {
+        let slots = material.slots().filter(|slot| slot.uv_set == 0);
+        let maps: Vec<Map> = slots.filter_map(|slot| Some((slot, slot.texture.get()?))).collect();
+        let is_small = |&(_, image): &Map| self.model.images[image].pixel_count() <= MOST_TEXELS;
+        // A normal map's tangents need UVs with an area.
+        (material.normal_map().is_none() && !maps.is_empty() && maps.iter().all(is_small)).then_some(maps)
+    }
+
+    /// Shrinks each chart to the one UV of its patch, and drops those that span several. Returns how many colours it met.
+    fn shrink_to_points(&self, charts: &mut [Option<Chart>], maps: &[Map]) -> usize {
+        let colors = |bounds: [Vec2; 2]| -> Option<Vec<[u8; 4]>> {
+            let color = |&(slot, image): &Map| {
+                let sampler = slot.sampler.get().map(|index| self.model.samplers[index]).unwrap_or_default();
+                self.patches(image)?.color(slot, sampler, bounds)
+            };
+            maps.iter().map(color).collect()
+        };
         let mut patches = HashMap::<_, Vec<Vec2>>::new();
-        for chart in &mut charts {
+        for chart in charts {
             *chart = chart.and_then(|Chart { bounds: [low, high], triangles }| {
                 // Two patches of one colour stay apart, since another palette may tell them apart.
                 let known = patches.entry(colors([low, high])?).or_default();
@@ -101,9 +106,7 @@ impl Palettes<'_> {
                 Some(Chart { bounds: [uv; 2], triangles })
             });
         }
-        // A texture of one colour is a placeholder, and says nothing of what the UVs are for.
-        let joined = |(&uv, chart): (_, usize)| charts[chart].map_or(uv, |it| it.bounds[0].to_array());
-        (are_most(&charts) && patches.len() > 1).then(|| uvs.iter().zip(chart_of).map(joined).collect())
+        patches.len()
     }
 
     /// A damaged image is reported where it is encoded.
