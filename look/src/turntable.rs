@@ -32,7 +32,7 @@ impl Sides {
 
     /// More from above than from below. Another `phase` gives other directions.
     pub fn as_usually_seen(count: usize, phase: usize) -> Self {
-        Self { count, phase, heights: [-0.55, 0.85] }
+        Self { count, phase, heights: [-0.35, 0.85] }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use wsg_geometry::{Geometry, Level, Precision, pack_mesh};
-use wsg_runtime::formats::{Blob, BlobBuilder, MAX_LEVELS, Material, Mesh, Name, Node, PackedMesh};
+use wsg_runtime::formats::{Blob, BlobBuilder, Light, MAX_LEVELS, Material, Mesh, Name, Node, PackedMesh};
 
 use crate::{Fallible, peer};
 
@@ -28,6 +28,8 @@ pub fn with_peer_levels(blob: &Blob<Vec<u8>>) -> Fallible<Blob<Vec<u8>>> {
     blob.samplers().iter().for_each(|&sampler| _ = builder.add_sampler(sampler));
     blob.materials().iter().for_each(|&material| _ = builder.add_material(Material { name, ..material }));
     blob.nodes().iter().for_each(|&node| _ = builder.add_node(Node { name, ..node }));
+    blob.clearcoats().iter().for_each(|&clearcoat| builder.add_clearcoat(clearcoat));
+    blob.lights().iter().for_each(|&light| builder.add_light(Light { name, ..light }));
     blob.scenes().iter().for_each(|scene| _ = builder.add_scene("", blob.roots_of(scene)));
     Ok(Blob::open(builder.to_bytes()?)?)
 }

@@ -82,8 +82,12 @@ fn column<B: AsRef<[u8]> + Sync>(blob: &Blob<B>, rows: usize, view: &View) -> Fa
         texture::for_pictures(record.format, mips, LARGEST_TEXTURE_SIDE)
     };
     let textures: Vec<Texture> = blob.textures().par_iter().filter_map(small_copy).collect();
-    let materials: Vec<_> =
-        blob.materials().iter().map(|it| Material::new(it, &textures, blob.samplers())).collect();
+    let materials: Vec<_> = (blob.materials().iter().enumerate())
+        .map(|(index, record)| {
+            let coat = blob.clearcoat(index);
+            Material::new(record, &textures, blob.samplers()).with_clearcoat(coat, &textures, blob.samplers())
+        })
+        .collect();
     let default = Material::default();
     let tile = |level: usize| {
         let (model, mut draws) = (untextured_model_at(blob, level)?, Vec::new());

@@ -1,7 +1,7 @@
 //! Materials, with their textures at hand.
 
 use wide::f32x4;
-use wsg_formats::{AlphaMode, Sampler, TextureSlot, Wrap};
+use wsg_formats::{AlphaMode, Clearcoat, Sampler, TextureSlot, Wrap};
 
 use super::Texture;
 use crate::lanes::from_xyz;
@@ -16,7 +16,17 @@ pub struct Material<'a> {
     pub(super) normal_map: Option<Map<'a>>,
     pub(super) occlusion_map: Option<Map<'a>>,
     pub(super) emission_map: Option<Map<'a>>,
+    pub(super) coat: Option<Coat<'a>>,
     pub(super) is_textured: bool,
+}
+
+/// A layer of varnish. Its own normal map is not drawn.
+#[derive(Clone, Debug)]
+pub(super) struct Coat<'a> {
+    pub factor: f32,
+    pub roughness: f32,
+    pub factor_map: Option<Map<'a>>,
+    pub roughness_map: Option<Map<'a>>,
 }
 
 /// A material's use of a texture.
@@ -53,8 +63,26 @@ impl<'a> Material<'a> {
             normal_map,
             occlusion_map,
             emission_map,
+            coat: None,
             is_textured,
         }
+    }
+
+    /// The same under `clearcoat`, if there is one. Its slots point into `textures` and `samplers`.
+    pub fn with_clearcoat(
+        mut self,
+        clearcoat: Option<&Clearcoat>,
+        textures: &'a [Texture],
+        samplers: &[Sampler],
+    ) -> Self {
+        self.coat = clearcoat.map(|coat| Coat {
+            factor: coat.factor,
+            roughness: coat.roughness,
+            factor_map: Map::new(&coat.factor_texture, textures, samplers),
+            roughness_map: Map::new(&coat.roughness_texture, textures, samplers),
+        });
+        self.is_textured |= self.coat.iter().any(|it| it.factor_map.is_some() || it.roughness_map.is_some());
+        self
     }
 
     pub(crate) fn alpha_mode(&self) -> AlphaMode {

@@ -61,6 +61,20 @@ impl Studio {
 
     /// The tone-mapped linear RGB of each surface, and 1.
     pub fn light(&self, surfaces: &[Surface; 4]) -> [f32x4; 4] {
+        let (mut light, _) = self.reflect(surfaces);
+        let amounts = f32x4::from_array(surfaces.each_ref().map(|surface| surface.coat.amount));
+        if amounts.simd_gt(f32x4::ZERO).any() {
+            let (mirrored, grazing) = self.reflect(&surfaces.each_ref().map(Surface::coat_as_mirror));
+            let share = amounts * mix(f32x4::splat(DIELECTRIC_REFLECTANCE), f32x4::ONE, grazing);
+            light = [0, 1, 2].map(|channel| mix(light[channel], mirrored[channel], share));
+        }
+        let [red, green, blue] = tone_map(light);
+        f32x4::transpose([red, green, blue, f32x4::ONE])
+    }
+
+    /// The red, green and blue light of surfaces without their coats, and Schlick's weight of full reflection.
+    #[inline(always)]
+    fn reflect(&self, surfaces: &[Surface; 4]) -> ([f32x4; 3], f32x4) {
         let [a, b, c, d] = surfaces;
         let [x, y, z, _] = f32x4::transpose([a.normal, b.normal, c.normal, d.normal]);
         let color = f32x4::transpose([a.color, b.color, c.color, d.color]);
@@ -75,9 +89,9 @@ impl Studio {
         let sunlight = saturate(dot(normal, self.to_sun)) * SUNLIGHT;
         let highlight = self.highlight(normal, facing, roughness);
         let (radiance, irradiance) = (self.radiance(normal, roughness), self.irradiance(normal));
-        // Schlick's weight of full reflection, which roughness takes away.
-        let (grazing, gloss) = (f32x4::ONE - facing, f32x4::ONE - roughness);
-        let fresnel = (grazing * grazing) * (grazing * grazing) * grazing * gloss;
+        let slant = f32x4::ONE - facing;
+        let grazing = (slant * slant) * (slant * slant) * slant;
+        let fresnel = grazing * (f32x4::ONE - roughness);
 
         let channel = |channel: usize| {
             let head_on = mix(f32x4::splat(DIELECTRIC_REFLECTANCE), color[channel], metallic);
@@ -87,8 +101,7 @@ impl Studio {
             let light = sun * sunlight + ambient * occlusion + emission[channel];
             greater(mix(color[channel], light, is_lit), f32x4::ZERO)
         };
-        let [red, green, blue] = tone_map([channel(0), channel(1), channel(2)]);
-        f32x4::transpose([red, green, blue, f32x4::ONE])
+        ([channel(0), channel(1), channel(2)], grazing)
     }
 
     /// GGX with height-correlated Smith masking.

@@ -24,6 +24,17 @@ pub(super) struct Surface {
     pub emission: f32x4,
     /// Metalness, roughness, occlusion, and 1 unless it is unlit.
     pub finish: f32x4,
+    pub coat: Varnish,
+}
+
+/// A clearcoat at a sample.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Varnish {
+    /// As [`Surface::normal`], but before any normal map.
+    pub normal: f32x4,
+    /// From 0 for none to 1.
+    pub amount: f32,
+    pub roughness: f32,
 }
 
 impl Surface {
@@ -31,8 +42,16 @@ impl Surface {
     #[inline(always)]
     pub fn gloss(&self) -> f32 {
         let [metallic, roughness, _, is_lit] = saturate(self.finish).to_array();
-        let sharpness = (1.0 - roughness / ROUGHEST_GLINT).max(0.0);
-        sharpness * (DIELECTRIC_GLOSS + (1.0 - DIELECTRIC_GLOSS) * metallic) * is_lit
+        let sharpness = |roughness: f32| (1.0 - roughness / ROUGHEST_GLINT).max(0.0);
+        let of_base = sharpness(roughness) * (DIELECTRIC_GLOSS + (1.0 - DIELECTRIC_GLOSS) * metallic);
+        of_base.max(sharpness(self.coat.roughness) * DIELECTRIC_GLOSS * self.coat.amount) * is_lit
+    }
+
+    /// The white mirror that its coat is at a grazing angle.
+    pub fn coat_as_mirror(&self) -> Self {
+        let [_, _, occlusion, _] = self.finish.to_array();
+        let finish = f32x4::from_array([1.0, self.coat.roughness, occlusion, 1.0]);
+        Self { color: f32x4::ONE, normal: self.coat.normal, finish, ..Self::default() }
     }
 }
 
@@ -128,6 +147,7 @@ impl<'a> Face<'a> {
         let (material, record) = (self.placed.material, &self.placed.material.record);
         let (mut normal, mut emission) = (self.normal(weights), material.emission);
         let (mut metallic, mut roughness, mut occlusion) = (record.metallic, record.roughness, 1.0);
+        let coat = self.coat(normal, weights);
         if material.is_textured {
             let footprint = self.footprint(weights);
             if let Some(map) = &material.metallic_roughness_map {
@@ -150,6 +170,20 @@ impl<'a> Face<'a> {
             normal: normal * self.side,
             emission,
             finish: f32x4::from_array([metallic, roughness, occlusion, is_lit]),
+            coat,
+        }
+    }
+
+    #[inline(always)]
+    fn coat(&self, normal: f32x4, weights: [f32; 2]) -> Varnish {
+        let Some(coat) = &self.placed.material.coat else { return Varnish::default() };
+        let read = |map: &Option<Map>, channel: usize| {
+            map.as_ref().map_or(1.0, |map| map.read(self.footprint(weights)).to_array()[channel])
+        };
+        Varnish {
+            normal: normal * self.side,
+            amount: coat.factor * read(&coat.factor_map, 0),
+            roughness: coat.roughness * read(&coat.roughness_map, 1),
         }
     }
 

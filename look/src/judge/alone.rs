@@ -2,9 +2,9 @@
 
 use glam::{DAffine3, DMat3};
 
-use super::WHOLE_LIMIT;
 use super::curve::Curve;
 use super::references::{References, Subject, Verdict};
+use super::{WHOLE_LIMIT, chance_factor};
 use crate::draw::largest_scale;
 use crate::mesh::Mesh;
 use crate::turntable::{Sides, Turntable};
@@ -15,6 +15,9 @@ const PART_LIMIT: f64 = 1.0;
 const UNSEEN_ERROR_PX: f64 = 0.5;
 /// The flaw that a stray sample makes, in a picture of any size.
 const STRAY_SAMPLE_FLAW: f64 = 0.35;
+/// A level that is no more `wrong` than this is drawn in place of level 0. Its geometric error would not do as a
+/// test: a grille that has turned solid is too dark at any size.
+const LARGEST_STAND_IN_WRONG: f64 = 0.25;
 /// Pictures are not drawn smaller than this many samples across.
 const FEWEST_SAMPLES_ACROSS: f64 = 16.0;
 /// Pictures vouch for a level up to this many times their own size. Beyond, its geometric error counts.
@@ -66,9 +69,9 @@ impl Role {
     }
 
     /// The pixel size from which on a level that is this `wrong` beside `references` passes.
-    fn passes_from(self, wrong: &Curve, references: &References, geometric_error: f64) -> f64 {
+    fn passes_from(self, wrong: &Curve, references: &References, diameter: f64, geometric_error: f64) -> f64 {
         match self {
-            Self::Whole => wrong.within_from(WHOLE_LIMIT),
+            Self::Whole => wrong.times(|pixel| chance_factor(diameter / pixel)).within_from(WHOLE_LIMIT),
             Self::Part => (wrong.within_from(PART_LIMIT * references.glint_factor()))
                 .min(geometric_error / UNSEEN_ERROR_PX),
         }
@@ -115,7 +118,7 @@ impl Alone {
             };
             let (wrong, geometric_error) =
                 (curve(|it| it.wrong), f64::from(mesh.levels[level].geometric_error));
-            let switch_error = (trial.role.passes_from(&wrong, references, geometric_error))
+            let switch_error = (trial.role.passes_from(&wrong, references, diameter, geometric_error))
                 .max(without_flaw_from(&curve(worst_flaw), geometric_error))
                 .max(geometric_error.min(references.finest_pixel() / LARGEST_MAGNIFICATION));
             (switch_error.min(diameter / trial.role.fewest_pixels()), wrong)
@@ -131,7 +134,7 @@ impl Alone {
             let share = libm::pow((triangles(level + 1) / triangles(level)).min(1.0), ERROR_EXPONENT);
             let is_right = *switch_error <= references.finest_pixel();
             finest.push(if is_right {
-                (switch_error * share, wrong.times(share))
+                (switch_error * share, wrong.times(|_| share))
             } else {
                 measure(&references, level)
             });
@@ -145,13 +148,19 @@ impl Alone {
                 spacing *= 2.0;
             }
             if spacing > references.spacing {
-                // A level that looks right at several times the size stands in for level 0.
-                let stand_in = alone.switch_errors.iter().rposition(|&error| error <= spacing / 2.0);
-                references = references_of(stand_in.unwrap_or(0), spacing);
+                references = references_of(alone.stand_in(2.0 * spacing), spacing);
             }
             alone.push(measure(&references, level));
         }
         alone
+    }
+
+    /// The coarsest level that pictures with this size of pixel can hardly tell from level 0.
+    pub fn stand_in(&self, pixel: f64) -> usize {
+        let is_alike = |&(wrong, &error): &(&Curve, &f64)| {
+            error <= pixel / 2.0 && wrong.error_at(pixel) <= LARGEST_STAND_IN_WRONG
+        };
+        self.wrong.iter().zip(&self.switch_errors).take_while(is_alike).count().saturating_sub(1)
     }
 
     fn push(&mut self, (switch_error, wrong): (f64, Curve)) {

@@ -9,8 +9,13 @@ pub(super) struct Curve {
 }
 
 impl Curve {
-    pub fn times(&self, factor: f64) -> Self {
-        Self { values: self.values.iter().map(|value| value * factor).collect(), ..*self }
+    /// Each value multiplied by the `factor` for its pixel size.
+    pub fn times(&self, factor: impl Fn(f64) -> f64) -> Self {
+        let pixels = std::iter::successors(Some(self.finest_pixel), |pixel| Some(2.0 * pixel));
+        Self {
+            values: self.values.iter().zip(pixels).map(|(value, pixel)| value * factor(pixel)).collect(),
+            ..*self
+        }
     }
 
     /// Beyond its ends it stays level. Without values it is 0.

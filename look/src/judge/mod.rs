@@ -19,12 +19,14 @@ use together::Together;
 
 /// The largest `wrong` at which a model looks right. It is below 1 to leave room for the renderer's own aliasing.
 const WHOLE_LIMIT: f64 = 0.68;
+/// A picture of few pixels is right or wrong partly by chance. At this many across, its `wrong` counts double.
+const CHANCY_PIXELS: f64 = 1.0;
 /// The sides from which a subject is seen.
 const VIEW_COUNT: usize = 6;
 /// Shaded samples in one of the largest pictures, for each triangle of level 0. This sets the time taken.
-const SAMPLES_PER_TRIANGLE: f64 = 0.5;
+const SAMPLES_PER_TRIANGLE: f64 = 0.3;
 /// Samples that any model gets besides, so that a small one is still seen at a useful size.
-const SAMPLES_PER_MODEL: f64 = 3000.0;
+const SAMPLES_PER_MODEL: f64 = 6000.0;
 
 /// What pictures say of a model's levels. The same meshes give the same bits on any thread count and CPU.
 #[derive(Debug)]
@@ -84,6 +86,11 @@ impl Judgement {
         };
         Self { meshes: meshes.iter().zip(alone).zip(shares).map(judged).collect(), diameter }
     }
+}
+
+/// What the `wrong` of a whole model is multiplied by, where it is this many pixels across.
+fn chance_factor(pixels_across: f64) -> f64 {
+    1.0 + CHANCY_PIXELS / pixels_across
 }
 
 fn judge_alone(mesh: &Mesh, trial: Trial) -> Alone {

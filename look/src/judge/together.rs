@@ -3,6 +3,7 @@
 use glam::DAffine3;
 
 use super::alone::{Alone, Trial};
+use super::chance_factor;
 use super::curve::Curve;
 use super::cut::refine;
 use super::references::{References, Subject, Verdict};
@@ -35,6 +36,8 @@ struct Assembly<'a> {
 /// The model at one size on screen.
 struct Size<'a> {
     pixel: f64,
+    /// Its [`chance_factor`].
+    chance: f64,
     references: &'a References,
     /// The octave of `references` that has this pixel.
     octave: usize,
@@ -71,16 +74,19 @@ impl Together {
             // The two largest pictures make do with two samples across a pixel.
             let octave = usize::from(step >= 2);
             if step > 0 {
-                let (stand_ins, spacing) = (assembly.cut(alone, pixel / 8.0), pixel / f64::from(2 << octave));
+                let stand_in = |(alone, scale): (&Alone, &f64)| alone.stand_in(pixel / scale);
+                let stand_ins: Vec<usize> = alone.iter().zip(&assembly.scales).map(stand_in).collect();
+                let spacing = pixel / f64::from(2 << octave);
                 references =
                     References::new(&assembly.subject(&stand_ins), turntable.views(spacing), spacing, 2);
             }
+            let chance = chance_factor(diameter / pixel);
             let weight = |mesh: usize| {
-                exposures[mesh] * alone[mesh].slip_area.at(pixel / assembly.scales[mesh])
+                chance * chance * exposures[mesh] * alone[mesh].slip_area.at(pixel / assembly.scales[mesh])
                     / references.slip_area(octave)
             };
             let weights: Vec<f64> = (0..meshes.len()).map(weight).collect();
-            let size = Size { pixel, references: &references, octave, weights: &weights };
+            let size = Size { pixel, chance, references: &references, octave, weights: &weights };
             correction = assembly.try_cuts(alone, &size, correction);
             shares.iter_mut().zip(weights).for_each(|(share, weight)| share.values.push(weight * correction));
             pixel *= 2.0;
@@ -166,12 +172,13 @@ impl<'a> Assembly<'a> {
             }
             let verdict = size.references.judge(&self.subject(&cut)).swap_remove(size.octave);
             let foreseen: f64 = cut.iter().enumerate().map(|(mesh, &level)| foreseen(mesh, level)).sum();
-            let measured = (verdict.wrong * verdict.wrong + NEGLIGIBLE_SQUARED_WRONG)
-                / (foreseen + NEGLIGIBLE_SQUARED_WRONG);
-            let guess =
-                std::mem::replace(&mut correction, measured.clamp(CORRECTION_RANGE[0], CORRECTION_RANGE[1]));
+            let wrong = verdict.wrong * size.chance;
+            let measured = (wrong * wrong + NEGLIGIBLE_SQUARED_WRONG) / (foreseen + NEGLIGIBLE_SQUARED_WRONG);
+            let (guess, measured) = (correction, measured.clamp(CORRECTION_RANGE[0], CORRECTION_RANGE[1]));
+            // Going all the way could swing between a cut that is too coarse and one that is far too fine.
+            correction = if drawn.is_empty() { measured } else { (guess * measured).sqrt() };
             let has_crossed = self.hold_back_crossing_levels(alone, &cut, &verdict, size.pixel);
-            if !has_crossed && (correction / guess).max(guess / correction) <= LARGEST_SURPRISE {
+            if !has_crossed && (measured / guess).max(guess / measured) <= LARGEST_SURPRISE {
                 break;
             }
             drawn = cut;

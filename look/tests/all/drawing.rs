@@ -1,6 +1,6 @@
 //! The rasteriser.
 
-use wsg_formats::{AlphaMode, Material as Record, Sampler, TextureSlot, Wrap};
+use wsg_formats::{AlphaMode, Clearcoat, Material as Record, Sampler, TextureSlot, Wrap};
 use wsg_geometry::{Geometry, shapes};
 use wsg_look::glam::{DAffine3, DVec3};
 use wsg_look::{Draw, Material, Picture, Texture, View};
@@ -129,6 +129,21 @@ fn a_normal_map_shades_as_the_normals_that_it_stands_for() {
             .map(|it| colors(&[it], front())[0][0]);
         assert!((mapped - tilted).abs() < 0.005 && (flat - tilted).abs() > 0.05, "{mapped} {tilted} {flat}");
     }
+}
+
+#[test]
+fn a_clearcoat_adds_glints_where_its_map_has_it() {
+    let (ball, black) = (shapes::sphere(0.9, 48, 24), Record { roughness: 1.0, ..matte([0.0; 3]) });
+    let brightest = |material: &Material| {
+        colors(&[draw(&ball, material)], front()).iter().map(|color| color[1]).fold(0.0, f32::max)
+    };
+    let coat = Clearcoat { factor: 1.0, roughness: 0.1, factor_texture: slot(), ..Clearcoat::default() };
+    let [bare, coated] = [0, 255].map(|red| {
+        let textures = texture([1, 1], &[[red, 0, 0, 255]], false);
+        brightest(&material(black).with_clearcoat(Some(&coat), &textures, &[]))
+    });
+    assert_eq!(bare, brightest(&material(black)));
+    assert!(coated > bare + 0.1, "{bare} {coated}");
 }
 
 #[test]

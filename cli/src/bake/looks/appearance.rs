@@ -18,7 +18,7 @@ const LARGEST_TEXTURE_SIDE: u32 = 256;
 #[derive(Default)]
 pub(in crate::bake) struct Appearance {
     /// Their slots are indices in `textures`.
-    materials: Vec<wsg_formats::Material>,
+    materials: Vec<crate::Material>,
     textures: Vec<Texture>,
 }
 
@@ -61,7 +61,7 @@ impl Appearance {
             for slot in material.slots_mut() {
                 slot.texture = slot.texture.get().map_or(OptionalIndex::NONE, |old| indices[old]);
             }
-            material.record
+            material
         };
         Self {
             materials: materials.iter().cloned().map(renumbered).collect(),
@@ -71,10 +71,7 @@ impl Appearance {
 
     /// Enough to tell what hides what.
     pub fn untextured(model: &Model) -> Self {
-        Self {
-            materials: model.materials.iter().map(|material| material.record).collect(),
-            textures: Vec::new(),
-        }
+        Self { materials: model.materials.clone(), textures: Vec::new() }
     }
 
     /// Draws each mesh's level 0 and `chains`, in the poses of `options`.
@@ -90,7 +87,14 @@ impl Appearance {
         options: &[LevelOptions],
         read: impl FnOnce(&[Mesh]) -> T,
     ) -> T {
-        let material = |record| Material::new(record, &self.textures, &model.samplers);
+        let (textures, samplers) = (&self.textures, &model.samplers);
+        let material = |it: &crate::Material| {
+            Material::new(&it.record, textures, samplers).with_clearcoat(
+                it.clearcoat.as_ref(),
+                textures,
+                samplers,
+            )
+        };
         let (materials, default): (Vec<_>, _) =
             (self.materials.iter().map(material).collect(), Material::default());
         let meshes = model.meshes.iter().zip(options).zip(model.instances_by_mesh()).enumerate();

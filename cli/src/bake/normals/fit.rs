@@ -20,9 +20,9 @@ const FEWEST_SAMPLES: usize = 1 << 13;
 /// A sample whose normal has a smaller cosine with the nearest face's belongs to another side of a crease.
 const LEAST_COSINE: f64 = 0.4;
 /// What a vertex's own normal counts for, as a share of the area around it. It decides where samples are few.
-const PRIOR_WEIGHT: f64 = 0.03;
+const PRIOR_WEIGHT: f64 = 0.015;
 /// Jacobi steps. More would mostly fit the noise of the samples.
-const STEPS: usize = 4;
+const STEPS: usize = 6;
 
 /// A normal of level 0, at the nearest point of the level.
 struct Sample {
