@@ -11,7 +11,8 @@ const BRIGHTEST = 60000.0;
 struct Fragment {
     @builtin(position) clip: vec4f,
     @location(0) position: vec3f,
-    @location(1) normal: vec3f,
+    // At the pixel's centre, which may lie far outside a tiny triangle, it could point anywhere.
+    @location(1) @interpolate(perspective, centroid) normal: vec3f,
     @location(2) tangent: vec4f,
     @location(3) uv: vec4f,
     @location(4) color: vec4f,
