@@ -52,6 +52,11 @@ impl Section {
     }
 }
 
+/// Empty for a section that is left out.
+pub(crate) fn section_bytes<'a>(bytes: &'a [u8], sections: &[Section], tag: Tag) -> &'a [u8] {
+    sections.iter().find(|section| section.tag == tag).map_or(&[], |section| &bytes[section.range()])
+}
+
 pub(crate) fn checksum<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> u64 {
     let mut hasher = Xxh3::new();
     pieces.into_iter().for_each(|piece| hasher.update(piece));

@@ -51,4 +51,8 @@ pub enum FormatError {
     JointOutOfRange { primitive: usize, joint: u16, joint_count: u32 },
     #[error("section {tag} has outgrown the format's 32-bit offsets")]
     TooLarge { tag: Tag },
+    #[error("in the far levels: {0}")]
+    InFarLevels(Box<FormatError>),
+    #[error("far levels have far levels of their own")]
+    NestedFarLevels,
 }

@@ -19,6 +19,7 @@ mod clearcoat;
 mod container;
 mod deformation;
 mod error;
+mod far;
 mod layout;
 mod light;
 mod material;
@@ -39,6 +40,7 @@ pub use deformation::{
     PrimitiveDeformation,
 };
 pub use error::FormatError;
+pub use far::{FarMember, FarSubstitute, Impostor};
 pub use layout::{Attribute, AttributeSet, Dequantization, Encoding, Field, Vertex, VertexLayout};
 pub use light::{Light, LightKind};
 pub use material::{AlphaMode, Filter, Material, MipFilter, Sampler, TextureSlot, Wrap};

@@ -3,10 +3,11 @@
 use bytemuck::{CheckedBitPattern, NoUninit};
 
 use crate::animation::TrackRecord;
-use crate::container::Section;
+use crate::container::{Section, section_bytes};
 use crate::{
-    Clearcoat, Clip, FormatError, Joint, JointBounds, Level, Light, Material, Mesh, MeshDeformation,
-    MorphTarget, Node, Primitive, PrimitiveDeformation, Rig, Sampler, Scene, Skin, Tag, Texture, Track,
+    Clearcoat, Clip, FarMember, FarSubstitute, FormatError, Impostor, Joint, JointBounds, Level, Light,
+    Material, Mesh, MeshDeformation, MorphTarget, Node, Primitive, PrimitiveDeformation, Rig, Sampler, Scene,
+    Skin, Tag, Texture, Track,
 };
 
 /// Held as copies, so that they stay valid even if a mapped file changes under the reader.
@@ -34,6 +35,9 @@ pub(crate) struct Tables {
     pub numbers: Vec<f32>,
     pub lights: Vec<Light>,
     pub clearcoats: Vec<Clearcoat>,
+    pub far_members: Vec<FarMember>,
+    pub far_substitutes: Vec<FarSubstitute>,
+    pub impostors: Vec<Impostor>,
 }
 
 /// A section on its way to a file.
@@ -45,8 +49,7 @@ pub(crate) struct SectionBytes<'a> {
 
 impl Tables {
     pub fn read(bytes: &[u8], sections: &[Section]) -> Result<Self, FormatError> {
-        let names =
-            sections.iter().find(|section| section.tag == Tag::NAMES).map_or(&[][..], |s| &bytes[s.range()]);
+        let names = section_bytes(bytes, sections, Tag::NAMES);
         Ok(Self {
             names: String::from_utf8(names.to_vec()).map_err(|_| FormatError::NamesNotUtf8)?,
             meshes: read_records(bytes, sections, Tag::MESHES)?,
@@ -70,6 +73,9 @@ impl Tables {
             numbers: read_records(bytes, sections, Tag::NUMBERS)?,
             lights: read_records(bytes, sections, Tag::LIGHTS)?,
             clearcoats: read_records(bytes, sections, Tag::CLEARCOATS)?,
+            far_members: read_records(bytes, sections, Tag::FAR_MEMBERS)?,
+            far_substitutes: read_records(bytes, sections, Tag::FAR_SUBSTITUTES)?,
+            impostors: read_records(bytes, sections, Tag::IMPOSTORS)?,
         })
     }
 
@@ -97,6 +103,9 @@ impl Tables {
             record_bytes(Tag::NUMBERS, &self.numbers),
             record_bytes(Tag::LIGHTS, &self.lights),
             record_bytes(Tag::CLEARCOATS, &self.clearcoats),
+            record_bytes(Tag::FAR_MEMBERS, &self.far_members),
+            record_bytes(Tag::FAR_SUBSTITUTES, &self.far_substitutes),
+            record_bytes(Tag::IMPOSTORS, &self.impostors),
         ]
     }
 
@@ -114,6 +123,11 @@ impl Tables {
         };
         &self.primitive_deformations
             [place(first.first_primitive)..place(last.first_primitive + last.primitive_count)]
+    }
+
+    pub fn impostor_of(&self, level: &Level) -> Option<&Impostor> {
+        let material = self.primitives[level.first_primitive as usize].material.get()?;
+        find_by_key(&self.impostors, material, |impostor| impostor.material)
     }
 
     pub fn rig(&self, node: usize) -> Option<&Rig> {

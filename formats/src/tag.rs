@@ -42,8 +42,12 @@ impl Tag {
     pub(crate) const DEFORMATION: Self = Self(*b"DEFM");
     pub(crate) const LIGHTS: Self = Self(*b"LGHT");
     pub(crate) const CLEARCOATS: Self = Self(*b"COAT");
+    pub(crate) const FAR_BLOB: Self = Self(*b"FARB");
+    pub(crate) const FAR_MEMBERS: Self = Self(*b"FARM");
+    pub(crate) const FAR_SUBSTITUTES: Self = Self(*b"FARS");
+    pub(crate) const IMPOSTORS: Self = Self(*b"IMPO");
 
-    /// The sections without which a blob cannot be drawn. The others add motion, lights and clearcoats.
+    /// The sections without which a blob cannot be drawn. The others add motion, lights, clearcoats and far levels.
     pub(crate) const ESSENTIAL: &[Self] = &[
         Self::NAMES,
         Self::MESHES,

@@ -1,9 +1,12 @@
 //! Opening a blob: validate once, then borrow.
 
+mod far;
 mod motion;
 mod shading;
 
-use crate::container::{self, Header, Section};
+use std::sync::Arc;
+
+use crate::container::{self, Header, Section, section_bytes};
 use crate::reference::span;
 use crate::tables::Tables;
 use crate::validate::{BulkSizes, validate};
@@ -16,9 +19,36 @@ use crate::{
 /// Methods that take a record expect one of this blob's own, and may panic on any other.
 pub struct Blob<B> {
     bytes: B,
+    contents: Arc<Contents>,
+}
+
+/// All that opening a blob has read and checked.
+struct Contents {
     header: Header,
     sections: Vec<Section>,
     tables: Tables,
+    far: Option<Arc<Contents>>,
+}
+
+impl Contents {
+    fn read(
+        bytes: &[u8],
+        read_far: fn(&[u8]) -> Result<Arc<Self>, FormatError>,
+    ) -> Result<Arc<Self>, FormatError> {
+        let (header, sections) = container::read_sections(bytes)?;
+        let tables = Tables::read(bytes, &sections)?;
+        let section = |tag| section_bytes(bytes, &sections, tag);
+        let far = Some(section(Tag::FAR_BLOB)).filter(|far| !far.is_empty()).map(read_far).transpose()?;
+        let [vertices, indices, texels, deformation] =
+            [Tag::VERTICES, Tag::INDICES, Tag::TEXELS, Tag::DEFORMATION].map(|tag| section(tag).len());
+        let sizes = BulkSizes { vertices, indices, texels, deformation };
+        validate(&tables, sizes, far.as_ref().map(|far| &far.tables))?;
+        Ok(Arc::new(Self { header, sections, tables, far }))
+    }
+}
+
+fn in_far_levels(error: FormatError) -> FormatError {
+    FormatError::InFarLevels(Box::new(error))
 }
 
 impl<B: AsRef<[u8]>> Blob<B> {
@@ -27,18 +57,15 @@ impl<B: AsRef<[u8]>> Blob<B> {
     /// Afterwards every range and reference in the records is in bounds. The values of the
     /// indices are not checked until [`verify`](Self::verify).
     pub fn open(bytes: B) -> Result<Self, FormatError> {
-        let (header, sections) = container::read_sections(bytes.as_ref())?;
-        let tables = Tables::read(bytes.as_ref(), &sections)?;
-        let blob = Self { bytes, header, sections, tables };
-        let [vertices, indices, texels, deformation] =
-            [Tag::VERTICES, Tag::INDICES, Tag::TEXELS, Tag::DEFORMATION].map(|tag| blob.section(tag).len());
-        validate(&blob.tables, BulkSizes { vertices, indices, texels, deformation })?;
-        Ok(blob)
+        let contents = Contents::read(bytes.as_ref(), |far| {
+            Contents::read(far, |_| Err(FormatError::NestedFarLevels)).map_err(in_far_levels)
+        })?;
+        Ok(Self { bytes, contents })
     }
 
     /// Reads the whole blob: checks the checksum of every byte, and every index and joint index.
     pub fn verify(&self) -> Result<(), FormatError> {
-        for section in &self.sections {
+        for section in &self.contents.sections {
             if container::checksum([&self.bytes()[section.padded_range()]]) != section.checksum {
                 return Err(FormatError::SectionChecksum { tag: section.tag });
             }
@@ -49,14 +76,12 @@ impl<B: AsRef<[u8]>> Blob<B> {
                 return Err(FormatError::IndexOutOfRange { primitive, index, vertex_count });
             }
         }
-        self.verify_joints()
+        self.verify_joints()?;
+        self.far().map_or(Ok(()), |far| far.verify().map_err(in_far_levels))
     }
 
     fn section(&self, tag: Tag) -> &[u8] {
-        self.sections
-            .iter()
-            .find(|section| section.tag == tag)
-            .map_or(&[], |section| &self.bytes()[section.range()])
+        section_bytes(self.bytes(), &self.contents.sections, tag)
     }
 
     /// The whole file.
@@ -91,39 +116,43 @@ impl<B: AsRef<[u8]>> Blob<B> {
 }
 
 impl<B> Blob<B> {
+    pub(crate) fn tables(&self) -> &Tables {
+        &self.contents.tables
+    }
+
     /// The version of the format in which the blob was written.
     pub fn format_version(&self) -> u32 {
-        self.header.version
+        self.contents.header.version
     }
 
     /// The header's checksum. It changes with any byte of a blob that passes [`verify`](Self::verify).
     pub fn checksum(&self) -> u64 {
-        self.header.checksum
+        self.contents.header.checksum
     }
 
     /// The text of a name.
     pub fn name(&self, name: Name) -> &str {
-        &self.tables.names[span(name.offset, name.length, 1)]
+        &self.tables().names[span(name.offset, name.length, 1)]
     }
 
     /// Every mesh.
     pub fn meshes(&self) -> &[Mesh] {
-        &self.tables.meshes
+        &self.tables().meshes
     }
 
     /// A mesh's levels, level 0 first.
     pub fn levels_of(&self, mesh: &Mesh) -> &[Level] {
-        &self.tables.levels[span(mesh.first_level, mesh.level_count, 1)]
+        &self.tables().levels[span(mesh.first_level, mesh.level_count, 1)]
     }
 
     /// Every primitive of every level.
     pub fn primitives(&self) -> &[Primitive] {
-        &self.tables.primitives
+        &self.tables().primitives
     }
 
     /// A level's primitives.
     pub fn primitives_of(&self, level: &Level) -> &[Primitive] {
-        &self.tables.primitives[span(level.first_primitive, level.primitive_count, 1)]
+        &self.tables().primitives[span(level.first_primitive, level.primitive_count, 1)]
     }
 
     /// The triangles of all of a level's primitives.
@@ -138,37 +167,37 @@ impl<B> Blob<B> {
 
     /// Every node, parents before their children.
     pub fn nodes(&self) -> &[Node] {
-        &self.tables.nodes
+        &self.tables().nodes
     }
 
     /// Every scene, the default one first.
     pub fn scenes(&self) -> &[Scene] {
-        &self.tables.scenes
+        &self.tables().scenes
     }
 
     /// The indices of a scene's root nodes.
     pub fn roots_of(&self, scene: &Scene) -> &[u32] {
-        &self.tables.roots[span(scene.first_root, scene.root_count, 1)]
+        &self.tables().roots[span(scene.first_root, scene.root_count, 1)]
     }
 
     /// Every material.
     pub fn materials(&self) -> &[Material] {
-        &self.tables.materials
+        &self.tables().materials
     }
 
     /// Every sampler.
     pub fn samplers(&self) -> &[Sampler] {
-        &self.tables.samplers
+        &self.tables().samplers
     }
 
     /// Every texture.
     pub fn textures(&self) -> &[Texture] {
-        &self.tables.textures
+        &self.tables().textures
     }
 }
 
 impl<B> std::fmt::Debug for Blob<B> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Blob").field("sections", &self.sections).finish_non_exhaustive()
+        f.debug_struct("Blob").field("sections", &self.contents.sections).finish_non_exhaustive()
     }
 }

@@ -33,8 +33,8 @@ impl<B: AsRef<[u8]>> Blob<B> {
     }
 
     pub(super) fn verify_joints(&self) -> Result<(), FormatError> {
-        for mesh in &self.tables.mesh_deformations {
-            for deformation in self.tables.deformed_primitives(mesh) {
+        for mesh in &self.tables().mesh_deformations {
+            for deformation in self.tables().deformed_primitives(mesh) {
                 let highest =
                     self.influences_of(deformation).iter().flat_map(|influence| influence.joints).max();
                 if let Some(joint) = highest.filter(|&joint| u32::from(joint) >= mesh.joint_count) {
@@ -54,53 +54,53 @@ impl<B: AsRef<[u8]>> Blob<B> {
 impl<B> Blob<B> {
     /// What deforms the mesh with this index, if anything does.
     pub fn mesh_deformation(&self, mesh: usize) -> Option<&MeshDeformation> {
-        self.tables.mesh_deformation(mesh)
+        self.tables().mesh_deformation(mesh)
     }
 
     /// What deforms the primitive with this index in [`primitives`](Self::primitives), if anything does.
     pub fn primitive_deformation(&self, primitive: usize) -> Option<&PrimitiveDeformation> {
-        find_by_key(&self.tables.primitive_deformations, primitive, |record| record.primitive)
+        find_by_key(&self.tables().primitive_deformations, primitive, |record| record.primitive)
     }
 
     /// A mesh's morph targets.
     pub fn morph_targets_of(&self, mesh: &MeshDeformation) -> &[MorphTarget] {
-        &self.tables.morph_targets[span(mesh.first_target, mesh.target_count, 1)]
+        &self.tables().morph_targets[span(mesh.first_target, mesh.target_count, 1)]
     }
 
     /// What each joint moves of a mesh.
     pub fn joint_bounds_of(&self, mesh: &MeshDeformation) -> &[JointBounds] {
-        &self.tables.joint_bounds[span(mesh.first_joint, mesh.joint_count, 1)]
+        &self.tables().joint_bounds[span(mesh.first_joint, mesh.joint_count, 1)]
     }
 
     /// Every skin.
     pub fn skins(&self) -> &[Skin] {
-        &self.tables.skins
+        &self.tables().skins
     }
 
     /// A skin's joints.
     pub fn joints_of(&self, skin: &Skin) -> &[Joint] {
-        &self.tables.joints[span(skin.first_joint, skin.joint_count, 1)]
+        &self.tables().joints[span(skin.first_joint, skin.joint_count, 1)]
     }
 
     /// The rig of the node with this index, if it has one.
     pub fn rig(&self, node: usize) -> Option<&Rig> {
-        self.tables.rig(node)
+        self.tables().rig(node)
     }
 
     /// A node's own morph weights; empty if it uses those of its mesh's targets.
     pub fn weights_of(&self, rig: &Rig) -> &[f32] {
-        &self.tables.numbers[span(rig.first_weight, rig.weight_count, 1)]
+        &self.tables().numbers[span(rig.first_weight, rig.weight_count, 1)]
     }
 
     /// Every clip.
     pub fn clips(&self) -> &[Clip] {
-        &self.tables.clips
+        &self.tables().clips
     }
 
     /// A clip's tracks.
     pub fn tracks_of(&self, clip: &Clip) -> impl ExactSizeIterator<Item = Track<'_>> + use<'_, B> {
-        self.tables.tracks[span(clip.first_track, clip.track_count, 1)]
+        self.tables().tracks[span(clip.first_track, clip.track_count, 1)]
             .iter()
-            .map(|record| self.tables.track(record))
+            .map(|record| self.tables().track(record))
     }
 }

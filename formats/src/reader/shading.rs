@@ -7,7 +7,7 @@ use crate::{Clearcoat, Light};
 impl<B> Blob<B> {
     /// The lights of all scenes, by rising node.
     pub fn lights(&self) -> &[Light] {
-        &self.tables.lights
+        &self.tables().lights
     }
 
     /// The light of the node with this index, if it has one.
@@ -17,7 +17,7 @@ impl<B> Blob<B> {
 
     /// Every clearcoat, by rising material.
     pub fn clearcoats(&self) -> &[Clearcoat] {
-        &self.tables.clearcoats
+        &self.tables().clearcoats
     }
 
     /// The clearcoat of the material with this index, if it has one.

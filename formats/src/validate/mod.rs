@@ -1,5 +1,6 @@
 //! The rules that records must obey. The reader and the writer both apply them.
 
+mod far;
 mod motion;
 mod shading;
 
@@ -69,7 +70,8 @@ fn finite(values: &[f32]) -> bool {
     values.iter().all(|value| value.is_finite())
 }
 
-pub(crate) fn validate(tables: &Tables, sizes: BulkSizes) -> Result<(), FormatError> {
+/// `far` is the tables of the far blob, which has passed already.
+pub(crate) fn validate(tables: &Tables, sizes: BulkSizes, far: Option<&Tables>) -> Result<(), FormatError> {
     meshes(tables)?;
     levels(tables)?;
     primitives(tables, sizes)?;
@@ -78,6 +80,8 @@ pub(crate) fn validate(tables: &Tables, sizes: BulkSizes) -> Result<(), FormatEr
     shading::clearcoats(tables)?;
     shading::lights(tables)?;
     textures(tables, sizes)?;
+    far::impostors(tables)?;
+    far::groups(tables, far)?;
     motion::deformation(tables, sizes)?;
     motion::rigs(tables)?;
     motion::clips(tables)

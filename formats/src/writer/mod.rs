@@ -1,5 +1,6 @@
 //! Assembling a blob.
 
+mod far;
 mod motion;
 mod shading;
 
@@ -9,7 +10,7 @@ use crate::container::{self, Header, REQUIRED, SECTION_ALIGNMENT, Section};
 use crate::tables::{SectionBytes, Tables};
 use crate::validate::{BulkSizes, validate};
 use crate::{
-    FORMAT_VERSION, FormatError, Level, MAGIC, Material, Mesh, Name, Node, PackedMesh, PackedPrimitive,
+    Blob, FORMAT_VERSION, FormatError, Level, MAGIC, Material, Mesh, Name, Node, PackedMesh, PackedPrimitive,
     Primitive, Sampler, Scene, Tag, Texture, TextureFormat,
 };
 
@@ -54,6 +55,7 @@ pub struct BlobBuilder {
     indices: Bulk,
     texels: Bulk,
     deformation: Bulk,
+    far: Option<Blob<Vec<u8>>>,
     outgrown: Option<Tag>,
 }
 
@@ -175,7 +177,7 @@ impl BlobBuilder {
         Ok(push(&mut self.tables.textures, texture))
     }
 
-    /// Checks the contents as [`Blob::open`](crate::Blob::open) would, and hands the file over piece by piece.
+    /// Checks the contents as [`Blob::open`] would, and hands the file over piece by piece.
     fn emit<E: From<FormatError>>(&self, mut sink: impl FnMut(&[u8]) -> Result<(), E>) -> Result<(), E> {
         if let Some(tag) = self.outgrown {
             return Err(FormatError::TooLarge { tag }.into());
@@ -186,13 +188,18 @@ impl BlobBuilder {
             texels: self.texels.size,
             deformation: self.deformation.size,
         };
-        validate(&self.tables, sizes)?;
+        if self.far.as_ref().is_some_and(|far| far.far().is_some()) {
+            return Err(FormatError::NestedFarLevels.into());
+        }
+        validate(&self.tables, sizes, self.far.as_ref().map(Blob::tables))?;
 
         let mut contents = self.tables.sections();
         contents.push(self.vertices.section(Tag::VERTICES));
         contents.push(self.indices.section(Tag::INDICES));
         contents.push(self.texels.section(Tag::TEXELS));
         contents.push(self.deformation.section(Tag::DEFORMATION));
+        let far = self.far.iter().map(Blob::bytes).collect();
+        contents.push(SectionBytes { tag: Tag::FAR_BLOB, record_size: 1, pieces: far });
         contents.retain(|content| content.pieces.iter().any(|piece| !piece.is_empty()));
 
         let mut offset = container::table_end(contents.len()) as u64;
