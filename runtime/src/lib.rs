@@ -51,7 +51,7 @@ pub use app::{App, AppBuilder, AppHandler};
 pub use camera::{Camera, Projection, Sphere};
 pub use error::Error;
 pub use gpu::Gpu;
-pub use lod::{LodMode, LodPolicy, lod_level, projected_radius_px};
+pub use lod::{FarLevels, LodMode, LodPolicy, lod_level, projected_radius_px};
 pub use readback::Image;
 #[cfg(feature = "app")]
 pub use winit;

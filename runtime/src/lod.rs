@@ -5,7 +5,7 @@ use glam::{Mat4, Vec3};
 use crate::Error;
 
 /// A coarser level is taken only at this share of its bound. `HYSTERESIS` in `level.wgsl`.
-const HYSTERESIS: f32 = 0.8;
+pub(crate) const HYSTERESIS: f32 = 0.8;
 
 /// The error that a shadow caster may have. Shadows are looked up about this far off the surface.
 const SHADOW_ERROR_TEXELS: f32 = 1.0;
@@ -23,6 +23,19 @@ pub enum LodMode {
     Auto,
     /// Some came from an artist, or from [`Scene::add_mesh_lod`](crate::Scene::add_mesh_lod).
     Manual,
+}
+
+/// When a model's far levels, its proxies and its impostor, are drawn in place of its parts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FarLevels {
+    /// Where the policy finds them enough.
+    #[default]
+    Auto,
+    /// Never.
+    Off,
+    /// At any distance: this one, counted from 0, or the last.
+    Forced(u32),
 }
 
 /// How levels are picked. `docs/level-choice.md` has the equations.
@@ -63,6 +76,15 @@ impl LodPolicy {
             bound.min(LARGEST_BOUND)
         };
         switch_errors.iter().map(bound).collect()
+    }
+
+    /// The length that must cover at most one pixel for a far level to be enough, in a group of `radius`.
+    pub(crate) fn far_error(&self, switch_error: f32, radius: f32) -> f32 {
+        match self {
+            Self::PixelError(pixels) => switch_error / pixels,
+            // The list has nothing to say about far levels, but that they come after its last entry.
+            Self::ScreenRadius(radii) => switch_error.max(radius / radii.last().unwrap_or(&0.0)),
+        }
     }
 
     pub(crate) fn validate(&self) -> Result<(), Error> {

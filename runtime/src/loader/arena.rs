@@ -36,20 +36,49 @@ pub(super) struct Staged {
     range: Range<u64>,
 }
 
+/// What goes into one range of an arena: a blob's section, and perhaps that of its far blob.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Section<'a> {
+    pub own: &'a [u8],
+    pub far: &'a [u8],
+    /// Of each of the two; a multiple of 4.
+    pub alignment: u64,
+}
+
+impl Section<'_> {
+    pub fn far_start(&self) -> u64 {
+        (self.own.len() as u64).next_multiple_of(self.alignment)
+    }
+
+    pub fn size(&self) -> u64 {
+        let end = if self.far.is_empty() {
+            self.own.len() as u64
+        } else {
+            self.far_start() + self.far.len() as u64
+        };
+        end.next_multiple_of(4)
+    }
+
+    pub fn write(&self, upload: &mut Upload, buffer: &wgpu::Buffer, start: u64) -> Result<(), Error> {
+        upload.write_buffer(buffer, start, self.own)?;
+        upload.write_buffer(buffer, start + self.far_start(), self.far)
+    }
+}
+
 impl Stager {
-    /// If the arena will have to grow for `bytes`, they go straight to their place in its next buffer, so
+    /// If the arena will have to grow for `section`, that goes straight to its place in its next buffer, so
     /// that the thread which draws never waits for a large allocation.
-    pub fn stage(&self, upload: &mut Upload, bytes: &[u8], alignment: u64) -> Result<Staged, Error> {
-        let (gpu, size) = (upload.gpu, (bytes.len() as u64).next_multiple_of(4));
+    pub fn stage(&self, upload: &mut Upload, section: Section) -> Result<Staged, Error> {
+        let (gpu, size) = (upload.gpu, section.size());
         let (start, capacity) =
-            (self.end.load(Relaxed).next_multiple_of(alignment), self.capacity.load(Relaxed));
+            (self.end.load(Relaxed).next_multiple_of(section.alignment), self.capacity.load(Relaxed));
         let grows = size > 0 && (capacity + 1..=gpu.largest_buffer(self.usage)).contains(&(start + size));
         let (start, capacity) = match grows {
             true => (start, grown_size(gpu, self.usage, capacity, start + size)),
             false => (0, size),
         };
         let buffer = gpu.buffer(self.what, capacity, self.usage)?;
-        upload.write_buffer(&buffer, start, bytes)?;
+        section.write(upload, &buffer, start)?;
         Ok(Staged { buffer, range: start..start + size })
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use wgpu::BufferUsages;
 use wsg_formats::{Blob, Primitive};
 
-use super::arena::{Arena, Staged, Stager};
+use super::arena::{Arena, Section, Staged, Stager};
 use super::gpu_mesh::{GpuMesh, Shift};
 use super::upload::{Pace, Upload};
 use crate::{Error, Gpu};
@@ -51,18 +51,21 @@ pub(crate) struct MeshStager([Arc<Stager>; 3]);
 #[derive(Debug)]
 pub(crate) struct StagedMeshes {
     pub meshes: Vec<GpuMesh>,
+    pub far_meshes: Vec<GpuMesh>,
     sections: [Staged; 3],
     alignments: [u64; 3],
 }
 
 impl MeshStager {
     pub fn stage<B: AsRef<[u8]>>(&self, upload: &mut Upload, blob: &Blob<B>) -> Result<StagedMeshes, Error> {
-        let (bytes, alignments) = (sections_of(blob), alignments(blob.primitives()));
-        let mut stage = |index: usize| self.0[index].stage(upload, bytes[index], alignments[index]);
+        let far = blob.far();
+        let (sections, far_meshes) = sections_of(blob, far.as_ref());
+        let mut stage = |index: usize| self.0[index].stage(upload, sections[index]);
         Ok(StagedMeshes {
             sections: [stage(0)?, stage(1)?, stage(2)?],
             meshes: GpuMesh::all_of(blob),
-            alignments,
+            far_meshes,
+            alignments: sections.map(|it| it.alignment),
         })
     }
 }
@@ -75,12 +78,15 @@ pub struct LoadedMeshes {
     pub meshes: Vec<GpuMesh>,
     /// Where the blob's sections went.
     pub allocation: Allocation,
+    /// The far blob's, if they were asked for.
+    pub(crate) far_meshes: Vec<GpuMesh>,
 }
 
 impl LoadedMeshes {
-    fn new(mut meshes: Vec<GpuMesh>, allocation: Allocation) -> Self {
-        meshes.iter_mut().flat_map(|mesh| &mut mesh.levels).for_each(|level| level.shift(allocation.shift()));
-        Self { meshes, allocation }
+    fn new(mut meshes: Vec<GpuMesh>, mut far_meshes: Vec<GpuMesh>, allocation: Allocation) -> Self {
+        let levels = meshes.iter_mut().chain(&mut far_meshes).flat_map(|mesh| &mut mesh.levels);
+        levels.for_each(|level| level.shift(allocation.shift()));
+        Self { meshes, allocation, far_meshes }
     }
 }
 
@@ -113,17 +119,25 @@ impl MeshBuffers {
     }
 
     /// Copies a blob's vertex, index and deformation sections as they are. The blob can be dropped afterwards.
+    ///
+    /// Its far levels are left out. They are a blob of their own, [`Blob::far`], which can be uploaded in turn.
     pub fn upload<B: AsRef<[u8]>>(&mut self, blob: &Blob<B>) -> Result<LoadedMeshes, Error> {
-        let allocation = self.insert(sections_of(blob), alignments(blob.primitives()))?;
-        Ok(LoadedMeshes::new(GpuMesh::all_of(blob), allocation))
+        Ok(LoadedMeshes::new(GpuMesh::all_of(blob), Vec::new(), self.insert(sections_of(blob, None).0)?))
+    }
+
+    /// As [`upload`](Self::upload), with the far levels in the same allocation.
+    pub(crate) fn upload_with_far<B: AsRef<[u8]>>(&mut self, blob: &Blob<B>) -> Result<LoadedMeshes, Error> {
+        let far = blob.far();
+        let (sections, far_meshes) = sections_of(blob, far.as_ref());
+        Ok(LoadedMeshes::new(GpuMesh::all_of(blob), far_meshes, self.insert(sections)?))
     }
 
     /// Copies vertices, indices and deformation to new ranges.
-    pub(super) fn insert(&mut self, sections: [&[u8]; 3], alignments: [u64; 3]) -> Result<Allocation, Error> {
-        self.allocate_each(sections, alignments, |arena, gpu, bytes, alignment| {
-            let range = arena.allocate(gpu, bytes.len() as u64, alignment)?;
+    pub(super) fn insert(&mut self, sections: [Section; 3]) -> Result<Allocation, Error> {
+        self.allocate_each(sections, sections.map(|it| it.alignment), |arena, gpu, section, alignment| {
+            let range = arena.allocate(gpu, section.size(), alignment)?;
             let written =
-                Upload::new(gpu, Pace::Urgent).write_buffer(&arena.store.buffer, range.start, bytes);
+                section.write(&mut Upload::new(gpu, Pace::Urgent), &arena.store.buffer, range.start);
             written.inspect_err(|_| arena.remove(range.clone())).and(Ok(range))
         })
     }
@@ -179,20 +193,38 @@ impl MeshBuffers {
 
     /// As [`upload`](Self::upload), for what is on the GPU already.
     pub(crate) fn adopt(&mut self, staged: StagedMeshes) -> Result<LoadedMeshes, Error> {
-        let StagedMeshes { meshes, sections, alignments } = staged;
+        let StagedMeshes { meshes, far_meshes, sections, alignments } = staged;
         let allocation = self.allocate_each(sections, alignments, Arena::adopt)?;
-        Ok(LoadedMeshes::new(meshes, allocation))
+        Ok(LoadedMeshes::new(meshes, far_meshes, allocation))
     }
 }
 
-fn sections_of<B: AsRef<[u8]>>(blob: &Blob<B>) -> [&[u8]; 3] {
-    [blob.vertex_bytes(), blob.index_bytes(), blob.deformation_bytes()]
+/// The sections of a blob and of its `far` blob, and the latter's meshes with offsets that count from the former's start.
+fn sections_of<'a, B: AsRef<[u8]>>(
+    blob: &'a Blob<B>,
+    far: Option<&'a Blob<&[u8]>>,
+) -> ([Section<'a>; 3], Vec<GpuMesh>) {
+    let primitives = blob.primitives().iter().chain(far.into_iter().flat_map(Blob::primitives));
+    let mut sections =
+        sections([blob.vertex_bytes(), blob.index_bytes(), blob.deformation_bytes()], primitives);
+    let Some(far) = far else { return (sections, Vec::new()) };
+    (sections[0].far, sections[1].far) = (far.vertex_bytes(), far.index_bytes());
+    let (mut meshes, shift) = (GpuMesh::all_of(far), sections.map(|it| it.far_start() as i64));
+    meshes.iter_mut().flat_map(|mesh| &mut mesh.levels).for_each(|level| level.shift(shift));
+    (sections, meshes)
 }
 
 /// Vertices start at the least common multiple of their strides, since `base_vertex` counts whole strides.
-pub(super) fn alignments(primitives: &[Primitive]) -> [u64; 3] {
-    let common_stride = primitives.iter().map(|it| it.layout.stride() as u64).fold(4, |common, stride| {
+pub(super) fn sections<'a>(
+    bytes: [&[u8]; 3],
+    primitives: impl Iterator<Item = &'a Primitive>,
+) -> [Section<'_>; 3] {
+    let common_stride = primitives.map(|it| it.layout.stride() as u64).fold(4, |common, stride| {
         (1..stride).map(|factor| common * factor).find(|size| size % stride == 0).unwrap_or(common * stride)
     });
-    [common_stride, 4, 4]
+    std::array::from_fn(|index| Section {
+        own: bytes[index],
+        far: &[],
+        alignment: [common_stride, 4, 4][index],
+    })
 }

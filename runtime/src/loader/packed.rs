@@ -6,7 +6,7 @@ use std::ops::Range;
 use wsg_formats::{PackedLevel, PackedMesh, PackedPrimitive, Primitive, PrimitiveDeformation};
 use wsg_geometry::Geometry;
 
-use super::meshes::alignments;
+use super::meshes::sections;
 use super::{Allocation, GpuLevel, GpuMesh, MeshBuffers};
 use crate::Error;
 
@@ -36,8 +36,8 @@ impl MeshBuffers {
         let packed = &level.primitives[0];
         let primitives = vec![primitive_record(packed)];
         let (deformation, deformation_bytes) = deformation(packed, morph_targets).unzip();
-        let sections = [&packed.vertices, &packed.indices, deformation_bytes.as_deref().unwrap_or_default()];
-        let allocation = self.insert(sections, alignments(&primitives))?;
+        let bytes = [&packed.vertices, &packed.indices, deformation_bytes.as_deref().unwrap_or_default()];
+        let allocation = self.insert(sections(bytes, primitives.iter()))?;
         let PackedLevel { error, switch_error, authored, .. } = *level;
         let mut level =
             GpuLevel { error, switch_error, authored, primitives, deformations: vec![deformation] };

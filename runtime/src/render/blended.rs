@@ -5,7 +5,7 @@ use rayon::slice::ParallelSliceMut;
 
 use super::frame_record::FrameRecord;
 use crate::buffer::GrowingBuffer;
-use crate::scene::assets::groups::{Batch, push_draws};
+use crate::scene::assets::groups::Batch;
 use crate::scene::entities::blended::Shown;
 use crate::scene::handle::SceneId;
 use crate::{Error, Gpu, Scene};
@@ -20,6 +20,7 @@ struct Circumstances {
     cull_from_world: Mat4,
     focal_px: f32,
     flags: u32,
+    fade_shift: u32,
 }
 
 /// An instance that may be in view.
@@ -41,7 +42,7 @@ fn nearness(depth: f32) -> u32 {
 pub(super) struct Blended {
     sorted_for: Option<Circumstances>,
     by_depth: Vec<Candidate>,
-    /// For each draw, its instance and its group.
+    /// For each draw, its item and its group.
     pub draws: Vec<[u32; 2]>,
     pub draws_buffer: GrowingBuffer,
     pub batches: Vec<Batch>,
@@ -55,16 +56,17 @@ impl Blended {
 
     /// Brings the order up to date, unless nothing has moved. Returns the instances that it had to visit.
     pub fn sort(&mut self, gpu: &Gpu, scene: &Scene, frame: &FrameRecord) -> Result<u32, Error> {
-        let FrameRecord { eye, cull_from_world, focal_px, flags, .. } = *frame;
+        let FrameRecord { eye, cull_from_world, focal_px, flags, fade_shift, .. } = *frame;
         let versions = [scene.entities.blended.version, scene.assets.tables.version];
-        let now = Circumstances { scene: scene.id, versions, eye, cull_from_world, focal_px, flags };
+        let now =
+            Circumstances { scene: scene.id, versions, eye, cull_from_world, focal_px, flags, fade_shift };
         if self.sorted_for == Some(now) {
             return Ok(0);
         }
         self.sorted_for = None;
         let visited = self.find_visible(scene, frame);
         self.by_depth.par_sort_unstable_by_key(|it| u64::from(it.nearness) << 32 | u64::from(it.slot));
-        self.list_draws(scene);
+        self.list_draws(scene, fade_shift);
         self.draws_buffer.fill(gpu, &self.draws)?;
         self.sorted_for = Some(now);
         Ok(visited)
@@ -88,7 +90,7 @@ impl Blended {
         visited
     }
 
-    fn list_draws(&mut self, scene: &Scene) {
+    fn list_draws(&mut self, scene: &Scene, fade_shift: u32) {
         self.draws.clear();
         self.batches.clear();
         for &Candidate { slot, mesh, mirrored, .. } in &self.by_depth {
@@ -96,8 +98,12 @@ impl Blended {
             {
                 let mut state = scene.assets.tables.flat.groups[group as usize].state;
                 state.style.mirrored = mirrored;
-                push_draws(&mut self.batches, state, 1);
-                self.draws.push([slot, group]);
+                let start = self.draws.len() as u32;
+                self.draws.extend((0..=fade_shift).map(|layer| [slot << fade_shift | layer, group]));
+                match self.batches.last_mut() {
+                    Some(batch) if batch.state == state => batch.draws.end = self.draws.len() as u32,
+                    _ => self.batches.push(Batch { state, draws: start..self.draws.len() as u32 }),
+                }
             }
         }
     }

@@ -1,8 +1,5 @@
 // An instance's bounds, for shaders that bind `meshes` and `poses`.
 
-// A light is drawn with at least the radius of 2x2 pixels, or it would flicker between the samples and then be culled.
-const SMALLEST_LIGHT_PX = 1.414;
-
 // An instance's mesh, with the bounds of its pose.
 fn mesh_of(instance: Instance) -> MeshRecord {
     var mesh = meshes[instance.mesh];
@@ -26,5 +23,5 @@ fn enlargement(mesh: MeshRecord, sphere: vec4f) -> f32 {
         return 1.0;
     }
     let depth = select(1.0, dot(frame.forward, sphere.xyz), has(PERSPECTIVE));
-    return clamp(SMALLEST_LIGHT_PX * depth / max(sphere.w * frame.focal_px, 1e-30), 1.0, mesh.most_enlargement);
+    return clamp(mesh.smallest_light_px * depth / max(sphere.w * frame.focal_px, 1e-30), 1.0, mesh.most_enlargement);
 }

@@ -3,7 +3,7 @@
 const SCAN_THREADS = 256u;
 
 fn tally(list: u32, level: LevelRecord, count: u32) {
-    let row = select(level.number, MAX_LEVELS, list >= FIRST_SHADOW_LIST);
+    let row = select(level.kind, SHADOW_TALLY, list >= FIRST_SHADOW_LIST);
     let low = count * level.triangles;
     let high = u32(max(round((f32(count) * f32(level.triangles) - f32(low)) / 4294967296.0), 0.0));
     atomicAdd(&counters.tallies[row][0], count);
@@ -35,36 +35,44 @@ fn sum_counts(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
         let count = atomicLoad(&counters.buckets[base + bucket]);
         starts[base + bucket] = start;
         start += count;
-        if count > 0u {
-            tally(list, levels[bucket / 2u], count);
+        if count > 0u && list != PICK_LIST {
+            tally(list, levels[(bucket >> frame.fade_shift) / 2u], count);
         }
     }
 }
 
 @compute @workgroup_size(WORKGROUP)
 fn fill_lists(@builtin(global_invocation_id) thread: vec3u) {
-    let slot = item_of(thread);
-    if slot >= frame.instance_count {
+    let item = item_of(thread);
+    if item >= item_count() {
         return;
     }
-    var wanted = (states[slot] >> LIST_SHIFT) & (((1u << list_range.count) - 1u) << list_range.first);
+    var wanted = (states[state_index(item)] >> LIST_SHIFT) & (((1u << list_range.count) - 1u) << list_range.first);
     if wanted == 0u {
         return;
     }
-    let first_level = meshes[instances[slot].mesh].first_level;
+    if frame.fade_shift != 0u {
+        lists[WINDOWS * item_count() + item] = window_of(item);
+    }
+    let flags = instances[slot_of(item)].flags;
+    let first_level = meshes[instances[slot_of(item)].mesh].first_level;
     for (; wanted != 0u; wanted &= wanted - 1u) {
         let list = firstTrailingBit(wanted);
-        let base = list * frame.instance_count;
-        let level = ranks[base + slot] >> ITEM_LEVEL_SHIFT;
-        let rank = ranks[base + slot] & ((1u << ITEM_LEVEL_SHIFT) - 1u);
-        let start = starts[list * frame.bucket_count + bucket_of(first_level, level, instances[slot].flags)];
-        lists[base + start + rank] = (level << ITEM_LEVEL_SHIFT) | slot;
+        let base = list * item_count();
+        let variant = ranks[base + item] >> RANK_BITS;
+        let rank = ranks[base + item] & ((1u << RANK_BITS) - 1u);
+        let start = starts[list * frame.bucket_count + bucket_of(first_level, variant, flags)];
+        lists[base + start + rank] = ((variant & LEVEL_MASK) << ITEM_LEVEL_SHIFT) | item;
     }
 }
 
 fn draw_of(entry: Entry, count: u32, start: u32) -> DrawArgs {
     let first_instance = (entry.primitive_index << frame.primitive_shift) | start;
     return DrawArgs(entry.index_count, count, entry.first_index, entry.base_vertex, first_instance);
+}
+
+fn first_draw_of(list: u32) -> u32 {
+    return list * frame.draw_count * (1u + 2u * frame.fade_shift);
 }
 
 // Gives each group's draws to those of its entries that have instances, finer levels first.
@@ -75,19 +83,22 @@ fn fill_draws(@builtin(global_invocation_id) thread: vec3u) {
     }
     let group = groups[item_of(thread)];
     let list = list_range.first + thread.z;
-    var next = list * frame.draw_count + group.first_draw;
-    let end = next + group.draw_count;
-    for (var index = 0u; index < group.entry_count && next < end; index++) {
-        let entry = entries[group.first_entry + index];
-        let bucket = list * frame.bucket_count + entry.level_index * 2u + group.mirrored;
-        let count = atomicLoad(&counters.buckets[bucket]);
-        if count > 0u {
-            draws[next] = draw_of(entry, count, starts[bucket]);
-            next++;
+    // An instance that fades shows two levels, so it has twice the draws.
+    for (var fading = 0u; fading <= frame.fade_shift; fading++) {
+        var next = first_draw_of(list) + fading * frame.draw_count + (group.first_draw << fading);
+        let end = next + (group.draw_count << fading);
+        for (var index = 0u; index < group.entry_count && next < end; index++) {
+            let entry = entries[group.first_entry + index];
+            let bucket = list * frame.bucket_count + bucket_of(entry.level_index, fading * FADING, group.mirrored * MIRRORED);
+            let count = atomicLoad(&counters.buckets[bucket]);
+            if count > 0u {
+                draws[next] = draw_of(entry, count, starts[bucket]);
+                next++;
+            }
         }
-    }
-    for (; next < end; next++) {
-        draws[next] = DrawArgs();
+        for (; next < end; next++) {
+            draws[next] = DrawArgs();
+        }
     }
 }
 
@@ -97,17 +108,17 @@ fn fill_blended_draws(@builtin(global_invocation_id) thread: vec3u) {
     if item_of(thread) >= frame.blended_count {
         return;
     }
-    let slot = blended[item_of(thread)].x;
+    let item = blended[item_of(thread)].x;
     let group = groups[blended[item_of(thread)].y];
-    let state = states[slot];
+    let state = states[state_index(item)];
     var draw = DrawArgs();
     for (var index = 0u; index < group.entry_count && (state & (IN_VIEW | OCCLUDED)) == IN_VIEW; index++) {
         let entry = entries[group.first_entry + index];
         if entry.level == (state & LEVEL_MASK) {
-            lists[BLENDED_LIST * frame.instance_count + slot] = (entry.level << ITEM_LEVEL_SHIFT) | slot;
-            draw = draw_of(entry, 1u, slot);
+            lists[BLENDED_LIST * item_count() + item] = (entry.level << ITEM_LEVEL_SHIFT) | item;
+            draw = draw_of(entry, 1u, item);
         }
     }
     let list_count = FIRST_SHADOW_LIST + frame.cascade_count * select(1u, 2u, has(CULL_SHADED));
-    draws[list_count * frame.draw_count + item_of(thread)] = draw;
+    draws[first_draw_of(list_count) + item_of(thread)] = draw;
 }

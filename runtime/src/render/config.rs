@@ -179,4 +179,7 @@ impl DebugView {
         [0.4, 0.1, 0.8],
         [0.05, 0.65, 0.7],
     ];
+
+    /// The linear colour of proxies, and of impostors.
+    pub const FAR_TINTS: [[f32; 3]; 2] = [[0.95, 0.45, 0.6], [0.25, 0.13, 0.05]];
 }

@@ -3,15 +3,15 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
-use wsg_formats::MAX_LEVELS;
 
 use super::DrawArgs;
 use super::frame::Context;
-use super::frame_record::{BLENDED_LIST, FIRST_SHADOW_LIST, FrameRecord, LATE_LIST, MAIN_LIST};
+use super::frame_record::{BLENDED_LIST, FIRST_SHADOW_LIST, FrameRecord, LATE_LIST, MAIN_LIST, PICK_LIST};
 use super::pyramid::{Pyramid, Seen};
 use crate::buffer::GrowingBuffer;
 use crate::resources::{Bind, Kernel, for_items, shader, uniform};
 use crate::scene::handle::SceneId;
+use crate::scene::records::LevelRecord;
 use crate::{Error, Gpu};
 
 pub(super) const SHADER: &str = concat!(
@@ -20,12 +20,15 @@ pub(super) const SHADER: &str = concat!(
     include_str!("bounds.wgsl"),
     include_str!("level.wgsl"),
     include_str!("visibility.wgsl"),
+    include_str!("dither.wgsl"),
     include_str!("cull.wgsl"),
+    include_str!("fade.wgsl"),
+    include_str!("classify.wgsl"),
     include_str!("compact.wgsl"),
 );
 
-/// The start of the counters: instances, and the two words of triangles, for each level and for shadows.
-pub(super) type Tallies = [[u32; 3]; MAX_LEVELS + 1];
+/// The start of the counters: instances, and the two words of triangles, for each kind of level and for shadows.
+pub(super) type Tallies = [[u32; 3]; LevelRecord::IMPOSTOR as usize + 2];
 
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C)]
@@ -57,9 +60,10 @@ struct Compactor {
 #[derive(Debug)]
 pub(super) struct Culler {
     pub buffers: CullBuffers,
-    /// The scene that the states are about.
-    scene: Option<SceneId>,
-    classify: Kernel,
+    /// The scene that the states are about, and whether they have room for fades.
+    states_for: Option<(SceneId, bool)>,
+    /// For each tier, with its number.
+    classify: [(Kernel, wgpu::Buffer); 3],
     fill_blended_draws: Kernel,
     early: Compactor,
     /// Each with its occlusion test.
@@ -69,9 +73,14 @@ pub(super) struct Culler {
 
 /// The bytes of `draws`, counted from the start of `list`'s table.
 pub(super) fn draw_bytes(frame: &FrameRecord, list: u32, draws: &Range<u32>) -> Range<u64> {
-    let table = u64::from(list.min(frame.list_count())) * u64::from(frame.draw_count);
+    let table = u64::from(list.min(frame.list_count())) * u64::from(frame.table_length());
     let offset = |draw: u32| (table + u64::from(draw)) * size_of::<DrawArgs>() as u64;
     offset(draws.start)..offset(draws.end)
+}
+
+/// The words that each instance has among the states.
+pub(super) fn state_words(frame: &FrameRecord) -> u32 {
+    if frame.fades() { 4 } else { 1 }
 }
 
 /// The bytes of the counters that hold each list's count for each bucket.
@@ -117,8 +126,8 @@ impl Culler {
                 lists: GrowingBuffer::storage(gpu, "bytes of instance lists"),
                 draws: GrowingBuffer::new(gpu, "bytes of indirect draws", indirect),
             },
-            scene: None,
-            classify,
+            states_for: None,
+            classify: [0_u32, 1, 2].map(|tier| (classify.clone(), uniform(gpu, "tier", &tier))),
             fill_blended_draws,
             early: compactor(MAIN_LIST),
             late: (test_occlusion, compactor(LATE_LIST)),
@@ -129,16 +138,16 @@ impl Culler {
     /// Sizes the buffers for the frame.
     pub fn prepare(&mut self, gpu: &Gpu, frame: &FrameRecord) -> Result<(), Error> {
         let buffers = &mut self.buffers;
-        let per_instance = u64::from(frame.instance_count) * 4;
-        buffers.states.extend(gpu, per_instance)?;
-        buffers.ranks.reserve(gpu, per_instance * u64::from(frame.list_count()))?;
-        buffers.lists.reserve(gpu, per_instance * u64::from(BLENDED_LIST + 1))?;
+        let per_list = u64::from(frame.item_count()) * 4;
+        buffers.states.extend(gpu, u64::from(frame.instance_count * state_words(frame)) * 4)?;
+        buffers.ranks.reserve(gpu, per_list * u64::from(frame.list_count()))?;
+        buffers.lists.reserve(gpu, per_list * u64::from(BLENDED_LIST + 1 + frame.fade_shift))?;
         buffers.counters.reserve(gpu, counter_bytes(frame).end)?;
         buffers.starts.reserve(gpu, counter_bytes(frame).end)?;
         buffers.draws.reserve(gpu, draw_bytes(frame, BLENDED_LIST, &(0..frame.blended_count)).end)?;
 
-        let count = frame.cascade_count;
-        self.early.set_lists(gpu, ListRange { first: MAIN_LIST, count: 1 + count });
+        let (first, count) = (if frame.picks() { PICK_LIST } else { MAIN_LIST }, frame.cascade_count);
+        self.early.set_lists(gpu, ListRange { first, count: FIRST_SHADOW_LIST + count - first });
         self.late_shadows.1.set_lists(gpu, ListRange { first: FIRST_SHADOW_LIST + count, count });
         Ok(())
     }
@@ -146,7 +155,8 @@ impl Culler {
     /// Clears the counts, and the states too if they were about another scene.
     pub fn clear(&mut self, cx: &Context, encoder: &mut wgpu::CommandEncoder) {
         encoder.clear_buffer(&self.buffers.counters.buffer, 0, Some(counter_bytes(&cx.frame).end));
-        if self.scene.replace(cx.scene.id) != Some(cx.scene.id) {
+        let wanted = (cx.scene.id, cx.frame.fades());
+        if self.states_for.replace(wanted) != Some(wanted) {
             encoder.clear_buffer(&self.buffers.states.buffer, 0, None);
         }
     }
@@ -154,17 +164,24 @@ impl Culler {
     /// Picks levels, and writes the draws of the main list and the cascades.
     pub fn cull(&mut self, cx: &Context, pass: &mut wgpu::ComputePass) {
         let (buffers, tables) = (&self.buffers, &cx.scene.assets.tables);
-        let resources = [
-            cx.frame_buffer.at(0),
-            cx.scene.entities.instances.store.at(2),
-            tables.meshes.store.at(3),
-            tables.level_buffer.at(4),
-            buffers.states.at(6),
-            buffers.counters.at(7),
-            buffers.ranks.at(8),
-            cx.scene.animator.poses.vectors.store.at(15),
-        ];
-        self.classify.dispatch(cx.gpu, pass, &resources, for_items(cx.frame.instance_count, 1));
+        let FrameRecord { instance_count, link_count, .. } = cx.frame;
+        for ((classify, tier), count) in
+            self.classify.iter_mut().zip([instance_count, link_count, link_count])
+        {
+            let resources = [
+                cx.frame_buffer.at(0),
+                cx.scene.entities.instances.store.buffer.at(2),
+                tables.meshes.store.at(3),
+                tables.level_buffer.at(4),
+                buffers.states.at(6),
+                buffers.counters.at(7),
+                buffers.ranks.at(8),
+                cx.scene.animator.poses.vectors.store.at(15),
+                cx.scene.entities.links.store.buffer.at(16),
+                tier.at(1),
+            ];
+            classify.dispatch(cx.gpu, pass, &resources, for_items(count, 1));
+        }
         self.early.run(cx, pass, buffers);
     }
 
@@ -173,7 +190,7 @@ impl Culler {
         let buffers = &self.buffers;
         let resources = [
             cx.frame_buffer.at(0),
-            cx.scene.entities.instances.store.at(2),
+            cx.scene.entities.instances.store.buffer.at(2),
             cx.scene.assets.tables.meshes.store.at(3),
             buffers.states.at(6),
             buffers.counters.at(7),
@@ -185,7 +202,7 @@ impl Culler {
             Seen::FromCamera => &mut self.late,
             Seen::FromSun => &mut self.late_shadows,
         };
-        test.dispatch(cx.gpu, pass, &resources, for_items(cx.frame.instance_count, 1));
+        test.dispatch(cx.gpu, pass, &resources, for_items(cx.frame.item_count(), 1));
         compactor.run(cx, pass, buffers);
     }
 
@@ -226,14 +243,14 @@ impl Compactor {
         let resources = [
             cx.frame_buffer.at(0),
             self.lists_buffer.at(1),
-            cx.scene.entities.instances.store.at(2),
+            cx.scene.entities.instances.store.buffer.at(2),
             tables.meshes.store.at(3),
             buffers.states.at(6),
             buffers.ranks.at(8),
             buffers.starts.at(9),
             buffers.lists.at(10),
         ];
-        fill_lists.dispatch(gpu, pass, &resources, for_items(frame.instance_count, 1));
+        fill_lists.dispatch(gpu, pass, &resources, for_items(frame.item_count(), 1));
 
         let resources = [
             cx.frame_buffer.at(0),

@@ -7,7 +7,7 @@ use wsg_formats::AlphaMode;
 use super::FrameStats;
 use super::cull::{CullBuffers, draw_bytes};
 use super::frame::Context;
-use super::frame_record::{BLENDED_LIST, FrameRecord};
+use super::frame_record::{BLENDED_LIST, FrameRecord, PICK_LIST};
 use super::pipelines::Purpose;
 use crate::buffer::GrowingBuffer;
 use crate::resources::{Bind, Bindings, uniform};
@@ -93,13 +93,35 @@ impl Painter {
         if let Purpose::Shaded { .. } = purpose {
             self.bind_lighting(cx, pass);
         }
+        // Sorted draws cannot be set apart by whether they fade, and lose nothing by `discard`: they write no depth.
+        let fades = cx.frame.fades() && list != PICK_LIST;
+        let steady = if fades && list == BLENDED_LIST { purpose.fading() } else { purpose };
+        self.draw_batches(cx, pass, culled, DrawList { purpose: steady, list, batches }, Range::clone)?;
+        if fades && list != BLENDED_LIST {
+            let fading = DrawList { purpose: purpose.fading(), list, batches };
+            self.draw_batches(cx, pass, culled, fading, |draws| cx.frame.fading_draws(draws))?;
+        }
+        Ok(())
+    }
+
+    /// `in_table` says where a run of the batches' draws lies in the list's table.
+    fn draw_batches(
+        &mut self,
+        cx: &Context,
+        pass: &mut wgpu::RenderPass,
+        culled: &CullBuffers,
+        DrawList { purpose, list, batches }: DrawList,
+        in_table: impl Fn(&Range<u32>) -> Range<u32>,
+    ) -> Result<(), Error> {
         let (assets, pipelines) = (&cx.scene.assets, &cx.shared.meshes);
         let needs = |Batch { state, .. }: &Batch| {
             let material = purpose.reads_material(state.style).then_some(state.material);
             (purpose.simplify(state.style), state.index_width, material)
         };
         let (mut bound_style, mut bound_width, mut bound_material) = (None, None, None);
-        for run in batches.chunk_by(|a, b| needs(a) == needs(b)) {
+        for run in
+            batches.chunk_by(|a, b| needs(a) == needs(b)).filter(|run| purpose.draws(run[0].state.style))
+        {
             let (style, width, material) = needs(&run[0]);
             if bound_style.replace(style) != Some(style) {
                 pass.set_pipeline(&pipelines.compiled.get((purpose, style), || {
@@ -116,7 +138,13 @@ impl Painter {
                 pass.set_bind_group(1, &assets.materials.get(material)?.bind_group, &[]);
                 self.counts.material_switches += 1;
             }
-            self.multi_draw(cx, pass, culled, list, run[0].draws.start..run[run.len() - 1].draws.end);
+            self.multi_draw(
+                cx,
+                pass,
+                culled,
+                list,
+                in_table(&(run[0].draws.start..run[run.len() - 1].draws.end)),
+            );
         }
         Ok(())
     }
@@ -149,7 +177,7 @@ impl Painter {
             cx.frame_buffer.at(0),
             number.at(1),
             culled.lists.at(2),
-            entities.instances.store.at(3),
+            entities.instances.store.buffer.at(3),
             assets.tables.meshes.store.at(4),
             assets.tables.level_buffer.at(5),
             assets.tables.primitive_buffer.at(6),
@@ -157,6 +185,7 @@ impl Painter {
             assets.buffers.deformation_buffer().at(8),
             entities.tints.store.at(9),
             assets.tables.pool.store.at(10),
+            entities.links.store.buffer.at(11),
         ];
         pass.set_bind_group(0, bindings.get(cx.gpu, &cx.shared.meshes.geometry_layout, &resources), &[]);
         pass.set_vertex_buffer(0, assets.buffers.vertex_buffer().slice(..));

@@ -5,15 +5,13 @@ use std::collections::BTreeMap;
 use bytemuck::{Pod, Zeroable};
 
 use super::View;
-use super::cull::{counter_bytes, draw_bytes};
+use super::cull::{counter_bytes, draw_bytes, state_words};
+use super::dump_levels::{LEVEL_MASK, States};
 use super::frame_record::{BLENDED_LIST, FIRST_SHADOW_LIST, LATE_LIST, MAIN_LIST};
 use super::view_state::{Plan, ViewState};
 use crate::scene::assets::groups::{Group, Source};
-use crate::scene::records::{Instance, NONE};
+use crate::scene::records::Instance;
 use crate::{AlphaMode, Entity, Error, MeshId, Scene};
-
-/// The level's bits in an instance's state. `LEVEL_MASK` in `cull.wgsl`.
-const LEVEL_MASK: u32 = 15;
 
 /// One indexed indirect draw, as the GPU reads it. A draw with no instances is all zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
@@ -55,6 +53,8 @@ pub struct Draw {
     pub view: DrawView,
     /// The mesh that is drawn.
     pub mesh: MeshId,
+    /// Whether that is the far levels of a group. [`Scene::mesh`] describes such a mesh, but nothing else takes it.
+    pub far: bool,
     /// The level of the mesh that is drawn.
     pub level: u32,
     /// The index of the primitive within the level.
@@ -69,10 +69,13 @@ pub struct Draw {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DebugDump {
-    /// The level of each entity that has a mesh and is not hidden, whether it was culled or not.
+    /// The level of each entity that has a mesh and is not hidden, whether it was culled or not. For a part of a
+    /// closed group, it is the level that the part would have.
     pub levels: BTreeMap<Entity, u32>,
+    /// For each part of a closed group, the far level that stood in for it.
+    pub far_levels: BTreeMap<Entity, u32>,
     /// For each part of the frame in order, a draw for each primitive of each mesh that has entities. Those of
-    /// levels that no instance had are empty.
+    /// levels that no instance had are empty. Levels that were fading have a draw more.
     pub draws: Vec<Draw>,
 }
 
@@ -87,22 +90,23 @@ impl View {
         if plan.scene != scene.id || tables.are_outdated() || tables.version != plan.tables_version {
             return Err(Error::Stale("frame's scene"));
         }
-        let states: Vec<u32> = scene
-            .gpu
-            .read_buffer(&state.culler.buffers.states.buffer, 0..u64::from(plan.frame.instance_count) * 4)?;
-        let levels = (scene.entities.instances.entities())
-            .filter(|(_, record)| record.mesh != NONE && !record.has(Instance::HIDDEN))
-            .filter_map(|(entity, record)| Some((entity, states.get(record.slot as usize)? & LEVEL_MASK)))
-            .collect();
-        let mut draws = state.listed_draws(scene, plan)?;
-        draws.extend(state.blended_draws(scene, plan, &states)?);
-        Ok(DebugDump { levels, draws })
+        let bytes = u64::from(plan.frame.instance_count * state_words(&plan.frame)) * 4;
+        let states = States {
+            words: scene.gpu.read_buffer(&state.culler.buffers.states.buffer, 0..bytes)?,
+            plan,
+            scene,
+        };
+        let mut dump = DebugDump { draws: state.listed_draws(scene, plan)?, ..Default::default() };
+        dump.draws.extend(state.blended_draws(scene, plan, &states)?);
+        states.list_levels(&mut dump);
+        Ok(dump)
     }
 }
 
 impl Group {
     fn draw(&self, view: DrawView, Source { level, primitive }: Source, args: DrawArgs) -> Draw {
-        Draw { view, mesh: self.mesh, level, primitive, mirrored: self.state.style.mirrored, args }
+        let (far, mirrored) = (self.state.style.traits.stand_in.is_some(), self.state.style.mirrored);
+        Draw { view, mesh: self.mesh, far, level, primitive, mirrored, args }
     }
 }
 
@@ -123,33 +127,40 @@ impl ViewState {
         let late = plan.tests_occlusion.then_some((LATE_LIST, DrawView::Late));
         let mut draws = Vec::new();
         for (list, view) in cascades.chain([(MAIN_LIST, DrawView::Main)]).chain(late) {
-            let written = self.read_draws(plan, list, frame.draw_count)?;
+            let written = self.read_draws(plan, list, frame.table_length())?;
             let is_drawn = |it: &&Group| {
                 list >= FIRST_SHADOW_LIST || it.state.style.traits.alpha_mode != AlphaMode::Blend
             };
             for group in tables.groups.iter().filter(is_drawn) {
-                // The entries that have instances took the group's draws in order.
-                let mut taken = group.draws.clone().map(|draw| written[draw as usize]);
-                for entry in group.entries.clone().map(|entry| entry as usize) {
-                    let bucket =
-                        tables.entries[entry].level_index * 2 + u32::from(group.state.style.mirrored);
-                    let has_instances = counts[(list * frame.bucket_count + bucket) as usize] > 0;
-                    let args = has_instances.then(|| taken.next()).flatten().unwrap_or_default();
-                    draws.push(group.draw(view, tables.sources[entry], args));
+                for fading in 0..=frame.fade_shift {
+                    // The entries that have instances took the group's draws in order.
+                    let own =
+                        if fading == 0 { group.draws.clone() } else { frame.fading_draws(&group.draws) };
+                    let mut taken = own.map(|draw| written[draw as usize]);
+                    for entry in group.entries.clone().map(|entry| entry as usize) {
+                        let steady =
+                            tables.entries[entry].level_index * 2 + u32::from(group.state.style.mirrored);
+                        let bucket = list * frame.bucket_count + (steady << frame.fade_shift | fading);
+                        let args = (counts[bucket as usize] > 0).then(|| taken.next()).flatten();
+                        let args = args.or((fading == 0).then(DrawArgs::default));
+                        draws.extend(args.map(|args| group.draw(view, tables.sources[entry], args)));
+                    }
                 }
             }
         }
         Ok(draws)
     }
 
-    fn blended_draws(&self, scene: &Scene, plan: &Plan, states: &[u32]) -> Result<Vec<Draw>, Error> {
+    fn blended_draws(&self, scene: &Scene, plan: &Plan, states: &States) -> Result<Vec<Draw>, Error> {
         let (tables, written) =
             (&scene.assets.tables.flat, self.read_draws(plan, BLENDED_LIST, plan.frame.blended_count)?);
-        let draw = |(&[slot, group], args): (&[u32; 2], _)| {
-            let (group, level) = (&tables.groups[group as usize], states[slot as usize] & LEVEL_MASK);
-            let source =
-                group.entries.clone().map(|it| tables.sources[it as usize]).find(|it| it.level == level)?;
-            let mirrored = scene.entities.instances.records()[slot as usize].has(Instance::MIRRORED);
+        let draw = |(&[item, group], args): (&[u32; 2], _)| {
+            let (group, state) =
+                (&tables.groups[group as usize], Some(states.of_item(item)).filter(|&it| it != 0)?);
+            let entry =
+                group.entries.clone().find(|&it| tables.entries[it as usize].level == state & LEVEL_MASK)?;
+            let source = tables.sources[entry as usize];
+            let mirrored = scene.entities.instances[item >> plan.frame.fade_shift].has(Instance::MIRRORED);
             Some(Draw { mirrored, ..group.draw(DrawView::Blended, source, args) })
         };
         Ok(self.blended.draws.iter().zip(written).filter_map(draw).collect())

@@ -1,23 +1,37 @@
 //! The numbers that one frame's shaders share. `frame_record.wgsl` mirrors them.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable};
-use glam::{Mat4, UVec4, Vec3, Vec4};
+use glam::{Mat4, UVec2, UVec4, Vec2, Vec3, Vec4};
+use wsg_formats::MAX_LEVELS;
 
 use super::config::MAX_CASCADES;
-use super::{DebugView, RendererConfig};
+use super::{DebugView, RendererConfig, Viewport};
 use crate::lod::focal_length_px;
+use crate::scene::entities::grid::Ray;
+use crate::scene::entities::near::Sight;
 use crate::scene::records::NONE;
-use crate::{Camera, Error, Projection, Scene, Sphere};
+use crate::{Camera, Error, FarLevels, Projection, Scene, Sphere};
 
 /// Each pass draws a list of instances. This one has what the main list wrongly left out as occluded.
 pub(super) const LATE_LIST: u32 = 0;
-pub(super) const MAIN_LIST: u32 = 1;
+/// What the ray through a picked pixel may meet.
+pub(super) const PICK_LIST: u32 = 1;
+pub(super) const MAIN_LIST: u32 = 2;
 /// One for each cascade, then a late one for each if casters are tested for occlusion.
-pub(super) const FIRST_SHADOW_LIST: u32 = 2;
+pub(super) const FIRST_SHADOW_LIST: u32 = 3;
 pub(super) const BLENDED_LIST: u32 = FIRST_SHADOW_LIST + 2 * MAX_CASCADES as u32;
 
-/// An item of a list keeps this many bits for its instance.
-const INSTANCE_BITS: u32 = 28;
+/// The bits that an item's rank in a list may have.
+pub(super) const RANK_BITS: u32 = 27;
+
+/// A group stays awake for this many frames after a view has needed it, and through fades besides. It is more than the
+/// views that one encoder is likely to have.
+const LINGER: u64 = 64;
+
+/// How many fades a group stays awake for: two in a row, in each of four views.
+const LINGER_FADES: u64 = 8;
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -31,7 +45,7 @@ pub(super) struct FrameRecord {
     pub cascade_start: Vec4,
     pub cascade_end: Vec4,
     pub cascade_texel: Vec4,
-    pub level_tints: [Vec4; 8],
+    pub level_tints: [Vec4; 10],
     pub pyramids: [UVec4; 16],
     pub eye: Vec3,
     pub flags: u32,
@@ -41,6 +55,13 @@ pub(super) struct FrameRecord {
     pub cascade_count: u32,
     pub sunlight: Vec3,
     pub environment: f32,
+    pub last_eye: Vec3,
+    pub fade_step: f32,
+    pub pick_origin: Vec3,
+    pub fade_shift: u32,
+    pub pick_direction: Vec3,
+    pub forced_group_level: u32,
+    pub link_count: u32,
     pub light_count: u32,
     pub forced_level: u32,
     pub instance_count: u32,
@@ -51,7 +72,7 @@ pub(super) struct FrameRecord {
     pub blended_count: u32,
     pub shadow_resolution: u32,
     pub shadow_start: f32,
-    pub padding: [u32; 2],
+    pub padding: u32,
 }
 
 impl FrameRecord {
@@ -63,13 +84,14 @@ impl FrameRecord {
     pub const CULL_SHADED: u32 = 32;
     pub const ENLARGE_LIGHTS: u32 = 64;
 
-    /// Everything but the cascades, the lights, the depth pyramids and the blended draws, which their passes add.
+    /// All that follows from the cameras and the settings. The counts, and what belongs to one pass, are added later.
     pub fn new(
         scene: &Scene,
         [camera, culling]: [&Camera; 2],
         config: &RendererConfig,
+        far_levels: FarLevels,
         size: [u32; 2],
-    ) -> Result<Self, Error> {
+    ) -> Self {
         let aspect = size[0] as f32 / size[1] as f32;
         let about_eye = |camera: &Camera| {
             camera.clip_from_view(aspect)
@@ -83,16 +105,9 @@ impl FrameRecord {
             (Self::MULTISAMPLED, config.msaa),
             (Self::ENLARGE_LIGHTS, config.active_bloom().is_some()),
         ];
-        let (instance_count, tables) =
-            (scene.entities.instances.records().len() as u32, &scene.assets.tables.flat);
-        let primitive_shift = instance_count.next_power_of_two().ilog2();
-        Error::check_limit("entities", instance_count.into(), 1 << INSTANCE_BITS)?;
-        Error::check_limit(
-            "quantized or deformed primitives in one mesh, with this many entities",
-            u64::from(tables.largest_primitive_index) + 1,
-            (u32::MAX >> primitive_shift).into(),
-        )?;
-        Ok(Self {
+        let (mut tints, last) =
+            (DebugView::LEVEL_TINTS.into_iter().chain(DebugView::FAR_TINTS), MAX_LEVELS as u32 - 1);
+        Self {
             clip_from_world: about_eye(camera),
             viewer: match is_perspective(camera) {
                 true => (camera.eye - culling.eye).extend(1.0),
@@ -101,7 +116,7 @@ impl FrameRecord {
             ray_from_clip: ray_from_clip(camera, aspect).map(|column| column.extend(0.0)),
             cull_from_world: about_eye(culling),
             planes: planes(about_eye(culling)),
-            level_tints: DebugView::LEVEL_TINTS.map(|tint| Vec3::from(tint).extend(1.0)),
+            level_tints: std::array::from_fn(|_| Vec3::from(tints.next().unwrap_or_default()).extend(1.0)),
             eye: culling.eye,
             flags: flags.iter().filter(|(_, on)| *on).map(|(flag, _)| flag).sum(),
             forward: culling.forward(),
@@ -110,20 +125,89 @@ impl FrameRecord {
             sunlight: scene.sun.color * scene.sun.intensity,
             environment: scene.environment_intensity,
             forced_level: if config.lod {
-                config.debug.forced_level.map_or(NONE, |it| it.min(NONE - 1))
+                config.debug.forced_level.map_or(NONE, |it| it.min(last))
             } else {
                 0
             },
-            instance_count,
-            primitive_shift,
-            bucket_count: tables.levels.len() as u32 * 2,
-            group_count: tables.groups.len() as u32,
-            draw_count: tables.draw_count(),
+            forced_group_level: match far_levels {
+                FarLevels::Auto if config.lod => NONE,
+                FarLevels::Forced(level) if config.lod => level.min(last) + 1,
+                _ => 0,
+            },
             ..Self::zeroed()
-        })
+        }
     }
 
-    /// The lists that have a table of draws: late, main and the cascades.
+    /// Has the frame list what lies under a pixel of the target.
+    pub fn aim_pick(&mut self, camera: &Camera, viewport: Viewport, pixel: [u32; 2]) {
+        let size = UVec2::from(viewport.size()).as_vec2();
+        let corner = UVec2::new(viewport.x, viewport.y).as_vec2();
+        let clip = ((UVec2::from(pixel).as_vec2() - corner + 0.5) / size * 2.0 - 1.0) * Vec2::new(1.0, -1.0);
+        let [x, y, forward] = self.ray_from_clip.map(Vec4::truncate);
+        self.pick_direction = (x * clip.x + y * clip.y + forward).normalize();
+        self.pick_origin = camera.eye - self.eye;
+        if let Projection::Orthographic { height, near, .. } = camera.projection {
+            self.pick_origin += camera.rotation * (clip * size * (height / size.y / 2.0)).extend(-near);
+        }
+    }
+
+    /// What the frame needs of the scene's groups. A fade takes `fade_frames`.
+    pub fn sight(&self, fade_frames: u64) -> Sight {
+        let pick = Ray { origin: self.eye + self.pick_origin, direction: self.pick_direction };
+        Sight {
+            eye: self.eye,
+            focal_px: self.focal_px,
+            is_perspective: self.flags & Self::PERSPECTIVE != 0,
+            forced_level: Some(self.forced_level).filter(|&it| it != NONE),
+            far_levels: match self.forced_group_level {
+                NONE => FarLevels::Auto,
+                0 => FarLevels::Off,
+                level => FarLevels::Forced(level - 1),
+            },
+            pick: self.picks().then_some(pick),
+            linger: LINGER + LINGER_FADES * fade_frames,
+        }
+    }
+
+    /// Takes the sizes of the scene as it has been uploaded.
+    pub fn count(&mut self, scene: &Scene) -> Result<(), Error> {
+        let (instances, tables) = (scene.entities.instances.records().len(), &scene.assets.tables.flat);
+        Error::check_limit("entities", instances as u64, 1 << (RANK_BITS - self.fade_shift))?;
+        (self.instance_count, self.link_count) = (instances as u32, scene.entities.links.count());
+        self.primitive_shift = self.item_count().next_power_of_two().ilog2();
+        self.bucket_count = (tables.levels.len() as u32 * 2) << self.fade_shift;
+        (self.group_count, self.draw_count) = (tables.groups.len() as u32, tables.draw_count());
+        Error::check_limit(
+            "quantized or deformed primitives in one mesh, with this many entities",
+            u64::from(tables.largest_primitive_index) + 1,
+            (u32::MAX >> self.primitive_shift).into(),
+        )
+    }
+
+    pub fn picks(&self) -> bool {
+        self.pick_direction != Vec3::ZERO
+    }
+
+    /// Whether levels fade. Each instance then has two items: the level that comes, and the one that goes.
+    pub fn fades(&self) -> bool {
+        self.fade_shift != 0
+    }
+
+    pub fn item_count(&self) -> u32 {
+        self.instance_count << self.fade_shift
+    }
+
+    /// Where a list's table has the fading counterparts of `draws`.
+    pub fn fading_draws(&self, draws: &Range<u32>) -> Range<u32> {
+        self.draw_count + 2 * draws.start..self.draw_count + 2 * draws.end
+    }
+
+    /// The draws in each list's table.
+    pub fn table_length(&self) -> u32 {
+        self.draw_count * (1 + 2 * self.fade_shift)
+    }
+
+    /// The lists that have a table of draws: late, pick, main and the cascades.
     pub fn list_count(&self) -> u32 {
         FIRST_SHADOW_LIST + self.cascade_count * (1 + u32::from(self.culls_shaded()))
     }

@@ -4,10 +4,13 @@ const MAX_CASCADES = 4u;
 
 // Each pass draws a list of instances.
 const LATE_LIST = 0u;
-const MAIN_LIST = 1u;
+const PICK_LIST = 1u;
+const MAIN_LIST = 2u;
 // One for each cascade, then perhaps a late one for each.
-const FIRST_SHADOW_LIST = 2u;
-const BLENDED_LIST = 10u;
+const FIRST_SHADOW_LIST = 3u;
+const BLENDED_LIST = 11u;
+// While levels fade, the lists are followed by the window of each item.
+const WINDOWS = 12u;
 
 const SUN_PYRAMID = 8u;
 
@@ -32,7 +35,7 @@ struct FrameRecord {
     cascade_start: vec4f,
     cascade_end: vec4f,
     cascade_texel: vec4f,
-    level_tints: array<vec4f, 8>,
+    level_tints: array<vec4f, 10>,
     // For each level of the camera's depth pyramid, then the sun's: its width, its height and where it starts.
     pyramids: array<vec4u, 16>,
     eye: vec3f,
@@ -43,6 +46,18 @@ struct FrameRecord {
     cascade_count: u32,
     sunlight: vec3f,
     environment: f32,
+    // Of the view's frame before.
+    last_eye: vec3f,
+    // The share of a fade that this frame takes. At 1, every fade ends and none starts.
+    fade_step: f32,
+    pick_origin: vec3f,
+    // 1 while levels fade, so that each instance has two items; else 0.
+    fade_shift: u32,
+    // Zero unless a pixel is picked.
+    pick_direction: vec3f,
+    // The level that every group shows, or NONE.
+    forced_group_level: u32,
+    link_count: u32,
     light_count: u32,
     forced_level: u32,
     instance_count: u32,
@@ -50,7 +65,7 @@ struct FrameRecord {
     primitive_shift: u32,
     bucket_count: u32,
     group_count: u32,
-    // The indirect draws of each list.
+    // The indirect draws of each list for what does not fade. Twice as many follow for what does.
     draw_count: u32,
     blended_count: u32,
     shadow_resolution: u32,
@@ -62,4 +77,12 @@ struct FrameRecord {
 
 fn has(flag: u32) -> bool {
     return (frame.flags & flag) != 0u;
+}
+
+fn item_count() -> u32 {
+    return frame.instance_count << frame.fade_shift;
+}
+
+fn slot_of(item: u32) -> u32 {
+    return item >> frame.fade_shift;
 }

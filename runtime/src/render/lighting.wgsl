@@ -1,5 +1,7 @@
 // glTF's metallic-roughness model, lit by the sun, punctual lights and the environment.
 
+override IS_IMPOSTOR = false;
+
 const PI = 3.14159265;
 const CASCADE_FADE = 0.1;
 const ROUGHEST_MIP = 4.0;
@@ -19,6 +21,18 @@ struct Surface {
     metallic: f32,
     roughness: f32,
     occlusion: f32,
+}
+
+// An impostor's normal is the mean of many, and this is its length.
+var<private> normal_length: f32;
+
+// The mean cosine to a light of normals that lie around one with `cosine`. Scattered ones face every light a little.
+fn diffuse_cosine(cosine: f32) -> f32 {
+    if IS_IMPOSTOR {
+        let squared = normal_length * normal_length;
+        return mix(saturate(cosine * normal_length * 0.5 + 0.25), saturate(cosine), squared * squared);
+    }
+    return saturate(cosine);
 }
 
 // A 3x3 tent filter from four bilinear comparisons.
@@ -79,6 +93,10 @@ fn reflected(surface: Surface, to_viewer: vec3f, to_light: vec3f) -> vec3f {
     let head_on = mix(vec3f(0.04), surface.color, surface.metallic);
     let fresnel = mix(head_on, vec3f(1.0), grazing * grazing * grazing * grazing * grazing);
     let diffuse = surface.color * (1.0 - surface.metallic);
+    if IS_IMPOSTOR {
+        let cosine = diffuse_cosine(dot(surface.normal, to_light));
+        return mix(diffuse * cosine, vec3f(lobe * lobe * masking * n_l), fresnel) / PI;
+    }
     return mix(diffuse, vec3f(lobe * lobe * masking), fresnel) * (n_l / PI);
 }
 
@@ -110,7 +128,7 @@ fn dielectric_fresnel(surface: Surface) -> f32 {
 fn lit(surface: Surface) -> vec3f {
     let to_viewer = direction_to_viewer(surface);
     var light = ambient(surface, to_viewer);
-    if dot(surface.normal, frame.to_sun) > 0.0 {
+    if diffuse_cosine(dot(surface.normal, frame.to_sun)) > 0.0 {
         light += reflected(surface, to_viewer, frame.to_sun) * frame.sunlight * sunlit(surface);
     }
     for (var index = 0u; index < frame.light_count; index++) {

@@ -51,6 +51,16 @@ fn uv_of(slot: u32, sets: vec4f) -> vec2f {
     return vec4f(select(sets.xy, sets.zw, HAS_UV1 && rows[0].w != 0.0), 1.0, 0.0) * rows;
 }
 
+// A far level's texels are a little smaller than pixels where it comes in, and are meant to be read as they are.
+const FAR_MIP_BIAS = -1.0;
+
+fn texel_of(map: texture_2d<f32>, filtering: sampler, uv: vec2f) -> vec4f {
+    if IS_FAR {
+        return textureSampleBias(map, filtering, uv, FAR_MIP_BIAS);
+    }
+    return textureSample(map, filtering, uv);
+}
+
 fn base_color(uv: vec4f, vertex_color: vec4f) -> vec4f {
     var color = material.base_color;
     if HAS_COLOR {
@@ -58,7 +68,7 @@ fn base_color(uv: vec4f, vertex_color: vec4f) -> vec4f {
         color *= max(vertex_color, vec4f(0.0));
     }
     if has_texture(0u) {
-        color *= textureSample(color_map, color_sampler, uv_of(0u, uv));
+        color *= texel_of(color_map, color_sampler, uv_of(0u, uv));
     }
     return color;
 }
@@ -81,9 +91,8 @@ fn mapped_normal(in: Fragment, uv: vec2f, texel: vec2f, scale: f32) -> vec3f {
     return unit_or_zero(across * scale + normal * sqrt(max(1.0 - dot(xy, xy), 1e-4)));
 }
 
-// Where the normal turns within a pixel, a sharp highlight would sparkle (Kaplanyan and others, 2016).
-fn filtered_roughness(roughness: f32, normal: vec3f) -> f32 {
-    let turn = fwidth(normal);
+// Where the normal makes a `turn` within a pixel, a sharp highlight would sparkle (Kaplanyan and others, 2016).
+fn filtered_roughness(roughness: f32, turn: vec3f) -> f32 {
     let alpha = saturate(roughness) * saturate(roughness);
     return sqrt(sqrt(saturate(alpha * alpha + min(0.15 * dot(turn, turn), 0.1))));
 }
@@ -93,19 +102,19 @@ fn base_surface(in: Fragment, color: vec3f, side: f32) -> Surface {
     let normal = unit_or_zero(in.normal);
     var surface = Surface(in.position, normal, normal * side, color, material.metallic, material.roughness, 1.0);
     if has_texture(1u) {
-        let factors = textureSample(metal_map, metal_sampler, uv_of(1u, in.uv));
+        let factors = texel_of(metal_map, metal_sampler, uv_of(1u, in.uv));
         surface.roughness *= factors.g;
         surface.metallic *= factors.b;
     }
     if has_texture(2u) {
         let uv = uv_of(2u, in.uv);
-        surface.normal = mapped_normal(in, uv, textureSample(normal_map, normal_sampler, uv).xy, material.normal_scale);
+        surface.normal = mapped_normal(in, uv, texel_of(normal_map, normal_sampler, uv).xy, material.normal_scale);
     }
     if has_texture(3u) {
-        let occlusion = textureSample(occlusion_map, occlusion_sampler, uv_of(3u, in.uv)).r;
+        let occlusion = texel_of(occlusion_map, occlusion_sampler, uv_of(3u, in.uv)).r;
         surface.occlusion = mix(1.0, occlusion, material.occlusion_strength);
     }
-    surface.roughness = filtered_roughness(surface.roughness, surface.normal);
+    surface.roughness = filtered_roughness(surface.roughness, fwidth(surface.normal));
     surface.normal *= side;
     surface.metallic = saturate(surface.metallic);
     return surface;
@@ -114,7 +123,7 @@ fn base_surface(in: Fragment, color: vec3f, side: f32) -> Surface {
 fn emitted_light(uv: vec4f) -> vec3f {
     var light = material.emissive;
     if has_texture(4u) {
-        light *= textureSample(emissive_map, emissive_sampler, uv_of(4u, uv)).rgb;
+        light *= texel_of(emissive_map, emissive_sampler, uv_of(4u, uv)).rgb;
     }
     return light;
 }
@@ -130,16 +139,16 @@ fn coat_over(base: Surface, in: Fragment, side: f32) -> Coat {
     var amount = material.clearcoat;
     var roughness = material.clearcoat_roughness;
     if has_texture(5u) {
-        amount *= textureSample(coat_map, coat_sampler, uv_of(5u, in.uv)).r;
+        amount *= texel_of(coat_map, coat_sampler, uv_of(5u, in.uv)).r;
     }
     if has_texture(6u) {
-        roughness *= textureSample(coat_roughness_map, coat_roughness_sampler, uv_of(6u, in.uv)).g;
+        roughness *= texel_of(coat_roughness_map, coat_roughness_sampler, uv_of(6u, in.uv)).g;
     }
     if has_texture(7u) {
         let uv = uv_of(7u, in.uv);
-        let texel = textureSample(coat_normal_map, coat_normal_sampler, uv).xy;
+        let texel = texel_of(coat_normal_map, coat_normal_sampler, uv).xy;
         normal = mapped_normal(in, uv, texel, material.clearcoat_normal_scale) * side;
     }
-    roughness = filtered_roughness(roughness, normal);
+    roughness = filtered_roughness(roughness, fwidth(normal));
     return Coat(Surface(base.position, normal, base.smooth_normal, vec3f(1.0), 1.0, roughness, base.occlusion), saturate(amount));
 }

@@ -181,11 +181,14 @@ fn read_report(stats: &mut FrameStats, report: &Report, tick_ns: f64) {
 }
 
 fn read_tallies(stats: &mut FrameStats, tallies: Tallies) {
-    let [levels @ .., shadows] = tallies.map(|[instances, low, high]| Tally {
+    let [levels @ .., proxies, impostors, shadows] = tallies.map(|[instances, low, high]| Tally {
         instances: instances.into(),
         triangles: u64::from(high) << 32 | u64::from(low),
     });
-    (stats.levels, stats.shadows) = (levels, shadows);
+    (stats.levels, stats.proxies, stats.impostors, stats.shadows) = (levels, proxies, impostors, shadows);
+    let [.., last] = &mut stats.levels;
+    last.instances += proxies.instances + impostors.instances;
+    last.triangles += proxies.triangles + impostors.triangles;
 }
 
 fn read_times(stats: &mut FrameStats, passes: &[&'static str], timestamps: Timestamps, tick_ns: f64) {

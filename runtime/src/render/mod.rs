@@ -9,7 +9,9 @@ mod config;
 mod cull;
 mod draw;
 mod dump;
+mod dump_levels;
 mod environment;
+mod fade;
 mod frame;
 mod frame_record;
 mod meter;
@@ -47,7 +49,7 @@ use self::pipelines::Purpose;
 use self::prepare::Core;
 use self::shared::require;
 use crate::resources::view_of;
-use crate::{Error, Gpu, Image, Scene};
+use crate::{Error, FarLevels, Gpu, Image, Scene};
 
 /// Draws a [`Scene`] into any texture: whole with [`render`](Self::render), or in stages and through any
 /// number of views with [`prepare`](Self::prepare).
@@ -133,8 +135,10 @@ impl Renderer {
     /// What meshes are drawn for, under the present settings.
     fn purposes(&self) -> Vec<Purpose> {
         let (config, format) = (&self.core.config, self.pass_format(&self.view));
-        let always = [Purpose::Shaded { format, level_tint: config.debug.level_tint }, Purpose::Pick];
-        always.into_iter().chain(config.shadows.and(Some(Purpose::Shadow))).collect()
+        let always =
+            [Purpose::Shaded { format, level_tint: config.debug.level_tint, fades: false }, Purpose::Pick];
+        let steady = always.into_iter().chain(config.shadows.and(Some(Purpose::Shadow { fades: false })));
+        steady.clone().chain(steady.filter(|_| self.level_fade() > 0.0).map(Purpose::fading)).collect()
     }
 
     /// The present settings.
@@ -164,6 +168,30 @@ impl Renderer {
     /// Turns level choice on or off. Off, the draws are exactly those of level 0.
     pub fn set_lod_enabled(&mut self, enabled: bool) {
         self.core.config.lod = enabled;
+    }
+
+    /// The seconds over which one level fades into the next.
+    pub fn level_fade(&self) -> f32 {
+        self.core.switching.fade_seconds
+    }
+
+    /// Has every switch of level fade by dithering over this many seconds. With 0, the default, levels switch at once.
+    ///
+    /// The seconds are those of [`Scene::advance`]. A frame before which that was given none counts as a sixtieth.
+    pub fn set_level_fade(&mut self, seconds: f32) -> Result<(), Error> {
+        Error::check_range("fade's length", seconds >= 0.0 && seconds.is_finite())?;
+        self.core.switching.fade_seconds = seconds;
+        Ok(())
+    }
+
+    /// When far levels are drawn.
+    pub fn far_levels(&self) -> FarLevels {
+        self.core.switching.far_levels
+    }
+
+    /// Sets when far levels are drawn. With level choice off they never are.
+    pub fn set_far_levels(&mut self, far_levels: FarLevels) {
+        self.core.switching.far_levels = far_levels;
     }
 
     /// Turns every kind of [`Culling`] on or off.

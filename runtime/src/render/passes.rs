@@ -5,7 +5,7 @@ use super::attachments::{PassOptions, Samples, confine, depth_attachment};
 use super::bloom::Bloom;
 use super::draw::{DrawList, unblended};
 use super::frame::Context;
-use super::frame_record::{BLENDED_LIST, FIRST_SHADOW_LIST, LATE_LIST, MAIN_LIST};
+use super::frame_record::{BLENDED_LIST, FIRST_SHADOW_LIST, LATE_LIST, MAIN_LIST, PICK_LIST};
 use super::pick::Picker;
 use super::pipelines::Purpose;
 use super::view_state::ViewState;
@@ -13,7 +13,7 @@ use crate::Error;
 
 impl Context<'_> {
     fn shaded(&self) -> Purpose {
-        Purpose::Shaded { format: self.format, level_tint: self.config.debug.level_tint }
+        Purpose::Shaded { format: self.format, level_tint: self.config.debug.level_tint, fades: false }
     }
 
     fn background(&self) -> wgpu::Color {
@@ -24,7 +24,7 @@ impl Context<'_> {
     /// All that the camera sees, the blended surfaces too, in no order.
     fn seen(&self, purpose: Purpose) -> impl Iterator<Item = DrawList<'_>> {
         let lists = [MAIN_LIST].into_iter().chain(self.tests_occlusion.then_some(LATE_LIST));
-        lists.map(move |list| DrawList { purpose, list, batches: &self.scene.assets.tables.flat.batches })
+        lists.map(move |list| DrawList { purpose, list, batches: &self.scene.assets.tables.batches })
     }
 }
 
@@ -56,12 +56,12 @@ impl ViewState {
         let first_list = FIRST_SHADOW_LIST + if late { cx.frame.cascade_count } else { 0 };
         (0..cx.frame.cascade_count).try_for_each(|cascade| {
             cx.shadow_map.set_viewport(&mut pass, cascade);
-            let (list, batches) = (first_list + cascade, &cx.scene.assets.tables.flat.batches);
+            let (list, batches) = (first_list + cascade, &cx.scene.assets.tables.batches);
             self.painter.draw(
                 cx,
                 &mut pass,
                 &self.culler.buffers,
-                DrawList { purpose: Purpose::Shadow, list, batches },
+                DrawList { purpose: Purpose::Shadow { fades: false }, list, batches },
             )
         })
     }
@@ -83,7 +83,7 @@ impl ViewState {
         let (name, clear) = if list == MAIN_LIST { ("main", Some(cx.background())) } else { ("late", None) };
         let options = PassOptions { clear, samples, ..Default::default() };
         let mut pass = self.attachments.begin(encoder, options, self.meter.time(name));
-        let batches = unblended(&cx.scene.assets.tables.flat.batches);
+        let batches = unblended(&cx.scene.assets.tables.batches);
         self.painter.draw(
             cx,
             &mut pass,
@@ -123,10 +123,11 @@ impl ViewState {
         pixel: [u32; 2],
     ) -> Result<(), Error> {
         let picker = self.picker.take().map_or_else(|| Picker::new(cx.gpu), Ok)?;
-        self.picker.insert(picker).ask(cx, encoder, pixel, |pass| {
-            cx.seen(Purpose::Pick)
-                .try_for_each(|list| self.painter.draw(cx, pass, &self.culler.buffers, list))
-        })
+        let list =
+            DrawList { purpose: Purpose::Pick, list: PICK_LIST, batches: &cx.scene.assets.tables.batches };
+        self.picker
+            .insert(picker)
+            .ask(cx, encoder, pixel, |pass| self.painter.draw(cx, pass, &self.culler.buffers, list))
     }
 
     /// Bloom, then tone mapping.

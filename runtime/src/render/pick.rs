@@ -1,4 +1,4 @@
-//! Picking: the frame's lists drawn again into one pixel, which is read back without waiting.
+//! Picking: what lies under a pixel is drawn again into that alone, which is read back without waiting.
 
 use wgpu::BufferUsages;
 
@@ -8,8 +8,8 @@ use super::frame::Context;
 use crate::scene::handle::{Key, SceneId};
 use crate::{Entity, Error, Gpu};
 
-/// An entity's slot and generation. No entity has generation 0.
-pub(super) const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rg32Uint;
+/// An entity's slot, generation and part. No entity has generation 0.
+pub(super) const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba32Uint;
 
 /// What a view showed at a pixel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,7 +67,7 @@ impl Picker {
         }
         drop(pass);
 
-        let create = || cx.gpu.buffer("pick", 8, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
+        let create = || cx.gpu.buffer("pick", 16, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
         let buffer = self.spare_buffers.pop().map_or_else(create, Ok)?;
         let destination = wgpu::TexelCopyBufferInfo { buffer: &buffer, layout: Default::default() };
         encoder.copy_texture_to_buffer(
@@ -86,10 +86,11 @@ impl Picker {
         let mut newest = None;
         self.asked.retain(|Question { pixel, scene, buffer, arrival }| match arrival.take() {
             Status::Arrived => {
-                if let Ok([slot, generation]) =
-                    buffer.get_mapped_range(..).map(|it| bytemuck::pod_read_unaligned::<[u32; 2]>(&it))
+                if let Ok([slot, generation, part, _]) =
+                    buffer.get_mapped_range(..).map(|it| bytemuck::pod_read_unaligned::<[u32; 4]>(&it))
                 {
-                    let entity = (generation > 0).then_some(Entity(Key { slot, generation, scene: *scene }));
+                    let entity = (generation > 0)
+                        .then_some(Entity { key: Key { slot, generation, scene: *scene }, part });
                     newest = Some(Pick { pixel: *pixel, entity });
                 }
                 buffer.unmap();

@@ -8,6 +8,7 @@ use super::cache::PipelineCache;
 use super::{PassFormat, pick};
 use crate::resources::{bind_group_layout, buffer_binding, shader, texture_binding};
 use crate::scene::assets::groups::Style;
+use crate::scene::assets::material_records::StandIn;
 use crate::scene::assets::materials;
 use crate::{Gpu, loader};
 
@@ -15,26 +16,72 @@ pub(super) const SHADER: &str = concat!(
     include_str!("../scene/records.wgsl"),
     include_str!("frame_record.wgsl"),
     include_str!("bounds.wgsl"),
+    include_str!("dither.wgsl"),
     include_str!("vertex.wgsl"),
     include_str!("deform.wgsl"),
     include_str!("lighting.wgsl"),
     include_str!("material.wgsl"),
+    include_str!("shade.wgsl"),
+    include_str!("impostor.wgsl"),
     include_str!("draw.wgsl"),
+    include_str!("draw_impostor.wgsl"),
 );
 
 /// What is being drawn, and into what.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Purpose {
-    Shadow,
-    Shaded { format: PassFormat, level_tint: bool },
+    Shadow { fades: bool },
+    Shaded { format: PassFormat, level_tint: bool, fades: bool },
     Lines(PassFormat),
     Pick,
 }
 
 impl Purpose {
+    /// The same, for items that show only in their windows.
+    pub fn fading(mut self) -> Self {
+        if let Self::Shadow { fades } | Self::Shaded { fades, .. } = &mut self {
+            *fades = true;
+        }
+        self
+    }
+
+    fn fades(self) -> bool {
+        matches!(self, Self::Shadow { fades: true } | Self::Shaded { fades: true, .. })
+    }
+
+    /// Picking finds parts, and never the far levels that stand in for them.
+    pub fn draws(self, style: Style) -> bool {
+        self != Self::Pick || style.traits.stand_in.is_none()
+    }
+
+    /// The vertex and the fragment entry point for `style`.
+    fn entry_points(self, style: Style) -> (&'static str, Option<&'static str>) {
+        let (traits, cuts_out) = (style.traits, self.reads_material(style));
+        let is_impostor = traits.stand_in == Some(StandIn::Impostor);
+        let picks_samples =
+            traits.alpha_mode == AlphaMode::Mask || self.fades() || traits.stand_in.is_some() && traits.glows;
+        match self {
+            Self::Shadow { .. } if is_impostor => {
+                ("impostor_shadow_vertex", Some("impostor_shadow_fragment"))
+            }
+            Self::Shadow { .. } if cuts_out => ("cutout_vertex", Some("cutout_fragment")),
+            Self::Shadow { fades: true } => ("cutout_vertex", Some("fading_fragment")),
+            Self::Shadow { fades: false } => ("shadow_vertex", None),
+            Self::Shaded { .. } if is_impostor => ("impostor_vertex", Some("impostor_fragment")),
+            Self::Shaded { format, .. } if format.samples > 1 && picks_samples => {
+                ("shaded_vertex", Some("covering_fragment"))
+            }
+            Self::Shaded { .. } => ("shaded_vertex", Some("shaded_fragment")),
+            Self::Lines(_) if is_impostor => ("impostor_line_vertex", Some("line_fragment")),
+            Self::Lines(_) => ("line_vertex", Some("line_fragment")),
+            Self::Pick if cuts_out => ("pick_vertex", Some("pick_cutout_fragment")),
+            Self::Pick => ("pick_vertex", Some("pick_fragment")),
+        }
+    }
+
     pub fn reads_material(self, style: Style) -> bool {
         match self {
-            Self::Shadow | Self::Pick => style.traits.alpha_mode != AlphaMode::Opaque,
+            Self::Shadow { .. } | Self::Pick => style.traits.alpha_mode != AlphaMode::Opaque,
             Self::Shaded { .. } => true,
             Self::Lines(_) => false,
         }
@@ -80,8 +127,9 @@ impl Pipelines {
                 gpu,
                 geometry
                     .into_iter()
-                    .chain([(ShaderStages::VERTEX, storage); 7])
-                    .chain([(ShaderStages::FRAGMENT, storage); 2]),
+                    .chain([(ShaderStages::VERTEX, storage), (ShaderStages::VERTEX_FRAGMENT, storage)])
+                    .chain([(ShaderStages::VERTEX, storage); 5])
+                    .chain([(ShaderStages::FRAGMENT, storage); 3]),
             ),
             material_layout: materials::layout(gpu),
             lighting_layout: bind_group_layout(
@@ -94,21 +142,13 @@ impl Pipelines {
 
     /// `style` must have been simplified for `purpose`.
     pub fn compile(&self, gpu: &Gpu, purpose: Purpose, style: Style) -> wgpu::RenderPipeline {
-        let (alpha_mode, cuts_out) = (style.traits.alpha_mode, purpose.reads_material(style));
-        let (vertex, fragment, groups) = match purpose {
-            Purpose::Shadow if cuts_out => ("cutout_vertex", Some("cutout_fragment"), 2),
-            Purpose::Shadow => ("shadow_vertex", None, 1),
-            Purpose::Shaded { format, .. } if format.samples > 1 && alpha_mode == AlphaMode::Mask => {
-                ("shaded_vertex", Some("covering_fragment"), 3)
-            }
-            Purpose::Shaded { .. } => ("shaded_vertex", Some("shaded_fragment"), 3),
-            Purpose::Lines(_) => ("line_vertex", Some("line_fragment"), 1),
-            Purpose::Pick if cuts_out => ("pick_vertex", Some("pick_cutout_fragment"), 2),
-            Purpose::Pick => ("pick_vertex", Some("pick_fragment"), 1),
-        };
+        let (alpha_mode, (vertex, fragment)) = (style.traits.alpha_mode, purpose.entry_points(style));
+        let groups = 1
+            + usize::from(purpose.reads_material(style))
+            + usize::from(matches!(purpose, Purpose::Shaded { .. }));
         let lines = matches!(purpose, Purpose::Lines(_));
         let (format, multisample, blends) = match purpose {
-            Purpose::Shadow => (None, Default::default(), false),
+            Purpose::Shadow { .. } => (None, Default::default(), false),
             Purpose::Pick => (Some(pick::FORMAT), Default::default(), false),
             Purpose::Shaded { format, .. } | Purpose::Lines(format) => {
                 (Some(format.color), format.multisample_state(), lines || alpha_mode == AlphaMode::Blend)
@@ -167,6 +207,9 @@ fn constants(purpose: Purpose, style: Style) -> Vec<(&'static str, f64)> {
         ("HAS_COLOR", has(Attribute::Color)),
         ("DEFORMED", style.deformed),
         ("POOLED", style.pooled),
+        ("IS_FAR", style.traits.stand_in.is_some()),
+        ("IS_IMPOSTOR", style.traits.stand_in == Some(StandIn::Impostor)),
+        ("FADES", purpose.fades()),
         ("MIRROR", style.mirrored),
         ("TEXTURED", style.traits.textured),
         ("MASKED", style.traits.alpha_mode == AlphaMode::Mask),

@@ -9,19 +9,26 @@ use super::shadows::ShadowMap;
 use super::shared::Shared;
 use super::view_state::ViewState;
 use super::{Frame, PassFormat, RendererConfig, View, Viewport};
-use crate::resources::Kernel;
-use crate::scene::entities::instances::scatter_kernel;
+use crate::scene::entities::upload::UploadKernels;
 use crate::scene::handle::SceneId;
-use crate::{Error, Gpu, Scene};
+use crate::{Error, FarLevels, Gpu, Scene};
+
+/// The settings for levels that [`RendererConfig`] does not have.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Switching {
+    pub fade_seconds: f32,
+    pub far_levels: FarLevels,
+}
 
 /// A renderer without its own view.
 #[derive(Debug)]
 pub(super) struct Core {
     pub shared: Arc<Shared>,
     pub config: RendererConfig,
+    pub switching: Switching,
     /// Each view draws it anew, just before reading it.
     pub shadow_map: ShadowMap,
-    scatter: Kernel,
+    upload: UploadKernels,
     /// The last scene that was found to be on this device.
     checked_scene: SceneId,
 }
@@ -31,8 +38,9 @@ impl Core {
         Ok(Self {
             shared: Arc::new(Shared::new(gpu)?),
             config: RendererConfig::default(),
+            switching: Switching::default(),
             shadow_map: ShadowMap::new(gpu, None)?,
-            scatter: scatter_kernel(gpu),
+            upload: UploadKernels::new(gpu),
             checked_scene: SceneId::NONE,
         })
     }
@@ -43,7 +51,8 @@ impl Core {
         view: &'a mut View,
         target: &wgpu::TextureView,
     ) -> Result<Frame<'a>, Error> {
-        let (start, Self { shared, config, shadow_map, scatter, checked_scene }) = (Instant::now(), self);
+        let (start, Self { shared, config, switching, shadow_map, upload, checked_scene }) =
+            (Instant::now(), self);
         let (gpu, format) = (&shared.gpu, PassFormat::new(config, view.output));
         if *checked_scene != scene.id {
             gpu.check_same(&scene.gpu, "scene")?;
@@ -63,9 +72,14 @@ impl Core {
         state.last = None;
         state.meter.begin_frame(&mut view.stats);
         state.fit_textures(config, format, viewport.size())?;
-        view.stats.uploaded_bytes = scene.upload_changes(scatter)?;
+        let (mut frame, fade_frames) = state.aim(scene, &camera, config, *switching);
+        if let Some(pixel) = view.pick_request.filter(|&pixel| viewport.contains(pixel)) {
+            frame.aim_pick(&camera, viewport, pixel);
+        }
+        scene.wake_for(&frame.sight(fade_frames))?;
+        view.stats.uploaded_bytes = scene.upload_changes(upload)?;
         let plan;
-        (plan, view.stats.sorted_instances) = state.plan(scene, &camera, config, shadow_map)?;
+        (plan, view.stats.sorted_instances) = state.plan(frame, scene, config, shadow_map)?;
 
         let cx = Context {
             gpu,

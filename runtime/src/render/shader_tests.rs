@@ -8,23 +8,40 @@ use wsg_formats::PrimitiveDeformation;
 
 use super::frame_record::{self as frame, FrameRecord};
 use super::{DrawArgs, bloom, cull, environment, output, pipelines, pyramid, sky};
-use crate::scene::entities::instances;
+use crate::scene::entities::upload;
 use crate::scene::records::*;
 
 const SHADERS: [&str; 8] = [
     bloom::SHADER,
     cull::SHADER,
     environment::SHADER,
-    instances::SHADER,
     output::SHADER,
     pipelines::SHADER,
     pyramid::SHADER,
     sky::SHADER,
+    upload::SHADER,
 ];
 
 /// Structs that Rust never fills as such: stage inputs and outputs, locals, and headers of arrays.
-const WITHOUT_TWIN: [&str; 10] =
-    ["Changes", "Coat", "Counters", "Covered", "Cutout", "Fragment", "Ray", "Stored", "Surface", "Vertex"];
+const WITHOUT_TWIN: [&str; 17] = [
+    "Card",
+    "CardCaster",
+    "CardFragment",
+    "CardSurface",
+    "Changes",
+    "Coat",
+    "Counters",
+    "Covered",
+    "Cutout",
+    "Fade",
+    "Fragment",
+    "Gate",
+    "Ray",
+    "Stored",
+    "Surface",
+    "Tap",
+    "Vertex",
+];
 
 fn parse(source: &str) -> naga::Module {
     naga::front::wgsl::parse_str(source).unwrap_or_else(|error| panic!("{}", error.emit_to_string(source)))
@@ -72,11 +89,12 @@ fn struct_sizes_and_offsets_match_rusts() {
     use output::Grading;
     let rust = layouts! {
         Instance { world_from_mesh mesh flags pose slot }
+        Link { model_from_mesh slot model group part index }
         MeshRecord {
             center radius box_center first_level box_half level_count by_screen_radius error_scale
-            most_enlargement
+            most_enlargement smallest_light_px
         }
-        LevelRecord { step shadow_step number triangles first_primitive }
+        LevelRecord { step shadow_step kind triangles first_primitive stands_for }
         PrimitiveRecord {
             position_offset position_scale uv_offset uv_scale base_vertex vertex_count flags target_count
             first_influence_word first_morph_word material
@@ -91,6 +109,7 @@ fn struct_sizes_and_offsets_match_rusts() {
         FrameRecord {
             clip_from_world viewer ray_from_clip cull_from_world planes shadow_from_world cascade_start cascade_end
             cascade_texel level_tints pyramids eye flags forward focal_px to_sun cascade_count sunlight environment
+            last_eye fade_step pick_origin fade_shift pick_direction forced_group_level link_count
             light_count forced_level instance_count primitive_shift bucket_count group_count draw_count
             blended_count shadow_resolution shadow_start
         }
@@ -124,6 +143,16 @@ fn shared_constants_match_rusts() {
         ("MIRRORED", Instance::MIRRORED),
         ("FORCED", Instance::FORCED),
         ("TINTED", Instance::TINTED),
+        ("LINKED", Instance::LINKED),
+        ("MOVED", Instance::MOVED),
+        ("GROUP", Instance::GROUP),
+        ("AWAKE", Instance::AWAKE),
+        ("GROUPED", Instance::GROUPED),
+        ("PROXY", LevelRecord::PROXY),
+        ("IMPOSTOR", LevelRecord::IMPOSTOR),
+        ("PICK_LIST", frame::PICK_LIST),
+        ("RANK_BITS", frame::RANK_BITS),
+        ("LEVEL_MASK", super::dump_levels::LEVEL_MASK),
         ("TEXTURE_SLOTS", TEXTURE_SLOTS as u32),
         ("ENLARGE_LIGHTS", FrameRecord::ENLARGE_LIGHTS),
         ("FORCED_LEVEL_SHIFT", Instance::FORCED_LEVEL_SHIFT),
@@ -139,7 +168,7 @@ fn shared_constants_match_rusts() {
         ("CULL_OCCLUDED", FrameRecord::CULL_OCCLUDED),
         ("CULL_SHADED", FrameRecord::CULL_SHADED),
         ("SUN_PYRAMID", pyramid::Seen::FromSun as u32),
-        ("MAX_LEVELS", wsg_formats::MAX_LEVELS as u32),
+        ("WINDOWS", frame::BLENDED_LIST + 1),
     ];
     for (name, value) in constants {
         assert!(SHADERS.concat().contains(&format!("const {name} = {value}u;")), "{name}");

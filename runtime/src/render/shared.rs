@@ -61,7 +61,11 @@ impl Shared {
         let purposes: std::collections::HashSet<_> = known.chain(purposes.iter().copied()).collect();
         // Whether one is pooled depends on what else is in the scene.
         for style in styles.flat_map(|style| [style, Style { pooled: !style.traits.textured, ..style }]) {
-            for (purpose, style) in purposes.iter().map(|&purpose| (purpose, purpose.simplify(style))) {
+            for (purpose, style) in purposes
+                .iter()
+                .filter(|it| it.draws(style))
+                .map(|&purpose| (purpose, purpose.simplify(style)))
+            {
                 self.meshes.compiled.get((purpose, style), || self.meshes.compile(&self.gpu, purpose, style));
             }
         }
@@ -77,7 +81,7 @@ pub(super) fn require(gpu: &Gpu, features: wgpu::Features) -> Result<(), Error> 
 pub(super) fn check_device(gpu: &Gpu) -> Result<(), Error> {
     let (limits, slots) = (gpu.device.limits(), TEXTURE_SLOTS as u32);
     let needs = [
-        ("storage buffers in a shader stage", 7, limits.max_storage_buffers_per_shader_stage),
+        ("storage buffers in a shader stage", 8, limits.max_storage_buffers_per_shader_stage),
         ("uniform buffers in a shader stage", 2, limits.max_uniform_buffers_per_shader_stage),
         ("storage textures in a shader stage", 1, limits.max_storage_textures_per_shader_stage),
         ("textures in a shader stage", slots + 2, limits.max_sampled_textures_per_shader_stage),

@@ -37,8 +37,13 @@ pub struct FrameStats {
     pub material_switches: u32,
     /// The frame that the fields below are about; 0 while there is none yet.
     pub measured_frame: u64,
-    /// What the camera's passes drew at each level.
+    /// What the camera's passes drew at each level. Far levels count as the last one, and an instance that fades
+    /// counts at both its levels.
     pub levels: [Tally; MAX_LEVELS],
+    /// The proxies among those.
+    pub proxies: Tally,
+    /// The impostors among those.
+    pub impostors: Tally,
     /// What the cascades drew, added up.
     pub shadows: Tally,
     /// From the start of the first pass to the end of the last. `None` without `TIMESTAMP_QUERY`.

@@ -8,6 +8,8 @@ override HAS_COLOR = false;
 override DEFORMED = false;
 override MIRROR = false;
 override POOLED = false;
+override IS_FAR = false;
+override FADES = false;
 
 @group(0) @binding(1) var<uniform> list: u32;
 @group(0) @binding(2) var<storage> lists: array<u32>;
@@ -39,6 +41,7 @@ struct Vertex {
     slot: u32,
     // Its material's slot, if that is pooled.
     material: u32,
+    window: u32,
 }
 
 fn unfold(folded: vec2f) -> vec3f {
@@ -51,23 +54,51 @@ fn unit_or_zero(vector: vec3f) -> vec3f {
     return vector * inverseSqrt(max(dot(vector, vector), 1e-30));
 }
 
+// The linear part of `rows` at about unit size, so that products of it neither vanish nor overflow.
+fn linear_part(rows: mat3x4f) -> mat3x3f {
+    let sizes = abs(rows[0].xyz) + abs(rows[1].xyz) + abs(rows[2].xyz);
+    return mat3x3f(rows[0].xyz, rows[1].xyz, rows[2].xyz) * (1.0 / max(sizes.x + sizes.y + sizes.z, 1e-30));
+}
+
+fn transformed_normal(normal: vec3f, rows: mat3x4f, flip: bool) -> vec3f {
+    let linear = linear_part(rows);
+    let cofactors = mat3x3f(cross(linear[1], linear[2]), cross(linear[2], linear[0]), cross(linear[0], linear[1]));
+    return unit_or_zero(normal * cofactors) * select(1.0, -1.0, flip);
+}
+
 // Carries a vertex through an affine transform, given by rows.
 fn transformed(vertex: Vertex, rows: mat3x4f, flip: bool) -> Vertex {
-    // Brought to about unit size, so that the products below neither vanish nor overflow.
-    let sizes = abs(rows[0].xyz) + abs(rows[1].xyz) + abs(rows[2].xyz);
-    let linear = mat3x3f(rows[0].xyz, rows[1].xyz, rows[2].xyz) * (1.0 / max(sizes.x + sizes.y + sizes.z, 1e-30));
-    let cofactors = mat3x3f(cross(linear[1], linear[2]), cross(linear[2], linear[0]), cross(linear[0], linear[1]));
-    let side = select(1.0, -1.0, flip);
     var result = vertex;
     result.position = vec4f(vertex.position, 1.0) * rows;
-    result.normal = unit_or_zero(vertex.normal * cofactors) * side;
-    result.tangent = vec4f(unit_or_zero(vertex.tangent.xyz * linear), vertex.tangent.w * side);
+    result.normal = transformed_normal(vertex.normal, rows, flip);
+    result.tangent = vec4f(unit_or_zero(vertex.tangent.xyz * linear_part(rows)), vertex.tangent.w * select(1.0, -1.0, flip));
     return result;
 }
 
+// With its level above it.
+fn listed_item(stored: Stored) -> u32 {
+    return lists[list * item_count() + (stored.instance & ((1u << frame.primitive_shift) - 1u))];
+}
+
+fn listed_window(item: u32) -> u32 {
+    if FADES {
+        return lists[WINDOWS * item_count() + item];
+    }
+    return WHOLE_WINDOW;
+}
+
+fn primitive_of(stored: Stored, listed: u32) -> PrimitiveRecord {
+    let level = levels[meshes[instances[slot_of(listed & ITEM_MASK)].mesh].first_level + (listed >> ITEM_LEVEL_SHIFT)];
+    return primitives[level.first_primitive + (stored.instance >> frame.primitive_shift)];
+}
+
+fn cascade_of_list() -> u32 {
+    return (list - FIRST_SHADOW_LIST) % frame.cascade_count;
+}
+
 fn world_vertex(stored: Stored) -> Vertex {
-    let item = lists[list * frame.instance_count + (stored.instance & ((1u << frame.primitive_shift) - 1u))];
-    let slot = item & ((1u << ITEM_LEVEL_SHIFT) - 1u);
+    let item = listed_item(stored);
+    let slot = slot_of(item & ITEM_MASK);
     var vertex = Vertex(
         stored.position.xyz,
         stored.normal,
@@ -77,13 +108,16 @@ fn world_vertex(stored: Stored) -> Vertex {
         item >> ITEM_LEVEL_SHIFT,
         slot,
         0u,
+        listed_window(item & ITEM_MASK),
     );
-    if QUANTIZED || DEFORMED || POOLED {
-        let level = levels[meshes[instances[slot].mesh].first_level + vertex.level];
-        let primitive = primitives[level.first_primitive + (stored.instance >> frame.primitive_shift)];
+    if QUANTIZED || DEFORMED || POOLED || IS_FAR {
+        let primitive = primitive_of(stored, item);
         vertex.material = primitive.material;
-        if QUANTIZED {
+        // A far level's offset also takes it into its model's space.
+        if QUANTIZED || IS_FAR {
             vertex.position = primitive.position_offset.xyz + primitive.position_scale.xyz * vertex.position;
+        }
+        if QUANTIZED {
             vertex.normal = unfold(stored.normal.xy);
             vertex.tangent = vec4f(unfold(stored.tangent.xy), stored.position.w * 2.0 - 1.0);
             vertex.uv = primitive.uv_offset + primitive.uv_scale * vertex.uv;

@@ -79,6 +79,11 @@ impl View {
         Self::default()
     }
 
+    /// Says that the camera has been cut, so that no level fades in the next frame. Large jumps need not be told.
+    pub fn mark_cut(&mut self) {
+        self.state.iter_mut().for_each(|state| state.fader.cut());
+    }
+
     /// Has the next frame find the entity at a pixel of the target, instead of any pixel asked about since
     /// the last frame. A blended surface counts where its alpha is at least a half.
     pub fn request_pick(&mut self, pixel: [u32; 2]) {

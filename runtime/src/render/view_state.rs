@@ -9,10 +9,12 @@ use super::blended::Blended;
 use super::bloom::Bloom;
 use super::cull::Culler;
 use super::draw::Painter;
+use super::fade::Fader;
 use super::frame_record::FrameRecord;
 use super::meter::Meter;
 use super::output::OutputPass;
 use super::pick::Picker;
+use super::prepare::Switching;
 use super::pyramid::{Pyramid, Seen};
 use super::shadows::{self, ShadowMap};
 use super::shared::Shared;
@@ -29,6 +31,8 @@ const FEWEST_CASTERS_TO_TEST: u32 = 4096;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Plan {
     pub frame: FrameRecord,
+    /// That it was culled for.
+    pub camera: Camera,
     pub tests_occlusion: bool,
     pub scene: SceneId,
     pub tables_version: u64,
@@ -42,6 +46,9 @@ pub(super) struct ViewState {
     /// Of the last frame that was finished, unless another has been prepared since.
     pub last: Option<Plan>,
     culling_camera: Option<Camera>,
+    /// Whether the culling camera is an earlier frame's.
+    is_frozen: bool,
+    pub fader: Fader,
     pub inspector: TargetInspector,
     pub attachments: Attachments,
     pub culler: Culler,
@@ -64,6 +71,8 @@ impl ViewState {
             frame_buffer: uniform(gpu, "frame", &FrameRecord::zeroed()),
             last: None,
             culling_camera: None,
+            is_frozen: false,
+            fader: Fader::default(),
             inspector: TargetInspector::default(),
             attachments: Attachments::new(gpu, format, [1, 1])?,
             culler: Culler::new(gpu, shared.cull.clone()),
@@ -100,24 +109,46 @@ impl ViewState {
         Ok(())
     }
 
-    /// Works out the frame's numbers and uploads them. Also returns the blended instances that it visited.
+    /// Starts the frame's numbers. Also returns the frames that a fade takes.
+    pub fn aim(
+        &mut self,
+        scene: &Scene,
+        camera: &Camera,
+        config: &RendererConfig,
+        switching: Switching,
+    ) -> (FrameRecord, u64) {
+        let frozen = self.culling_camera.filter(|_| config.debug.frozen_culling);
+        let culling = self.culling_camera.insert(frozen.unwrap_or(*camera));
+        self.is_frozen = frozen.is_some();
+        let mut frame = FrameRecord::new(
+            scene,
+            [camera, culling],
+            config,
+            switching.far_levels,
+            self.attachments.made_for.1,
+        );
+        let seconds = if config.lod { switching.fade_seconds } else { 0.0 };
+        let fade_frames = self.fader.plan(&mut frame, *culling, scene.animator.clock, seconds);
+        (frame, fade_frames)
+    }
+
+    /// Finishes the frame's numbers and uploads them. Also returns the blended instances that it visited.
     pub fn plan(
         &mut self,
+        mut frame: FrameRecord,
         scene: &mut Scene,
-        camera: &Camera,
         config: &RendererConfig,
         shadow_map: &ShadowMap,
     ) -> Result<(Plan, u32), Error> {
         let (gpu, size) = (&self.shared.gpu, self.attachments.made_for.1);
-        let frozen = self.culling_camera.filter(|_| config.debug.frozen_culling);
-        let culling = self.culling_camera.insert(frozen.unwrap_or(*camera));
-        let mut frame = FrameRecord::new(scene, [camera, culling], config, size)?;
+        let camera = self.culling_camera.unwrap_or(scene.camera);
+        frame.count(scene)?;
         if let Some(config) =
             config.shadows.filter(|_| scene.sun.intensity > 0.0 && scene.sun.shadow_distance > 0.0)
         {
             let aspect = size[0] as f32 / size[1] as f32;
-            let depths = shadows::shadowed_depths(scene, culling, aspect);
-            shadows::fit_cascades(&mut frame, culling, aspect, depths, config);
+            let depths = shadows::shadowed_depths(scene, &camera, aspect);
+            shadows::fit_cascades(&mut frame, &camera, aspect, depths, config);
         }
         if config.culling.occlusion {
             // Without a pyramid more is drawn, but the picture is the same.
@@ -133,14 +164,20 @@ impl ViewState {
         }
         let sorted = self.blended.sort(gpu, scene, &frame)?;
         frame.blended_count = self.blended.draws.len() as u32;
-        frame.light_count = self.painter.prepare(scene, &frame, frozen.is_none())?;
+        frame.light_count = self.painter.prepare(scene, &frame, !self.is_frozen)?;
         self.painter.forget_replaced(scene);
         self.culler.prepare(gpu, &frame)?;
         gpu.queue.write_buffer(&self.frame_buffer, 0, bytemuck::bytes_of(&frame));
         // While frozen, the depth is another camera's, so each instance keeps its last verdict.
-        let tests_occlusion = frame.flags & FrameRecord::CULL_OCCLUDED != 0 && frozen.is_none();
+        let tests_occlusion = frame.flags & FrameRecord::CULL_OCCLUDED != 0 && !self.is_frozen;
         Ok((
-            Plan { frame, tests_occlusion, scene: scene.id, tables_version: scene.assets.tables.version },
+            Plan {
+                frame,
+                camera,
+                tests_occlusion,
+                scene: scene.id,
+                tables_version: scene.assets.tables.version,
+            },
             sorted,
         ))
     }

@@ -3,7 +3,8 @@
 // The pyramid is searched at the level where an instance spans at most this many texels.
 const FOOTPRINT = 8u;
 
-fn in_view(sphere: vec4f) -> bool {
+// Filtering carries an impostor a little past the sphere of its group.
+fn in_view(sphere: vec4f, is_far: bool) -> bool {
     if has(CULL_SMALL) {
         // By the nearest depth, since things grow toward the edge of a wide view.
         let depth = select(1.0, dot(frame.forward, sphere.xyz) - sphere.w, has(PERSPECTIVE));
@@ -13,12 +14,23 @@ fn in_view(sphere: vec4f) -> bool {
     }
     if has(CULL_FRUSTUM) {
         for (var plane = 0; plane < 6; plane++) {
-            if dot(frame.planes[plane], vec4f(sphere.xyz, 1.0)) < -sphere.w {
+            if dot(frame.planes[plane], vec4f(sphere.xyz, 1.0)) < -sphere.w * select(1.0, 2.0, is_far) {
                 return false;
             }
         }
     }
     return true;
+}
+
+// `Ray::meets` in grid.rs.
+fn is_under_pick(sphere: vec4f) -> bool {
+    let direction = frame.pick_direction;
+    if all(direction == vec3f(0.0)) {
+        return false;
+    }
+    let offset = sphere.xyz - frame.pick_origin;
+    let reach = sphere.w + length(offset) * 1e-5;
+    return length(cross(offset, direction)) <= reach && dot(offset, direction) >= -reach;
 }
 
 // Whether the sphere is outside the plane, and its shadow only gets farther out.

@@ -42,9 +42,18 @@ macro_rules! handles {
     )*};
 }
 
+/// A spawned mesh, a spawned model with all its parts, or one of those parts.
+///
+/// After removal it gives [`Error::Stale`], and in any scene but its own [`Error::OtherScene`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Entity {
+    /// Of its instance; for a part, of its model's.
+    pub(crate) key: Key,
+    /// A part's id in its model, or else `NONE`.
+    pub(crate) part: u32,
+}
+
 handles! {
-    /// A spawned mesh, or a spawned model with all its parts.
-    Entity,
     /// A mesh and its levels.
     MeshId,
     /// A material.

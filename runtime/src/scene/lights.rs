@@ -3,7 +3,8 @@
 use glam::{Affine3A, Vec3};
 use wsg_formats::LightKind;
 
-use super::records::LightRecord;
+use super::entities::spawned::Spawned;
+use super::records::{Instance, LightRecord};
 use crate::light::visible_range;
 use crate::{Error, PointLight, Scene, SpotLight};
 
@@ -66,19 +67,15 @@ impl Scene {
 
     /// The program's lights and those of the visible models, in the world.
     pub(crate) fn lights(&self) -> impl Iterator<Item = LightRecord> {
-        let shown = self.entities.lit_models.iter().filter(|&&it| self.is_visible(it).unwrap_or(false));
-        let of_models = shown.flat_map(move |entity| {
-            let (spawned, world_from_model) =
-                (&self.entities.spawned_models[entity], self.transform(*entity).unwrap_or_default());
-            spawned.tree.lights.iter().zip(&spawned.model_from_light).map(
-                move |(light, &model_from_light)| {
-                    LightRecord::of_model(
-                        light,
-                        world_from_model * model_from_light,
-                        self.model_light_intensity,
-                    )
-                },
-            )
+        let lit = self.entities.lit_models.iter().map(|&slot| &self.entities.instances[slot]);
+        let of_models = lit.filter(|record| !record.has(Instance::HIDDEN)).flat_map(move |record| {
+            let (Spawned { tree, detail }, world_from_model) =
+                (&self.entities.models[record.slot], record.transform());
+            tree.lights.iter().enumerate().map(move |(index, light)| {
+                let posed = detail.as_ref().and_then(|it| it.model_from_light.get(index));
+                let model_from_light = *posed.unwrap_or(&tree.at_rest[light.node as usize]);
+                LightRecord::of_model(light, world_from_model * model_from_light, self.model_light_intensity)
+            })
         });
         (self.point_lights.iter().map(LightRecord::of_point))
             .chain(self.spot_lights.iter().map(LightRecord::of_spot))

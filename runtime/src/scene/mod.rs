@@ -20,9 +20,9 @@ pub use handle::{Entity, MaterialId, MeshId, ModelId, TextureId};
 use self::animation::Animator;
 use self::assets::Assets;
 use self::entities::Entities;
+use self::entities::upload::UploadKernels;
 use self::handle::SceneId;
 use crate::loader::MeshBuffers;
-use crate::resources::Kernel;
 use crate::{Camera, Environment, Error, Gpu, LodPolicy, PointLight, SpotLight, Sun};
 
 /// Everything that a [`Renderer`](crate::Renderer) draws. Changes reach the GPU with the next frame.
@@ -122,12 +122,11 @@ impl Scene {
     }
 
     /// Sends what has changed to the GPU. Returns the bytes of entities, poses and tints sent.
-    pub(crate) fn upload_changes(&mut self, scatter: &mut Kernel) -> Result<u64, Error> {
+    pub(crate) fn upload_changes(&mut self, kernels: &mut UploadKernels) -> Result<u64, Error> {
         let blending_changed = self.assets.refresh_tables(&self.gpu)?;
         self.assets.tables.pool.upload(&self.gpu);
         self.follow_blended(blending_changed);
         self.follow_extent();
-        let instances = self.entities.instances.upload(&self.gpu, scatter)?;
-        Ok(instances + self.animator.poses.vectors.upload(&self.gpu) + self.entities.tints.upload(&self.gpu))
+        Ok(self.entities.upload(&self.gpu, kernels)? + self.animator.poses.vectors.upload(&self.gpu))
     }
 }

@@ -20,7 +20,11 @@ pub(crate) fn rows_of(transform: &Affine3A) -> Rows {
     [rows.x_axis, rows.y_axis, rows.z_axis]
 }
 
-/// An entity, exactly one cache line long.
+pub(crate) fn affine_of(&[x, y, z]: &Rows) -> Affine3A {
+    Affine3A::from_mat4(Mat4::from_cols(x, y, z, Vec4::W).transpose())
+}
+
+/// What one thread culls, exactly one cache line long.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, align(64))]
 pub(crate) struct Instance {
@@ -28,7 +32,7 @@ pub(crate) struct Instance {
     pub mesh: u32,
     pub flags: u32,
     pub pose: u32,
-    /// The instance's own slot, so that a changed copy knows where to go.
+    /// Its own slot, so that a changed copy knows where to go. The GPU replaces it with its link's index, if it has one.
     pub slot: u32,
 }
 
@@ -42,7 +46,19 @@ impl Instance {
     pub const TINTED: u32 = 256;
     /// It was hidden by itself and not with its model, so showing the model leaves it hidden.
     pub const HIDDEN_ALONE: u32 = 512;
-    pub const GENERATION_SHIFT: u32 = 10;
+    /// It has a [`Link`], and only the GPU's copy has its transform.
+    pub const LINKED: u32 = 1024;
+    /// A linked instance has a transform of its own after all. A model has such a part.
+    pub const MOVED: u32 = 2048;
+    /// It is a group, whose mesh is far levels. Without a mesh it is always open.
+    pub const GROUP: u32 = 4096;
+    /// The group's members have instances, so it can open.
+    pub const AWAKE: u32 = 8192;
+    /// It shows only while its link's group is open.
+    pub const GROUPED: u32 = 16384;
+    pub const GENERATION_SHIFT: u32 = 15;
+    /// What a part has from its model.
+    pub const INHERITED: u32 = Self::HIDDEN | Self::FORCED | Self::FORCED_LEVEL | Self::TINTED;
 
     pub fn has(&self, flag: u32) -> bool {
         self.flags & flag != 0
@@ -57,13 +73,40 @@ impl Instance {
     }
 
     pub fn entity(&self, scene: SceneId) -> Entity {
-        Entity(Key { slot: self.slot, generation: self.generation(), scene })
+        Entity { key: Key { slot: self.slot, generation: self.generation(), scene }, part: NONE }
     }
 
     pub fn transform(&self) -> Affine3A {
-        let [x, y, z] = self.world_from_mesh;
-        Affine3A::from_mat4(Mat4::from_cols(x, y, z, Vec4::W).transpose())
+        affine_of(&self.world_from_mesh)
     }
+
+    pub fn forced_level(&self) -> Option<u32> {
+        self.has(Self::FORCED).then_some((self.flags & Self::FORCED_LEVEL) >> Self::FORCED_LEVEL_SHIFT)
+    }
+
+    /// Whether a new transform, which is `mirrored` or not, would change nothing else.
+    #[inline]
+    pub fn moves_alone(&self, mirrored: bool) -> bool {
+        !self.has(Self::LINKED | Self::MOVED) && self.has(Self::MIRRORED) == mirrored
+    }
+}
+
+/// Ties the instance of a part or a group to that of its model.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Link {
+    pub model_from_mesh: Rows,
+    /// The slot of the linked instance; `NONE` while the link is free.
+    pub slot: u32,
+    /// The slot of the model's instance.
+    pub model: u32,
+    /// The slot of the group that it is in, or `NONE`.
+    pub group: u32,
+    /// The part's id.
+    pub part: u32,
+    pub padding: [u32; 3],
+    /// Its own, so that a changed copy knows where to go.
+    pub index: u32,
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -81,7 +124,8 @@ pub(crate) struct MeshRecord {
     pub error_scale: f32,
     /// The most that it may be enlarged, and its light dimmed, before that light falls to 1.
     pub most_enlargement: f32,
-    pub padding: u32,
+    /// The radius to which it is enlarged.
+    pub smallest_light_px: f32,
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -91,14 +135,23 @@ pub(crate) struct LevelRecord {
     pub step: f32,
     /// The smallest shadow texel for which it is enough, in the mesh's radii.
     pub shadow_step: f32,
-    pub number: u32,
+    /// Its number, or else `PROXY` or `IMPOSTOR`: where it is counted, and how it is tinted.
+    pub kind: u32,
     pub triangles: u32,
     pub first_primitive: u32,
+    /// For a proxy, a bit for each forced level that shows it.
+    pub stands_for: u32,
+}
+
+impl LevelRecord {
+    pub const PROXY: u32 = wsg_formats::MAX_LEVELS as u32;
+    pub const IMPOSTOR: u32 = Self::PROXY + 1;
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct PrimitiveRecord {
+    /// An impostor has other things in the first four fields: see `card_of` in `impostor.wgsl`.
     pub position_offset: Vec4,
     pub position_scale: Vec4,
     pub uv_offset: Vec4,
@@ -165,7 +218,8 @@ pub(crate) struct MaterialRecord {
     /// A bit for each of the slots that has a texture.
     pub textures: u32,
     pub padding: [u32; 3],
-    /// For each slot, the two rows of its transform; the first one's `w` is the UV set.
+    /// For each slot, the two rows of its transform; the first one's `w` is the UV set. An impostor has no transforms,
+    /// and keeps the base-2 logarithm of the texture's side and its last mip here.
     pub uv_rows: [[Vec4; 2]; TEXTURE_SLOTS],
 }
 

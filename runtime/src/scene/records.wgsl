@@ -7,11 +7,22 @@ const MIRRORED = 2u;
 const FORCED = 4u;
 const FORCED_LEVEL_SHIFT = 4u;
 const TINTED = 256u;
-const GENERATION_SHIFT = 10u;
+const LINKED = 1024u;
+const MOVED = 2048u;
+const GROUP = 4096u;
+const AWAKE = 8192u;
+const GROUPED = 16384u;
+const GENERATION_SHIFT = 15u;
 const TEXTURE_SLOTS = 8u;
 
-// An item of a list of instances to draw: the instance's slot, and its level above that.
+// Kinds of level, after the ordinary ones.
+const PROXY = 16u;
+const IMPOSTOR = 17u;
+
+// A list to draw has items, each with its level above it. An item is an instance's slot; while levels fade, it is
+// twice that for the level that comes, and one more for the level that goes.
 const ITEM_LEVEL_SHIFT = 28u;
+const ITEM_MASK = (1u << ITEM_LEVEL_SHIFT) - 1u;
 
 // A pose is a run of vectors: the sphere; the box's centre and the error scale; the box's half size; the
 // counts of joints and of active morph targets. Then three rows for each joint, and each target's number
@@ -24,7 +35,17 @@ struct Instance {
     mesh: u32,
     flags: u32,
     pose: u32,
+    // Of a linked instance, its link's index.
     slot: u32,
+}
+
+struct Link {
+    model_from_mesh: mat3x4f,
+    slot: u32,
+    model: u32,
+    group: u32,
+    @size(16) part: u32,
+    index: u32,
 }
 
 struct MeshRecord {
@@ -37,14 +58,16 @@ struct MeshRecord {
     by_screen_radius: u32,
     error_scale: f32,
     most_enlargement: f32,
+    smallest_light_px: f32,
 }
 
 struct LevelRecord {
     step: f32,
     shadow_step: f32,
-    number: u32,
+    kind: u32,
     triangles: u32,
     first_primitive: u32,
+    stands_for: u32,
 }
 
 struct PrimitiveRecord {
@@ -106,6 +129,10 @@ struct LightRecord {
     cone_scale: f32,
     direction: vec3f,
     cone_offset: f32,
+}
+
+fn is_group(instance: Instance) -> bool {
+    return (instance.flags & GROUP) != 0u;
 }
 
 // One-dimensional kernels are dispatched in rows of workgroups.

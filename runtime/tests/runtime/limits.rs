@@ -127,7 +127,7 @@ fn a_device_below_the_default_limits_is_a_typed_error() {
         Scene::new(&gpu).create_material(Material::default()).unwrap();
         assert!(matches!(
             Renderer::new(&gpu, RendererConfig::default()),
-            Err(Error::Limit { needed: 7, .. })
+            Err(Error::Limit { needed: 8, .. })
         ));
     }
 }
@@ -136,7 +136,7 @@ fn a_device_below_the_default_limits_is_a_typed_error() {
 fn the_least_limits_that_are_accepted_are_enough() {
     let mut rig = Rig::limited(|it| {
         it.required_limits = wgpu::Limits {
-            max_storage_buffers_per_shader_stage: 7,
+            max_storage_buffers_per_shader_stage: 8,
             max_uniform_buffers_per_shader_stage: 2,
             max_storage_textures_per_shader_stage: 1,
             max_sampled_textures_per_shader_stage: 10,

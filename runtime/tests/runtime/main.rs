@@ -4,6 +4,8 @@ mod animation;
 mod bloom;
 mod cost;
 mod draws;
+mod fades;
+mod far;
 mod frame;
 mod handles;
 mod level_choice;

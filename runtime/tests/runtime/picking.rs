@@ -5,7 +5,7 @@ use wsg_runtime::prelude::*;
 
 use crate::support::*;
 
-fn pick(rig: &mut Rig, pixel: [u32; 2]) -> Option<Entity> {
+pub fn pick(rig: &mut Rig, pixel: [u32; 2]) -> Option<Entity> {
     rig.renderer.view_mut().request_pick(pixel);
     rig.render();
     let pick = rig.renderer.view_mut().take_pick().unwrap();

@@ -6,7 +6,7 @@ use wsg_runtime::{Image, View, Viewport, wgpu};
 use crate::support::*;
 
 /// Two views side by side, each of the rig's size, in one encoder.
-fn split_screen(rig: &mut Rig, views: &mut [View; 2], eyes: [Vec3; 2]) -> Image {
+pub fn split_screen(rig: &mut Rig, views: &mut [View; 2], eyes: [Vec3; 2]) -> Image {
     let [width, height] = rig.size;
     let texture = rig.texture(wgpu::TextureFormat::Rgba8UnormSrgb, [width * 2, height], |_| {});
     let (target, mut encoder) = (

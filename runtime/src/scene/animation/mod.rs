@@ -10,7 +10,8 @@ use glam::Affine3A;
 use self::playback::Layer;
 use self::poses::Poses;
 use super::entities::check_transform;
-use super::entities::parts::SpawnedModel;
+use super::entities::spawned::{PartState, Spawned};
+use super::records::Instance;
 use crate::{Entity, Error, Gpu, ModelId, Scene};
 
 #[derive(Debug)]
@@ -20,17 +21,20 @@ pub(crate) struct Animator {
     pub poses: Poses,
     /// Node transforms and morph weights, kept so that posing a model allocates nothing.
     scratch: (Vec<Affine3A>, Vec<f32>),
+    /// The seconds by which the scene has been advanced.
+    pub clock: f64,
 }
 
 impl Animator {
     pub fn new(gpu: &Gpu) -> Self {
-        Self { playing: BTreeMap::new(), poses: Poses::new(gpu), scratch: Default::default() }
+        Self { playing: BTreeMap::new(), poses: Poses::new(gpu), scratch: Default::default(), clock: 0.0 }
     }
 }
 
-impl SpawnedModel {
+impl Spawned {
     fn compute_node_transforms(&self, layers: &[Layer], model_from_node: &mut Vec<Affine3A>) {
-        self.tree.compute_node_transforms(layers, |node| self.pinned.get(&node).copied(), model_from_node);
+        let pinned = |node| self.detail.as_ref()?.pinned.get(&node).copied();
+        self.tree.compute_node_transforms(layers, pinned, model_from_node);
     }
 }
 
@@ -50,10 +54,10 @@ impl Scene {
     /// Sets joints, or any nodes, of a spawned model, each relative to its parent. They win over clips
     /// until they are released with `None`.
     pub fn set_joints(&mut self, entity: Entity, joints: &[(usize, Option<Affine3A>)]) -> Result<(), Error> {
-        let count = self.spawned_model(entity)?.tree.nodes.len();
+        let count = self.spawned(entity)?.tree.nodes.len();
         Error::check_range("node's index", joints.iter().all(|&(node, _)| node < count))?;
         joints.iter().filter_map(|(_, it)| it.as_ref()).try_for_each(|it| check_transform(it).map(drop))?;
-        let pinned = &mut self.entities.spawned_models.get_mut(&entity).ok_or(Error::NotAModel)?.pinned;
+        let pinned = &mut self.entities.models[entity.key.slot].detail_mut().pinned;
         for &(node, transform) in joints {
             match transform {
                 Some(transform) => pinned.insert(node, transform),
@@ -66,14 +70,8 @@ impl Scene {
     /// Where a node of a spawned model is now, in the world: for attaching things to a joint.
     pub fn node_transform(&self, entity: Entity, node: usize) -> Result<Affine3A, Error> {
         let mut model_from_node = Vec::new();
-        self.spawned_model(entity)?
-            .compute_node_transforms(self.animator.layers(entity), &mut model_from_node);
+        self.spawned(entity)?.compute_node_transforms(self.animator.layers(entity), &mut model_from_node);
         Ok(self.transform(entity)? * *model_from_node.get(node).ok_or(Error::OutOfRange("node's index"))?)
-    }
-
-    fn spawned_model(&self, entity: Entity) -> Result<&SpawnedModel, Error> {
-        self.entities.instances.get(entity)?;
-        self.entities.spawned_models.get(&entity).ok_or(Error::NotAModel)
     }
 
     /// Works out a spawned model's nodes, and from them its lights, and its parts' transforms and poses.
@@ -81,35 +79,39 @@ impl Scene {
         let (mut model_from_node, mut weights) = std::mem::take(&mut self.animator.scratch);
         // Lent out, since posing a part borrows the whole scene.
         let layers = self.animator.playing.get_mut(&entity).map(std::mem::take).unwrap_or_default();
-        let posed = self.pose_parts(entity, &layers, &mut model_from_node, &mut weights);
+        let posed = self.pose_parts(entity.key.slot, &layers, &mut model_from_node, &mut weights);
         if let Some(lent) = self.animator.playing.get_mut(&entity) {
             *lent = layers;
         }
         self.animator.scratch = (model_from_node, weights);
-        posed.and_then(|()| self.move_parts(entity))
+        if self.entities.instances[entity.key.slot].has(Instance::MOVED) {
+            self.return_parts(entity.key.slot);
+        }
+        posed
     }
 
     fn pose_parts(
         &mut self,
-        entity: Entity,
+        slot: u32,
         layers: &[Layer],
         model_from_node: &mut Vec<Affine3A>,
         weights: &mut Vec<f32>,
     ) -> Result<(), Error> {
-        let spawned = self.entities.spawned_models.get_mut(&entity).ok_or(Error::NotAModel)?;
+        let spawned = &mut self.entities.models[slot];
         spawned.compute_node_transforms(layers, model_from_node);
         let tree = spawned.tree.clone();
-        for part in &mut spawned.parts {
-            part.model_from_part = tree.model_from_part(part.node, model_from_node);
+        if !tree.lights.is_empty() {
+            let model_from_light = &mut spawned.detail_mut().model_from_light;
+            model_from_light.clear();
+            model_from_light.extend(tree.lights.iter().map(|light| model_from_node[light.node as usize]));
         }
-        spawned.model_from_light.clear();
-        spawned.model_from_light.extend(tree.lights.iter().map(|light| model_from_node[light.node as usize]));
-        for index in 0..spawned.parts.len() {
-            let part = self.entities.spawned_models[&entity].parts[index];
-            if self.posable(part.entity).is_none() {
+        for (index, part) in tree.parts.iter().enumerate() {
+            self.place_part(slot, index, &tree.model_from_part(part.node, model_from_node))?;
+            let PartState::Awake(own) = self.entities.models[slot].part(index) else { continue };
+            if self.posable(&self.entities.instances[own]).is_none() {
                 continue;
             }
-            self.change_pose(part.entity, |pose, mesh| {
+            self.change_pose(own, |pose, mesh| {
                 if let Some(skin) = tree.nodes[part.node].skin.map(|skin| &tree.skins[skin]) {
                     let part_from_model = skin.model_from_mesh.inverse();
                     let joint =

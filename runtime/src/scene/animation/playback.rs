@@ -90,7 +90,7 @@ impl Scene {
 
     /// As [`play`](Self::play), but what was playing goes on, and fades out over `seconds`.
     pub fn cross_fade(&mut self, entity: Entity, clip: &str, seconds: f32) -> Result<(), Error> {
-        let index = self.spawned_model(entity)?.tree.clips.iter().position(|it| it.name() == clip);
+        let index = self.spawned(entity)?.tree.clips.iter().position(|it| it.name() == clip);
         let index = index.ok_or_else(|| Error::UnknownName { kind: "clip", name: clip.into() })?;
         self.fade_to_playback(entity, Some(Playback::new(index)), seconds)
     }
@@ -113,7 +113,7 @@ impl Scene {
         playback: Option<Playback>,
         seconds: f32,
     ) -> Result<(), Error> {
-        let clips = &self.spawned_model(entity)?.tree.clips;
+        let clips = &self.spawned(entity)?.tree.clips;
         Error::check_range("fade's length", seconds >= 0.0 && seconds.is_finite())?;
         let checked = |playback: Playback| -> Result<_, Error> {
             Error::check_range(
@@ -128,12 +128,13 @@ impl Scene {
         self.show_layers(entity)
     }
 
-    /// Moves every playing clip and every fade on. `App::run` calls it before each frame.
+    /// Moves every playing clip and every fade on, those of levels too. `App::run` calls it before each frame.
     pub fn advance(&mut self, seconds: f32) -> Result<(), Error> {
+        self.animator.clock += if seconds.is_finite() { f64::from(seconds.abs()) } else { 0.0 };
         let mut after = Bound::Unbounded;
         while let Some((&entity, layers)) = self.animator.playing.range_mut((after, Bound::Unbounded)).next()
         {
-            let clips = &self.entities.spawned_models.get(&entity).ok_or(Error::NotAModel)?.tree.clips;
+            let clips = &self.entities.models[entity.key.slot].tree.clips;
             let mut has_changed = false;
             for layer in layers {
                 let playback = layer.playback.map(|it| {

@@ -9,14 +9,14 @@ use wsg_formats::{Bounds, PrimitiveDeformation};
 
 use crate::loader::GpuMesh;
 use crate::scene::mirror::Mirror;
-use crate::scene::records::rows_of;
+use crate::scene::records::{Instance, rows_of};
 use crate::{Entity, Error, Gpu, MeshId, Scene, Sphere};
 
 /// Vectors before the joints: the sphere, the box's centre and half size, the counts. See `records.wgsl`.
 pub(crate) const POSE_HEADER: usize = 4;
 
 /// How one entity's mesh is deformed.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Pose {
     /// Where each joint takes a point at rest, in the entity's space. Joints past the end stay at rest.
     pub joints: Vec<Affine3A>,
@@ -28,9 +28,15 @@ pub(crate) struct Pose {
     range: Range<u32>,
 }
 
+impl Pose {
+    pub fn take_over(&mut self, Self { joints, weights, weights_pinned, .. }: Self) {
+        (self.joints, self.weights, self.weights_pinned) = (joints, weights, weights_pinned);
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Poses {
-    /// By the entity's slot.
+    /// By the instance's slot.
     poses: BTreeMap<u32, Pose>,
     free: RangeAllocator<u32>,
     pub vectors: Mirror<Vec4>,
@@ -43,6 +49,10 @@ impl Poses {
             free: RangeAllocator::new(0..1),
             vectors: Mirror::new(gpu, "bytes of poses"),
         }
+    }
+
+    pub(crate) fn get(&self, slot: u32) -> Option<&Pose> {
+        self.poses.get(&slot)
     }
 
     pub(crate) fn bounds(&self, slot: u32) -> Option<Bounds> {
@@ -140,8 +150,9 @@ impl Scene {
     /// They win over clips until they are released with an empty list.
     pub fn set_morph_weights(&mut self, entity: Entity, weights: &[f32]) -> Result<(), Error> {
         Error::check_range("morph weight", weights.iter().all(|weight| weight.is_finite()))?;
-        self.entities.instances.get(entity)?;
-        let targets = |it| self.posable(it).map_or(0, |mesh| mesh.morph_targets.len());
+        self.instance_of(entity)?;
+        let mesh_of = |it| self.posable(&self.instance_of(it).ok()?);
+        let targets = |it| mesh_of(it).map_or(0, |mesh| mesh.morph_targets.len());
         let mut morphed: Vec<_> = self.parts(entity).chain([entity]).filter(|&it| targets(it) > 0).collect();
         let expected = morphed.first().map_or(0, |&it| targets(it));
         morphed.retain(|&it| weights.is_empty() || targets(it) == weights.len());
@@ -149,12 +160,13 @@ impl Scene {
             return Error::check_count("morph weights", expected, weights.len());
         }
         for part in morphed {
-            self.change_pose(part, |pose, _| {
+            let slot = self.wake_entity(part)?;
+            self.change_pose(slot, |pose, _| {
                 weights.clone_into(&mut pose.weights);
                 pose.weights_pinned = !weights.is_empty();
             })?;
         }
-        if weights.is_empty() && self.entities.spawned_models.contains_key(&entity) {
+        if weights.is_empty() && self.spawned(entity).is_ok() {
             self.pose_model(entity)?;
         }
         Ok(())
@@ -164,49 +176,48 @@ impl Scene {
     /// influences name, the matrix takes a point at rest to its position in the entity's space.
     pub fn set_joint_matrices(&mut self, entity: Entity, joints: &[Affine3A]) -> Result<(), Error> {
         Error::check_range("joint's transform", joints.iter().all(Affine3A::is_finite))?;
-        self.entities.instances.get(entity)?;
-        let needed = self.posable(entity).map_or(0, |mesh| mesh.joint_bounds.len());
+        let needed = self.posable(&self.instance_of(entity)?).map_or(0, |mesh| mesh.joint_bounds.len());
         if needed == 0 || joints.len() < needed {
             return Error::check_count("joints", needed, joints.len());
         }
-        self.change_pose(entity, |pose, _| joints.clone_into(&mut pose.joints))
+        let slot = self.wake_entity(entity)?;
+        self.change_pose(slot, |pose, _| joints.clone_into(&mut pose.joints))
     }
 
-    /// An entity's mesh, if it has joints or morph targets.
-    pub(crate) fn posable(&self, entity: Entity) -> Option<&GpuMesh> {
-        let (_, mesh) = self.assets.meshes.at(self.entities.instances.get(entity).ok()?.mesh)?;
+    /// An instance's mesh, if it has joints or morph targets.
+    pub(crate) fn posable(&self, record: &Instance) -> Option<&GpuMesh> {
+        let (_, mesh) = self.assets.meshes.at(record.mesh)?;
         Some(&mesh.gpu).filter(|mesh| !(mesh.joint_bounds.is_empty() && mesh.morph_targets.is_empty()))
     }
 
     pub(crate) fn change_pose(
         &mut self,
-        entity: Entity,
+        slot: u32,
         change: impl FnOnce(&mut Pose, &GpuMesh),
     ) -> Result<(), Error> {
-        let record = self.entities.instances.get(entity)?;
+        let record = &self.entities.instances[slot];
         let (_, mesh) = self.assets.meshes.at(record.mesh).ok_or(Error::Stale("mesh"))?;
-        let start = self.animator.poses.change(&self.gpu, record.slot, &mesh.gpu, change)?;
-        self.entities.blended.touch(record.slot);
+        let start = self.animator.poses.change(&self.gpu, slot, &mesh.gpu, change)?;
+        self.entities.blended.touch(slot);
         if record.pose != start {
-            self.entities.instances.get_mut(entity)?.pose = start;
+            self.entities.instances.touch(slot).pose = start;
         }
         Ok(())
     }
 
-    /// Gives a new entity a pose if its mesh is morphed by default. Others need none until they move.
-    pub(crate) fn pose_by_default(&mut self, entity: Entity) -> Result<(), Error> {
-        match self.posable(entity).is_some_and(|mesh| mesh.morph_targets.iter().any(|it| it.weight != 0.0)) {
-            true => self.change_pose(entity, |_, _| {}),
+    /// Gives a new instance a pose if its mesh is morphed by default. Others need none until they move.
+    pub(crate) fn pose_by_default(&mut self, slot: u32) -> Result<(), Error> {
+        let mesh = self.posable(&self.entities.instances[slot]);
+        match mesh.is_some_and(|mesh| mesh.morph_targets.iter().any(|it| it.weight != 0.0)) {
+            true => self.change_pose(slot, |_, _| {}),
             false => Ok(()),
         }
     }
 
-    /// Fits the poses of a mesh's entities to its new levels.
+    /// Fits the poses of a mesh's instances to its new levels.
     pub(crate) fn refit_poses(&mut self, mesh: MeshId) -> Result<(), Error> {
-        let records =
-            self.animator.poses.poses.keys().map(|&slot| &self.entities.instances.records()[slot as usize]);
-        let entities: Vec<_> =
-            records.filter(|it| it.mesh == mesh.0.slot).map(|it| it.entity(self.id)).collect();
-        entities.into_iter().try_for_each(|entity| self.change_pose(entity, |_, _| {}))
+        let posed = self.animator.poses.poses.keys().copied();
+        let slots: Vec<_> = posed.filter(|&slot| self.entities.instances[slot].mesh == mesh.0.slot).collect();
+        slots.into_iter().try_for_each(|slot| self.change_pose(slot, |_, _| {}))
     }
 }

@@ -3,9 +3,10 @@
 
 use std::collections::BTreeSet;
 
+use bytemuck::Zeroable;
 use wsg_formats::AlphaMode;
 
-use super::groups::{Batch, Group, Source, group_primitives, push_draws};
+use super::groups::{Batch, Group, Source, group_primitives};
 use super::materials::Materials;
 use super::mesh_records::{level_record, primitive_record};
 use super::meshes::Mesh;
@@ -30,7 +31,6 @@ pub(crate) struct Flattened {
     unpooled_groups: Vec<Group>,
     /// In the order of drawing.
     pub groups: Vec<Group>,
-    pub batches: Vec<Batch>,
     pub largest_primitive_index: u32,
     /// The entries that no group has any more.
     pub abandoned_entries: usize,
@@ -39,7 +39,18 @@ pub(crate) struct Flattened {
 impl Flattened {
     /// The indirect draws of one list.
     pub fn draw_count(&self) -> u32 {
-        self.batches.last().map_or(0, |batch| batch.draws.end)
+        self.groups.last().map_or(0, |group| group.draws.end)
+    }
+
+    /// Fills `batches` with the draws of the meshes that are `wanted`.
+    pub(super) fn list_batches(&self, wanted: impl Fn(MeshId) -> bool, batches: &mut Vec<Batch>) {
+        batches.clear();
+        for group in self.groups.iter().filter(|group| wanted(group.mesh)) {
+            match batches.last_mut() {
+                Some(batch) if batch.state == group.state => batch.draws.end = group.draws.end,
+                _ => batches.push(Batch { state: group.state, draws: group.draws.clone() }),
+            }
+        }
     }
 
     /// The meshes that are drawn with a material.
@@ -64,13 +75,15 @@ impl Flattened {
         materials: &Materials,
         policy: &LodPolicy,
     ) -> Result<(), Error> {
+        // A group's level 0 has no primitives: its members show instead.
+        let open_levels = u32::from(mesh.far.is_some());
+        self.levels.extend(mesh.far.as_ref().map(|_| LevelRecord::zeroed()));
         let first_level = self.levels.len() as u32;
         for (number, level) in mesh.gpu.levels.iter().enumerate() {
             self.levels.push(level_record(mesh, number, self.primitives.len() as u32, policy));
             let primitives = level.primitives.iter().zip(&level.deformations);
-            self.primitives.extend(
-                primitives.map(|(it, deformation)| primitive_record(it, *deformation, mesh.material_of(it))),
-            );
+            self.primitives
+                .extend(primitives.map(|(it, deformation)| primitive_record(mesh, number, it, *deformation)));
         }
         for (mut state, sources) in group_primitives(mesh, materials)? {
             let entries = self.entries.len() as u32..(self.entries.len() + sources.len()) as u32;
@@ -86,7 +99,7 @@ impl Flattened {
                     first_index: primitive.first_index,
                     base_vertex: primitive.base_vertex,
                     level_index: first_level + level,
-                    level,
+                    level: open_levels + level,
                     primitive_index,
                 });
             }
@@ -106,16 +119,17 @@ impl Flattened {
         Ok(())
     }
 
-    /// Sorts the groups into batches, and numbers their draws. Returns the materials that it has pooled.
+    /// Sorts the groups by their state, and numbers their draws. Returns the materials that it has pooled.
     pub(super) fn order_draws(&mut self) -> Vec<MaterialId> {
         self.unpooled_groups.sort_by_key(|group| group.state);
         self.groups.clone_from(&self.unpooled_groups);
-        self.batches.clear();
         // Sorted draws would change material with nearly every instance.
         let pooled = [self.pool(false, MOST_UNPOOLED), self.pool(true, 1)].concat();
         self.groups.sort_by_key(|group| group.state);
+        let mut next = 0;
         for group in &mut self.groups {
-            group.draws = push_draws(&mut self.batches, group.state, group.draws.end);
+            group.draws = next..next + group.draws.end;
+            next = group.draws.end;
         }
         pooled
     }

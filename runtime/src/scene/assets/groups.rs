@@ -48,16 +48,6 @@ pub(crate) struct Batch {
     pub draws: Range<u32>,
 }
 
-/// Adds the next `count` draws to `batches`, and returns them.
-pub(crate) fn push_draws(batches: &mut Vec<Batch>, state: DrawState, count: u32) -> Range<u32> {
-    let next = batches.last().map_or(0, |batch| batch.draws.end);
-    match batches.last_mut() {
-        Some(batch) if batch.state == state => batch.draws.end += count,
-        _ => batches.push(Batch { state, draws: next..next + count }),
-    }
-    next..next + count
-}
-
 /// A primitive of a mesh.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Source {

@@ -4,6 +4,7 @@ use glam::Vec3;
 use wsg_formats::{Attribute, AttributeSet, JointBounds, MAX_LEVELS, OptionalIndex};
 use wsg_geometry::{Geometry, Level, LevelOptions, Precision, Targets, pack_mesh};
 
+use super::textures::Owner;
 use crate::loader::{Allocation, GpuMesh};
 use crate::{Error, LodMode, MeshId, MeshKey, Scene};
 
@@ -13,7 +14,7 @@ impl Scene {
     /// The level's error is measured at rest against level 0, which is read back from the GPU. It has the material
     /// of level 0's first primitive and must have its attributes, though normals can be left to be derived.
     pub fn add_mesh_lod(&mut self, id: impl MeshKey, level: usize, geometry: &Geometry) -> Result<(), Error> {
-        let id = id.resolve(self)?;
+        let id = self.ordinary_mesh(id)?;
         let GpuMesh { levels, morph_targets, joint_bounds, .. } = &self.assets.meshes.get(id.0)?.gpu;
         if level > levels.len() || level >= MAX_LEVELS {
             return Err(Error::LevelGap { level, count: levels.len() });
@@ -60,7 +61,7 @@ impl Scene {
 
     /// Replaces all of a mesh's levels with one ([`LodMode::Off`]). It keeps its entities and first material.
     pub fn update_geometry(&mut self, id: impl MeshKey, geometry: &Geometry) -> Result<(), Error> {
-        let id = id.resolve(self)?;
+        let id = self.ordinary_mesh(id)?;
         let material = self.assets.meshes.get(id.0)?.gpu.levels[0].primitives[0].material;
         let (new, allocations) = self.upload_levels(&[Level::new(vec![geometry.clone()])], material)?;
         let mesh = self.assets.meshes.get_mut(id.0)?;
@@ -75,6 +76,7 @@ impl Scene {
     /// Fits the tables, and the poses and bounds of a mesh's entities, to its new levels.
     pub(super) fn mesh_changed(&mut self, id: MeshId) -> Result<(), Error> {
         self.assets.tables.note_change(id.0.slot);
+        self.assets.has_new_edits |= self.assets.meshes.get(id.0)?.owner == Owner::Model;
         self.entities.mesh_changed(id);
         self.refit_poses(id)?;
         self.assets.give_memory_back();

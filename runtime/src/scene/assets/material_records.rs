@@ -7,10 +7,19 @@ use crate::scene::handle::{Key, SceneId};
 use crate::scene::records::{MaterialFactors, MaterialRecord, TEXTURE_SLOTS};
 use crate::{Error, Material, MaterialTexture, TextureId};
 
+/// The kinds of far level.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum StandIn {
+    Proxy,
+    Impostor,
+}
+
 /// What a material asks of a pipeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Traits {
     pub alpha_mode: AlphaMode,
+    /// What it draws, if it belongs to far levels.
+    pub stand_in: Option<StandIn>,
     pub double_sided: bool,
     pub textured: bool,
     pub coated: bool,
@@ -81,6 +90,11 @@ impl Material {
 
     /// Turns the handles of [`from_records`](Self::from_records) into those that the blob's textures got.
     pub(crate) fn link_textures(&mut self, textures: &[TextureId]) {
+        self.slots_mut().for_each(|slot| slot.texture = textures[slot.texture.0.slot as usize]);
+    }
+
+    /// Those that have a texture.
+    pub(crate) fn slots_mut(&mut self) -> impl Iterator<Item = &mut MaterialTexture> {
         let slots: [_; TEXTURE_SLOTS] = [
             &mut self.base_color_texture,
             &mut self.metallic_roughness_texture,
@@ -91,7 +105,7 @@ impl Material {
             &mut self.clearcoat_roughness_texture,
             &mut self.clearcoat_normal_texture,
         ];
-        slots.into_iter().flatten().for_each(|slot| slot.texture = textures[slot.texture.0.slot as usize]);
+        slots.into_iter().flatten()
     }
 
     pub(crate) fn validate(&self) -> Result<(), Error> {
@@ -111,8 +125,9 @@ impl Material {
         )
     }
 
-    pub(crate) fn traits(&self) -> Traits {
+    pub(crate) fn traits(&self, stand_in: Option<StandIn>) -> Traits {
         Traits {
+            stand_in,
             alpha_mode: self.alpha_mode,
             double_sided: self.double_sided,
             textured: self.slots().iter().any(Option::is_some),

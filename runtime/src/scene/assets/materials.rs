@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use glam::Vec4;
 use wsg_formats::Sampler;
 
 use super::Assets;
-use super::material_records::Traits;
+use super::material_records::{StandIn, Traits};
 use super::textures::{Owner, Textures};
 use crate::resources::{
     Bind, Resource, bind_group, bind_group_layout, buffer_binding, texture_binding, view_of,
@@ -31,6 +32,8 @@ pub(crate) struct BoundMaterial {
     pub traits: Traits,
     pub most_enlargement: f32,
     pub bind_group: wgpu::BindGroup,
+    /// Whether the program has changed it.
+    pub is_edited: bool,
     owner: Owner,
 }
 
@@ -62,26 +65,34 @@ impl Binder {
     /// Their records share one buffer, since wgpu's cost for each pass grows with the buffers that exist.
     pub fn bind_all<'a>(
         &'a self,
-        materials: Vec<Material>,
+        materials: Vec<(Material, Option<StandIn>)>,
         owner: Owner,
         view_of: impl Fn(TextureId) -> Result<&'a wgpu::TextureView, Error>,
     ) -> Result<Vec<BoundMaterial>, Error> {
-        materials.iter().try_for_each(Material::validate)?;
+        materials.iter().try_for_each(|(material, _)| material.validate())?;
         let size = size_of::<MaterialRecord>();
         let stride =
             size.next_multiple_of(self.gpu.device.limits().min_uniform_buffer_offset_alignment as usize);
         let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
         let buffer = self.gpu.buffer("bytes of materials", (materials.len() * stride) as u64, usage)?;
         let mut bytes = vec![0; materials.len() * stride];
-        for (material, record) in materials.iter().zip(bytes.chunks_mut(stride)) {
-            record[..size].copy_from_slice(bytemuck::bytes_of(&material.record()));
+        for ((material, stand_in), bytes) in materials.iter().zip(bytes.chunks_mut(stride)) {
+            let mut record = material.record();
+            for (rows, slot) in record.uv_rows.iter_mut().zip(material.slots()) {
+                if let (Some(StandIn::Impostor), Some(slot)) = (stand_in, slot) {
+                    let texture = view_of(slot.texture)?.texture();
+                    let (side, mips) = (texture.width() as f32, texture.mip_level_count() as f32);
+                    rows[0] = Vec4::new(side.log2(), mips - 1.0, 0.0, 0.0);
+                }
+            }
+            bytes[..size].copy_from_slice(bytemuck::bytes_of(&record));
         }
         self.gpu.queue.write_buffer(&buffer, 0, &bytes);
-        let bind = |(material, offset): (Material, u64)| {
+        let bind = |((material, stand_in), offset): ((Material, _), u64)| {
             let bind_group =
                 self.bind_group(&material, Resource::Slice(buffer.clone(), offset, size as u64), &view_of)?;
-            let (traits, most_enlargement) = (material.traits(), material.most_enlargement());
-            Ok(BoundMaterial { material, traits, most_enlargement, bind_group, owner })
+            let (traits, most_enlargement) = (material.traits(stand_in), material.most_enlargement());
+            Ok(BoundMaterial { material, traits, most_enlargement, bind_group, is_edited: false, owner })
         };
         materials.into_iter().zip((0..).step_by(stride)).map(bind).collect()
     }
@@ -140,7 +151,7 @@ impl Materials {
     }
 
     fn bind(&self, material: Material, owner: Owner) -> Result<BoundMaterial, Error> {
-        Ok(self.binder.bind_all(vec![material], owner, |id| self.textures.view(id))?.remove(0))
+        Ok(self.binder.bind_all(vec![(material, None)], owner, |id| self.textures.view(id))?.remove(0))
     }
 }
 
@@ -158,9 +169,11 @@ impl Scene {
 
     /// Changes a material, for every mesh that has it.
     pub fn set_material(&mut self, id: MaterialId, material: Material) -> Result<(), Error> {
-        let Assets { materials, tables, .. } = &mut self.assets;
+        let Assets { materials, tables, has_new_edits, .. } = &mut self.assets;
         let old = materials.get(id)?;
-        let new = materials.bind(material, old.owner)?;
+        let is_edited = old.is_edited || old.material != material;
+        let new = BoundMaterial { is_edited, ..materials.bind(material, old.owner)? };
+        *has_new_edits |= old.owner == Owner::Model && is_edited != old.is_edited;
         if (old.traits, old.most_enlargement) != (new.traits, new.most_enlargement) {
             tables.note_material_change(id);
         }

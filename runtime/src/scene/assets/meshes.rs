@@ -6,6 +6,8 @@ use std::sync::Arc;
 use wsg_formats::Primitive;
 use wsg_geometry::{Geometry, Level, LevelOptions, Targets};
 
+use super::far::FarMesh;
+use super::materials::Materials;
 use super::textures::Owner;
 use super::usage::Usage;
 use crate::loader::{Allocation, GpuLevel, GpuMesh};
@@ -23,7 +25,9 @@ pub(crate) struct Mesh {
     pub mode: LodMode,
     pub policy: Option<LodPolicy>,
     pub usage: Usage,
-    owner: Owner,
+    /// Only the far levels of a group have it.
+    pub far: Option<Box<FarMesh>>,
+    pub(super) owner: Owner,
 }
 
 impl Mesh {
@@ -42,6 +46,7 @@ impl Mesh {
             mode,
             policy: None,
             usage: Usage::default(),
+            far: None,
             owner,
         }
     }
@@ -60,6 +65,19 @@ impl Mesh {
             .iter_mut()
             .flat_map(|level| &mut level.primitives)
             .for_each(|it| it.material = 0.into());
+    }
+
+    /// Whether the program has given it a material or a policy.
+    fn has_overrides(&self) -> bool {
+        self.given_material.is_some() || self.policy.is_some()
+    }
+
+    /// Whether it no longer looks as far levels that were baked from it do.
+    pub(super) fn is_edited(&self, materials: &Materials) -> bool {
+        let mut primitives = self.gpu.levels.iter().flat_map(|level| &level.primitives);
+        self.has_overrides()
+            || self.allocations.iter().any(Option::is_some)
+            || primitives.any(|it| materials.get(self.material_of(it)).is_ok_and(|it| it.is_edited))
     }
 
     pub fn material_of(&self, primitive: &Primitive) -> MaterialId {
@@ -151,16 +169,22 @@ impl Scene {
         if shown.is_empty() {
             return Ok(());
         }
-        let entities = self.entities.instances.entities().filter(|(_, record)| shown.contains(&record.mesh));
-        let orphans: Vec<_> = entities.map(|(entity, _)| entity).collect();
+        let records = self.entities.instances.spawned().filter(|record| shown.contains(&record.mesh));
+        let orphans: Vec<_> = records.map(|record| record.entity(self.id)).collect();
         orphans.into_iter().try_for_each(|entity| self.remove(entity))
     }
 
     /// The mesh that was made with this id, or else a loaded one of this name.
     pub fn find_mesh(&self, name: &str) -> Option<MeshId> {
-        let loaded =
-            || self.assets.meshes.iter().find(|(_, mesh)| mesh.gpu.name == name).map(|(key, _)| MeshId(key));
-        self.assets.mesh_names.get(name).copied().or_else(loaded)
+        let mut loaded =
+            self.assets.meshes.iter().filter(|(_, mesh)| mesh.far.is_none() && mesh.gpu.name == name);
+        self.assets.mesh_names.get(name).copied().or_else(|| loaded.next().map(|(key, _)| MeshId(key)))
+    }
+
+    /// Refuses far levels, whose handles a program can only have from a dump.
+    pub(crate) fn ordinary_mesh(&self, id: impl MeshKey) -> Result<MeshId, Error> {
+        let id = id.resolve(self)?;
+        self.assets.meshes.get(id.0)?.far.as_ref().map_or(Ok(id), |_| Err(Error::OwnedByModel("far level")))
     }
 
     /// A mesh's name, bounds and levels, and their offsets in [`buffers`](Self::buffers) until the
@@ -177,17 +201,21 @@ impl Scene {
     /// Gives a mesh its own policy, or with `None` the scene's again.
     pub fn set_mesh_lod_policy(&mut self, id: impl MeshKey, policy: Option<LodPolicy>) -> Result<(), Error> {
         policy.iter().try_for_each(LodPolicy::validate)?;
-        let id = id.resolve(self)?;
-        self.assets.meshes.get_mut(id.0)?.policy = policy;
-        self.assets.tables.note_change(id.0.slot);
-        Ok(())
+        self.override_mesh(id, |mesh| mesh.policy = policy)
     }
 
     /// Gives every primitive of a mesh one material.
     pub fn set_mesh_material(&mut self, id: impl MeshKey, material: MaterialId) -> Result<(), Error> {
         self.material(material)?;
-        let id = id.resolve(self)?;
-        self.assets.meshes.get_mut(id.0)?.set_material(material);
+        self.override_mesh(id, |mesh| mesh.set_material(material))
+    }
+
+    fn override_mesh(&mut self, id: impl MeshKey, change: impl FnOnce(&mut Mesh)) -> Result<(), Error> {
+        let id = self.ordinary_mesh(id)?;
+        let mesh = self.assets.meshes.get_mut(id.0)?;
+        let had_overrides = mesh.has_overrides();
+        change(mesh);
+        self.assets.has_new_edits |= mesh.has_overrides() != had_overrides;
         self.assets.tables.note_change(id.0.slot);
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! What entities are made of: models, meshes, materials and textures.
 
 pub(crate) mod clip;
+pub(crate) mod far;
 mod flatten;
 pub(crate) mod groups;
 mod levels;
@@ -10,6 +11,7 @@ pub(crate) mod materials;
 mod mesh_records;
 pub(crate) mod meshes;
 mod models;
+mod parts;
 pub(crate) mod prepared;
 pub(crate) mod reload;
 pub(crate) mod tables;
@@ -38,6 +40,8 @@ pub(crate) struct Assets {
     pub materials: Materials,
     pub policy: LodPolicy,
     pub tables: Tables,
+    /// Whether a model's mesh or material may have been edited, or put back, since the last frame.
+    has_new_edits: bool,
 }
 
 impl Assets {
@@ -50,13 +54,15 @@ impl Assets {
             materials: Materials::new(gpu, scene),
             policy: LodPolicy::default(),
             tables: Tables::new(gpu),
+            has_new_edits: false,
         }
     }
 
     /// What the meshes are drawn with. One is taken to be mirrored if it has been, or if its model mirrors it.
     pub fn styles(&self) -> Result<BTreeSet<Style>, Error> {
         let mirrored: BTreeSet<_> = (self.models.iter())
-            .flat_map(|(_, model)| model.tree.mirrored_meshes().map(|mesh| model.meshes[mesh].0))
+            .flat_map(|(_, model)| model.tree.meshes_at_rest())
+            .filter_map(|(mesh, mirrored)| mirrored.then_some(mesh.0))
             .collect();
         let mut styles = BTreeSet::new();
         for (key, mesh) in self.meshes.iter() {
@@ -79,7 +85,7 @@ impl Assets {
         let mut shifts = self.buffers.compact(&mut allocations).into_iter();
 
         for (model, shift) in self.models.values_mut().zip(&mut shifts) {
-            for id in &model.meshes {
+            for id in model.meshes.iter().chain(&model.tree.far_meshes) {
                 let levels =
                     self.meshes.at_mut(id.0.slot).into_iter().flat_map(|mesh| mesh.levels_mut(false));
                 levels.for_each(|level| level.shift(shift));

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use wsg_formats::Blob;
 
 use super::Assets;
+use super::materials::BoundMaterial;
 use super::meshes::Mesh;
 use super::prepared::Content;
 use super::textures::Owner;
@@ -18,6 +19,8 @@ pub(crate) struct Model {
     pub meshes: Vec<MeshId>,
     /// The blob's, then glTF's default one.
     pub(super) materials: Arc<[MaterialId]>,
+    /// As `materials`, of the far blob.
+    far_materials: Arc<[MaterialId]>,
     pub(super) material_names: Vec<String>,
     pub(super) textures: Vec<TextureId>,
     pub(super) allocation: Allocation,
@@ -39,19 +42,27 @@ impl Assets {
         loaded: LoadedMeshes,
         old: &Predecessors,
     ) -> Result<Model, Error> {
-        let Content { textures, materials, material_names, tree } = content;
+        let Content { textures, materials, far_materials, material_names, mut tree } = content;
         let textures: Vec<_> =
             textures.into_iter().map(|view| self.materials.textures.insert(view, Owner::Model)).collect();
-        let materials: Arc<[_]> = (materials.into_iter().enumerate())
-            .map(|(index, mut bound)| {
+        let mut enter_materials = |materials: Vec<BoundMaterial>, old: &[Option<MaterialId>]| {
+            let enter = |(index, mut bound): (usize, BoundMaterial)| {
                 bound.material.link_textures(&textures);
-                match old.materials.get(index) {
+                match old.get(index) {
                     Some(&Some(id)) => self.materials.replace(id, bound).and(Ok(id)),
                     _ => self.materials.insert(bound),
                 }
-            })
-            .collect::<Result<_, _>>()?;
-        let meshes = (loaded.meshes.into_iter().enumerate())
+            };
+            materials.into_iter().enumerate().map(enter).collect::<Result<Arc<[_]>, _>>()
+        };
+        let (materials, far_materials) =
+            (enter_materials(materials, &old.materials)?, enter_materials(far_materials, &[])?);
+        for group in &tree.groups {
+            let mut mesh = Mesh::new(group.mesh(&loaded.far_meshes), far_materials.clone(), Owner::Model);
+            mesh.far = Some(Box::new(group.far.clone()));
+            tree.far_meshes.push(MeshId(self.meshes.insert(mesh)));
+        }
+        tree.meshes = (loaded.meshes.into_iter().enumerate())
             .map(|(index, mesh)| {
                 let mesh = Mesh::new(mesh, materials.clone(), Owner::Model);
                 match old.meshes.get(index) {
@@ -61,8 +72,9 @@ impl Assets {
             })
             .collect::<Result<_, _>>()?;
         Ok(Model {
-            meshes,
+            meshes: tree.meshes.clone(),
             materials,
+            far_materials,
             material_names,
             textures,
             allocation: loaded.allocation,
@@ -90,7 +102,7 @@ impl Scene {
     /// Copies an open blob to the GPU. On an error the scene is unchanged.
     pub fn load_blob<B: AsRef<[u8]>>(&mut self, blob: &Blob<B>) -> Result<ModelId, Error> {
         let content = self.read_content(blob)?;
-        let loaded = self.assets.buffers.upload(blob)?;
+        let loaded = self.assets.buffers.upload_with_far(blob)?;
         self.insert_model(content, loaded)
     }
 
@@ -122,15 +134,21 @@ impl Scene {
         let model = self.assets.models.get(id.0)?;
         self.assets.check_unborrowed(&model.materials, &model.meshes)?;
         let model = self.assets.models.remove(id.0)?;
-        self.entities.showing(id).into_iter().try_for_each(|entity| self.remove(entity))?;
+        for slot in self.entities.models.showing(&model.tree) {
+            self.remove(self.entities.instances[slot].entity(self.id))?;
+        }
         self.free_model(model)
     }
 
     /// Frees what `model` lists.
     pub(super) fn free_model(&mut self, model: Model) -> Result<(), Error> {
-        self.drop_meshes(&model.meshes)?;
+        self.drop_meshes(&[&model.meshes[..], &model.tree.far_meshes].concat())?;
         let materials = &mut self.assets.materials;
-        model.materials.iter().try_for_each(|&material| materials.remove(material))?;
+        model
+            .materials
+            .iter()
+            .chain(&*model.far_materials)
+            .try_for_each(|&material| materials.remove(material))?;
         model.textures.iter().try_for_each(|&texture| materials.textures.disown(texture))?;
         self.assets.buffers.free(model.allocation);
         self.assets.give_memory_back();

@@ -3,37 +3,66 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use wsg_formats::Blob;
+use wsg_formats::{AlphaMode, Blob};
 
 use super::groups::Style;
+use super::material_records::StandIn;
 use super::materials::{Binder, BoundMaterial};
 use super::textures::Owner;
 use super::tree::Tree;
-use crate::loader::{self, StagedMeshes, Upload};
+use crate::loader::{self, GpuMesh, StagedMeshes, Upload};
 use crate::resources::view_of;
 use crate::{Error, Gpu, Material, TextureId};
 
 /// All of a model but its meshes.
 #[derive(Debug)]
 pub(crate) struct Content {
+    /// The blob's, then the far blob's.
     pub textures: Vec<wgpu::TextureView>,
     /// The blob's, then glTF's default one. Their textures are yet to be linked.
     pub materials: Vec<BoundMaterial>,
+    /// As `materials`, of the far blob.
+    pub far_materials: Vec<BoundMaterial>,
     pub material_names: Vec<String>,
     pub tree: Tree,
 }
 
+fn upload_textures<B: AsRef<[u8]>>(
+    blob: &Blob<B>,
+    upload: &mut Upload,
+) -> Result<Vec<wgpu::TextureView>, Error> {
+    let texture = |record| loader::upload_mips(upload, record, blob.texel_bytes()).map(|it| view_of(&it));
+    blob.textures().iter().map(texture).collect()
+}
+
+/// A blob's materials, then glTF's default one.
+fn materials_of<B>(blob: &Blob<B>) -> Vec<Material> {
+    let default = wsg_formats::Material::default();
+    let records = blob.materials().iter().chain([&default]).enumerate();
+    records.map(|(index, it)| Material::from_records(it, blob.clearcoat(index), blob.samplers())).collect()
+}
+
 impl Content {
     pub fn read<B: AsRef<[u8]>>(blob: &Blob<B>, binder: &Binder, upload: &mut Upload) -> Result<Self, Error> {
-        let texture = |record| loader::upload_mips(upload, record, blob.texel_bytes()).map(|it| view_of(&it));
-        let textures = blob.textures().iter().map(texture).collect::<Result<Vec<_>, _>>()?;
-        let default = wsg_formats::Material::default();
-        let records = blob.materials().iter().chain([&default]).enumerate();
-        let materials =
-            records.map(|(index, it)| Material::from_records(it, blob.clearcoat(index), blob.samplers()));
+        let mut textures = upload_textures(blob, upload)?;
+        let mut materials: Vec<_> = materials_of(blob).into_iter().map(|it| (it, None)).collect();
+        let own_count = materials.len();
+        if let Some(far) = blob.far() {
+            for (index, mut material) in materials_of(&far).into_iter().enumerate() {
+                material.slots_mut().for_each(|slot| slot.texture.0.slot += textures.len() as u32);
+                let stand_in = far.impostor(index).map_or(StandIn::Proxy, |_| StandIn::Impostor);
+                if stand_in == StandIn::Impostor {
+                    (material.alpha_mode, material.double_sided) = (AlphaMode::Mask, true);
+                }
+                materials.push((material, Some(stand_in)));
+            }
+            textures.extend(upload_textures(&far, upload)?);
+        }
         let view_of = |id: TextureId| Ok(&textures[id.0.slot as usize]);
+        let mut materials = binder.bind_all(materials, Owner::Model, view_of)?;
         Ok(Self {
-            materials: binder.bind_all(materials.collect(), Owner::Model, view_of)?,
+            far_materials: materials.split_off(own_count),
+            materials,
             material_names: blob.materials().iter().map(|record| blob.name(record.name).into()).collect(),
             textures,
             tree: Tree::read(blob),
@@ -53,17 +82,19 @@ pub struct PreparedModel {
 impl PreparedModel {
     /// What it is drawn with, when it is spawned unmirrored.
     pub(crate) fn styles(&self) -> BTreeSet<Style> {
-        let (Content { materials, tree, .. }, meshes) = (&self.content, &self.meshes.meshes);
-        let mut styles = BTreeSet::new();
-        for (index, mirrored) in
-            (0..meshes.len()).map(|it| (it, false)).chain(tree.mirrored_meshes().map(|it| (it, true)))
-        {
-            for level in &meshes[index].levels {
+        let (Content { materials, far_materials, tree, .. }, mut styles) = (&self.content, BTreeSet::new());
+        let mut add = |mesh: &GpuMesh, materials: &[BoundMaterial], mirrored| {
+            for level in &mesh.levels {
                 for (primitive, deformation) in level.primitives.iter().zip(&level.deformations) {
                     let traits = materials[primitive.material.get().unwrap_or(materials.len() - 1)].traits;
                     styles.insert(Style { mirrored, ..Style::new(traits, primitive, deformation) });
                 }
             }
+        };
+        self.meshes.meshes.iter().for_each(|mesh| add(mesh, materials, false));
+        self.meshes.far_meshes.iter().for_each(|mesh| add(mesh, far_materials, false));
+        for part in tree.parts.iter().filter(|part| part.at_rest.matrix3.determinant() < 0.0) {
+            add(&self.meshes.meshes[part.mesh], materials, true);
         }
         styles
     }

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::path::Path;
 
+use glam::Affine3A;
 use wsg_formats::Blob;
 
 use super::Assets;
@@ -75,7 +76,7 @@ impl Scene {
     pub fn reload_blob<B: AsRef<[u8]>>(&mut self, id: ModelId, blob: &Blob<B>) -> Result<(), Error> {
         self.assets.models.get(id.0)?;
         let content = self.read_content(blob)?;
-        let loaded = self.assets.buffers.upload(blob)?;
+        let loaded = self.assets.buffers.upload_with_far(blob)?;
         self.swap_model(id, content, loaded)
     }
 
@@ -86,19 +87,22 @@ impl Scene {
         self.swap_model(id, model.content, loaded)
     }
 
-    fn swap_model(&mut self, id: ModelId, content: Content, loaded: LoadedMeshes) -> Result<(), Error> {
-        let spawned = self.entities.showing(id);
+    fn swap_model(&mut self, id: ModelId, mut content: Content, loaded: LoadedMeshes) -> Result<(), Error> {
         let checked = self.assets.predecessors(id, &content, &loaded).and_then(|predecessors| {
             let old = self.assets.models.get(id.0)?;
             let materials = without_successor(&old.materials, &predecessors.materials);
             let meshes = without_successor(&old.meshes, &predecessors.meshes);
             self.assets.check_unborrowed(&materials, &meshes)?;
-            content.tree.check_transforms()?;
-            let added_parts = content.tree.match_parts(&old.tree).filter(|(_, old)| old.is_none()).count();
-            self.entities.instances.reserve(added_parts * spawned.len())?;
-            Ok((predecessors, materials, meshes))
+            content.tree.check_under(&Affine3A::IDENTITY)?;
+            content.tree.inherit_part_ids(&old.tree);
+            let spawned = self.entities.models.showing(&old.tree);
+            let linked: usize =
+                spawned.iter().map(|&slot| self.entities.models.linked_to(slot).count()).sum();
+            self.entities
+                .reserve(0, (content.tree.always_linked() * spawned.len()).saturating_sub(linked))?;
+            Ok((predecessors, spawned, materials, meshes))
         });
-        let (predecessors, lost_materials, lost_meshes) = match checked {
+        let (predecessors, spawned, lost_materials, lost_meshes) = match checked {
             Ok(checked) => checked,
             Err(error) => {
                 self.assets.buffers.free(loaded.allocation);
@@ -107,8 +111,11 @@ impl Scene {
             }
         };
         let new = self.assets.enter(content, loaded, &predecessors)?;
+        let tree = new.tree.clone();
         let mut old = std::mem::replace(self.assets.models.get_mut(id.0)?, new);
-        let renewed = spawned.into_iter().try_for_each(|entity| self.renew_parts(entity));
+        // Each is renewed even after an error, since the old version's meshes are about to go.
+        let outcomes: Vec<_> = spawned.into_iter().map(|slot| self.renew_parts(slot, &tree)).collect();
+        let renewed = outcomes.into_iter().collect();
         (old.materials, old.meshes) = (lost_materials.into(), lost_meshes);
         self.free_model(old)?;
         predecessors

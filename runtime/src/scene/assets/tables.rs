@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::Assets;
 use super::flatten::Flattened;
-use super::groups::Group;
+use super::groups::{Batch, Group};
 use super::mesh_records::mesh_record;
 use super::meshes::Mesh;
 use super::usage::{Surface, room_for};
@@ -35,6 +35,10 @@ pub(crate) struct Tables {
     pub entry_buffer: GrowingBuffer,
     pub group_buffer: GrowingBuffer,
     pub flat: Flattened,
+    /// The draws of the meshes that have instances. Any others between them are empty.
+    pub batches: Vec<Batch>,
+    /// Whether a mesh has got its first instance or lost its last since the batches were listed.
+    batches_are_stale: bool,
 }
 
 impl Tables {
@@ -52,6 +56,8 @@ impl Tables {
             entry_buffer: GrowingBuffer::storage(gpu, "bytes of draw entries"),
             group_buffer: GrowingBuffer::storage(gpu, "bytes of draw groups"),
             flat: Flattened::default(),
+            batches: Vec::new(),
+            batches_are_stale: false,
         }
     }
 
@@ -97,8 +103,8 @@ fn primitive_count(mesh: &Mesh) -> usize {
 }
 
 impl Assets {
-    /// Counts a new entity of a mesh. Returns whether the mesh is blended.
-    pub fn add_entity(&mut self, id: MeshId) -> Result<bool, Error> {
+    /// Counts a new entity of a mesh.
+    pub fn add_entity(&mut self, id: MeshId, mirrored: bool) -> Result<(), Error> {
         let (mesh, tables) = (self.meshes.get_mut(id.0)?, &mut self.tables);
         if mesh.usage.room == 0 {
             mesh.usage.surface = Surface::of(mesh, &self.materials)?;
@@ -111,7 +117,33 @@ impl Assets {
             mesh.usage.room = room_for(mesh.usage.entities);
             tables.changed.insert(id.0.slot);
         }
-        Ok(mesh.usage.surface.blended)
+        self.note_mirroring(id.0.slot, mirrored);
+        Ok(())
+    }
+
+    /// Gives the mesh in this slot draws for mirrored instances, if one is `mirrored`.
+    pub fn note_mirroring(&mut self, slot: u32, mirrored: bool) {
+        if mirrored
+            && let Some(mesh) = self.meshes.at_mut(slot)
+            && !std::mem::replace(&mut mesh.usage.ever_mirrored, true)
+        {
+            self.tables.note_change(slot);
+        }
+    }
+
+    /// Counts a new instance of the mesh in this slot. Returns whether the mesh is blended.
+    pub fn add_instance(&mut self, slot: u32) -> bool {
+        let Some(mesh) = self.meshes.at_mut(slot) else { return false };
+        self.tables.batches_are_stale |= mesh.usage.instances == 0;
+        mesh.usage.instances += 1;
+        mesh.usage.surface.blended
+    }
+
+    /// Counts off an instance of the mesh in this slot.
+    pub fn remove_instance(&mut self, slot: u32) {
+        let Some(mesh) = self.meshes.at_mut(slot) else { return };
+        mesh.usage.instances -= 1;
+        self.tables.batches_are_stale |= mesh.usage.instances == 0;
     }
 
     /// Counts off an entity of the mesh in this slot.
@@ -125,10 +157,17 @@ impl Assets {
 
     /// Brings the tables up to date. Returns whether the blended entities have to be found again.
     pub fn refresh_tables(&mut self, gpu: &Gpu) -> Result<bool, Error> {
-        let tables = &mut self.tables;
-        if !tables.are_outdated() && !tables.are_wasteful() {
-            return Ok(false);
+        let is_due = self.tables.are_outdated() || self.tables.are_wasteful();
+        let blending_changed = is_due && self.patch_tables(gpu)?;
+        if std::mem::take(&mut self.tables.batches_are_stale) || is_due {
+            let has_instances = |mesh: MeshId| self.meshes.get(mesh.0).is_ok_and(|it| it.usage.instances > 0);
+            self.tables.flat.list_batches(has_instances, &mut self.tables.batches);
         }
+        Ok(blending_changed)
+    }
+
+    fn patch_tables(&mut self, gpu: &Gpu) -> Result<bool, Error> {
+        let tables = &mut self.tables;
         let mut changed = std::mem::take(&mut tables.changed);
         tables.flat.remove(&changed);
         if tables.stale || tables.are_wasteful() {

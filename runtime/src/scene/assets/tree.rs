@@ -4,9 +4,10 @@ use glam::{Affine3A, Quat, Vec3, Vec4};
 use wsg_formats::{Blob, Light, PackedMorphTarget, Property, RestPose, Track};
 
 use super::clip::{Clip, read_clip};
-use super::reload::match_names;
+use super::far::{FarGroup, Reach};
+use super::parts::{Members, Part};
 use crate::scene::animation::playback::Layer;
-use crate::{Error, Playback};
+use crate::{MeshId, Playback};
 
 #[derive(Debug)]
 pub(crate) struct Node {
@@ -31,7 +32,7 @@ pub(crate) struct Skin {
     pub model_from_mesh: Affine3A,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Tree {
     /// Every node, parents before their children.
     pub nodes: Vec<Node>,
@@ -40,16 +41,35 @@ pub(crate) struct Tree {
     /// Those of the default scene.
     pub lights: Vec<Light>,
     /// Each node's transform at rest, in the model's space.
-    at_rest: Vec<Affine3A>,
+    pub at_rest: Vec<Affine3A>,
+    /// In the order of their nodes.
+    pub parts: Vec<Part>,
+    /// By a part's id.
+    pub(super) part_indices: Vec<Option<usize>>,
+    /// No entry of a part's transform at rest is larger.
+    pub(super) magnitude: f32,
+    /// Whether the mesh of any part deforms.
+    pub is_posable: bool,
+    /// Parents before their children.
+    pub groups: Vec<FarGroup>,
+    pub ungrouped: Members,
+    /// The group whose far levels the model's own instance shows.
+    pub own_group: Option<usize>,
+    /// Of all groups together.
+    pub reach: Option<Reach>,
+    /// The blob's meshes, once it is in a scene.
+    pub meshes: Vec<MeshId>,
+    /// The mesh of each group, once it is in a scene.
+    pub far_meshes: Vec<MeshId>,
 }
 
 impl Tree {
-    pub fn read<B>(blob: &Blob<B>) -> Self {
+    pub fn read<B: AsRef<[u8]>>(blob: &Blob<B>) -> Self {
         let clips = blob.clips().iter().map(|clip| read_clip(blob, clip)).collect();
         let in_scene = nodes_in_scene(blob);
         let lights = blob.lights().iter().filter(|light| in_scene[light.node as usize]).copied().collect();
         let nodes = read_nodes(blob, &in_scene);
-        let mut tree = Self { nodes, skins: Vec::new(), clips, lights, at_rest: Vec::new() };
+        let mut tree = Self { nodes, clips, lights, ..Self::default() };
         let mut at_rest = Vec::new();
         tree.compute_node_transforms(&[], |_| None, &mut at_rest);
         for skin in blob.skins() {
@@ -60,36 +80,17 @@ impl Tree {
             let invertible = first.filter(|it| it.matrix3.determinant().is_normal());
             tree.skins.push(Skin { joints, model_from_mesh: invertible.unwrap_or(Affine3A::IDENTITY) });
         }
-        Self { at_rest, ..tree }
-    }
-
-    /// The nodes that become parts, each with the index of its mesh.
-    pub fn parts(&self) -> impl Iterator<Item = (usize, usize)> + Clone {
-        self.nodes.iter().enumerate().filter_map(|(index, node)| Some((index, node.mesh?)))
-    }
-
-    /// Each of [`parts`](Self::parts), with the index of the part of `old` that has its name.
-    pub fn match_parts(&self, old: &Self) -> impl Iterator<Item = ((usize, usize), Option<usize>)> {
-        let [old_names, names] =
-            [old, self].map(|tree| tree.parts().map(|(node, _)| &*tree.nodes[node].name));
-        self.parts().zip(match_names(old_names, names))
+        tree.at_rest = at_rest;
+        tree.find_parts();
+        tree.is_posable = tree.parts.iter().any(|part| blob.mesh_deformation(part.mesh).is_some());
+        blob.far().into_iter().for_each(|far| tree.read_groups(blob, &far));
+        tree.list_members();
+        tree
     }
 
     /// Where a node's part is, given where all the nodes are.
     pub fn model_from_part(&self, node: usize, model_from_node: &[Affine3A]) -> Affine3A {
         self.nodes[node].skin.map_or(model_from_node[node], |skin| self.skins[skin].model_from_mesh)
-    }
-
-    /// The meshes that a node mirrors at rest.
-    pub fn mirrored_meshes(&self) -> impl Iterator<Item = usize> {
-        let mirrors = |&(node, _): &_| self.model_from_part(node, &self.at_rest).matrix3.determinant() < 0.0;
-        self.parts().filter(mirrors).map(|(_, mesh)| mesh)
-    }
-
-    /// Refuses nodes whose transforms, each finite by itself, overflow together.
-    pub fn check_transforms(&self) -> Result<(), Error> {
-        let is_finite = |(node, _)| self.model_from_part(node, &self.at_rest).is_finite();
-        Error::check_range("transform", self.parts().all(is_finite))
     }
 
     /// Fills `model_from_node`. What is `pinned` for a node replaces its own transform.

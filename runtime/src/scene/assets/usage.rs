@@ -29,7 +29,10 @@ impl Surface {
 /// How a mesh is used.
 #[derive(Debug, Default)]
 pub(crate) struct Usage {
+    /// Parts and groups that are asleep count too.
     pub entities: u32,
+    /// Those of the entities that the GPU has. Without any, its draws are not recorded.
+    pub instances: u32,
     /// The entities for which the tables have draws. It grows in doublings, so that few spawns change them.
     pub room: u32,
     /// Mirrored instances need draws of their own, which most meshes are spared.

@@ -9,37 +9,45 @@ use crate::{Entity, Error, Scene};
 impl Scene {
     /// Whether an entity is shown.
     pub fn is_visible(&self, entity: Entity) -> Result<bool, Error> {
-        Ok(!self.entities.instances.get(entity)?.has(Instance::HIDDEN))
+        Ok(!self.instance_of(entity)?.has(Instance::HIDDEN))
     }
 
     /// Shows or hides an entity and its shadow; for a model, its parts and lights. A part that was hidden by
     /// itself stays hidden when its model is shown.
     pub fn set_visible(&mut self, entity: Entity, visible: bool) -> Result<(), Error> {
-        self.entities.instances.get_mut(entity)?.set(Instance::HIDDEN_ALONE, !visible);
-        self.change_with_parts(entity, |record| {
+        let slot = self.wake_entity(entity)?;
+        self.entities.instances.touch(slot).set(Instance::HIDDEN_ALONE, !visible);
+        self.change_with_parts(slot, |record| {
             record.set(Instance::HIDDEN, !visible || record.has(Instance::HIDDEN_ALONE));
-        })
+        });
+        Ok(())
     }
 
     /// Draws an entity at `level`, or its coarsest, at any distance. `None` goes back to the policy.
+    ///
+    /// A model shows its parts, unless its blob has a proxy for that level of the whole.
     pub fn set_forced_level(&mut self, entity: Entity, level: Option<u32>) -> Result<(), Error> {
-        let last = MAX_LEVELS as u32 - 1;
-        self.change_with_parts(entity, |record| {
+        let (slot, last) = (self.wake_entity(entity)?, MAX_LEVELS as u32 - 1);
+        self.change_with_parts(slot, |record| {
             record.set(Instance::FORCED | Instance::FORCED_LEVEL, false);
             if let Some(level) = level {
                 record.set(Instance::FORCED | level.min(last) << Instance::FORCED_LEVEL_SHIFT, true);
             }
-        })
+        });
+        Ok(())
     }
 
     /// An entity's tint; all ones unless one was set.
     pub fn tint(&self, entity: Entity) -> Result<Vec4, Error> {
-        let record = self.entities.instances.get(entity)?;
-        Ok(if record.has(Instance::TINTED) {
+        Ok(self.tint_of(&self.instance_of(entity)?))
+    }
+
+    pub(super) fn tint_of(&self, record: &Instance) -> Vec4 {
+        if record.has(Instance::TINTED) {
             self.entities.tints.items()[record.slot as usize]
         } else {
             Vec4::ONE
-        })
+        }
     }
 
     /// Multiplies an entity's base colour, alpha and emitted light by a linear colour; for a model, those of
@@ -47,30 +55,29 @@ impl Scene {
     pub fn set_tint(&mut self, entity: Entity, tint: impl Into<Vec4>) -> Result<(), Error> {
         let tint = tint.into();
         Error::check_range("tint", tint.is_finite() && tint.min_element() >= 0.0)?;
-        self.entities.instances.get(entity)?;
+        let slot = self.wake_entity(entity)?;
         if tint != Vec4::ONE {
-            let parts: Vec<_> = self.parts(entity).collect();
-            for Entity(key) in parts.into_iter().chain([entity]) {
-                self.entities.tints.set(&self.gpu, key.slot, tint)?;
-            }
+            let mut slots = self.entities.models.linked_to(slot).chain([slot]);
+            slots.try_for_each(|slot| self.entities.tints.set(&self.gpu, slot, tint))?;
         }
-        self.change_with_parts(entity, |record| record.set(Instance::TINTED, tint != Vec4::ONE))
-    }
-
-    /// Gives a new part what has been set for its whole model.
-    pub(super) fn inherit_appearance(&mut self, part: Entity, model: Entity) -> Result<(), Error> {
-        let inherited = Instance::HIDDEN | Instance::FORCED | Instance::FORCED_LEVEL;
-        self.entities.instances.get_mut(part)?.flags |= self.entities.instances.get(model)?.flags & inherited;
-        self.set_tint(part, self.tint(model)?)
-    }
-
-    fn change_with_parts(&mut self, entity: Entity, change: impl Fn(&mut Instance)) -> Result<(), Error> {
-        change(self.entities.instances.get_mut(entity)?);
-        for part in self.entities.spawned_models.get(&entity).iter().flat_map(|spawned| &spawned.parts) {
-            if let Ok(record) = self.entities.instances.get_mut(part.entity) {
-                change(record);
-            }
-        }
+        self.change_with_parts(slot, |record| record.set(Instance::TINTED, tint != Vec4::ONE));
         Ok(())
+    }
+
+    fn change_with_parts(&mut self, slot: u32, change: impl Fn(&mut Instance)) {
+        let slots = self.entities.models.linked_to(slot).chain([slot]);
+        slots.for_each(|slot| change(self.entities.instances.touch(slot)));
+        self.note_appearance(slot);
+    }
+
+    /// Has the next frame check which parts the model in `slot` must keep, unless it surely keeps none.
+    pub(super) fn note_appearance(&mut self, slot: u32) {
+        let Some(spawned) = self.entities.models.get(slot).filter(|it| !it.tree.groups.is_empty()) else {
+            return;
+        };
+        let record = &self.entities.instances[slot];
+        if spawned.detail.is_some() || record.has(Instance::FORCED) || self.tint_of(record).w != 1.0 {
+            self.entities.near.unsettled.insert(slot);
+        }
     }
 }

@@ -155,7 +155,7 @@ fn gather_neighbours(members: &mut [Member]) {
 }
 
 impl Scene {
-    /// Takes in the entities that are about to be uploaded; or after `blending_changed`, all of them.
+    /// Takes in the instances that are about to be uploaded; or after `blending_changed`, all of them.
     pub(crate) fn follow_blended(&mut self, blending_changed: bool) {
         let mut set = std::mem::take(&mut self.entities.blended);
         let instances = &self.entities.instances;
@@ -166,10 +166,10 @@ impl Scene {
                 instances.records().iter().filter(|it| surface_of(it.mesh).is_some_and(|it| it.blended));
             blended.for_each(|record| set.insert(record.slot));
         } else if !set.members.is_empty() {
-            instances.changed().for_each(|slot| set.touch(slot));
+            self.entities.changed().for_each(|slot| set.touch(slot));
         }
         set.refit(|slot| {
-            let record = &instances.records()[slot as usize];
+            let record = &self.entities.placed(slot);
             let sphere = self.shown_sphere(record)?;
             let sphere =
                 Sphere { radius: sphere.radius * surface_of(record.mesh)?.most_enlargement, ..sphere };

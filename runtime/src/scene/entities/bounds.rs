@@ -24,19 +24,31 @@ pub(super) struct Extent {
 impl Scene {
     /// A sphere around every visible entity, if there is one. It visits them all.
     pub fn bounds(&self) -> Option<Sphere> {
-        self.bounds_around(self.entities.instances.records().iter())
+        self.bounds_around(self.entities.instances.spawned().flat_map(|record| self.parts_or_itself(*record)))
     }
 
     /// A sphere around an entity, or around a model's parts, unless nothing of it is visible.
     pub fn bounds_of(&self, entity: Entity) -> Result<Option<Sphere>, Error> {
-        let records = self.parts(entity).chain([entity]).map(|it| self.entities.instances.get(it));
-        Ok(self.bounds_around(records.collect::<Result<Vec<_>, _>>()?.into_iter()))
+        let record = self.instance_of(entity)?;
+        Ok(match self.parent(entity) {
+            Some(_) => self.bounds_around([record].into_iter()),
+            None => self.bounds_around(self.parts_or_itself(record)),
+        })
     }
 
-    fn bounds_around<'a>(&self, records: impl Iterator<Item = &'a Instance> + Clone) -> Option<Sphere> {
+    /// The instances of the parts of a spawned model, or else that of the spawned mesh.
+    fn parts_or_itself(&self, record: Instance) -> impl Iterator<Item = Instance> + Clone {
+        let spawned = self.entities.models.get(record.slot);
+        let parts = spawned.into_iter().flat_map(|it| it.remaining_parts());
+        parts
+            .map(move |index| self.instance_of_part(record.slot, index))
+            .chain(spawned.is_none().then_some(record))
+    }
+
+    fn bounds_around(&self, records: impl Iterator<Item = Instance> + Clone) -> Option<Sphere> {
         let [min, max] = self.box_around(records.clone())?;
         let center = Vec3::from((min + max) / 2.0);
-        let spheres = records.filter_map(|record| self.shown_sphere(record));
+        let spheres = records.filter_map(|record| self.shown_sphere(&record));
         let reach = spheres.map(|sphere| sphere.center.distance(center) + sphere.radius).fold(0.0, f32::max);
         Some(Sphere { center, radius: reach.min(min.distance(max) / 2.0) })
     }
@@ -63,29 +75,28 @@ impl Scene {
     /// The corners of a box around every visible entity, perhaps with room to spare.
     pub(crate) fn extent(&mut self) -> Option<Corners> {
         if self.entities.extent.is_none() {
-            let corners = self.box_around(self.entities.instances.records().iter());
+            let slots = 0..self.entities.instances.records().len() as u32;
+            let corners = self.box_around(slots.map(|slot| self.entities.placed(slot)));
             self.entities.extent = Some(Extent { corners, changes: 0 });
         }
         self.entities.extent.as_ref()?.corners
     }
 
-    /// Takes in the entities that are about to be uploaded.
+    /// Takes in the instances that are about to be uploaded.
     pub(crate) fn follow_extent(&mut self) {
         let Some(Extent { corners, changes }) = self.entities.extent.take() else { return };
-        let instances = &self.entities.instances;
-        let changes = changes + instances.changed().count();
+        let changes = changes + self.entities.changed().count();
         // By then, visiting them all costs in proportion to the changes.
-        if changes <= instances.records().len() / 4 {
-            let changed =
-                self.box_around(instances.changed().map(|slot| &instances.records()[slot as usize]));
+        if changes <= self.entities.instances.records().len() / 4 {
+            let changed = self.box_around(self.entities.changed().map(|slot| self.entities.placed(slot)));
             self.entities.extent =
                 Some(Extent { corners: corners.into_iter().chain(changed).reduce(union), changes });
         }
     }
 
-    fn box_around<'a>(&self, records: impl Iterator<Item = &'a Instance>) -> Option<Corners> {
-        let in_world = |record: &Instance| {
-            let (bounds, transform) = (self.shown_bounds(record)?, record.transform());
+    fn box_around(&self, records: impl Iterator<Item = Instance>) -> Option<Corners> {
+        let in_world = |record: Instance| {
+            let (bounds, transform) = (self.shown_bounds(&record)?, record.transform());
             let (min, max) = (Vec3A::from(bounds.min), Vec3A::from(bounds.max));
             let center = transform.transform_point3a((min + max) / 2.0);
             let half = Mat3A::abs(&transform.matrix3) * (max - min) / 2.0;

@@ -1,134 +1,142 @@
-//! Spawned models and their parts.
-
-use std::collections::BTreeMap;
-use std::sync::Arc;
+//! The parts of spawned models, whether they are awake or not.
 
 use glam::Affine3A;
 
 use super::check_transform;
-use crate::scene::assets::reload::match_names;
-use crate::scene::assets::tree::Tree;
-use crate::scene::records::NONE;
-use crate::{Entity, Error, ModelId, Scene};
-
-/// A model in the world.
-#[derive(Debug)]
-pub(crate) struct SpawnedModel {
-    pub model: ModelId,
-    pub tree: Arc<Tree>,
-    /// One for each of the tree's, the removed ones too.
-    pub parts: Vec<Part>,
-    /// For each of the tree's lights.
-    pub model_from_light: Vec<Affine3A>,
-    /// The transforms that the program has set, by node.
-    pub pinned: BTreeMap<usize, Affine3A>,
-}
-
-/// The entity of a node that has a mesh.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Part {
-    pub entity: Entity,
-    pub node: usize,
-    pub model_from_part: Affine3A,
-}
-
-impl Part {
-    fn new(entity: Entity, node: usize) -> Self {
-        Self { entity, node, model_from_part: Affine3A::IDENTITY }
-    }
-}
+use super::spawned::{PartState, Spawned};
+use crate::scene::records::{Instance, NONE, affine_of, rows_of};
+use crate::{Entity, Error, Scene};
 
 impl Scene {
-    /// Spawns a model's default scene: one entity for the whole, and a part for each node with a mesh.
-    /// If no node of that scene has a mesh, each mesh is shown once, at the model's origin.
-    pub fn spawn_model(&mut self, id: ModelId, transform: Affine3A) -> Result<Entity, Error> {
-        check_transform(&transform)?;
-        let model = self.assets.models.get(id.0)?;
-        let tree = model.tree.clone();
-        let meshes: Vec<_> = tree.parts().map(|(_, mesh)| (model.meshes[mesh], transform)).collect();
-        self.entities.instances.reserve(meshes.len() + 1)?;
-        let entities = self.spawn_all(meshes.into_iter())?;
-        let parts =
-            entities.into_iter().zip(tree.parts()).map(|(it, (node, _))| Part::new(it, node)).collect();
-        let entity = self.entities.instances.insert(NONE)?;
-        self.set_transform(entity, transform)?;
-        let spawned =
-            SpawnedModel { model: id, tree, parts, model_from_light: Vec::new(), pinned: BTreeMap::new() };
-        self.enter_spawned(entity, spawned).inspect_err(|_| _ = self.remove(entity))?;
-        Ok(entity)
-    }
-
-    fn enter_spawned(&mut self, entity: Entity, spawned: SpawnedModel) -> Result<(), Error> {
-        match spawned.tree.lights.is_empty() {
-            true => self.entities.lit_models.remove(&entity),
-            false => self.entities.lit_models.insert(entity),
-        };
-        self.entities.spawned_models.insert(entity, spawned);
-        self.pose_model(entity)
-    }
-
-    /// Fits a spawned model to the version of its model that has been loaded since.
-    pub(crate) fn renew_parts(&mut self, entity: Entity) -> Result<(), Error> {
-        let old = self.entities.spawned_models.remove(&entity).ok_or(Error::NotAModel)?;
-        let model = self.assets.models.get(old.model.0)?;
-        let (tree, meshes, transform) = (model.tree.clone(), model.meshes.clone(), self.transform(entity)?);
-        let mut unclaimed: Vec<_> = old.parts.iter().map(|part| Some(part.entity)).collect();
-        let mut parts = Vec::new();
-        for ((node, mesh), old_part) in tree.match_parts(&old.tree) {
-            let part = match old_part.and_then(|index| unclaimed[index].take()) {
-                Some(part) => part,
-                None => self
-                    .spawn(meshes[mesh], transform)
-                    .and_then(|it| self.inherit_appearance(it, entity).and(Ok(it)))?,
-            };
-            if self.mesh_of(part).is_ok_and(|shown| shown != Some(meshes[mesh])) {
-                self.set_mesh(part, meshes[mesh], transform)?;
-            }
-            parts.push(Part::new(part, node));
-        }
-        // The program may have removed some already.
-        unclaimed.into_iter().flatten().for_each(|part| _ = self.remove(part));
-
-        let [old_names, names] = [&old.tree, &tree].map(|tree| tree.nodes.iter().map(|node| &*node.name));
-        let old_nodes = match_names(old_names, names).into_iter().enumerate();
-        let pinned =
-            old_nodes.filter_map(|(node, old_node)| Some((node, *old.pinned.get(&old_node?)?))).collect();
-        self.animator.renew_clips(entity, &old.tree.clips, &tree.clips);
-        self.enter_spawned(entity, SpawnedModel { tree, parts, pinned, ..old })
-    }
-
-    /// The spawned model that an entity is a part of. It looks through them all.
+    /// The spawned model that an entity is a part of.
     pub fn parent(&self, part: Entity) -> Option<Entity> {
-        let mut models = self.entities.spawned_models.iter().filter(|_| self.contains(part));
-        models.find(|(_, it)| it.parts.iter().any(|it| it.entity == part)).map(|(model, _)| *model)
+        self.locate(part).ok()?.map(|_| Entity { part: NONE, ..part })
     }
 
     /// The parts of a spawned model, in the order of their nodes; none for any other entity.
     pub fn parts(&self, entity: Entity) -> impl Iterator<Item = Entity> + '_ {
-        let parts = self.entities.spawned_models.get(&entity).into_iter().flat_map(|spawned| &spawned.parts);
-        parts.map(|part| part.entity).filter(|&part| self.contains(part))
+        self.spawned(entity).ok().into_iter().flat_map(move |spawned| {
+            spawned
+                .remaining_parts()
+                .map(move |index| Entity { part: spawned.tree.parts[index].id, ..entity })
+        })
     }
 
     /// The first part of a spawned model whose node has this name.
     pub fn find_part(&self, entity: Entity, node_name: &str) -> Option<Entity> {
-        let spawned = self.entities.spawned_models.get(&entity)?;
-        let nodes = &spawned.tree.nodes;
-        let named = spawned.parts.iter().filter(|part| nodes[part.node].name == node_name);
-        named.map(|part| part.entity).find(|&part| self.contains(part))
+        let spawned = self.spawned(entity).ok()?;
+        let mut parts = spawned.remaining_parts().map(|index| &spawned.tree.parts[index]);
+        let part = parts.find(|part| spawned.tree.nodes[part.node].name == node_name)?;
+        Some(Entity { part: part.id, ..entity })
     }
 
-    /// Moves a spawned model's parts to where the model is.
-    pub(crate) fn move_parts(&mut self, entity: Entity) -> Result<(), Error> {
-        let world_from_model = self.transform(entity)?;
-        for index in 0.. {
-            let Some(&part) = self.entities.spawned_models.get(&entity).and_then(|it| it.parts.get(index))
-            else {
-                break;
-            };
-            if self.contains(part.entity) {
-                self.set_transform(part.entity, world_from_model * part.model_from_part)?;
-            }
+    pub(crate) fn spawned(&self, entity: Entity) -> Result<&Spawned, Error> {
+        let is_whole = self.locate(entity)?.is_none();
+        self.entities.models.get(entity.key.slot).filter(|_| is_whole).ok_or(Error::NotAModel)
+    }
+
+    /// Checks a handle. For a part, gives its index in its model's tree.
+    #[inline]
+    pub(super) fn locate(&self, entity: Entity) -> Result<Option<usize>, Error> {
+        self.entities.instances.get(entity.key)?;
+        if entity.part == NONE {
+            return Ok(None);
+        }
+        let spawned = &self.entities.models[entity.key.slot];
+        let index = spawned.tree.part_index(entity.part).filter(|&it| spawned.part(it) != PartState::Removed);
+        index.map(Some).ok_or(Error::Stale("entity"))
+    }
+
+    /// An entity's instance as the GPU has it, or would have it.
+    pub(crate) fn instance_of(&self, entity: Entity) -> Result<Instance, Error> {
+        let slot = entity.key.slot;
+        Ok(self
+            .locate(entity)?
+            .map_or(self.entities.instances[slot], |index| self.instance_of_part(slot, index)))
+    }
+
+    /// For a part that is asleep, `slot` in the result is its model's, whose tint it has.
+    pub(crate) fn instance_of_part(&self, slot: u32, index: usize) -> Instance {
+        let (spawned, model) = (&self.entities.models[slot], &self.entities.instances[slot]);
+        match spawned.part(index) {
+            PartState::Awake(own) => self.entities.placed(own),
+            _ => Instance {
+                world_from_mesh: rows_of(&(model.transform() * spawned.tree.parts[index].at_rest)),
+                mesh: spawned.tree.mesh_of_part(index).0.slot,
+                flags: model.flags & Instance::INHERITED,
+                ..*model
+            },
+        }
+    }
+
+    /// The slot of an entity's instance, which is about to be changed.
+    #[inline]
+    pub(crate) fn wake_entity(&mut self, entity: Entity) -> Result<u32, Error> {
+        self.locate(entity)?.map_or(Ok(entity.key.slot), |index| self.wake_part(entity.key.slot, index))
+    }
+
+    /// The slot of the instance of a part, which is about to be changed.
+    pub(crate) fn wake_part(&mut self, slot: u32, index: usize) -> Result<u32, Error> {
+        let tree = self.entities.models[slot].tree.clone();
+        if let Some(group) = tree.parts[index].group {
+            self.wake_group(slot, &tree, group)?;
+            self.entities.near.unsettled.insert(slot);
+        }
+        match self.entities.models[slot].part(index) {
+            PartState::Awake(own) => Ok(own),
+            _ => Err(Error::Stale("entity")),
+        }
+    }
+
+    /// Notes that an entity is gone, if it is a part.
+    pub(super) fn mark_removed(&mut self, entity: Entity) {
+        if let Ok(Some(index)) = self.locate(entity) {
+            self.entities.models[entity.key.slot].detail_mut().parts[index] = PartState::Removed;
+        }
+    }
+
+    /// Puts a part where its node has it. It is woken only if that is not where it rests.
+    pub(crate) fn place_part(
+        &mut self,
+        slot: u32,
+        index: usize,
+        model_from_part: &Affine3A,
+    ) -> Result<(), Error> {
+        let spawned = &self.entities.models[slot];
+        let part = spawned.tree.parts[index];
+        let own = match spawned.part(index) {
+            PartState::Awake(own) => own,
+            PartState::Asleep if *model_from_part != part.at_rest => self.wake_part(slot, index)?,
+            _ => return Ok(()),
+        };
+        check_transform(model_from_part)?;
+        if self.entities.links.set_transform(own, model_from_part) {
+            self.follow_model(own);
+            self.entities.near.unsettled.extend(part.group.and(Some(slot)));
         }
         Ok(())
+    }
+
+    /// Brings back the parts that were moved away from the model in `slot`, and mirrors all as it is mirrored.
+    pub(crate) fn return_parts(&mut self, slot: u32) {
+        let Some(tree) = self.entities.models.get(slot).map(|it| it.tree.clone()) else { return };
+        let mirrored = self.entities.instances[slot].has(Instance::MIRRORED);
+        tree.meshes_at_rest()
+            .for_each(|(mesh, mirrors)| self.assets.note_mirroring(mesh.0.slot, mirrors != mirrored));
+        for linked in self.entities.models.linked_to(slot).collect::<Vec<_>>() {
+            self.follow_model(linked);
+        }
+        self.entities.instances.set_flag(slot, Instance::MOVED, false);
+        self.note_appearance(slot);
+    }
+
+    /// Has a linked instance lie where its link says.
+    pub(super) fn follow_model(&mut self, slot: u32) {
+        let (link, instances) = (self.entities.links.of(slot), &mut self.entities.instances);
+        let mirrors = affine_of(&link.model_from_mesh).matrix3.determinant() < 0.0;
+        let mirrored = mirrors != instances[link.model].has(Instance::MIRRORED);
+        instances.set_flag(slot, Instance::MOVED, false);
+        instances.set_flag(slot, Instance::MIRRORED, mirrored);
+        self.assets.note_mirroring(instances[slot].mesh, mirrored);
     }
 }
