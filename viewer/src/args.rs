@@ -7,7 +7,7 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, ValueEnum};
 use wsg_files::{is_source_of, real_path};
 use wsg_runtime::glam::Vec3;
-use wsg_runtime::{BloomConfig, Culling, HdrConfig, RendererConfig, ToneMapping};
+use wsg_runtime::{BloomConfig, Culling, FarLevels, HdrConfig, RendererConfig, ToneMapping};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -66,6 +66,15 @@ pub struct Args {
     /// Draw every mesh at this level, or its coarsest
     #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(..16), help_heading = "Levels")]
     pub level: Option<u32>,
+    /// Draw every model at this far level, or its last: a proxy or its impostor
+    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(..16), help_heading = "Levels")]
+    pub far_level: Option<u32>,
+    /// Draw the models' parts at any distance, and never their far levels
+    #[arg(long, conflicts_with = "far_level", help_heading = "Levels")]
+    pub no_far: bool,
+    /// The time over which the window fades from one level to the next; 0 switches at once
+    #[arg(long, value_name = "SECONDS", default_value = "0.25", value_parser = not_negative, help_heading = "Levels")]
+    pub fade: f32,
     /// The error that a level may show, in pixels
     #[arg(long, value_name = "PIXELS", default_value = "1", value_parser = positive, help_heading = "Levels")]
     pub pixel_error: f32,
@@ -150,6 +159,10 @@ impl Args {
             );
         }
         Ok(())
+    }
+
+    pub fn far_levels(&self) -> FarLevels {
+        self.far_level.map_or(if self.no_far { FarLevels::Off } else { FarLevels::Auto }, FarLevels::Forced)
     }
 
     pub fn renderer_config(&self) -> RendererConfig {

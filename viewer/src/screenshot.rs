@@ -21,6 +21,7 @@ pub fn take(args: &Args, path: &Path) -> Result<Outcome> {
         eprintln!("warning: there is no mesh to show");
     }
     let mut renderer = Renderer::new(&gpu, args.renderer_config())?;
+    renderer.set_far_levels(args.far_levels());
     let picture = render(&mut renderer, &mut scene, args.size)?;
     files::write_png(path, &picture)?;
     if args.stats {

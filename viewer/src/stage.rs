@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use wsg_runtime::Sphere;
+use wsg_runtime::formats::Blob;
 use wsg_runtime::prelude::*;
 
 use crate::args::Args;
@@ -28,16 +29,22 @@ pub struct Exhibit {
     stamp: Stamp,
     pub model: ModelId,
     pub entity: Entity,
+    /// The most far levels that any of its groups has.
+    pub far_levels: u32,
+}
+
+fn far_level_count(blob: &Blob<Vec<u8>>) -> u32 {
+    blob.far().and_then(|far| far.meshes().iter().map(|mesh| mesh.level_count).max()).unwrap_or(0)
 }
 
 impl Exhibit {
     fn load(scene: &mut Scene, path: &Path) -> anyhow::Result<Self> {
         // Read first, so that a rebake during the load is seen as a change.
         let stamp = stamp(path);
-        let model = load(scene, path)?;
+        let (model, blob) = load(scene, path)?;
         let entity = scene.spawn_model(model, Affine3A::IDENTITY).inspect_err(|_| _ = scene.unload(model));
         let entity = entity.map_err(|error| blame(path, error))?;
-        Ok(Self { path: path.into(), stamp, model, entity })
+        Ok(Self { path: path.into(), stamp, model, entity, far_levels: far_level_count(&blob) })
     }
 }
 
@@ -120,7 +127,9 @@ impl Stage {
         };
         old.stamp = stamp(&old.path);
         let path = old.path.clone();
-        scene.reload_blob(old.model, &files::read_blob(&path)?).map_err(|error| blame(&path, error))?;
+        let blob = files::read_blob(&path)?;
+        scene.reload_blob(old.model, &blob).map_err(|error| blame(&path, error))?;
+        old.far_levels = far_level_count(&blob);
         self.arrange(scene)?;
         Ok(Some(path))
     }
@@ -174,8 +183,9 @@ impl Stage {
     }
 }
 
-pub fn load(scene: &mut Scene, path: &Path) -> anyhow::Result<ModelId> {
-    scene.load_blob(&files::read_blob(path)?).map_err(|error| blame(path, error))
+pub fn load(scene: &mut Scene, path: &Path) -> anyhow::Result<(ModelId, Blob<Vec<u8>>)> {
+    let blob = files::read_blob(path)?;
+    Ok((scene.load_blob(&blob).map_err(|error| blame(path, error))?, blob))
 }
 
 fn blame(path: &Path, error: Error) -> anyhow::Error {

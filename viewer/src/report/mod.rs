@@ -1,6 +1,7 @@
 //! `--report`: one self-contained page about every level of a model, and of each of its meshes.
 
 mod chart;
+mod far;
 mod model;
 mod pictures;
 
@@ -13,7 +14,7 @@ use wsg_runtime::glam::{Affine3A, Quat};
 use wsg_runtime::loader::GpuMesh;
 use wsg_runtime::{Gpu, MeshId, Scene, Sphere};
 
-use self::pictures::{LINES, Studio};
+use self::pictures::{LINES, Shown, Studio};
 use crate::args::Args;
 use crate::{files, printable, stage};
 
@@ -32,7 +33,7 @@ pub fn write(args: &Args, path: &Path) -> Result<()> {
     );
     for (blob, name) in args.blobs.iter().zip(&names) {
         let mut scene = Scene::new(&gpu);
-        let model = stage::load(&mut scene, blob)?;
+        let (model, blob) = stage::load(&mut scene, blob)?;
         let mut meshes = Vec::new();
         for &id in scene.model_meshes(model)? {
             meshes.push((id, scene.mesh(id)?.clone()));
@@ -40,7 +41,8 @@ pub fn write(args: &Args, path: &Path) -> Result<()> {
         meshes.sort_by_key(|(_, mesh)| std::cmp::Reverse(mesh.levels[0].triangle_count()));
         let pictured = args.report_meshes.unwrap_or_else(|| large_mesh_count(&meshes));
         introduce(&mut page, name, (meshes.len(), pictured), args.pixel_error)?;
-        model::describe(&mut page, &mut studio, &mut scene, model)?;
+        model::describe(&mut page, &mut studio, &mut scene, model, &blob)?;
+        far::describe(&mut page, &mut studio, &mut scene, model, &blob)?;
         let rotations = pictures::rotations(&mut scene, model)?;
         for (rank, (id, mesh)) in meshes.iter().enumerate() {
             let radii = studio.switch_radii_px(mesh);
@@ -127,11 +129,11 @@ fn illustrate(
         let triangles = scene.mesh(mesh)?.levels[level].triangle_count();
         writeln!(page, "<figure><figcaption><b>Level {level}</b> {triangles} triangles</figcaption>")?;
         for (wireframe, how) in [(false, "shaded"), (true, "in wireframe")] {
-            let source = studio.close_up(scene, level as u32, wireframe)?;
+            let source = studio.close_up(scene, Shown::Level(level as u32), wireframe)?;
             writeln!(page, "<img alt=\"level {level} {how}\" src=\"{source}\">")?;
         }
         if let Some(&radius_px) = level.checked_sub(1).map(|index| &radii_px[index]) {
-            let picture = studio.at_size(scene, bounds, level as u32, radius_px)?;
+            let picture = studio.at_size(scene, bounds, Shown::Level(level as u32), radius_px)?;
             let (source, note) = (picture.data_url()?, picture.note());
             writeln!(page, "<p>Switches in at {}{note}</p>", size(radius_px))?;
             writeln!(page, "<img alt=\"level {level} as it switches in\" src=\"{source}\">")?;

@@ -6,9 +6,9 @@ use anyhow::Result;
 use base64::Engine;
 use image::codecs::jpeg::JpegEncoder;
 use image::{ImageFormat, RgbImage, imageops};
-use wsg_runtime::Sphere;
 use wsg_runtime::loader::GpuMesh;
 use wsg_runtime::prelude::*;
+use wsg_runtime::{FarLevels, Sphere};
 
 use crate::args::Args;
 use crate::stage::VIEW_DIRECTION;
@@ -19,6 +19,22 @@ pub const LINES: f32 = 1080.0;
 
 /// The side of a picture. `figure` in `style.css` is as wide.
 const SIDE: u32 = 288;
+
+/// What a picture shows of a model.
+#[derive(Clone, Copy)]
+pub enum Shown {
+    Level(u32),
+    FarLevel(u32),
+}
+
+impl std::fmt::Display for Shown {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Level(level) => write!(f, "level {level}"),
+            Self::FarLevel(level) => write!(f, "far level {level}"),
+        }
+    }
+}
 
 pub struct Studio {
     renderer: Renderer,
@@ -102,10 +118,10 @@ impl Studio {
     }
 
     /// All that the scene holds, filling the picture.
-    pub fn close_up(&mut self, scene: &mut Scene, level: u32, wireframe: bool) -> Result<String> {
+    pub fn close_up(&mut self, scene: &mut Scene, shown: Shown, wireframe: bool) -> Result<String> {
         scene.camera = Camera::default().looking_at(Vec3::ZERO, VIEW_DIRECTION);
         scene.frame_all();
-        let picture = self.render(scene, level, wireframe, SIDE)?;
+        let picture = self.render(scene, shown, wireframe, SIDE)?;
         let mut bytes = Vec::new();
         JpegEncoder::new_with_quality(&mut bytes, 90).encode_image(&picture)?;
         Ok(data_url(ImageFormat::Jpeg, &bytes))
@@ -116,7 +132,7 @@ impl Studio {
         &mut self,
         scene: &mut Scene,
         bounds: Sphere,
-        level: u32,
+        shown: Shown,
         radius_px: f32,
     ) -> Result<Screenshot> {
         let (center, radius) = (bounds.center, bounds.radius.max(1e-12));
@@ -131,14 +147,19 @@ impl Studio {
             .camera
             .with_projection(lens)
             .looking_at(center - VIEW_DIRECTION.normalize() * distance, center);
-        Ok(Screenshot { pixels: self.render(scene, level, false, side)?, radius_px })
+        Ok(Screenshot { pixels: self.render(scene, shown, false, side)?, radius_px })
     }
 
-    fn render(&mut self, scene: &mut Scene, level: u32, wireframe: bool, side: u32) -> Result<RgbImage> {
+    fn render(&mut self, scene: &mut Scene, shown: Shown, wireframe: bool, side: u32) -> Result<RgbImage> {
+        let (level, far_levels) = match shown {
+            Shown::Level(level) => (Some(level), FarLevels::Auto),
+            Shown::FarLevel(level) => (None, FarLevels::Forced(level)),
+        };
+        self.renderer.set_far_levels(far_levels);
         let mut config = self.renderer.config();
         // Lines show best on a plain colour.
         (config.debug.forced_level, config.debug.wireframe, config.debug.level_tint) =
-            (Some(level), wireframe, wireframe);
+            (level, wireframe, wireframe);
         self.renderer.set_config(config)?;
         screenshot::render(&mut self.renderer, scene, [side; 2])
     }

@@ -87,7 +87,10 @@ impl Controls {
                 PhysicalKey::Code(key) if !event.state.is_pressed() => _ = self.keys.remove(&key),
                 _ if taken || event.repeat => {}
                 PhysicalKey::Code(KeyCode::Escape) => app.exit(),
-                PhysicalKey::Code(KeyCode::KeyF) => self.frame(&mut app.scene.camera, stage),
+                PhysicalKey::Code(KeyCode::KeyF) => {
+                    self.frame(&mut app.scene.camera, stage);
+                    app.renderer.view_mut().mark_cut();
+                }
                 PhysicalKey::Code(KeyCode::KeyC) => self.flying = !self.flying,
                 PhysicalKey::Code(key) => _ = self.keys.insert(key),
                 PhysicalKey::Unidentified(_) => {}

@@ -35,6 +35,8 @@ pub fn show(args: &Args) -> anyhow::Result<()> {
     args.blobs.iter().try_for_each(|path| loader::open(path).map(drop))?;
     let builder = AppBuilder::new().with_title("wsg-view").with_size(args.size[0], args.size[1]);
     builder.with_config(args.renderer_config()).run(|app| {
+        app.renderer.set_far_levels(args.far_levels());
+        app.renderer.set_level_fade(args.fade)?;
         let stage = Stage::new(&mut app.scene, args)?;
         environment::light(&app.gpu().clone(), &mut app.scene, args)?;
         let controls = Controls::new(&app.scene.camera, args.target.unwrap_or(stage.bounds.center), args);

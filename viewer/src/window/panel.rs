@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use egui::{ComboBox, DragValue, Grid, Rgba, Slider, SliderClamping, Ui};
 use wsg_runtime::prelude::*;
-use wsg_runtime::{Culling, DebugView, FrameStats};
+use wsg_runtime::{Culling, DebugView, FarLevels, FrameStats};
 
 use crate::stage::{Exhibit, Stage};
 
@@ -71,12 +71,35 @@ fn switches(ui: &mut Ui, app: &mut App, stage: &Stage) -> Result<(), Error> {
     if let Some(level) = &mut config.debug.forced_level {
         ui.add(Slider::new(level, 0..=coarsest_level(&app.scene, stage)?).text("level"));
     }
+    far_switches(ui, &mut app.renderer, stage);
+    let mut seconds = app.renderer.level_fade();
+    ui.add(Slider::new(&mut seconds, 0.0..=2.0).clamping(SliderClamping::Edits).text("s of fade"));
+    app.renderer.set_level_fade(seconds)?;
     if let &LodPolicy::PixelError(mut pixels) = app.scene.lod_policy() {
         let slider = Slider::new(&mut pixels, 0.1..=32.0).logarithmic(true).clamping(SliderClamping::Edits);
         ui.add(slider.text("pixel error"));
         app.scene.set_lod_policy(LodPolicy::PixelError(pixels))?;
     }
     app.renderer.set_config(config)
+}
+
+/// When far levels are drawn, if a blob has any.
+fn far_switches(ui: &mut Ui, renderer: &mut Renderer, stage: &Stage) {
+    let Some(last) = stage.exhibits.iter().filter_map(|it| it.far_levels.checked_sub(1)).max() else {
+        return;
+    };
+    let mut choice = renderer.far_levels();
+    let forced = if let FarLevels::Forced(_) = choice { choice } else { FarLevels::Forced(0) };
+    ui.horizontal(|ui| {
+        ui.label("far levels");
+        for (value, label) in [(FarLevels::Auto, "auto"), (FarLevels::Off, "off"), (forced, "forced")] {
+            ui.selectable_value(&mut choice, value, label);
+        }
+    });
+    if let FarLevels::Forced(level) = &mut choice {
+        ui.add(Slider::new(level, 0..=last).text("far level"));
+    }
+    renderer.set_far_levels(choice);
 }
 
 /// The choice of clip and its play control, for a blob that has clips.
@@ -147,12 +170,20 @@ fn counts(ui: &mut Ui, stats: &FrameStats) {
             ui.weak(heading);
         }
         ui.end_row();
-        let tints =
-            DebugView::LEVEL_TINTS.iter().cycle().map(|&[red, green, blue]| Rgba::from_rgb(red, green, blue));
-        let levels = stats.levels.iter().zip(tints).enumerate().map(|(at, it)| (format!("level {at}"), it));
-        let shadows = ("shadows".into(), (&stats.shadows, Rgba::from_gray(0.3)));
-        for (name, (tally, tint)) in levels.chain([shadows]).filter(|(_, (tally, _))| tally.instances > 0) {
-            ui.colored_label(tint, name);
+        // The last level's tally has the far levels in it.
+        let (mut levels, far) = (stats.levels, [stats.proxies, stats.impostors]);
+        let [.., last] = &mut levels;
+        last.instances -= far[0].instances + far[1].instances;
+        last.triangles -= far[0].triangles + far[1].triangles;
+        let tints = DebugView::LEVEL_TINTS.into_iter().cycle();
+        let levels = levels.into_iter().zip(tints).enumerate().map(|(at, it)| (format!("level {at}"), it));
+        let far = ["proxies", "impostors"]
+            .map(String::from)
+            .into_iter()
+            .zip(far.into_iter().zip(DebugView::FAR_TINTS));
+        let rows = levels.chain(far).chain([("shadows".into(), (stats.shadows, [0.3; 3]))]);
+        for (name, (tally, [red, green, blue])) in rows.filter(|(_, (tally, _))| tally.instances > 0) {
+            ui.colored_label(Rgba::from_rgb(red, green, blue), name);
             ui.monospace(format!("{:9}", tally.instances));
             ui.monospace(format!("{:9}", tally.triangles));
             ui.end_row();

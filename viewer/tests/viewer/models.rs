@@ -2,8 +2,8 @@
 
 use tempfile::TempDir;
 use wsg_runtime::formats::{
-    AlphaMode, BlobBuilder, Filter, Interpolation, Material, Node, Property, RestPose, Sampler,
-    TextureFormat, Track,
+    AlphaMode, Blob, BlobBuilder, FarMember, FarSubstitute, Filter, Interpolation, Material, Node, Property,
+    RestPose, Sampler, TextureFormat, Track,
 };
 use wsg_runtime::geometry::{Level, Precision, pack_mesh};
 use wsg_runtime::glam::{Affine3A, Vec3};
@@ -47,6 +47,26 @@ pub fn ball(name: &str, color: [f32; 3]) -> Vec<u8> {
     let (property, interpolation) = (Property::Scale, Interpolation::Linear);
     let values = &[1.0, 1.0, 1.0, 0.5, 0.5, 0.5];
     builder.add_clip("shrink", &[Track { node: 0, property, interpolation, times: &[0.0, 2.0], values }]);
+    builder.to_bytes().unwrap()
+}
+
+/// Two balls, for which a cube of 12 triangles and then a square stand in. Level 3 of the whole shows the cube.
+pub fn with_far_levels() -> Vec<u8> {
+    let (mut builder, mut far) = (BlobBuilder::new(), BlobBuilder::new());
+    [-0.1, 0.1]
+        .into_iter()
+        .for_each(|x| place(&mut builder, "ball", &ball_levels(), matte([0.8; 3]), [x, 0.0, 0.0]));
+    let proxies = [(shapes::cube(2.2), 0.4), (shapes::plane(2.2, 1), 0.8)].map(|(geometry, error)| {
+        let mut level = Level::new(vec![geometry]);
+        (level.error, level.switch_error) = (error, error);
+        level
+    });
+    place(&mut far, "", &proxies, matte([0.8; 3]), [0.0; 3]);
+    builder.set_far(
+        Blob::open(far.to_bytes().unwrap()).unwrap(),
+        &[0, 1].map(|node| FarMember { node, group: 0 }),
+        &[FarSubstitute { model_level: 3, group: 0, far_level: 0 }],
+    );
     builder.to_bytes().unwrap()
 }
 

@@ -220,6 +220,24 @@ fn stats_count_what_the_screenshot_drew() {
 }
 
 #[test]
+fn far_levels_are_drawn_from_afar_and_can_be_forced_or_left_out() {
+    let folder = models::folder();
+    std::fs::write(folder.path().join("far.wsg"), models::with_far_levels()).unwrap();
+    let cases =
+        [("--eye 0,0,30", 12), ("--eye 0,0,30 --no-far", 40), ("--far-level 1", 2), ("--level 2", 160)];
+    for (flags, triangles) in cases {
+        let arguments =
+            format!("far.wsg --screenshot a.png --size 32x32 --no-shadows --no-culling --stats {flags}");
+        let (stats, _) = expect(0, &mut wsg_view(folder.path(), &arguments));
+        assert_eq!(
+            serde_json::from_str::<serde_json::Value>(&stats).unwrap()["triangles"],
+            triangles,
+            "{flags}"
+        );
+    }
+}
+
+#[test]
 fn a_row_fills_a_wide_picture() {
     let folder = models::folder();
     let arguments = format!("{} --row --screenshot a.png --size 400x100", "ball.wsg ".repeat(5));

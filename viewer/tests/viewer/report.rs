@@ -49,6 +49,22 @@ fn a_report_opens_with_the_whole_model_at_each_switch_beside_level_0() {
 }
 
 #[test]
+fn a_report_shows_each_far_level_beside_level_0() {
+    let folder = models::folder();
+    std::fs::write(folder.path().join("far.wsg"), models::with_far_levels()).unwrap();
+    expect(0, &mut wsg_view(folder.path(), "far.wsg --report page.html --report-meshes 0"));
+    let page = std::fs::read_to_string(folder.path().join("page.html")).unwrap();
+    let sections: Vec<_> = page.split("<section>").skip(1).collect();
+    assert!(sections[0].contains("<tr><td>2<td>160<td>") && sections[0].contains("<tr><td>3<td>12<td>"));
+    assert!(
+        sections[1].contains("2 of 2 parts, in 1 group,")
+            && sections[1].contains("<tr><td>1<td>proxy<td>2<td>0.800")
+    );
+    let pictures = pictures_in(sections[1]);
+    assert!(pictures.len() == 2 * 2 + 2 && pictures.as_chunks::<2>().0.iter().all(|[a, b]| a != b));
+}
+
+#[test]
 fn a_report_holds_every_level_needs_no_other_file_and_keeps_names_as_text() {
     let folder = models::folder();
     std::fs::write(folder.path().join("a&b.wsg"), models::ball("</h2><script>x()</script>", [0.5; 3]))

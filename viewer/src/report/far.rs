@@ -1,0 +1,133 @@
+//! The report's section on far levels: proxies and impostors, beside level 0.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use anyhow::Result;
+use wsg_runtime::formats::{Blob, Level};
+use wsg_runtime::prelude::*;
+
+use super::model::ModelLevel;
+use super::pictures::{Shown, Studio};
+use super::{length, size};
+
+/// The proxy that a level of the whole model shows, and the indices of the parts that it replaces.
+pub fn substitute(blob: &Blob<Vec<u8>>, model_level: usize) -> Option<(ModelLevel, BTreeSet<usize>)> {
+    let (far, record) =
+        (blob.far()?, blob.far_substitutes().iter().find(|it| it.model_level as usize == model_level)?);
+    let mesh = &far.meshes()[far.nodes()[record.group as usize].mesh.get()?];
+    let level = &far.levels_of(mesh)[record.far_level as usize];
+    let root_of = |group: u32| far.nodes()[group as usize].parent.get().unwrap_or(group as usize);
+    let members = blob.far_members().iter().filter(|it| root_of(it.group) == record.group as usize);
+    let nodes = part_nodes(blob);
+    let parts = members.filter_map(|member| nodes.binary_search(&(member.node as usize)).ok()).collect();
+    Some((
+        ModelLevel {
+            triangles: far.triangle_count(level),
+            error: level.error,
+            switch_error: level.switch_error,
+        },
+        parts,
+    ))
+}
+
+/// The nodes of the default scene that have a mesh.
+fn part_nodes(blob: &Blob<Vec<u8>>) -> Vec<usize> {
+    let mut in_scene = vec![blob.scenes().is_empty(); blob.nodes().len()];
+    blob.scenes()
+        .iter()
+        .take(1)
+        .flat_map(|it| blob.roots_of(it))
+        .for_each(|&root| in_scene[root as usize] = true);
+    for (index, node) in blob.nodes().iter().enumerate() {
+        in_scene[index] = in_scene[node.parent.get().unwrap_or(index)];
+    }
+    (0..in_scene.len()).filter(|&index| in_scene[index] && blob.nodes()[index].mesh.get().is_some()).collect()
+}
+
+/// A far level of all the outermost groups together, each at that level or its last.
+#[derive(Default)]
+struct FarLevel {
+    total: ModelLevel,
+    proxies: usize,
+    impostors: usize,
+}
+
+impl FarLevel {
+    fn kind(&self) -> String {
+        let count = |(count, one, many): (usize, &str, &str)| match count {
+            0 => None,
+            1 => Some(one.into()),
+            _ => Some(format!("{count} {many}")),
+        };
+        let kinds = [(self.proxies, "proxy", "proxies"), (self.impostors, "impostor", "impostors")];
+        kinds.into_iter().filter_map(count).collect::<Vec<String>>().join(" and ")
+    }
+}
+
+fn far_levels(far: &Blob<&[u8]>) -> Vec<FarLevel> {
+    let is_outermost = |node: &&wsg_runtime::formats::Node| {
+        node.parent.get().is_none_or(|it| far.nodes()[it].mesh.get().is_none())
+    };
+    let meshes = far.nodes().iter().filter(is_outermost).filter_map(|node| node.mesh.get());
+    let chains: Vec<&[Level]> = meshes.map(|mesh| far.levels_of(&far.meshes()[mesh])).collect();
+    let sum = |number: usize| {
+        let mut sum = FarLevel::default();
+        for level in chains.iter().map(|chain| &chain[number.min(chain.len() - 1)]) {
+            sum.total.triangles += far.triangle_count(level);
+            sum.total.error = sum.total.error.max(level.error);
+            sum.total.switch_error = sum.total.switch_error.max(level.switch_error);
+            *if far.impostor_of(level).is_some() { &mut sum.impostors } else { &mut sum.proxies } += 1;
+        }
+        sum
+    };
+    (0..chains.iter().map(|chain| chain.len()).max().unwrap_or(0)).map(sum).collect()
+}
+
+pub fn describe(
+    page: &mut String,
+    studio: &mut Studio,
+    scene: &mut Scene,
+    model: ModelId,
+    blob: &Blob<Vec<u8>>,
+) -> Result<()> {
+    let Some(far) = blob.far() else { return Ok(()) };
+    let (entity, levels) = (scene.spawn_model(model, Affine3A::IDENTITY)?, far_levels(&far));
+    if let Some(bounds) = scene.bounds() {
+        let radius_px = |level: &FarLevel| bounds.radius / level.total.switch_error * studio.pixel_error;
+        let radii_px: Vec<_> = levels.iter().map(radius_px).collect();
+        let groups = far.nodes().iter().filter(|node| node.mesh.get().is_some()).count();
+        writeln!(
+            page,
+            "<section>\n<h2>Far levels</h2>\n<p>They stand in for {} of {} parts, in {groups} group{}, and take {} kB.</p>\n\
+             <table>\n<tr><th>far level<th>kind<th>triangles<th>error<th>switch error<th>switches in at",
+            blob.far_members().len(),
+            scene.parts(entity).count(),
+            if groups == 1 { "" } else { "s" },
+            far.bytes().len().div_ceil(1000),
+        )?;
+        for (number, (level, &radius_px)) in levels.iter().zip(&radii_px).enumerate() {
+            let [error, switch_error] = [level.total.error, level.total.switch_error].map(length);
+            let (kind, triangles) = (level.kind(), level.total.triangles);
+            writeln!(
+                page,
+                "<tr><td>{number}<td>{kind}<td>{triangles}<td>{error}<td>{switch_error}<td>{}",
+                size(radius_px)
+            )?;
+        }
+        *page += "</table>\n";
+        let shown = (0..).map(Shown::FarLevel).zip(levels.iter().map(|it| it.total.triangles));
+        super::model::switches(page, studio, scene, bounds, shown.zip(radii_px))?;
+        *page += "<div class=\"levels\">\n";
+        for (number, level) in (0..).zip(&levels) {
+            let (kind, source) = (level.kind(), studio.close_up(scene, Shown::FarLevel(number), false)?);
+            writeln!(
+                page,
+                "<figure><figcaption><b>Far level {number}</b> {kind}</figcaption>\n\
+                 <img alt=\"the model at far level {number}\" src=\"{source}\">\n</figure>"
+            )?;
+        }
+        *page += "</div>\n</section>\n";
+    }
+    Ok(scene.remove(entity)?)
+}
