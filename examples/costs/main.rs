@@ -2,6 +2,7 @@
 //!
 //! `cargo run --release --example costs`, or with the names of some cases.
 
+mod changes;
 mod models;
 mod streaming;
 
@@ -27,6 +28,14 @@ enum Case {
     Meshes,
     /// 100,000 blended instances of two materials
     Blended,
+    /// The triangles in the shadows of a field of balls, beside those on the screen
+    Shadows,
+    /// 200 models of 250 parts that all move
+    Moving,
+    /// A mesh of half a million triangles that is made at run time
+    Upload,
+    /// A model with 100 entities that is reloaded in place
+    Reload,
     /// A model of 100 MB that is loaded while frames go on
     Streaming,
     /// The device's memory after eight such models are unloaded
@@ -72,8 +81,8 @@ impl Bench {
         Ok(milliseconds)
     }
 
-    /// Prints the median of frames that each follow `update`.
-    fn report(&mut self, label: &str, mut update: impl FnMut(&mut Scene)) -> Result<()> {
+    /// Prints and returns the median of frames that each follow `update`.
+    fn report(&mut self, label: &str, mut update: impl FnMut(&mut Scene)) -> Result<f64> {
         let frame = |_| {
             self.frame(|scene| {
                 update(scene);
@@ -84,11 +93,13 @@ impl Bench {
         times.sort_by(f64::total_cmp);
         let (median, stats) = (times[FRAMES / 2], self.renderer.wait_for_stats()?);
         println!(
-            "{label:52} {median:8.3} ms {:7} instances {:6} calls",
+            "{label:52} {median:8.3} ms {:7} instances {:6} calls {:6} draws {:8} bytes",
             stats.drawn().instances,
-            stats.draw_calls
+            stats.draw_calls,
+            stats.indirect_draws,
+            stats.uploaded_bytes,
         );
-        Ok(())
+        Ok(median)
     }
 }
 
@@ -100,6 +111,10 @@ fn main() -> Result<()> {
             Case::Loaded => loaded(Bench::new(&gpu)?)?,
             Case::Meshes => [1, 32, 2000].into_iter().try_for_each(|it| meshes(Bench::new(&gpu)?, it))?,
             Case::Blended => blended(Bench::new(&gpu)?)?,
+            Case::Shadows => shadows(Bench::new(&gpu)?)?,
+            Case::Moving => changes::moving(Bench::new(&gpu)?)?,
+            Case::Upload => changes::upload(Bench::new(&gpu)?)?,
+            Case::Reload => changes::reload(Bench::new(&gpu)?)?,
             Case::Streaming => streaming::stream(Bench::new(&gpu)?)?,
             Case::Memory => streaming::unload(Bench::new(&gpu)?)?,
         }
@@ -108,12 +123,13 @@ fn main() -> Result<()> {
 }
 
 fn loaded(mut bench: Bench) -> Result<()> {
-    let (blob, mut count) = (models::many_parts(100, 10)?, 0);
+    let (blob, mut count, mut times) = (models::many_parts(100, 10)?, 0, Vec::new());
     for wanted in [0, 10, 1000] {
         (count..wanted).try_for_each(|_| bench.scene.load_blob(&blob).map(drop))?;
         count = wanted;
-        bench.report(&format!("{count} models loaded"), |_| {})?;
+        times.push(bench.report(&format!("{count} models loaded"), |_| {})?);
     }
+    println!("  {:.2} times the frame with none", times[2] / times[0]);
     Ok(())
 }
 
@@ -125,7 +141,20 @@ fn meshes(mut bench: Bench, materials: u32) -> Result<()> {
     let mut parts = bench.scene.model_meshes(model)?.to_vec().into_iter();
     bench.report("  and one more entity, of another mesh each time", |scene| {
         _ = parts.next().map(|mesh| scene.spawn(mesh, Affine3A::IDENTITY));
-    })
+    })?;
+    Ok(())
+}
+
+fn shadows(mut bench: Bench) -> Result<()> {
+    let model = bench.scene.load_blob(&models::dense_ball()?)?;
+    let place = |cell: u32| {
+        Affine3A::from_translation(Vec3::new((cell % 40) as f32 - 19.5, -1.0, 4.0 - (cell / 40) as f32))
+    };
+    bench.scene.spawn_models(model, (0..1600).map(place))?;
+    bench.report("1600 balls with shadows", |_| {})?;
+    let stats = bench.renderer.stats();
+    println!("  {} triangles on the screen, {} in shadows", stats.drawn().triangles, stats.shadows.triangles);
+    Ok(())
 }
 
 fn blended(mut bench: Bench) -> Result<()> {

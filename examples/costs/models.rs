@@ -33,6 +33,18 @@ fn wall(mut builder: BlobBuilder, mut mesh: PackedMesh, parts: u32, materials: u
     Ok(Blob::open(builder.to_bytes()?)?)
 }
 
+/// One ball, whose levels have the errors of their facets.
+pub fn dense_ball() -> Result<Blob<Vec<u8>>> {
+    let mut mesh = ball(128)?;
+    for (level, number) in mesh.levels.iter_mut().zip(0..).skip(1) {
+        level.error = 0.4 * (1.0 - (std::f32::consts::PI / (128 >> number).max(3) as f32).cos().powi(2));
+        level.switch_error = level.error;
+    }
+    let mut builder = BlobBuilder::new();
+    builder.add_material(Material::default());
+    wall(builder, mesh, 1, 1)
+}
+
 /// Small distinct meshes.
 pub fn many_parts(parts: u32, materials: u32) -> Result<Blob<Vec<u8>>> {
     let mut builder = BlobBuilder::new();

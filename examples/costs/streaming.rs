@@ -14,7 +14,7 @@ pub fn stream(mut bench: Bench) -> Result<()> {
     std::fs::write(&file, models::large()?.bytes())?;
     let (loader, megabytes) =
         (ModelLoader::new(&bench.scene, &bench.renderer)?, file.path().metadata()?.len() / 1_000_000);
-    bench.report("before streaming", |_| {})?;
+    let before = bench.report("before streaming", |_| {})?;
     for _ in 0..RUNS {
         let (start, mut during) = (std::time::Instant::now(), Vec::new());
         let prepared = std::thread::scope(|scope| {
@@ -32,10 +32,11 @@ pub fn stream(mut bench: Bench) -> Result<()> {
         let after = (0..10).map(|_| bench.frame(|_| Ok(()))).collect::<Result<Vec<_>>>()?;
         let worst = |times: &[f64]| times.iter().copied().fold(0.0, f64::max);
         println!(
-            "{megabytes} MB in {seconds:.2} s: worst of {} frames {:.3} ms, adding and spawning {joining:.3} ms, worst after {:.3} ms",
+            "{megabytes} MB in {seconds:.2} s: worst of {} frames {:.3} ms, adding and spawning {joining:.3} ms, worst after {:.3} ms; grew by {:.3} ms",
             during.len(),
             worst(&during),
             worst(&after),
+            worst(&[worst(&during), joining, worst(&after)]) - before,
         );
     }
     Ok(())

@@ -52,6 +52,9 @@ struct Args {
     /// Turn these techniques off
     #[arg(long, value_delimiter = ',')]
     without: Vec<Technique>,
+    /// Fade between levels over this time
+    #[arg(long, value_name = "SECONDS", default_value_t = 0.0)]
+    fade: f32,
     /// Take four samples a pixel
     #[arg(long)]
     msaa: bool,
@@ -72,6 +75,7 @@ struct Args {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 enum Technique {
     Lod,
+    Far,
     Frustum,
     Occlusion,
     Small,
@@ -107,13 +111,17 @@ fn main() -> Result<()> {
     let builder = AppBuilder::new().with_title("stress").with_size(args.width, args.height).with_vsync(false);
     let mut app = builder.with_config(args.config()).build()?;
     app.scene.set_lod_policy(LodPolicy::PixelError(args.pixel_error))?;
-    let props = props::create(&mut app.scene, &args.blobs)?;
+    app.renderer.set_level_fade(args.fade)?;
+    let props = props::create(&mut app.scene, &args.blobs, !args.without.contains(&Technique::Far))?;
+    let start = Instant::now();
     let world = World::build(&mut app.scene, &props, &args)?;
+    let spawning = start.elapsed();
     let (adapter, entities) = (app.gpu().device.adapter_info().name, app.scene.entity_count());
 
     let samples =
         if args.window { fly_in_window(app, &world, &args)? } else { fly_headless(app, &world, &args)? };
-    let results = Results::new(adapter, entities, samples.get(WARM_UP_FRAMES as usize..).unwrap_or_default());
+    let results =
+        Results::new(adapter, entities, spawning, samples.get(WARM_UP_FRAMES as usize..).unwrap_or_default());
     println!("{}", if args.json { serde_json::to_string_pretty(&results)? } else { results.to_string() });
     Ok(())
 }

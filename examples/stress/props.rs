@@ -6,18 +6,52 @@ use anyhow::{Context, Result};
 use wsg_runtime::geometry::Shading;
 use wsg_runtime::prelude::*;
 
-/// Meshes, each with the transform that fits them all into the unit sphere around the origin.
-pub type Prop = Vec<(MeshId, Affine3A)>;
+#[derive(Clone, Copy)]
+enum Source {
+    Mesh(MeshId),
+    Model(ModelId),
+}
+
+pub struct Prop {
+    source: Source,
+    /// Takes it into the unit sphere around the origin.
+    fit: Affine3A,
+}
+
+impl Prop {
+    fn new(scene: &mut Scene, source: Source) -> Result<Self> {
+        let entity = Self { source, fit: Affine3A::IDENTITY }.spawn(scene, &[Affine3A::IDENTITY])?[0];
+        let bounds =
+            scene.bounds_of(entity)?.filter(|it| it.radius > 0.0).context("there is nothing to show")?;
+        scene.remove(entity)?;
+        let fit = Affine3A::from_scale(Vec3::splat(1.0 / bounds.radius))
+            * Affine3A::from_translation(-bounds.center);
+        Ok(Self { source, fit })
+    }
+
+    pub fn spawn(&self, scene: &mut Scene, places: &[Affine3A]) -> Result<Vec<Entity>, Error> {
+        let transforms = places.iter().map(|&place| place * self.fit);
+        match self.source {
+            Source::Mesh(mesh) => scene.spawn_batch(mesh, transforms),
+            Source::Model(model) => scene.spawn_models(model, transforms),
+        }
+    }
+}
 
 /// As many levels as a mesh can have; a chain ends sooner by itself.
 const LEVELS: usize = 16;
 
-pub fn create(scene: &mut Scene, blobs: &[PathBuf]) -> Result<Vec<Prop>> {
+pub fn create(scene: &mut Scene, blobs: &[PathBuf], far_levels: bool) -> Result<Vec<Prop>> {
     let mut props = Vec::new();
     for path in blobs {
         let model = scene.load(path)?;
-        let entity = scene.spawn_model(model, Affine3A::IDENTITY)?;
-        props.push(take(scene, entity).with_context(|| path.display().to_string())?);
+        if !far_levels {
+            // A model whose meshes have policies of their own keeps its parts, as if it were baked without far levels.
+            for mesh in scene.model_meshes(model)?.to_vec() {
+                scene.set_mesh_lod_policy(mesh, Some(scene.lod_policy().clone()))?;
+            }
+        }
+        props.push(Prop::new(scene, Source::Model(model)).with_context(|| path.display().to_string())?);
     }
     for (index, (geometry, material)) in blobs.is_empty().then(generated).into_iter().flatten().enumerate() {
         let material = scene.create_material(material)?;
@@ -25,25 +59,9 @@ pub fn create(scene: &mut Scene, blobs: &[PathBuf]) -> Result<Vec<Prop>> {
         let levels = (geometry.triangle_count() as f32 / 9.0).log2() as usize + 1;
         let mesh =
             scene.create_mesh_with_lod(&format!("prop {index}"), &geometry, material, levels.min(LEVELS))?;
-        let entity = scene.spawn(mesh, Affine3A::IDENTITY)?;
-        props.push(take(scene, entity)?);
+        props.push(Prop::new(scene, Source::Mesh(mesh))?);
     }
     Ok(props)
-}
-
-/// Removes an entity, and returns what it showed.
-fn take(scene: &mut Scene, entity: Entity) -> Result<Prop> {
-    let bounds = scene.bounds_of(entity)?.filter(|it| it.radius > 0.0).context("there is nothing to show")?;
-    let fit =
-        Affine3A::from_scale(Vec3::splat(1.0 / bounds.radius)) * Affine3A::from_translation(-bounds.center);
-    let mut prop = Vec::new();
-    for part in scene.parts(entity).chain([entity]) {
-        if let Some(mesh) = scene.mesh_of(part)? {
-            prop.push((mesh, fit * scene.transform(part)?));
-        }
-    }
-    scene.remove(entity)?;
-    Ok(prop)
 }
 
 /// Boulders, rings and spires of 5,120 to 99,840 triangles.

@@ -25,12 +25,13 @@ struct Measure {
 pub struct Results {
     adapter: String,
     entities: usize,
+    spawning_ms: f64,
     frames: usize,
     measures: Vec<Measure>,
 }
 
 impl Results {
-    pub fn new(adapter: String, entities: usize, samples: &[Sample]) -> Self {
+    pub fn new(adapter: String, entities: usize, spawning: Duration, samples: &[Sample]) -> Self {
         let mut measures = Vec::new();
         let mut measure = |name: &str, unit, value: &dyn Fn(&Sample) -> Option<f64>| {
             let mut values: Vec<_> = samples.iter().filter_map(value).collect();
@@ -53,16 +54,20 @@ impl Results {
         }
         measure("instances drawn", "", &|it| Some(it.stats.drawn().instances as f64));
         measure("triangles drawn", "", &|it| Some(it.stats.drawn().triangles as f64));
+        measure("proxies drawn", "", &|it| Some(it.stats.proxies.instances as f64));
+        measure("impostors drawn", "", &|it| Some(it.stats.impostors.instances as f64));
         measure("shadow instances", "", &|it| Some(it.stats.shadows.instances as f64));
         measure("shadow triangles", "", &|it| Some(it.stats.shadows.triangles as f64));
+        measure("draw calls", "", &|it| Some(it.stats.draw_calls.into()));
         measure("uploaded", "bytes", &|it| Some(it.stats.uploaded_bytes as f64));
-        Self { adapter, entities, frames: samples.len(), measures }
+        Self { adapter, entities, spawning_ms: ms(spawning), frames: samples.len(), measures }
     }
 }
 
 impl fmt::Display for Results {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{} entities, {} frames, on {}", self.entities, self.frames, self.adapter)?;
+        let Self { adapter, entities, spawning_ms, frames, .. } = self;
+        writeln!(f, "{entities} entities spawned in {spawning_ms:.0} ms, {frames} frames, on {adapter}")?;
         write!(f, "{:20} {:>12} {:>12}", "", "median", "99th")?;
         self.measures.iter().try_for_each(|Measure { name, unit, median, p99 }| {
             let digits = if *unit == "ms" { 3 } else { 0 };

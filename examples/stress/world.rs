@@ -48,9 +48,7 @@ impl World {
         }
         let mut entities = Vec::new();
         for (prop, places) in props.iter().zip(of_prop) {
-            for &(mesh, fit) in prop {
-                entities.extend(scene.spawn_batch(mesh, places.iter().map(|&place| place * fit))?);
-            }
+            entities.extend(prop.spawn(scene, &places)?);
         }
         let every = (entities.len() / args.moving.max(1)).max(1);
         let mut moving: Vec<_> = entities.into_iter().step_by(every).take(args.moving).collect();
