@@ -78,12 +78,13 @@ impl LodPolicy {
         switch_errors.iter().map(bound).collect()
     }
 
-    /// The length that must cover at most one pixel for a far level to be enough, in a group of `radius`.
-    pub(crate) fn far_error(&self, switch_error: f32, radius: f32) -> f32 {
+    pub(crate) fn closing(&self) -> Closing {
         match self {
-            Self::PixelError(pixels) => switch_error / pixels,
+            Self::PixelError(pixels) => Closing { per_error: pixels.recip(), per_radius: 0.0 },
             // The list has nothing to say about far levels, but that they come after its last entry.
-            Self::ScreenRadius(radii) => switch_error.max(radius / radii.last().unwrap_or(&0.0)),
+            Self::ScreenRadius(radii) => {
+                Closing { per_error: 1.0, per_radius: radii.last().unwrap_or(&0.0).abs().recip() }
+            }
         }
     }
 
@@ -98,6 +99,20 @@ impl LodPolicy {
                     && bounds.iter().all(|b| (0.0..=LARGEST_BOUND).contains(b)),
             ),
         }
+    }
+}
+
+/// What a policy means for far levels.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Closing {
+    per_error: f32,
+    per_radius: f32,
+}
+
+impl Closing {
+    /// The length that must cover at most one pixel for a far level to be enough, in a group of `radius`.
+    pub fn error(self, switch_error: f32, radius: f32) -> f32 {
+        (switch_error * self.per_error).max(radius * self.per_radius)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Sending bytes to the GPU in pieces, through bounded staging memory.
 
 use std::collections::VecDeque;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use crate::{Error, Gpu};
@@ -23,7 +24,14 @@ pub(crate) struct Upload<'a> {
     pub gpu: &'a Gpu,
     pace: Pace,
     unsubmitted_bytes: usize,
-    in_flight: VecDeque<wgpu::SubmissionIndex>,
+    in_flight: VecDeque<Piece>,
+}
+
+/// A submission that is on its way.
+enum Piece {
+    Urgent(wgpu::SubmissionIndex),
+    /// It is told when the piece has arrived.
+    Background(mpsc::Receiver<()>),
 }
 
 impl<'a> Upload<'a> {
@@ -86,27 +94,38 @@ impl<'a> Upload<'a> {
         self.unsubmitted_bytes += bytes;
         if self.unsubmitted_bytes >= self.piece_bytes() {
             self.unsubmitted_bytes = 0;
-            self.in_flight.push_back(self.gpu.queue.submit([]));
+            self.in_flight.push_back(self.submit());
         }
         let is_full = self.in_flight.len() == PIECES_IN_FLIGHT;
         self.in_flight.pop_front_if(|_| is_full).map_or(Ok(()), |oldest| self.wait_for(oldest))
     }
 
-    fn wait_for(&self, submission: wgpu::SubmissionIndex) -> Result<(), Error> {
-        if self.pace == Pace::Background {
-            let ask = wgpu::PollType::Wait {
-                submission_index: Some(submission.clone()),
-                timeout: Some(Duration::ZERO),
-            };
-            while matches!(self.gpu.device.poll(ask.clone()), Err(wgpu::PollError::Timeout)) {
-                std::thread::sleep(POLL_INTERVAL);
+    fn submit(&self) -> Piece {
+        let submission = self.gpu.queue.submit([]);
+        if self.pace == Pace::Urgent {
+            return Piece::Urgent(submission);
+        }
+        let (sender, arrived) = mpsc::channel();
+        self.gpu.queue.on_submitted_work_done(move || _ = sender.send(()));
+        Piece::Background(arrived)
+    }
+
+    fn wait_for(&self, piece: Piece) -> Result<(), Error> {
+        let arrived = match piece {
+            Piece::Urgent(submission) => return self.gpu.wait_for(submission),
+            Piece::Background(arrived) => arrived,
+        };
+        // Not a wait with a timeout: wgpu panics if that runs out just as another thread's poll empties the queue.
+        loop {
+            self.gpu.device.poll(wgpu::PollType::Poll).map_err(|error| Error::Device(error.to_string()))?;
+            if arrived.recv_timeout(POLL_INTERVAL) != Err(RecvTimeoutError::Timeout) {
+                return Ok(());
             }
         }
-        self.gpu.wait_for(submission)
     }
 
     /// Sends the last piece, and waits until all have arrived.
     pub fn finish(self) -> Result<(), Error> {
-        self.wait_for(self.gpu.queue.submit([]))
+        self.wait_for(self.submit())
     }
 }

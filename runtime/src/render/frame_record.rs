@@ -26,9 +26,9 @@ pub(super) const BLENDED_LIST: u32 = FIRST_SHADOW_LIST + 2 * MAX_CASCADES as u32
 /// The bits that an item's rank in a list may have.
 pub(super) const RANK_BITS: u32 = 27;
 
-/// A group stays awake for this many frames after a view has needed it, and through fades besides. It is more than the
+/// A group stays awake for at least this many frames after a view has needed it, and through fades besides. It is more than the
 /// views that one encoder is likely to have.
-const LINGER: u64 = 64;
+const LINGER: u64 = 32;
 
 /// How many fades a group stays awake for: two in a row, in each of four views.
 const LINGER_FADES: u64 = 8;

@@ -108,7 +108,7 @@ fn the_parts_of_closed_models_cost_nothing() {
     let (uploaded, open) = cost(&mut rig);
     assert!(uploaded < 1000 && open > closed && rig.renderer.stats().levels[0].instances > 0);
     rig.scene.set_transform(row[0], at(30.0, 0.0, 0.0)).unwrap();
-    assert!((0..80).any(|_| cost(&mut rig) == (0, closed)));
+    assert!((0..100).any(|_| cost(&mut rig) == (0, closed)));
 }
 
 /// Two pairs of balls, 20 units apart, and a ball that is in no group.
@@ -140,7 +140,7 @@ fn the_groups_of_a_scene_open_one_by_one() {
         assert_eq!(drawn(&mut rig), (3, 2 * 1280 + 160));
         rig.scene.set_visible(part, true).unwrap();
         rig.size = [16, 128];
-        assert!((0..80).all(|_| drawn(&mut rig) == from_afar));
+        assert!((0..100).all(|_| drawn(&mut rig) == from_afar));
         assert_eq!(drawn_from(&mut rig, 15.0), (3, 1280 + 320));
         rig.scene.remove(entity).unwrap();
         assert_eq!((drawn(&mut rig), rig.scene.entity_count()), ((0, 0), 0));

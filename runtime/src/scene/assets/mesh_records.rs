@@ -42,7 +42,7 @@ pub(super) fn level_record(
     let far = mesh.far.as_ref().map(|far| &far.levels[number]);
     LevelRecord {
         step: match policy {
-            _ if far.is_some() => error_step(policy.far_error(level.switch_error, radius), radius, 1.0),
+            _ if far.is_some() => error_step(policy.closing().error(level.switch_error, radius), radius, 1.0),
             LodPolicy::PixelError(pixels) => error_step(level.switch_error, radius, *pixels),
             LodPolicy::ScreenRadius(radii) => {
                 radii.get(number.saturating_sub(1)).or(radii.last()).copied().unwrap_or(-1.0)

@@ -165,6 +165,8 @@ impl Scene {
             let blended =
                 instances.records().iter().filter(|it| surface_of(it.mesh).is_some_and(|it| it.blended));
             blended.for_each(|record| set.insert(record.slot));
+        } else if instances.store.changed().nth(set.members.len()).is_some() {
+            set.touch_if(|slot| self.entities.has_changed(slot));
         } else if !set.members.is_empty() {
             self.entities.changed().for_each(|slot| set.touch(slot));
         }

@@ -1,7 +1,7 @@
 //! The models that have far levels, in sparse grids, so that a view finds those near it without visiting the rest.
 //!
 //! Each grid's cells are twice as wide as those of the one before. A model goes by its centre into the grid whose
-//! cells are about as wide as the distance from which it opens.
+//! cells are about half as wide as the distance from which it opens.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -13,8 +13,11 @@ use crate::scene::assets::far::Reach;
 /// A cell is at least so many of a model's radii wide, so that it holds many of them.
 const RADII_PER_CELL: f32 = 16.0;
 
-/// A cell is at least so many of a model's switch errors wide: half of a usual focal length in pixels.
-const ERRORS_PER_CELL: f32 = 512.0;
+/// A cell is at least so many of a model's switch errors wide: a quarter of a usual focal length in pixels.
+const ERRORS_PER_CELL: f32 = 256.0;
+
+/// How far a model may move before its entry has to follow, in widths of its cell.
+const SLACK: f32 = 1.0 / 16.0;
 
 /// A line through the world.
 #[derive(Clone, Copy, Debug)]
@@ -33,15 +36,7 @@ impl Ray {
     }
 }
 
-/// The base-2 logarithm of a cell's width, and the cell's position in such widths.
-type Address = (i32, IVec3);
-
-fn address_of(Reach { sphere, switch_error }: Reach) -> Address {
-    let width = (sphere.radius * RADII_PER_CELL).max(switch_error * ERRORS_PER_CELL).max(1e-18).min(1e18);
-    let exponent = (width.to_bits() >> 23) as i32 - 126;
-    (exponent, cell_of(sphere.center, exponent))
-}
-
+/// 2 to the power of `exponent`.
 fn width_of(exponent: i32) -> f32 {
     f32::from_bits(((exponent + 127) as u32) << 23)
 }
@@ -50,11 +45,30 @@ fn cell_of(point: Vec3, exponent: i32) -> IVec3 {
     (point / width_of(exponent)).floor().as_ivec3()
 }
 
+/// A model in its cell.
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    slot: u32,
+    /// It holds the model, with slack.
+    reach: Reach,
+    /// Until this frame, the model needs no visit for being near.
+    visit_at: u64,
+}
+
+/// Where a model's entry is. It has the entry's reach too, so that most moves need not look further.
+#[derive(Clone, Copy, Debug)]
+struct Address {
+    reach: Reach,
+    /// The base-2 logarithm of its cell's width.
+    exponent: i32,
+    index: u32,
+}
+
 #[derive(Debug, Default)]
 struct Layer {
-    /// The slots in each cell that has any.
-    cells: HashMap<IVec3, Vec<u32>>,
-    /// The largest of any model that it has held.
+    /// Those that have an entry.
+    cells: HashMap<IVec3, Vec<Entry>>,
+    /// The largest of any entry that it has had.
     radius: f32,
     switch_error: f32,
 }
@@ -62,21 +76,19 @@ struct Layer {
 #[derive(Debug, Default)]
 pub(super) struct Grid {
     layers: BTreeMap<i32, Layer>,
-    /// By slot: the model's cell, and its index in that.
-    entries: Vec<Option<(Address, u32)>>,
+    /// By slot.
+    addresses: Vec<Option<Address>>,
 }
 
 impl Grid {
     /// Whether [`place`](Self::place) would change nothing.
     pub fn holds(&self, slot: u32, reach: Option<Reach>) -> bool {
-        match (self.entries.get(slot as usize).copied().flatten(), reach) {
-            (Some((address, _)), Some(reach)) => {
-                let layer = &self.layers[&address.0];
-                address == address_of(reach)
-                    && reach.sphere.radius <= layer.radius
-                    && reach.switch_error <= layer.switch_error
+        match (self.addresses.get(slot as usize).copied().flatten(), reach) {
+            (Some(Address { reach: held, .. }), Some(Reach { sphere, switch_error })) => {
+                sphere.center.distance(held.sphere.center) + sphere.radius <= held.sphere.radius
+                    && (held.switch_error / 2.0..=held.switch_error).contains(&switch_error)
             }
-            (entry, reach) => entry.is_none() && reach.is_none(),
+            (address, reach) => address.is_none() && reach.is_none(),
         }
     }
 
@@ -86,63 +98,85 @@ impl Grid {
             return;
         }
         self.remove(slot);
-        let Some(reach) = reach else { return };
-        let address = address_of(reach);
-        let layer = self.layers.entry(address.0).or_default();
-        layer.radius = layer.radius.max(reach.sphere.radius);
+        let Some(Reach { sphere, switch_error }) = reach else { return };
+        let least_width = (sphere.radius * RADII_PER_CELL).max(switch_error * ERRORS_PER_CELL);
+        let exponent = ((least_width.to_bits() >> 23 & 255) as i32 - 126).clamp(-60, 60);
+        let sphere = Sphere { radius: sphere.radius + width_of(exponent) * SLACK, ..sphere };
+        // A turn changes the scale by rounding.
+        let reach = Reach { sphere, switch_error: switch_error * 1.001 };
+
+        let layer = self.layers.entry(exponent).or_default();
+        layer.radius = layer.radius.max(sphere.radius);
         layer.switch_error = layer.switch_error.max(reach.switch_error);
-        let slots = layer.cells.entry(address.1).or_default();
-        self.entries.resize(self.entries.len().max(slot as usize + 1), None);
-        self.entries[slot as usize] = Some((address, slots.len() as u32));
-        slots.push(slot);
+        let entries = layer.cells.entry(cell_of(sphere.center, exponent)).or_default();
+        self.addresses.resize(self.addresses.len().max(slot as usize + 1), None);
+        self.addresses[slot as usize] = Some(Address { reach, exponent, index: entries.len() as u32 });
+        entries.push(Entry { slot, reach, visit_at: 0 });
     }
 
     fn remove(&mut self, slot: u32) -> Option<()> {
-        let (address, index) = self.entries.get_mut(slot as usize)?.take()?;
-        let cells = &mut self.layers.get_mut(&address.0)?.cells;
-        let slots = cells.get_mut(&address.1)?;
-        slots.swap_remove(index as usize);
-        if let Some(&moved) = slots.get(index as usize) {
-            self.entries[moved as usize] = Some((address, index));
-        } else if slots.is_empty() {
-            cells.remove(&address.1);
+        let Address { reach, exponent, index } = self.addresses.get_mut(slot as usize)?.take()?;
+        let (cells, cell) =
+            (&mut self.layers.get_mut(&exponent)?.cells, cell_of(reach.sphere.center, exponent));
+        let entries = cells.get_mut(&cell)?;
+        entries.swap_remove(index as usize);
+        if let Some(moved) = entries.get(index as usize) {
+            self.addresses[moved.slot as usize].as_mut()?.index = index;
+        } else if entries.is_empty() {
+            cells.remove(&cell);
         }
         if cells.is_empty() {
-            self.layers.remove(&address.0);
+            self.layers.remove(&exponent);
         }
         Some(())
     }
 
-    /// Adds every model whose centre is within `distance_for` its radius and switch error of `eye`, and some others.
-    pub fn find_near(&self, eye: Vec3, distance_for: impl Fn(f32, f32) -> f32, found: &mut Vec<u32>) {
-        for (&exponent, Layer { cells, radius, switch_error }) in &self.layers {
+    /// Visits every model whose centre is within `distance_for` its radius and switch error of `eye`, and a few more,
+    /// unless its last visit gave a later frame than this `frame` for the next.
+    pub fn visit_near(
+        &mut self,
+        (eye, frame): (Vec3, u64),
+        distance_for: impl Fn(f32, f32) -> f32,
+        mut visit: impl FnMut(u32) -> u64,
+    ) {
+        let mut visit_cell = |entries: &mut Vec<Entry>| {
+            for Entry { slot, reach: Reach { sphere, switch_error }, visit_at } in entries {
+                if *visit_at <= frame
+                    && sphere.center.distance(eye) <= distance_for(sphere.radius, *switch_error)
+                {
+                    *visit_at = visit(*slot);
+                }
+            }
+        };
+        for (&exponent, Layer { cells, radius, switch_error }) in &mut self.layers {
             let distance = distance_for(*radius, *switch_error);
             if distance < 0.0 {
                 continue;
             }
             let [low, high] = [eye - distance, eye + distance].map(|corner| cell_of(corner, exponent));
             if (high.as_dvec3() - low.as_dvec3() + 1.0).element_product() > cells.len() as f64 {
-                found.extend(
-                    cells.iter().filter(|(cell, _)| cell.clamp(low, high) == **cell).flat_map(|it| it.1),
-                );
+                cells
+                    .iter_mut()
+                    .filter(|(cell, _)| IVec3::clamp(**cell, low, high) == **cell)
+                    .for_each(|it| visit_cell(it.1));
                 continue;
             }
             for (z, y) in (low.z..=high.z).flat_map(|z| (low.y..=high.y).map(move |y| (z, y))) {
-                found.extend((low.x..=high.x).filter_map(|x| cells.get(&IVec3::new(x, y, z))).flatten());
+                (low.x..=high.x)
+                    .for_each(|x| cells.get_mut(&IVec3::new(x, y, z)).into_iter().for_each(&mut visit_cell));
             }
         }
     }
 
-    /// Adds every model whose sphere `ray` meets, and some others.
-    pub fn find_along(&self, ray: Ray, found: &mut Vec<u32>) {
-        for (&exponent, layer) in &self.layers {
-            let width = width_of(exponent);
-            let around = |cell: &IVec3| Sphere {
-                center: (cell.as_vec3() + 0.5) * width,
-                radius: width * 0.75_f32.sqrt() + layer.radius,
-            };
-            found.extend(layer.cells.iter().filter(|(cell, _)| ray.meets(around(cell))).flat_map(|it| it.1));
-        }
+    /// Every model whose sphere `ray` meets, and a few more.
+    pub fn along(&self, ray: Ray) -> impl Iterator<Item = u32> {
+        let entries = self.layers.iter().flat_map(move |(&exponent, layer)| {
+            let (width, radius) = (width_of(exponent), width_of(exponent) * 0.75_f32.sqrt() + layer.radius);
+            let is_met =
+                move |cell: &IVec3| ray.meets(Sphere { center: (cell.as_vec3() + 0.5) * width, radius });
+            layer.cells.iter().filter(move |(cell, _)| is_met(cell)).flat_map(|it| it.1)
+        });
+        entries.filter(move |entry| ray.meets(entry.reach.sphere)).map(|entry| entry.slot)
     }
 }
 
@@ -154,20 +188,26 @@ mod tests {
     fn it_finds_all_that_is_near_or_under_a_ray_and_little_else() {
         let (mut grid, mut random) = (Grid::default(), fastrand::Rng::with_seed(1));
         let mut point = |size: f32| (Vec3::new(random.f32(), random.f32(), random.f32()) - 0.5) * size;
-        let mut models = vec![None; 3000];
-        let (mut wanted, mut visited) = (0, 0);
-        for round in 0..20 {
-            for slot in (round % 3..models.len()).step_by(3) {
+        let (mut models, mut wanted, mut visited) = (vec![None::<Reach>; 3000], 0, 0);
+        for round in 0..30 {
+            for (slot, model) in (0..).zip(&mut models) {
                 let sizes = (point(4.0) - Vec3::Y * 4.0).map(f32::exp2);
-                let sphere = Sphere { center: point(2000.0), radius: sizes.x };
-                models[slot] = (sizes.z > 0.3).then_some(Reach { sphere, switch_error: sizes.y });
-                grid.place(slot as u32, models[slot]);
+                if slot % 7 == round % 7 || round == 0 {
+                    let sphere = Sphere { center: point(1000.0), radius: sizes.x };
+                    *model = (sizes.z > 0.3).then_some(Reach { sphere, switch_error: sizes.y });
+                }
+                model.iter_mut().for_each(|it| it.sphere.center += point(2.0));
+                grid.place(slot, *model);
             }
-            let (eye, distance_for) = (point(2000.0), |radius, error| radius + 1000.0 * error);
-            let toward = models.iter().flatten().nth(round).unwrap().sphere.center;
-            let (ray, mut found) = (Ray { origin: eye, direction: (toward - eye).normalize() }, Vec::new());
-            grid.find_near(eye, distance_for, &mut found);
-            grid.find_along(ray, &mut found);
+            let (eye, distance_for) = (point(1000.0), |radius, error| radius + 1000.0 * error);
+            let toward = models.iter().flatten().nth(round as usize).unwrap().sphere.center;
+            let ray = Ray { origin: eye, direction: (toward - eye).normalize() };
+            let mut found: Vec<_> = grid.along(ray).collect();
+            grid.visit_near((eye, round.into()), distance_for, |slot| {
+                found.push(slot);
+                u64::from(round) + 1
+            });
+            grid.visit_near((eye, round.into()), distance_for, |_| unreachable!("it has just been visited"));
             for (slot, model) in (0..).zip(&models) {
                 let is_wanted = model.is_some_and(|Reach { sphere, switch_error }| {
                     sphere.center.distance(eye) <= distance_for(sphere.radius, switch_error)
@@ -178,6 +218,6 @@ mod tests {
             }
             visited += found.len();
         }
-        assert!(wanted > 50 && visited < 20 * 150, "{wanted} of {visited}");
+        assert!(wanted > 500 && visited < 2 * wanted, "{wanted} of {visited}");
     }
 }

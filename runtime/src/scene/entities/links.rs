@@ -76,6 +76,15 @@ impl Entities {
         record
     }
 
+    /// Whether an instance is among [`changed`](Self::changed).
+    pub fn has_changed(&self, slot: u32) -> bool {
+        let follows = || {
+            let link = self.links.of(slot);
+            self.links.store.has_changed(link.index) || self.instances.store.has_changed(link.model)
+        };
+        self.instances.store.has_changed(slot) || self.instances[slot].has(Instance::LINKED) && follows()
+    }
+
     /// The slots of the instances that are about to be uploaded, or to follow a model that is. Some may repeat.
     pub fn changed(&self) -> impl Iterator<Item = u32> {
         let with_parts = |slot| self.models.linked_to(slot).chain([slot]);

@@ -66,7 +66,8 @@ impl Scene {
         self.set_mesh(slot, NONE);
         self.entities.instances.set_flag(slot, Instance::GROUP | Instance::AWAKE | Instance::MOVED, false);
         self.entities.lit_models.remove(&slot);
-        self.entities.near.forget(slot);
+        self.entities.near.grid.place(slot, None);
+        self.entities.near.unsettled.remove(&slot);
 
         let spawned = self.entities.models.remove(slot)?;
         let parts = spawned.remaining_parts().map(|index| spawned.tree.mesh_of_part(index));

@@ -1,20 +1,23 @@
 //! Waking the groups that a view may open, before each of its frames. The GPU decides which of them it does open.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, BinaryHeap};
 
 use glam::{Affine3A, Vec3};
 use rayon::prelude::*;
 
+use super::Entities;
 use super::grid::{Grid, Ray};
+use super::spawned::Spawned;
 use super::store::RECORDS_PER_TASK;
-use crate::lod::HYSTERESIS;
+use crate::lod::{Closing, HYSTERESIS};
 use crate::scene::assets::far::Reach;
 use crate::scene::assets::tree::Tree;
-use crate::scene::records::Instance;
-use crate::{Error, FarLevels, LodPolicy, Scene};
+use crate::scene::records::{Instance, NONE};
+use crate::{Error, FarLevels, Scene};
 
-/// Groups that are no longer wanted are looked for once in so many frames.
-const FRAMES_PER_SWEEP: u64 = 8;
+/// A model that is wholly awake is visited again after this many frames, and up to as many more to spread the visits.
+const FRAMES_PER_VISIT: u64 = 32;
 
 /// What a view's frame needs of the groups.
 #[derive(Clone, Copy, Debug)]
@@ -32,10 +35,10 @@ pub(crate) struct Sight {
 
 impl Sight {
     /// The distance from the eye within which a group with this radius and switch error may be open.
-    fn opening_distance(&self, policy: &LodPolicy, radius: f32, switch_error: f32) -> f32 {
+    fn opening_distance(&self, closing: Closing, radius: f32, switch_error: f32) -> f32 {
         // With a margin, so that the GPU alone decides the close cases.
         let stretch = 1.02 / HYSTERESIS;
-        let gap = self.focal_px * policy.far_error(switch_error, radius);
+        let gap = self.focal_px * closing.error(switch_error, radius);
         match (self.far_levels, self.forced_level) {
             (FarLevels::Forced(_), _) => -1.0,
             (FarLevels::Off, _) | (_, Some(_)) => f32::INFINITY,
@@ -45,8 +48,8 @@ impl Sight {
         }
     }
 
-    fn may_open(&self, policy: &LodPolicy, Reach { sphere, switch_error }: Reach) -> bool {
-        sphere.center.distance(self.eye) <= self.opening_distance(policy, sphere.radius, switch_error)
+    fn may_open(&self, closing: Closing, Reach { sphere, switch_error }: Reach) -> bool {
+        sphere.center.distance(self.eye) <= self.opening_distance(closing, sphere.radius, switch_error)
     }
 
     fn may_pick(&self, reach: Reach) -> bool {
@@ -56,35 +59,21 @@ impl Sight {
 
 #[derive(Debug, Default)]
 pub(super) struct Neighbourhood {
-    grid: Grid,
+    pub grid: Grid,
     /// The slots of the models that may have to keep other parts than they do.
     pub unsettled: BTreeSet<u32>,
-    /// The groups that are awake and do not keep their parts, each after its model's slot.
-    may_sleep: BTreeSet<(u32, usize)>,
+    /// Each frame until which a group was wanted, with its model's slot and its index. Later ones may have outdated it.
+    expiries: BinaryHeap<Reverse<(u64, u32, usize)>>,
     /// Counts the frames of all views.
     frame: u64,
     /// Kept so that a frame allocates nothing.
-    scratch: Vec<u32>,
-}
-
-impl Neighbourhood {
-    pub fn set_may_sleep(&mut self, slot: u32, group: usize, may_sleep: bool) {
-        match may_sleep {
-            true => self.may_sleep.insert((slot, group)),
-            false => self.may_sleep.remove(&(slot, group)),
-        };
-    }
-
-    pub fn forget(&mut self, slot: u32) {
-        self.grid.place(slot, None);
-        self.unsettled.remove(&slot);
-        self.may_sleep.extract_if((slot, 0)..=(slot, usize::MAX), |_| true).for_each(drop);
-    }
+    moved: Vec<u32>,
 }
 
 impl Scene {
     /// Gives instances to all that `sight` may show, and takes them from what no view has needed for a while.
     pub(crate) fn wake_for(&mut self, sight: &Sight) -> Result<(), Error> {
+        self.entities.near.frame += 1;
         for tree in self.assets.follow_edits() {
             self.entities.near.unsettled.extend(self.entities.models.showing(&tree));
         }
@@ -92,84 +81,105 @@ impl Scene {
             self.settle(slot)?;
             self.entities.near.unsettled.remove(&slot);
         }
-        let mut slots = std::mem::take(&mut self.entities.near.scratch);
-        self.follow_moves(&mut slots);
-
-        let (near, policy) = (&mut self.entities.near, &self.assets.policy);
-        near.frame += 1;
-        slots.clear();
-        near.grid.find_near(
-            sight.eye,
-            |radius, error| sight.opening_distance(policy, radius, error),
-            &mut slots,
-        );
-        sight.pick.into_iter().for_each(|ray| near.grid.find_along(ray, &mut slots));
-        let wants = |reach| sight.may_open(&self.assets.policy, reach) || sight.may_pick(reach);
-        slots.retain(|&slot| self.reach_of(slot).is_some_and(wants));
-        for &slot in &slots {
-            let (tree, transform) =
-                (self.entities.models[slot].tree.clone(), self.entities.instances[slot].transform());
-            self.wake_wanted(sight, (slot, &tree, &transform), &tree.ungrouped.groups)?;
-        }
-        self.entities.near.scratch = slots;
-        if self.entities.near.frame.is_multiple_of(FRAMES_PER_SWEEP) {
-            self.sweep();
-        }
-        Ok(())
-    }
-
-    /// Of all the groups of the model in `slot`, in the world, if it has any and is visible.
-    fn reach_of(&self, slot: u32) -> Option<Reach> {
-        let (reach, record) = (self.entities.models.get(slot)?.tree.reach?, &self.entities.instances[slot]);
-        (!record.has(Instance::HIDDEN)).then(|| reach.transformed(&record.transform()))
+        // Lent out, since waking borrows the whole scene.
+        let mut grid = std::mem::take(&mut self.entities.near.grid);
+        self.follow_moves(&mut grid);
+        let woken = self.wake_from(&mut grid, sight);
+        self.entities.near.grid = grid;
+        self.expire();
+        woken
     }
 
     /// Takes the models that are about to be uploaded into the grid.
-    fn follow_moves(&mut self, slots: &mut Vec<u32>) {
-        let entities = &self.entities;
-        slots.clear();
-        slots.extend(entities.instances.store.changed().filter(|&slot| entities.models.get(slot).is_some()));
-        if slots.len() > RECORDS_PER_TASK {
-            let has_left = |&slot: &u32| !entities.near.grid.holds(slot, self.reach_of(slot));
-            *slots = slots.par_iter().copied().with_min_len(RECORDS_PER_TASK).filter(has_left).collect();
+    fn follow_moves(&mut self, grid: &mut Grid) {
+        let mut moved = std::mem::take(&mut self.entities.near.moved);
+        let Entities { models, instances, .. } = &self.entities;
+        let reach_of = |slot: u32| {
+            let (reach, record) = (models.get(slot)?.tree.reach?, &instances[slot]);
+            (!record.has(Instance::HIDDEN)).then(|| reach.transformed(&record.transform()))
+        };
+        moved.extend(instances.store.changed().filter(|&slot| slot < models.end()));
+        if moved.len() > RECORDS_PER_TASK {
+            let has_left =
+                |slot: &mut u32| *slot = if grid.holds(*slot, reach_of(*slot)) { NONE } else { *slot };
+            moved.par_iter_mut().with_min_len(RECORDS_PER_TASK).for_each(has_left);
         }
-        for &slot in &*slots {
-            let reach = self.reach_of(slot);
-            self.entities.near.grid.place(slot, reach);
-        }
+        moved.drain(..).filter(|&slot| slot != NONE).for_each(|slot| grid.place(slot, reach_of(slot)));
+        self.entities.near.moved = moved;
     }
 
-    /// Wakes those of a model's `groups` that `sight` needs, and then those of their children.
-    fn wake_wanted(
-        &mut self,
-        sight: &Sight,
-        model: (u32, &Tree, &Affine3A),
-        groups: &[usize],
-    ) -> Result<(), Error> {
-        let ((slot, tree, world_from_model), until) = (model, self.entities.near.frame + sight.linger);
-        for &index in groups {
-            let (group, policy) = (&tree.groups[index], &self.assets.policy);
-            let reach = group.reach.transformed(world_from_model);
+    fn wake_from(&mut self, grid: &mut Grid, sight: &Sight) -> Result<(), Error> {
+        let (frame, closing, mut outcome) = (self.entities.near.frame, self.assets.policy.closing(), Ok(()));
+        let mut visit = |slot: u32| {
+            let (tree, transform) =
+                (self.entities.models[slot].tree.clone(), self.entities.instances[slot].transform());
+            let next = frame + FRAMES_PER_VISIT + u64::from(slot) % FRAMES_PER_VISIT;
+            let visit = Visit { sight, closing, slot, tree: &tree, transform, until: next + sight.linger };
+            match self.wake_wanted(&visit, &tree.ungrouped.groups) {
+                Ok(count) if count == tree.groups.len() => return next,
+                Ok(_) => {}
+                Err(error) => outcome = Err(error),
+            }
+            0
+        };
+        grid.visit_near(
+            (sight.eye, frame),
+            |radius, error| sight.opening_distance(closing, radius, error),
+            &mut visit,
+        );
+        sight.pick.into_iter().flat_map(|ray| grid.along(ray)).for_each(|slot| _ = visit(slot));
+        outcome
+    }
+
+    /// Wakes those of `groups` that the sight needs, and those of their children. Returns how many they are.
+    fn wake_wanted(&mut self, visit: &Visit, groups: &[usize]) -> Result<usize, Error> {
+        let (&Visit { sight, closing, slot, tree, ref transform, until }, mut count) = (visit, 0);
+        for (index, group) in groups.iter().map(|&index| (index, &tree.groups[index])) {
+            let reach = group.reach.transformed(transform);
             let is_substituted = sight.far_levels == FarLevels::Auto
                 && sight.forced_level.is_some_and(|it| group.stands_for(it));
-            if !is_substituted && sight.may_open(policy, reach) || sight.may_pick(reach) {
+            if !is_substituted && sight.may_open(closing, reach) || sight.may_pick(reach) {
                 self.wake_group(slot, tree, index)?;
-                let state = &mut self.entities.models[slot].detail_mut().groups[index];
-                state.wanted_until = state.wanted_until.max(until);
-                self.wake_wanted(sight, model, &group.members.groups)?;
+                self.keep_awake(slot, index, until);
+                count += 1 + self.wake_wanted(visit, &group.members.groups)?;
             }
         }
-        Ok(())
+        Ok(count)
     }
 
-    fn sweep(&mut self) {
-        let (near, models) = (&self.entities.near, &self.entities.models);
-        let is_unwanted =
-            |&&(slot, group): &&(u32, usize)| models[slot].group(group).wanted_until < near.frame;
-        for (slot, group) in near.may_sleep.iter().filter(is_unwanted).copied().collect::<Vec<_>>() {
-            let tree = self.entities.models[slot].tree.clone();
-            self.put_to_sleep(slot, &tree, group);
-            self.entities.models[slot].drop_empty_detail();
+    /// Keeps a group that is awake from falling asleep before the frame `until`, or before this one's end.
+    pub(super) fn keep_awake(&mut self, slot: u32, group: usize, until: u64) {
+        let (near, state) =
+            (&mut self.entities.near, &mut self.entities.models[slot].detail_mut().groups[group]);
+        if state.wanted_until < until.max(near.frame) {
+            state.wanted_until = until.max(near.frame);
+            near.expiries.push(Reverse((state.wanted_until, slot, group)));
         }
     }
+
+    fn expire(&mut self) {
+        while let Some(&Reverse((until, slot, group))) = self.entities.near.expiries.peek()
+            && until < self.entities.near.frame
+        {
+            self.entities.near.expiries.pop();
+            let Some(Spawned { tree, detail: Some(detail) }) = self.entities.models.get(slot) else {
+                continue;
+            };
+            if detail.groups.get(group).is_some_and(|it| it.wanted_until == until && !it.keeps_parts) {
+                self.put_to_sleep(slot, &tree.clone(), group);
+                self.entities.models[slot].drop_empty_detail();
+            }
+        }
+    }
+}
+
+/// A spawned model as one view sees it.
+struct Visit<'a> {
+    sight: &'a Sight,
+    closing: Closing,
+    slot: u32,
+    tree: &'a Tree,
+    transform: Affine3A,
+    /// The frame until which its groups stay awake if they are wanted.
+    until: u64,
 }

@@ -107,6 +107,11 @@ impl SpawnedModels {
         self.0.get(slot as usize)?.as_ref()
     }
 
+    /// No model has this slot or a later one.
+    pub fn end(&self) -> u32 {
+        self.0.len() as u32
+    }
+
     pub fn insert(&mut self, slot: u32, tree: Arc<Tree>) {
         self.0.resize_with(self.0.len().max(slot as usize + 1), || None);
         self.0[slot as usize] = Some(Spawned { tree, detail: None });

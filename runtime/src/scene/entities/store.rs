@@ -67,6 +67,11 @@ impl<T: Pod + Sync, const BYTES: usize> Store<T, BYTES> {
         &mut self.records[index as usize]
     }
 
+    /// Whether the record is new or has changed since the last upload.
+    pub fn has_changed(&self, index: u32) -> bool {
+        index as usize >= self.uploaded || self.changed_bits[index as usize / 64] >> (index % 64) & 1 != 0
+    }
+
     /// The indices of the records that are new or have changed since the last upload.
     pub fn changed(&self) -> impl Iterator<Item = u32> {
         self.changed.iter().copied().chain(self.uploaded as u32..self.records.len() as u32)

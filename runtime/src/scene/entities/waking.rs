@@ -47,7 +47,6 @@ impl Scene {
             self.entities.instances.set_flag(own, Instance::AWAKE, is_awake);
         }
         self.entities.models[slot].detail_mut().groups[group].is_awake = is_awake;
-        self.entities.near.set_may_sleep(slot, group, is_awake);
     }
 
     /// Gives instances to the parts and groups directly in `group`, or with `None` to those that are in no group.
@@ -122,7 +121,9 @@ impl Scene {
                 let mesh = if keeps_parts { NONE } else { tree.far_meshes[group].0.slot };
                 self.slot_of_group(slot, group).into_iter().for_each(|own| self.set_mesh(own, mesh));
                 self.entities.models[slot].detail_mut().groups[group].keeps_parts = keeps_parts;
-                self.entities.near.set_may_sleep(slot, group, !keeps_parts);
+            }
+            if !keeps_parts && self.entities.models[slot].group(group).is_awake {
+                self.keep_awake(slot, group, 0);
             }
         }
         Ok(())

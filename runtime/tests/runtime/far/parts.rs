@@ -79,7 +79,7 @@ fn a_model_keeps_its_parts_while_one_is_changed() {
     assert_eq!(drawn(&mut rig), FAR[2]);
     rig.scene.remove(part).unwrap();
     rig.size = [16, 128];
-    assert!((0..80).all(|_| drawn(&mut rig) == (2, 2560)));
+    assert!((0..100).all(|_| drawn(&mut rig) == (2, 2560)));
     assert!(matches!(rig.scene.transform(part), Err(Error::Stale(_))) && rig.scene.find("leaf").is_none());
 
     rig.scene.remove(entity).unwrap();
