@@ -33,7 +33,12 @@ fn samples_in_window(window: u32, pixel: vec2f, is_multisampled: bool) -> u32 {
 // The noise is the lattice of Jimenez's interleaved gradient noise, so that it does not follow a fade's. Surfaces behind
 // each other need different seeds, or their holes would line up. The last 2% at each end are taken for compression's error.
 fn samples_covered(coverage: f32, pixel: vec2f, seed: u32, is_multisampled: bool) -> u32 {
-    let high = u32(round(saturate((coverage - 0.02) / 0.96) * f32(1u << NOISE_BITS)));
+    var share = saturate((coverage - 0.02) / 0.96);
+    // Whole samples need no noise.
+    if is_multisampled && share >= 0.25 {
+        share = round(share * 4.0) / 4.0;
+    }
+    let high = u32(round(share * f32(1u << NOISE_BITS)));
     return samples_between(vec2u(0u, high), u32(pixel.x) * 0x8e429e0au + u32(pixel.y) * 0x4f2c5e0bu + seed, is_multisampled);
 }
 

@@ -1,5 +1,8 @@
 // The entry points that draw impostors: shaded from three frames, and into a shadow map from one.
 
+// A card whose radius is less than three pixels is a speck. Its frames differ by less than a pixel, so one will do.
+const SPECK_FOOTPRINT = 0.333;
+
 struct CardFragment {
     @builtin(position) clip: vec4f,
     @location(0) position: vec3f,
@@ -26,7 +29,10 @@ fn impostor_vertex(stored: Stored) -> CardFragment {
     let slot = slot_of(item);
     let factor = shown_position(vec3f(0.0), slot).w;
     let card = card_for_camera(stored, factor);
-    let chosen = frames_toward(card.direction, card.frames);
+    var chosen = frames_toward(card.direction, card.frames);
+    if card.footprint > SPECK_FOOTPRINT {
+        chosen = mat3x3f(nearest_of(chosen), vec3f(0.0), vec3f(0.0));
+    }
     let cells = vec2u(cell_of(chosen[0]) | (cell_of(chosen[1]) << 16u), cell_of(chosen[2]) | seed_of(instances[slot]));
     return CardFragment(
         frame.clip_from_world * vec4f(shown_position(card.position, slot).xyz, 1.0),
@@ -43,9 +49,15 @@ fn impostor_vertex(stored: Stored) -> CardFragment {
 
 // The fragment's.
 var<private> taps: array<Tap, 3>;
+var<private> is_speck: bool;
 
 fn read_all(map: texture_2d<f32>, filtering: sampler, detail: vec2f) -> mat3x4f {
-    return mat3x4f(read(map, filtering, detail, taps[0]), read(map, filtering, detail, taps[1]), read(map, filtering, detail, taps[2]));
+    var texels = mat3x4f(read(map, filtering, detail, taps[0]), vec4f(0.0), vec4f(0.0));
+    if !is_speck {
+        texels[1] = read(map, filtering, detail, taps[1]);
+        texels[2] = read(map, filtering, detail, taps[2]);
+    }
+    return texels;
 }
 
 // All ones if the slot has no texture.
@@ -72,19 +84,23 @@ fn blurred_emission(weights: vec3f) -> vec3f {
 @fragment
 fn impostor_fragment(in: CardFragment) -> CardSurface {
     atlas = vec3f(in.sizes.xy, 0.5 / in.sizes.y);
-    taps = array(
-        follow(in.point, in.ray, in.first.xyz, in.numbers.x),
-        follow(in.point, in.ray, in.second.xyz, in.numbers.x >> 16u),
-        follow(in.point, in.ray, in.third.xyz, in.numbers.y),
-    );
+    is_speck = in.first.w == 1.0 && in.sizes.x > log2(SPECK_FOOTPRINT * atlas.z);
+    if is_speck {
+        taps[0] = follow(in.point, in.ray, in.first.xyz, in.numbers.x, 1u);
+    } else {
+        taps[0] = follow(in.point, in.ray, in.first.xyz, in.numbers.x, 2u);
+        taps[1] = follow(in.point, in.ray, in.second.xyz, in.numbers.x >> 16u, 2u);
+        taps[2] = follow(in.point, in.ray, in.third.xyz, in.numbers.y, 2u);
+    }
     let colors = read_all(color_map, color_sampler, detail_of(0u));
     let normals = read_all(normal_map, normal_sampler, detail_of(2u));
     let heights = transpose(normals)[3] * 2.0 - 1.0;
     let weights = vec3f(in.first.w, in.second.w, in.third.w);
     let trusts = vec3f(trust_in(taps[0], heights.x), trust_in(taps[1], heights.y), trust_in(taps[2], heights.z));
     let alphas = coverages_of(colors);
-    // Each frame lacks the sides that it did not see, so a mean alone would erode the outline.
-    let sure = alphas * alphas * alphas * alphas * trusts * min(4.0 * weights, vec3f(1.0));
+    // Each frame lacks the sides that it did not see, so a mean alone would erode the outline, until that is below a pixel.
+    let sharpness = saturate(1.0 - 3.0 * (mip_of(0u) + FAR_MIP_BIAS));
+    let sure = alphas * alphas * alphas * alphas * trusts * min(4.0 * weights, vec3f(1.0)) * sharpness;
     let coverage = max(dot(weights * trusts, alphas) / dot(weights, trusts), max(sure.x, max(sure.y, sure.z)));
     // Where nothing is covered there is still a normal, for the derivatives of the pixels beside it.
     let shares = weights * trusts * (alphas + 1e-4) / dot(weights * trusts, alphas + 1e-4);
@@ -149,9 +165,7 @@ struct CardCaster {
 fn impostor_shadow_vertex(stored: Stored) -> CardCaster {
     let item = listed_item(stored) & ITEM_MASK;
     let card = card_of(stored, vec4f(frame.to_sun, 0.0), vec2f(frame.cascade_texel[cascade_of_list()], 0.0), false);
-    let chosen = frames_toward(card.direction, card.frames);
-    var nearest = select(chosen[0], chosen[1], chosen[1].z > chosen[0].z);
-    nearest = select(nearest, chosen[2], chosen[2].z > nearest.z);
+    let nearest = nearest_of(frames_toward(card.direction, card.frames));
     let matrix = frame.shadow_from_world[cascade_of_list()];
     // The dither moves with the card, so that it holds still as the cascade moves in whole texels.
     let center = (matrix * vec4f(card.center, 1.0)).xy * vec2f(0.5, -0.5) * f32(frame.shadow_resolution);
@@ -169,7 +183,7 @@ fn impostor_shadow_vertex(stored: Stored) -> CardCaster {
 @fragment
 fn impostor_shadow_fragment(in: CardCaster) -> @builtin(frag_depth) f32 {
     atlas = in.sizes.xyz;
-    let tap = follow(in.point, in.ray, in.direction, in.numbers.x);
+    let tap = follow(in.point, in.ray, in.direction, in.numbers.x, 2u);
     let coverage = select(0.0, read(color_map, color_sampler, detail_of(0u), tap).a, is_inside(tap));
     let texel = vec2f((vec2u(in.clip.xy) - in.numbers.zw + 0x8000u) & vec2u(0xffffu));
     var samples = samples_covered(coverage, texel, in.numbers.x & 0xffff0000u, false);

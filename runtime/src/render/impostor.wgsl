@@ -84,6 +84,12 @@ fn frames_toward(direction: vec3f, frames: f32) -> mat3x3f {
     );
 }
 
+// The one of three frames that has the most weight, with all of it.
+fn nearest_of(chosen: mat3x3f) -> vec3f {
+    let nearer = select(chosen[0], chosen[1], chosen[1].z > chosen[0].z);
+    return vec3f(select(nearer, chosen[2], chosen[2].z > nearer.z).xy, 1.0);
+}
+
 // Between the lower half of an octahedron and the corners of its square.
 fn folded(point: vec2f, radius: f32) -> vec2f {
     return (radius - abs(point.yx)) * select(vec2f(1.0), vec2f(-1.0), point < vec2f(0.0));
@@ -139,7 +145,7 @@ fn mip_of(slot: u32) -> f32 {
 }
 
 fn detail_of(slot: u32) -> vec2f {
-    return detail_at(slot, round(mip_of(slot) + FAR_MIP_BIAS));
+    return detail_at(slot, mip_of(slot) + FAR_MIP_BIAS);
 }
 
 fn read(map: texture_2d<f32>, filtering: sampler, detail: vec2f, tap: Tap) -> vec4f {
@@ -147,7 +153,7 @@ fn read(map: texture_2d<f32>, filtering: sampler, detail: vec2f, tap: Tap) -> ve
     return textureSampleLevel(map, filtering, tap.center + inside * vec2f(atlas.z, -atlas.z), detail.x);
 }
 
-fn follow(point: vec3f, ray: vec3f, direction: vec3f, cell: u32) -> Tap {
+fn follow(point: vec3f, ray: vec3f, direction: vec3f, cell: u32, stages: u32) -> Tap {
     let axes = axes_toward(direction);
     let origin = point * axes;
     let toward = ray * axes;
@@ -156,7 +162,7 @@ fn follow(point: vec3f, ray: vec3f, direction: vec3f, cell: u32) -> Tap {
     let at_zero = origin.xy - slope * origin.z;
     let detail = detail_of(2u);
     var tap = Tap((2.0 * vec2f(vec2u(cell, cell >> 8u) & vec2u(255u)) + 1.0) * atlas.z, at_zero, slope, 0.0, 0.0);
-    for (var stage = 0; stage < 2; stage++) {
+    for (var stage = 0u; stage < stages; stage++) {
         tap.height = read(normal_map, normal_sampler, detail, tap).a * 2.0 - 1.0;
         tap.point = at_zero + slope * tap.height;
     }
