@@ -154,6 +154,7 @@ impl<'a> Decimator<'a> {
         let (mut weights, mut idle_passes) = (self.weights(&draft.mesh, goal), 0);
         loop {
             let negligible = (draft.drift * LARGEST_OVER_MEAN_DRIFT).min(goal.drift_limit);
+
             self.cleanup.remove_negligible(&mut draft.mesh, &mut draft.losses, (goal, negligible), |mesh| {
                 kernel.pinching_edges(mesh)
             });

@@ -113,10 +113,15 @@ impl Kernel {
 
     /// Renews the quadrics of stale vertices, and the costs of their edges.
     fn refresh(&mut self, mesh: &Mesh, weights: &Weights) {
-        if (self.states.len(), self.costs.len()) != (mesh.vertices.len(), mesh.faces.len()) {
-            self.states.clear();
-            self.states.resize(mesh.vertices.len(), VertexState::STALE);
-            self.quadrics.resize(mesh.vertices.len(), weights.has_attributes());
+        let (vertices, known_faces) = (mesh.vertices.len(), self.costs.len());
+        if self.states.is_empty() || known_faces != mesh.faces.len() {
+            // Plugs come last, and only change what is around them. Ranking all edges again would lose the refusals.
+            let plugs = if self.states.is_empty() { &[][..] } else { &mesh.faces[known_faces..] };
+            self.states.resize(vertices, VertexState::STALE);
+            for &vertex in plugs.iter().flat_map(|face| &face.vertices) {
+                self.states[vertex as usize] = VertexState::STALE;
+            }
+            self.quadrics.resize(vertices, weights.has_attributes());
             crate::math::parallel::resize(&mut self.costs, mesh.faces.len());
         }
         accumulate::refresh(mesh, weights, &mut self.quadrics, &mut self.states);
