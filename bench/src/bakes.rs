@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use wsg_bake::{Model, Options, Textures};
+use wsg_bake::{Far, Model, Options, Summary, Textures};
 use wsg_geometry::{LevelOptions, Shading, generate_levels};
 
 use crate::files::write_ply;
@@ -77,6 +77,28 @@ pub fn pictures_table(paths: &[PathBuf]) -> Fallible {
         shares.extend(is_static(&model).then_some(share));
     }
     println!("| mean, without skins | | | | {:.2} |\n", shares.iter().sum::<f64>() / shares.len() as f64);
+    Ok(())
+}
+
+/// What far levels add to a default bake, on one thread.
+pub fn far_table(paths: &[PathBuf]) -> Fallible {
+    println!("| model | seconds without | added | MB without | added |\n|---|---|---|---|---|");
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
+    for path in paths {
+        let bake = |far: Far| {
+            let mut options = Options::default();
+            options.settings.far = Some(far);
+            pool.install(|| wsg_bake::bake(path, &options)?.to_bytes())
+        };
+        let [without, with] =
+            medians([&|| seconds(|| Ok(bake(Far::Off)?)), &|| seconds(|| Ok(bake(Far::Auto)?))])?;
+        let summary = Summary::of(&wsg_runtime::formats::Blob::open(bake(Far::Auto)?)?);
+        let (name, added) =
+            (path.file_stem().unwrap_or_default().display(), summary.far.map_or(0, |far| far.bytes));
+        let [rest, added] = [summary.bytes - added, added].map(|bytes| bytes as f64 / 1e6);
+        println!("| {name} | {without:.2} | {:.2} | {rest:.2} | {added:.2} |", with - without);
+    }
+    println!();
     Ok(())
 }
 

@@ -34,7 +34,9 @@ enum Table {
     Bakes,
     /// The time that judging levels by pictures adds to those.
     Pictures,
-    /// The same for a generated character of 200 small meshes on one rig.
+    /// The time and the bytes that far levels add to a default bake.
+    Far,
+    /// A bake without textures of a generated character of 200 small meshes on one rig.
     Rig,
     /// Decimation on one thread and on all, and a whole bake.
     Speed,
@@ -57,12 +59,15 @@ struct Args {
     /// Models for `looks`.
     #[arg(long, num_args = 1..)]
     textured: Vec<PathBuf>,
-    /// Models for `cost`.
+    /// Models for `cost` and `far`.
     #[arg(long, num_args = 1..)]
     drawn: Vec<PathBuf>,
     /// The widths in pixels at which `cost` draws each model.
     #[arg(long, value_delimiter = ',', default_value = "256,64,16", value_parser = clap::value_parser!(u16).range(1..=2000))]
     diameters: Vec<u16>,
+    /// The far levels that `cost` bakes.
+    #[arg(long, default_value = "auto")]
+    far: wsg_bake::Far,
     /// Models for `bakes` and `pictures`.
     #[arg(long, num_args = 1..)]
     timed: Vec<PathBuf>,
@@ -80,10 +85,11 @@ fn main() -> Fallible {
         match table {
             Table::Shape => shape::table(&files::scans(&args.scans)?)?,
             Table::Looks => looks::table(&files::textured(&args.textured)?)?,
-            Table::Cost => cost::table(&files::drawn(&args.drawn), &args.diameters)?,
+            Table::Cost => cost::table(&files::drawn(&args.drawn), &args.diameters, args.far)?,
             Table::Bakes => bakes::table(&files::timed(&args.timed), &args.threads)?,
             Table::Rig => rig::table(&args.threads)?,
             Table::Pictures => bakes::pictures_table(&files::timed(&args.timed))?,
+            Table::Far => bakes::far_table(&files::drawn(&args.drawn))?,
             Table::Speed => speed::table(args.triangles)?,
             Table::Scale => speed::scale_table(args.triangles)?,
             Table::OneBake => speed::one_bake()?,

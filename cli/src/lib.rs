@@ -20,10 +20,10 @@
 
 mod bake;
 mod batch;
-mod color;
 mod disk;
 mod error;
 mod export;
+mod far_summary;
 mod golden;
 mod import;
 mod limits;
@@ -40,14 +40,15 @@ pub use bake::{Baked, bake, bake_bytes};
 pub use batch::{Batch, Outcome, Shard, Status, write_depfile, write_make_depfile};
 pub use disk::{open_blob, verify};
 pub use error::{Error, ErrorKind};
-pub use export::export;
+pub use export::{export, export_proxy};
+pub use far_summary::{FarGroupSummary, FarLevelSummary, FarSummary};
 pub use golden::{Goldens, Tolerance, diff, diff_picture, write_junit};
 pub use import::import;
 pub use model::{Image, Material, Mesh, Model, Node, Scene};
 pub use model_summary::{ModelLevelSummary, ModelSummary};
 pub use settings::{
-    Budget, ByteSize, ConfigSource, CreaseAngle, Length, Levels, LodBias, LodStyle, Options, Ratio, Ratios,
-    Settings, TextureQuality, TextureSize, Textures, TriangleCounts, ValueError,
+    Budget, ByteSize, ConfigSource, CreaseAngle, Far, Length, Levels, LodBias, LodStyle, Options, Ratio,
+    Ratios, Settings, TextureQuality, TextureSize, Textures, TriangleCounts, ValueError,
 };
 pub use summary::{ClipSummary, LevelSummary, MeshSummary, Summary, TextureSummary};
 pub use texture::{Pixels, TextureCache};

@@ -18,7 +18,7 @@ pub struct ModelSummary {
     pub size: f32,
     /// The diameter of its bounding sphere, in the scene's units.
     pub diameter: f32,
-    /// Level 0 first. Level K has each mesh at level K, or at its coarsest.
+    /// Level 0 first. Level K has each mesh at level K or at its coarsest, or the proxy that stands for that level.
     pub levels: Vec<ModelLevelSummary>,
 }
 
@@ -59,6 +59,8 @@ struct GraphNode<'a> {
     first_joint: Option<&'a Joint>,
 }
 
+type Instance = (usize, DAffine3, Option<usize>);
+
 struct MeshBounds {
     corners: [DVec3; 2],
     center: DVec3,
@@ -66,7 +68,7 @@ struct MeshBounds {
 }
 
 impl ModelSummary {
-    pub(crate) fn of_blob<B>(blob: &Blob<B>, meshes: &[MeshSummary]) -> Self {
+    pub(crate) fn of_blob<B: AsRef<[u8]>>(blob: &Blob<B>, meshes: &[MeshSummary]) -> Self {
         let node = |(index, node): (usize, &wsg_formats::Node)| GraphNode {
             parent: node.parent.get(),
             parent_from_node: Transform::Columns(node.parent_from_node).affine(),
@@ -84,7 +86,49 @@ impl ModelSummary {
             roots: blob.scenes().first().map(|scene| blob.roots_of(scene)),
             mesh_bounds: blob.meshes().iter().map(bounds).collect(),
         };
-        graph.summarize(meshes)
+        let mut summary = graph.summarize(meshes, |_| true);
+        let Some(far) = blob.far() else { return summary };
+        for substitute in blob.far_substitutes() {
+            let group = substitute.group as usize;
+            let mut is_kept = vec![true; blob.nodes().len()];
+            for member in blob.far_members() {
+                let own = member.group as usize;
+                is_kept[member.node as usize] = own != group && far.nodes()[own].parent.get() != Some(group);
+            }
+            let mesh = &far.meshes()[far.nodes()[group].mesh.get().unwrap_or_default()];
+            let proxy = &far.levels_of(mesh)[substitute.far_level as usize];
+            let others = graph.summarize(meshes, |node| node.is_none_or(|node| is_kept[node])).levels;
+            let number = substitute.model_level as usize;
+            // It also stands for the levels after it, until another takes over.
+            summary.levels.resize(
+                summary.levels.len().max(number + 1),
+                summary.levels.last().cloned().unwrap_or_default(),
+            );
+            for number in number..summary.levels.len() {
+                let others = others.get(number).or(others.last()).cloned().unwrap_or_default();
+                summary.levels[number] = summary.level(
+                    [
+                        others.triangles.saturating_add(far.triangle_count(proxy)),
+                        others.vertices.saturating_add(far.vertex_count(proxy)),
+                    ],
+                    others.error.max(proxy.error).into(),
+                    others.switch_error.max(proxy.switch_error).into(),
+                );
+            }
+        }
+        summary
+    }
+
+    /// A level after the first, with these triangles and vertices.
+    fn level(&self, [triangles, vertices]: [u64; 2], error: f64, switch_error: f64) -> ModelLevelSummary {
+        ModelLevelSummary {
+            triangles,
+            vertices,
+            error: narrow(error),
+            relative_error: if self.size > 0.0 { narrow(error / f64::from(self.size)) } else { 0.0 },
+            switch_error: narrow(switch_error),
+            switch_pixels: (switch_error > 0.0).then(|| narrow(f64::from(self.diameter) / switch_error)),
+        }
     }
 
     pub(crate) fn of_model(model: &Model, meshes: &[MeshSummary]) -> Self {
@@ -108,13 +152,13 @@ impl ModelSummary {
             roots: model.scenes.first().map(|scene| &scene.roots[..]),
             mesh_bounds: model.meshes.iter().map(bounds).collect(),
         };
-        graph.summarize(meshes)
+        graph.summarize(meshes, |_| true)
     }
 }
 
 impl SceneGraph<'_> {
-    /// Each mesh that the runtime would draw, with its transform. If the scene has none, that is every mesh once.
-    fn instances(&self) -> Vec<(usize, DAffine3)> {
+    /// Each mesh that the runtime would draw, with its transform and its node. If the scene has none, that is every mesh once.
+    fn instances(&self) -> Vec<Instance> {
         let mut is_shown = vec![self.roots.is_none(); self.nodes.len()];
         self.roots.into_iter().flatten().for_each(|&root| is_shown[root as usize] = true);
         let mut scene_from_nodes: Vec<DAffine3> = Vec::with_capacity(self.nodes.len());
@@ -127,24 +171,24 @@ impl SceneGraph<'_> {
             let scene_from_mesh = node.first_joint.map_or(scene_from_nodes[index], |joint| {
                 scene_from_nodes[joint.node as usize] * Transform::Columns(joint.joint_from_mesh).affine()
             });
-            Some((node.mesh.filter(|_| is_shown[index])?, scene_from_mesh))
+            Some((node.mesh.filter(|_| is_shown[index])?, scene_from_mesh, Some(index)))
         };
         let instances: Vec<_> = self.nodes.iter().enumerate().filter_map(instance).collect();
         match instances.is_empty() {
-            true => (0..self.mesh_bounds.len()).map(|mesh| (mesh, DAffine3::IDENTITY)).collect(),
+            true => (0..self.mesh_bounds.len()).map(|mesh| (mesh, DAffine3::IDENTITY, None)).collect(),
             false => instances,
         }
     }
 
     /// The longest side of the box around `instances`, and the diameter of the sphere that the runtime gives them.
-    fn size_and_diameter(&self, instances: &[(usize, DAffine3)]) -> (f64, f64) {
-        let [min, max] = bounding_box(instances.iter().flat_map(|(mesh, transform)| {
+    fn size_and_diameter(&self, instances: &[Instance]) -> (f64, f64) {
+        let [min, max] = bounding_box(instances.iter().flat_map(|(mesh, transform, _)| {
             let [min, max] = self.mesh_bounds[*mesh].corners;
             let (center, half) =
                 (transform.transform_point3(min.midpoint(max)), transform.matrix3.abs() * (max - min) / 2.0);
             [center - half, center + half]
         }));
-        let reach = |(mesh, transform): &(usize, DAffine3)| {
+        let reach = |(mesh, transform, _): &Instance| {
             let MeshBounds { center, radius, .. } = self.mesh_bounds[*mesh];
             transform.transform_point3(center).distance(min.midpoint(max))
                 + radius * largest_scale(transform.matrix3)
@@ -153,12 +197,19 @@ impl SceneGraph<'_> {
         ((max - min).max_element().max(0.0), (2.0 * radius).min(min.distance(max)))
     }
 
-    fn summarize(&self, meshes: &[MeshSummary]) -> ModelSummary {
+    /// The levels count the instances whose node `is_counted`.
+    fn summarize(&self, meshes: &[MeshSummary], is_counted: impl Fn(Option<usize>) -> bool) -> ModelSummary {
         let instances = self.instances();
         let (size, diameter) = self.size_and_diameter(&instances);
+        let whole = ModelSummary {
+            instances: instances.len() as u64,
+            size: narrow(size),
+            diameter: narrow(diameter),
+            levels: Vec::new(),
+        };
         // For each mesh, its number of instances and their largest scale.
         let mut uses = vec![(0, 0.0); meshes.len()];
-        for (mesh, transform) in &instances {
+        for (mesh, transform, _) in instances.iter().filter(|it| is_counted(it.2)) {
             uses[*mesh] = (uses[*mesh].0 + 1, largest_scale(transform.matrix3).max(uses[*mesh].1));
         }
         let used = || meshes.iter().zip(&uses).filter(|(_, (count, _))| *count > 0);
@@ -171,20 +222,11 @@ impl SceneGraph<'_> {
                 error = error.max(f64::from(level.error) * scale);
                 switch_error = switch_error.max(f64::from(level.switch_error) * scale);
             }
-            ModelLevelSummary {
-                error: narrow(error),
-                relative_error: if size > 0.0 { narrow(error / size) } else { 0.0 },
-                switch_error: narrow(switch_error),
-                switch_pixels: (number > 0 && switch_error > 0.0).then(|| narrow(diameter / switch_error)),
-                ..total
-            }
+            let level = whole.level([total.triangles, total.vertices], error, switch_error);
+            ModelLevelSummary { switch_pixels: level.switch_pixels.filter(|_| number > 0), ..level }
         };
-        ModelSummary {
-            instances: instances.len() as u64,
-            size: narrow(size),
-            diameter: narrow(diameter),
-            levels: (0..used().map(|(mesh, _)| mesh.levels.len()).max().unwrap_or(0)).map(level).collect(),
-        }
+        let levels = (0..used().map(|(mesh, _)| mesh.levels.len()).max().unwrap_or(0)).map(level).collect();
+        ModelSummary { levels, ..whole }
     }
 }
 

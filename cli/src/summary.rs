@@ -5,7 +5,7 @@ use wsg_formats::{Blob, Clip, Level, Mesh, Texture, TextureFormat};
 
 use crate::error::label;
 use crate::settings::FileSettings;
-use crate::{Length, ModelSummary, Settings};
+use crate::{FarSummary, Length, ModelSummary, Settings};
 
 /// What a blob holds. Serialises to the JSON of `wsg-bake inspect --json`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,6 +34,8 @@ pub struct Summary {
     pub skins: usize,
     /// Every animation clip.
     pub clips: Vec<ClipSummary>,
+    /// The far levels, if there are any. The other fields count none of their meshes, materials or textures.
+    pub far: Option<FarSummary>,
 }
 
 /// One clip of a [`Summary`].
@@ -124,21 +126,16 @@ impl Summary {
             size: (0..3).map(|axis| mesh.bounds.max[axis] - mesh.bounds.min[axis]).fold(0.0, f32::max),
             levels: blob.levels_of(mesh).iter().map(level).collect(),
         };
-        let texture = |texture: &Texture| TextureSummary {
-            name: blob.name(texture.name).to_owned(),
-            format: format_name(texture.format).to_owned(),
-            width: texture.width,
-            height: texture.height,
-            mips: texture.mip_count,
-            bytes: texture.mips().map(|mip| mip.range.len() as u64).sum(),
-        };
         let meshes: Vec<_> = blob.meshes().iter().enumerate().map(mesh).collect();
+        let model = ModelSummary::of_blob(blob, &meshes);
+        let groups = blob.far_members().iter().map(|member| member.group);
         Self {
+            far: blob.far().map(|far| FarSummary::new(&far, groups, blob.far_substitutes(), &model)),
             format_version: blob.format_version(),
             bytes: blob.bytes().len() as u64,
-            model: ModelSummary::of_blob(blob, &meshes),
+            model,
             meshes,
-            textures: blob.textures().iter().map(texture).collect(),
+            textures: TextureSummary::of_each(blob),
             materials: blob.materials().len(),
             clearcoats: blob.clearcoats().len(),
             nodes: blob.nodes().len(),
@@ -165,6 +162,20 @@ impl Summary {
         let too_large =
             too_large.map(|budget| format!("{} bytes, over the budget of {}", self.bytes, budget.0));
         self.meshes.iter().enumerate().flat_map(of_mesh).chain(too_dense).chain(too_large).collect()
+    }
+}
+
+impl TextureSummary {
+    pub(crate) fn of_each<B>(blob: &Blob<B>) -> Vec<Self> {
+        let texture = |texture: &Texture| Self {
+            name: blob.name(texture.name).to_owned(),
+            format: format_name(texture.format).to_owned(),
+            width: texture.width,
+            height: texture.height,
+            mips: texture.mip_count,
+            bytes: texture.mips().map(|mip| mip.range.len() as u64).sum(),
+        };
+        blob.textures().iter().map(texture).collect()
     }
 }
 

@@ -56,7 +56,29 @@ fn builder() -> BlobBuilder {
     let name = builder.add_name("torch");
     builder.add_light(Light { node: bone, name, kind: LightKind::Spot, range: 9.0, ..Light::default() });
     builder.add_clearcoat(Clearcoat { factor: 0.5, roughness_texture: slot, ..Clearcoat::default() });
+    builder.set_far(far_blob(|_| {}), &[MEMBER], &[SUBSTITUTE]);
     builder
+}
+
+const MEMBER: FarMember = FarMember { node: 0, group: 0 };
+const SUBSTITUTE: FarSubstitute = FarSubstitute { model_level: 1, group: 0, far_level: 0 };
+const IMPOSTOR: Impostor = Impostor { material: 0, frames: 9, center: [0.0; 3], radii: [1.0; 3] };
+
+/// One group with a proxy and an impostor.
+fn far_blob(change: impl FnOnce(&mut BlobBuilder)) -> Blob<Vec<u8>> {
+    let mut far = BlobBuilder::new();
+    let texture = far.add_texture("", TextureFormat::Rgba8, [1, 1], vec![vec![1; 4]]).unwrap();
+    let slot = TextureSlot { texture: texture.into(), ..TextureSlot::default() };
+    let mut mesh = triangle([0, 1, 2]);
+    mesh.levels.push(mesh.levels[0].clone());
+    mesh.levels[1].primitives[0].material = far
+        .add_material(Material { base_color_texture: slot, normal_texture: slot, ..Material::default() })
+        .into();
+    far.add_impostor(IMPOSTOR);
+    let mesh = far.add_mesh("", mesh).into();
+    far.add_node(Node { mesh, ..Node::default() });
+    change(&mut far);
+    Blob::open(far.to_bytes().unwrap()).unwrap()
 }
 
 struct Section {
@@ -117,6 +139,14 @@ fn read_all(blob: &Blob<&[u8]>) -> usize {
     sum += blob.scenes().iter().map(|scene| blob.roots_of(scene).len()).sum::<usize>();
     sum += blob.skins().iter().map(|skin| blob.joints_of(skin).len()).sum::<usize>();
     sum += (0..2).filter_map(|node| blob.rig(node)).map(|rig| blob.weights_of(rig).len()).sum::<usize>();
+    if let Some(far) = blob.far() {
+        sum += read_all(&far)
+            + blob
+                .far_members()
+                .iter()
+                .map(|it| far.name(far.nodes()[it.group as usize].name).len())
+                .sum::<usize>();
+    }
     for light in blob.lights() {
         sum += blob.name(light.name).len() + blob.name(blob.nodes()[light.node as usize].name).len();
     }
@@ -188,7 +218,7 @@ fn records_have_the_sizes_in_the_specification() {
         assert_eq!(
             list.join(" "),
             "NAME!1 MESH!56 LEVL!20 PRIM!92 NODE!64 SCEN!16 ROOT!4 MATL!228 SAMP!20 TEXR!32 MDEF?20 PDEF?20 MORF?16 JBND?16 \
-             SKIN?16 JOIN?52 RIGS?56 CLIP?20 TRAK?24 NUMS?4 LGHT?44 COAT?112 VERT!1 INDX!1 TEXL!1 DEFM?1"
+             SKIN?16 JOIN?52 RIGS?56 CLIP?20 TRAK?24 NUMS?4 LGHT?44 COAT?112 FARM?8 FARS?12 VERT!1 INDX!1 TEXL!1 DEFM?1 FARB?1"
         );
     });
 }
@@ -250,7 +280,66 @@ fn a_later_writer_may_add_optional_sections_and_lengthen_records() {
 fn a_blob_without_its_optional_sections_is_a_static_one() {
     let blob = Blob::open(rewritten(|sections| sections.retain(|section| section.flags == 1))).unwrap();
     assert!(blob.meshes().len() == 1 && blob.clips().is_empty() && blob.mesh_deformation(0).is_none());
-    assert!(blob.lights().is_empty() && blob.clearcoats().is_empty());
+    assert!(blob.lights().is_empty() && blob.clearcoats().is_empty() && blob.far().is_none());
+}
+
+#[test]
+fn far_levels_leave_the_models_tables_alone_and_keep_to_their_rules() {
+    let blob = Blob::open(builder().to_bytes().unwrap()).unwrap();
+    let far = blob.far().unwrap();
+    assert_eq!([blob.meshes().len(), blob.materials().len(), blob.textures().len()], [1; 3]);
+    assert_eq!((blob.far_members(), blob.far_substitutes()), (&[MEMBER][..], &[SUBSTITUTE][..]));
+    let levels = far.levels_of(&far.meshes()[0]);
+    assert_eq!([far.impostor_of(&levels[0]), far.impostor_of(&levels[1])], [None, Some(&IMPOSTOR)]);
+
+    let refusal = |far, member, substitute| {
+        let mut builder = builder();
+        builder.set_far(far, &[member], &[substitute]);
+        builder.to_bytes().unwrap_err().to_string()
+    };
+    let plain = || far_blob(|_| {});
+    let deep = far_blob(|far| {
+        (0..2).for_each(|parent| _ = far.add_node(Node { parent: parent.into(), ..Node::default() }))
+    });
+    for (message, cause) in [
+        (refusal(plain(), FarMember { node: 1, ..MEMBER }, SUBSTITUTE), "it has no mesh"),
+        (refusal(plain(), FarMember { group: 1, ..MEMBER }, SUBSTITUTE), "outside section FARB"),
+        (refusal(plain(), MEMBER, FarSubstitute { far_level: 1, ..SUBSTITUTE }), "outside section FARB"),
+        (refusal(plain(), MEMBER, FarSubstitute { model_level: 0, ..SUBSTITUTE }), "model level"),
+        (refusal(deep, MEMBER, SUBSTITUTE), "its parent has a parent"),
+        (refusal(far_blob(|far| far.set_far(plain(), &[], &[])), MEMBER, SUBSTITUTE), "of their own"),
+    ] {
+        assert!(message.contains(cause), "{message}");
+    }
+    let nested = rewritten(|sections| sections.last_mut().unwrap().bytes = builder().to_bytes().unwrap());
+    let error = Blob::open(nested).unwrap_err();
+    assert_eq!(error, FormatError::InFarLevels(Box::new(FormatError::NestedFarLevels)));
+}
+
+#[test]
+fn an_impostors_frames_surround_any_view_and_each_is_alone_in_its_own() {
+    let dot = |a: [f32; 3], b: [f32; 3]| a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+    for frame in (0..81).map(|index| [index % 9, index / 9]) {
+        let [right, up, toward] = IMPOSTOR.frame_axes(frame);
+        assert!(
+            [dot(right, up), dot(up, toward), dot(toward, right), dot(up, up) - 1.0]
+                .iter()
+                .all(|it| it.abs() < 1e-5)
+        );
+        let blended = |view: [f32; 3]| {
+            let frames = IMPOSTOR.frames_toward(view);
+            assert!(
+                (frames.iter().map(|it| it.1).sum::<f32>() - 1.0).abs() < 1e-5
+                    && frames.iter().all(|it| it.1 >= 0.0)
+            );
+            frames
+                .iter()
+                .map(|&(frame, weight)| weight * dot(IMPOSTOR.frame_axes(frame)[2], view))
+                .sum::<f32>()
+        };
+        assert!(blended(toward) > 0.9999);
+        assert!(blended([0, 1, 2].map(|axis| 0.98 * toward[axis] + 0.14 * (right[axis] + up[axis]))) > 0.93);
+    }
 }
 
 #[test]

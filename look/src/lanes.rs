@@ -1,5 +1,6 @@
 //! Four numbers at once, with exactly rounded operations only.
 
+use glam::Vec3;
 use wide::f32x4;
 
 /// `b` unless `a` is less. Unlike `min`, it treats NaN and the two zeros alike on every CPU.
@@ -29,6 +30,19 @@ pub(crate) fn mix(from: f32x4, to: f32x4, share: f32x4) -> f32x4 {
 #[inline(always)]
 pub(crate) fn from_xyz([x, y, z]: [f32; 3]) -> f32x4 {
     f32x4::from_array([x, y, z, 0.0])
+}
+
+/// The first three lanes.
+#[inline(always)]
+pub(crate) fn xyz(lanes: f32x4) -> Vec3 {
+    Vec3::from_slice(lanes.as_array())
+}
+
+/// With another last lane.
+#[inline(always)]
+pub(crate) fn with_w(lanes: f32x4, w: f32) -> f32x4 {
+    let [x, y, z, _] = lanes.to_array();
+    f32x4::from_array([x, y, z, w])
 }
 
 /// The sum of `columns`, each times a lane of `factors`.

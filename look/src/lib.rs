@@ -1,4 +1,4 @@
-//! Draws meshes on the CPU, and judges levels of detail by the pictures. No I/O and no GPU.
+//! Draws meshes on the CPU, judges levels of detail by the pictures, and makes far levels from them. No I/O and no GPU.
 //!
 //! The same input gives the same bits on any thread count and CPU. `docs/looks.md` explains the method.
 //!
@@ -13,15 +13,23 @@
 //! # Ok::<(), wsg_geometry::GeometryError>(())
 //! ```
 
+pub mod color;
 mod compare;
+mod disjoint_sets;
 mod draw;
+mod far;
 mod judge;
 mod lanes;
 mod mesh;
 mod turntable;
 mod visibility;
 
+pub use disjoint_sets::DisjointSets;
 pub use draw::{Draw, Material, Picture, Texture, View};
+pub use far::{
+    Content, FarGroup, FarImpostor, FarLevels, FarOptions, FarProxy, Kinds, MAX_GROUP_TRIANGLES, Maps,
+    far_groups,
+};
 pub use glam;
 pub use judge::Judgement;
 pub use mesh::{Level, Mesh};

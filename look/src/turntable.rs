@@ -30,6 +30,11 @@ impl Sides {
         Self { count, phase: 0, heights: [-1.0, 1.0] }
     }
 
+    /// Near the horizon, as most of what is far away is seen.
+    pub fn from_afar(count: usize) -> Self {
+        Self { count, phase: 1, heights: [-0.1, 0.6] }
+    }
+
     /// More from above than from below. Another `phase` gives other directions.
     pub fn as_usually_seen(count: usize, phase: usize) -> Self {
         Self { count, phase, heights: [-0.35, 0.85] }
@@ -73,8 +78,13 @@ impl Turntable {
 
     /// The lights turn from each view to the next, so that no one lighting is assumed.
     pub fn views(&self, spacing: f64) -> Vec<View> {
-        let view = |(index, &(view_from_world, bounds)): (usize, _)| {
-            View::of_box(view_from_world, bounds, spacing, index as f64)
+        self.views_with_margin(spacing, 0.0)
+    }
+
+    /// With `margin` more on every side.
+    pub fn views_with_margin(&self, spacing: f64, margin: f64) -> Vec<View> {
+        let view = |(index, &(view_from_world, [low, high])): (usize, &(DMat3, [DVec3; 2]))| {
+            View::of_box(view_from_world, [low - margin, high + margin], spacing, index as f64)
         };
         self.frames.iter().enumerate().map(view).collect()
     }

@@ -5,7 +5,7 @@ mod peer_blob;
 
 use std::path::{Path, PathBuf};
 
-use wsg_bake::Options;
+use wsg_bake::{Far, Options};
 use wsg_runtime::formats::Blob;
 use wsg_runtime::{Gpu, ModelId};
 
@@ -28,12 +28,12 @@ impl Cell {
     }
 }
 
-pub fn table(paths: &[PathBuf], diameters: &[u16]) -> Fallible {
+pub fn table(paths: &[PathBuf], diameters: &[u16], far: Far) -> Fallible {
     let gpu = Gpu::headless()?;
     println!("| model | pixels | limit | {} |\n|---|---|---|---|---|---|---|", COLUMNS.join(" | "));
     let mut rows = vec![Vec::new(); diameters.len()];
     for path in paths {
-        let blob = baked(path)?;
+        let blob = baked(path, far)?;
         let mut meter = Meter::new(&gpu)?;
         let (ours, theirs) = (meter.load(&blob)?, meter.load(&peer_blob::with_peer_levels(&blob)?)?);
         for (&diameter, rows) in diameters.iter().zip(&mut rows) {
@@ -66,8 +66,10 @@ pub fn table(paths: &[PathBuf], diameters: &[u16]) -> Fallible {
     Ok(())
 }
 
-fn baked(path: &Path) -> Fallible<Blob<Vec<u8>>> {
-    Ok(Blob::open(wsg_bake::bake(path, &Options::default())?.to_bytes()?)?)
+fn baked(path: &Path, far: Far) -> Fallible<Blob<Vec<u8>>> {
+    let mut options = Options::default();
+    options.settings.far = Some(far);
+    Ok(Blob::open(wsg_bake::bake(path, &options)?.to_bytes()?)?)
 }
 
 /// The fewest triangles that look right at any pixel error: level 0, if nothing else does.
@@ -96,7 +98,7 @@ mod tests {
     fn the_showpiece_looks_right_at_its_own_distances_and_wrong_much_sooner() -> Fallible {
         let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../testdata/models/showpiece.glb");
         let mut meter = Meter::new(&Gpu::headless()?)?;
-        let model = meter.load(&baked(path.as_ref())?)?;
+        let model = meter.load(&baked(path.as_ref(), Far::Auto)?)?;
         for diameter in [128, 32] {
             let truth = meter.truth(model, diameter)?;
             let [full, own, early] =

@@ -14,7 +14,7 @@ use crate::{Mesh, Model};
 
 /// Returns the blob, and the model's notes with those of the packing.
 pub(super) fn assemble(baked: BakedModel, settings: &FileSettings) -> Fallible<(BlobBuilder, Vec<String>)> {
-    let BakedModel { mut model, chains, level_options, textures, .. } = baked;
+    let BakedModel { mut model, chains, level_options, textures, far, .. } = baked;
     let plans = quantize::plan(&mut model, &chains, &level_options, settings);
     let pack_one = |(index, (mesh, chain)): (usize, (&mut Mesh, Chain))| {
         pack(mesh, chain.levels, plans[index]).at(|| label("mesh", index, &mesh.name))
@@ -52,6 +52,9 @@ pub(super) fn assemble(baked: BakedModel, settings: &FileSettings) -> Fallible<(
     }
     add_lights(&mut blob, &model);
     add_motion(&mut blob, &model);
+    if let Some(far) = far {
+        blob.set_far(far.blob, &far.members, &far.substitutes);
+    }
     Ok((blob, model.notes.lines()))
 }
 

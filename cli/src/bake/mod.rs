@@ -3,7 +3,7 @@
 mod assemble;
 mod blob;
 mod borders;
-mod disjoint_sets;
+mod far;
 mod finish;
 mod levels;
 mod looks;
@@ -23,6 +23,7 @@ use rayon::prelude::*;
 use wsg_geometry::{Chain, LevelOptions};
 
 pub use blob::{Baked, bake, bake_bytes};
+pub(crate) use far::BakedFar;
 pub(crate) use progress::Progress;
 
 use crate::error::{Fallible, fail};
@@ -55,6 +56,7 @@ pub(crate) struct BakedModel {
     pub level_options: Vec<LevelOptions>,
     /// Empty for a `.glb`, which keeps the source's images.
     pub textures: BakedTextures,
+    pub far: Option<BakedFar>,
     pub missed_targets: Vec<String>,
 }
 
@@ -71,20 +73,18 @@ pub(crate) fn bake_model(mut model: Model, request: &Request) -> Fallible<BakedM
         || texture_plan.encode(&model, request, &meter),
     );
     let (mut chains, textures) = (chains?, textures?);
-    let appearance = Appearance::new(&model, &textures, request);
-    missed_targets.extend(model_levels::meet_budgets(
-        &model,
-        &mut chains,
-        &level_options,
-        &appearance,
-        request.settings,
-    )?);
+    let (appearance, settings) = (Appearance::for_levels(&model, &textures, request), request.settings);
+    let parted_from = model_levels::meet_budgets(&model, &mut chains, &level_options, &appearance, settings)?;
 
     finish::finish_levels(&mut model, &mut chains, request);
-    looks::set_switch_errors(&model, &mut chains, &level_options, &appearance, request.settings);
+    looks::set_switch_errors(&model, &mut chains, &level_options, &appearance, settings);
+    let far = far::make(&mut model, &chains, &level_options, &textures, request)?;
+    looks::apply_lod_bias(&model, &mut chains, settings);
+
+    missed_targets.extend(model_levels::notes(&model, &chains, parted_from, far.as_ref(), settings));
     levels::report(&mut model, &chains, &mut missed_targets);
     enforce_strict(&model.warnings(), request.options)?;
-    Ok(BakedModel { model, chains, level_options, textures, missed_targets })
+    Ok(BakedModel { model, chains, level_options, textures, far, missed_targets })
 }
 
 /// Runs every item as a task of its own. The failure that is reported is the first on any thread count.

@@ -9,9 +9,9 @@ use rayon::prelude::*;
 use wsg_formats::TextureSlot;
 use wsg_geometry::Geometry;
 
-use super::disjoint_sets::DisjointSets;
 use crate::texture::map_from_uv;
 use crate::unique;
+use wsg_look::DisjointSets;
 
 const FACES_PER_TASK: usize = 1 << 12;
 

@@ -7,6 +7,9 @@ use wsg_geometry::Geometry;
 use crate::Model;
 
 const BYTES_PER_TRIANGLE: u64 = 300;
+/// The scans and atlases of far levels grow with a model, up to a limit.
+const FAR_BYTES_PER_TRIANGLE: u64 = 6000;
+const MOST_FAR_BYTES: u64 = 250 << 20;
 /// The decoded image, its first mip in floats, and the result.
 const BYTES_PER_TEXEL: u64 = 12;
 /// Morph offsets are held by the source, the decimator, the levels, and the levels once more as they are packed.
@@ -20,7 +23,9 @@ pub(super) fn to_bake(model: &Model) -> u64 {
     let levels = model.meshes.iter().flat_map(|mesh| mesh.source_levels());
     let primitives = levels.flat_map(|level| &level.primitives).map(to_bake_primitive);
     let texels = model.images.iter().map(|image| u64::from(image.size[0]) * u64::from(image.size[1]));
-    primitives.sum::<u64>() + texels.sum::<u64>() * BYTES_PER_TEXEL
+    let triangles: u64 = model.meshes.iter().map(|mesh| mesh.triangle_count() as u64).sum();
+    let for_far_levels = (triangles * FAR_BYTES_PER_TRIANGLE).min(MOST_FAR_BYTES);
+    primitives.sum::<u64>() + for_far_levels + texels.sum::<u64>() * BYTES_PER_TEXEL
 }
 
 fn to_bake_primitive(geometry: &Geometry) -> u64 {

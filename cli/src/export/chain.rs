@@ -5,12 +5,12 @@ use std::path::Path;
 use wsg_geometry::{Chain, Geometry, Level};
 
 use super::document::Document;
-use super::{level_meshes, link, raw, scene, source};
+use super::{far_scene, level_meshes, link, raw, scene, source};
 use crate::bake::{BakedModel, Request, bake_model};
 use crate::error::{Fallible, fail};
 use crate::import::Files;
 use crate::model::{Dependency, Placement, bounding_box};
-use crate::{LevelSummary, Mesh, MeshSummary, Model, ModelSummary, Options, Summary, disk};
+use crate::{FarSummary, LevelSummary, Mesh, MeshSummary, Model, ModelSummary, Options, Summary, disk};
 
 pub(crate) struct WithLevels {
     pub glb: Vec<u8>,
@@ -22,7 +22,7 @@ pub(crate) struct WithLevels {
 }
 
 pub(crate) fn with_levels(model: Model, request: &Request) -> Fallible<WithLevels> {
-    let BakedModel { mut model, chains, missed_targets, .. } = bake_model(model, request)?;
+    let BakedModel { mut model, chains, far, missed_targets, .. } = bake_model(model, request)?;
     let mut document = match model.is_gltf {
         true => reopen(request.path, &mut model, request.options)?,
         false => convert(&mut model)?,
@@ -33,13 +33,21 @@ pub(crate) fn with_levels(model: Model, request: &Request) -> Fallible<WithLevel
     let level_meshes = level_meshes::write_all(&mut document, &model, chains, &mut warnings)?;
     let style = request.settings.for_file().lod_style.unwrap_or_default();
     link::link_all(&mut document.json, &model.placements, &level_meshes, style);
-
     let [materials, nodes] = ["materials", "nodes"].map(|key| raw::count(&document.json, key));
+    if let Some(far) = &far {
+        far_scene::add(&mut document, far, |node| model.nodes[node as usize].source, style)?;
+    }
+
+    let whole = ModelSummary::of_model(&model, &meshes);
+    let far = far.map(|far| {
+        FarSummary::new(&far.blob, far.members.iter().map(|it| it.group), &far.substitutes, &whole)
+    });
     let glb = document.into_glb()?;
     Ok(WithLevels {
         summary: Summary {
             bytes: glb.len() as u64,
-            model: ModelSummary::of_model(&model, &meshes),
+            model: whole,
+            far,
             meshes,
             materials,
             clearcoats: model.materials.iter().filter(|material| material.clearcoat.is_some()).count(),
@@ -59,7 +67,8 @@ pub(crate) fn with_levels(model: Model, request: &Request) -> Fallible<WithLevel
 fn reopen(path: &Path, model: &mut Model, options: &Options) -> Fallible<Document> {
     let (bytes, mut files) = (disk::read(path)?, Files::new(path, options.asset_root.as_deref()));
     files.add_source(&bytes)?;
-    let document = source::document_of(&bytes, &mut files, &mut model.warnings)?;
+    let mut document = source::document_of(&bytes, &mut files, &mut model.warnings)?;
+    far_scene::remove_old(&mut document.json);
     let dependencies = files.into_dependencies();
     if dependencies.first() != model.dependencies.first() {
         fail!(Io, "it changed while it was being baked");
@@ -74,6 +83,7 @@ fn convert(model: &mut Model) -> Fallible<Document> {
         Some(Placement { node, mesh: source.mesh? as usize, level_nodes: Vec::new() })
     };
     model.placements = model.nodes.iter().enumerate().filter_map(placement).collect();
+    model.nodes.iter_mut().enumerate().for_each(|(index, node)| node.source = Some(index));
     scene::document_of(model)
 }
 

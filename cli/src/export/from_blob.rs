@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use wsg_formats::{Blob, OptionalIndex, PrimitiveDeformation, Texture};
 use wsg_geometry::{Geometry, Morph};
 
+use super::cut::Piece;
 use super::material::png;
 use crate::error::{Fallible, Locate, fail, label};
 use crate::model::{Clip, Light, MorphTarget, Skin, Track, Transform};
@@ -13,30 +14,30 @@ fn index(index: OptionalIndex) -> Option<u32> {
     index.get().map(|index| index as u32)
 }
 
-/// Each mesh is at `level`, or at its coarsest.
-pub(super) fn model_at<B: AsRef<[u8]> + Sync>(blob: &Blob<B>, level: usize) -> Fallible<Model> {
-    let image = |texture: &Texture| {
-        let bytes = Pixels::of_texture(blob, texture, 0).as_ref().map(png).transpose()?.unwrap_or_default();
-        Ok(Image {
-            name: blob.name(texture.name).to_owned(),
-            bytes,
-            size: [texture.width, texture.height],
-            ..Image::default()
-        })
-    };
-    let model = untextured_model_at(blob, level)?;
-    Ok(Model { images: blob.textures().par_iter().map(image).collect::<Fallible<_>>()?, ..model })
+impl Piece {
+    /// With the largest mip of each of its textures in `blob` as a PNG image.
+    pub(super) fn with_images<B: AsRef<[u8]> + Sync>(self, blob: &Blob<B>) -> Fallible<Model> {
+        let Self { mut model, textures } = self;
+        model.images.par_iter_mut().zip(textures).try_for_each(|(image, texture)| {
+            let pixels = Pixels::of_texture(blob, &blob.textures()[texture], 0);
+            pixels.as_ref().map(png).transpose().map(|bytes| image.bytes = bytes.unwrap_or_default())
+        })?;
+        Ok(model)
+    }
 }
 
-/// As [`model_at`], without the images that its materials name.
-pub(crate) fn untextured_model_at<B: AsRef<[u8]> + Sync>(blob: &Blob<B>, level: usize) -> Fallible<Model> {
+/// Each mesh is at the level that `level_of` gives for its index, or at its coarsest. The images have no bytes.
+pub(super) fn untextured_model<B: AsRef<[u8]> + Sync>(
+    blob: &Blob<B>,
+    level_of: impl Fn(usize) -> usize,
+) -> Fallible<Model> {
     if blob.meshes().is_empty() {
         fail!(Unsupported, "the blob has no meshes");
     }
     let name = |name| blob.name(name).to_owned();
     let mesh = |(at, mesh): (usize, &wsg_formats::Mesh)| {
         let levels = blob.levels_of(mesh);
-        let level = &levels[level.min(levels.len() - 1)];
+        let level = &levels[level_of(at).min(levels.len() - 1)];
         let primitives = (level.first_primitive as usize..)
             .take(level.primitive_count as usize)
             .map(|index| geometry(blob, index));
@@ -86,7 +87,9 @@ pub(crate) fn untextured_model_at<B: AsRef<[u8]> + Sync>(blob: &Blob<B>, level: 
     };
     let skin =
         |skin: &wsg_formats::Skin| Skin { name: name(skin.name), joints: blob.joints_of(skin).to_vec() };
+    let image = |it: &Texture| Image { name: name(it.name), size: [it.width, it.height], ..Image::default() };
     Ok(Model {
+        images: blob.textures().iter().map(image).collect(),
         skins: blob.skins().iter().map(skin).collect(),
         clips: blob.clips().iter().map(clip).collect(),
         meshes: blob.meshes().iter().enumerate().map(mesh).collect::<Fallible<_>>()?,

@@ -3,7 +3,9 @@
 mod binary;
 mod chain;
 mod channels;
+mod cut;
 mod document;
+mod far_scene;
 mod from_blob;
 mod level_meshes;
 mod light;
@@ -17,25 +19,51 @@ mod source;
 
 use std::path::Path;
 
+use wsg_formats::Blob;
+
 pub(crate) use chain::with_levels;
-pub(crate) use from_blob::untextured_model_at;
+pub(crate) use cut::{Cut, Piece};
 pub(crate) use material::png;
 
-use crate::error::Locate;
+use crate::error::{Fallible, Locate, fail};
 use crate::{Error, disk};
 
 /// Writes a blob's scenes to `output` as binary glTF, with each mesh at `level` or at its coarsest.
 ///
-/// Textures become PNG images of their largest mip.
+/// If a proxy stands for that level of the whole model, it takes its members' place. Textures become PNG images of
+/// their largest mip.
 pub fn export(blob: &Path, level: usize, output: &Path) -> Result<(), Error> {
+    export_cut(blob, Cut::Level(level), output)
+}
+
+/// As [`export`], with proxy number `proxy` in place of its members, or the coarsest. What has no proxy is at its
+/// coarsest level.
+///
+/// Proxies count from 0, finest first. In a scene, those of its groups come first, and then those of the whole.
+pub fn export_proxy(blob: &Path, proxy: usize, output: &Path) -> Result<(), Error> {
+    export_cut(blob, Cut::Proxy(proxy), output)
+}
+
+fn export_cut(blob: &Path, cut: Cut, output: &Path) -> Result<(), Error> {
     disk::refuse_to_overwrite(output, [blob])?;
     if wsg_files::is_source_of(output, blob) {
         return Err(disk::overwrites_input(output));
     }
     let opened = disk::open_blob(blob)?;
     opened.verify().in_file(blob)?;
-    let glb = from_blob::model_at(&opened, level).and_then(|model| scene::document_of(&model)?.into_glb());
-    disk::write_file(output, &glb.in_file(blob)?)
+    disk::write_file(output, &glb_of(&opened, cut).in_file(blob)?)
+}
+
+fn glb_of<B: AsRef<[u8]> + Sync>(blob: &Blob<B>, cut: Cut) -> Fallible<Vec<u8>> {
+    if matches!(cut, Cut::Proxy(_)) && Cut::proxy_count(blob) == 0 {
+        fail!(Unsupported, "the blob has no proxies; bake it with `--far proxy`");
+    }
+    let (parts, proxies) = cut.pieces(blob)?;
+    let mut model = parts.with_images(blob)?;
+    if let Some((proxies, far)) = proxies.zip(blob.far()) {
+        model.append(proxies.with_images(&far)?);
+    }
+    scene::document_of(&model)?.into_glb()
 }
 
 /// glTF leaves out what is empty.

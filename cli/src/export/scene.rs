@@ -14,8 +14,7 @@ pub(super) fn document_of(model: &Model) -> Fallible<Document> {
     let (mut root, mut binary) = (Root::default(), Binary::default());
     root.asset.generator = Some("wsg-bake".to_owned());
     material::write_all(&mut root, &mut binary, model)?;
-    root.meshes =
-        model.meshes.iter().map(|mesh| write_mesh(&mut binary, model, mesh)).collect::<Fallible<_>>()?;
+    root.meshes = write_meshes(&mut binary, model)?;
     for node in &model.nodes {
         let index = root.push(node_json(node));
         if let Some(parent) = node.parent {
@@ -34,7 +33,7 @@ pub(super) fn document_of(model: &Model) -> Fallible<Document> {
     Ok(document)
 }
 
-fn node_json(node: &Node) -> json::Node {
+pub(super) fn node_json(node: &Node) -> json::Node {
     let RestPose { translation, rotation, scale } = node.transform.parts();
     json::Node {
         name: name_of(&node.name),
@@ -46,6 +45,10 @@ fn node_json(node: &Node) -> json::Node {
         scale: (scale != [1.0; 3]).then_some(scale),
         ..json::Node::default()
     }
+}
+
+pub(super) fn write_meshes(binary: &mut Binary, model: &Model) -> Fallible<Vec<json::Mesh>> {
+    model.meshes.iter().map(|mesh| write_mesh(binary, model, mesh)).collect()
 }
 
 fn write_mesh(binary: &mut Binary, model: &Model, mesh: &Mesh) -> Fallible<json::Mesh> {

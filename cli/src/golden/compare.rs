@@ -62,6 +62,22 @@ pub(super) fn differences(old: &Record, new: &Record, tolerance: Option<Toleranc
         Comparison { tolerance: tolerance.filter(|tolerance| tolerance.0 > 0.0), lines: Vec::new() };
     comparison.pair_up("mesh", &old.meshes, &new.meshes, |mesh| &mesh.name, Comparison::mesh);
     comparison.pair_up("texture", &old.textures, &new.textures, |texture| &texture.name, Comparison::texture);
+    let before_far = comparison.lines.len();
+    comparison.pair_up("far group", &old.far_meshes, &new.far_meshes, |mesh| &mesh.name, Comparison::mesh);
+    // Far textures follow the far levels, so they would only repeat what has been said. Their sizes drift with the mesh.
+    if comparison.lines.len() == before_far && comparison.tolerance.is_none() {
+        comparison.pair_up(
+            "far texture",
+            &old.far_textures,
+            &new.far_textures,
+            |it| &it.name,
+            Comparison::texture,
+        );
+        let groups_differ = comparison.lines.len() == before_far && old.blob.far != new.blob.far;
+        comparison
+            .lines
+            .extend(groups_differ.then(|| "the members or materials of the far levels differ".to_owned()));
+    }
     if old.blob.materials != new.blob.materials {
         let lists = [("material", &old.details.materials, &new.details.materials)];
         comparison.items(&lists, &material_defaults(), "the materials differ");

@@ -4,14 +4,14 @@ use std::path::Path;
 
 use glam::DVec3;
 use rayon::prelude::*;
-use wsg_formats::Blob;
+use wsg_formats::{Blob, Sampler};
 use wsg_look::{Draw, Material, Picture, Texture, View};
 
-use crate::color::srgb8_from_linear;
 use crate::error::{Fallible, Locate};
-use crate::export::{png, untextured_model_at};
+use crate::export::{Cut, Piece, png};
 use crate::model::bounding_box;
-use crate::{Error, Model, Pixels, disk, texture};
+use crate::{Error, Model, Pixels, Summary, disk, texture};
+use wsg_look::color::srgb8_from_linear;
 
 /// The side of one view, in pixels.
 const TILE: usize = 320;
@@ -27,7 +27,7 @@ const LARGEST_TEXTURE_SIDE: u32 = 1024;
 
 type Tile = Vec<[u8; 3]>;
 
-/// Writes a PNG with a row for each level: blob `old`, blob `new`, and their difference times four.
+/// Writes a PNG with a row for each level, and then for each proxy: blob `old`, blob `new`, and their difference times four.
 ///
 /// It shows the default scene at rest, from one side. A mesh with fewer levels stays at its coarsest.
 pub fn diff_picture(old: &Path, new: &Path, output: &Path) -> Result<(), Error> {
@@ -37,15 +37,16 @@ pub fn diff_picture(old: &Path, new: &Path, output: &Path) -> Result<(), Error> 
     }
     let open = |path| disk::open_blob(path).and_then(|blob| blob.verify().in_file(path).map(|()| blob));
     let (old_blob, new_blob) = (open(old)?, open(new)?);
-    let level_zeros =
-        [untextured_model_at(&old_blob, 0).in_file(old)?, untextured_model_at(&new_blob, 0).in_file(new)?];
-    let view = framing(&level_zeros);
-    drop(level_zeros);
-    let level_counts =
-        old_blob.meshes().iter().chain(new_blob.meshes()).map(|mesh| mesh.level_count as usize);
-    let rows = level_counts.max().unwrap_or(1);
-    let (left, middle) = rayon::join(|| column(&old_blob, rows, &view), || column(&new_blob, rows, &view));
-    let (left, middle) = (left.in_file(old)?, middle.in_file(new)?);
+    let level_zero = |blob| Cut::Level(0).pieces(blob).map(|(parts, _)| parts.model);
+    let view = framing(&[level_zero(&old_blob).in_file(old)?, level_zero(&new_blob).in_file(new)?]);
+    let level_counts = [&old_blob, &new_blob].map(|blob| Summary::of(blob).model.levels.len());
+    // Proxies that stand for a level have its row.
+    let proxy_counts =
+        [&old_blob, &new_blob].map(|it| Cut::proxy_count(it).saturating_sub(it.far_substitutes().len()));
+    let levels = (0..level_counts[0].max(level_counts[1]).max(1)).map(Cut::Level);
+    let cuts: Vec<Cut> = levels.chain((0..proxy_counts[0].max(proxy_counts[1])).map(Cut::Proxy)).collect();
+    let (left, middle) = rayon::join(|| column(&old_blob, &cuts, &view), || column(&new_blob, &cuts, &view));
+    let (left, middle, rows) = (left.in_file(old)?, middle.in_file(new)?, cuts.len());
 
     let mut rgba = Vec::with_capacity(3 * TILE * rows * TILE * 4);
     for (old_line, new_line) in left.concat().chunks(TILE).zip(middle.concat().chunks(TILE)) {
@@ -75,35 +76,56 @@ fn framing(models: &[Model]) -> View {
     View::of_sphere(TO_VIEWER, min.midpoint(max), min.distance(max) / 2.0, TILE * SUPERSAMPLING)
 }
 
-/// A tile for each of the first `rows` levels.
-fn column<B: AsRef<[u8]> + Sync>(blob: &Blob<B>, rows: usize, view: &View) -> Fallible<Vec<Tile>> {
-    let small_copy = |record: &wsg_formats::Texture| {
-        let mips = record.mips().map(|mip| ([mip.width, mip.height], &blob.texel_bytes()[mip.range]));
-        texture::for_pictures(record.format, mips, LARGEST_TEXTURE_SIDE)
-    };
-    let textures: Vec<Texture> = blob.textures().par_iter().filter_map(small_copy).collect();
-    let materials: Vec<_> = (blob.materials().iter().enumerate())
-        .map(|(index, record)| {
-            let coat = blob.clearcoat(index);
-            Material::new(record, &textures, blob.samplers()).with_clearcoat(coat, &textures, blob.samplers())
-        })
-        .collect();
-    let default = Material::default();
-    let tile = |level: usize| {
-        let (model, mut draws) = (untextured_model_at(blob, level)?, Vec::new());
-        for (mesh, instances) in model.meshes.iter().zip(model.instances_by_mesh()) {
-            for (geometry, material) in mesh.primitives.iter().zip(&mesh.materials) {
-                let material = material.map_or(&default, |index| &materials[index as usize]);
-                draws.extend(instances.iter().map(|&world_from_mesh| Draw {
-                    geometry,
-                    material,
-                    world_from_mesh,
-                }));
+/// A tile for each of `cuts`.
+fn column<B: AsRef<[u8]> + Sync>(blob: &Blob<B>, cuts: &[Cut], view: &View) -> Fallible<Vec<Tile>> {
+    let (own_textures, far_textures) =
+        (small_textures(blob), blob.far().as_ref().map(small_textures).unwrap_or_default());
+    let tile = |cut: &Cut| {
+        let (parts, proxies) = cut.pieces(blob)?;
+        let own_materials = materials(&parts, &own_textures, blob.samplers());
+        let far_materials: Vec<Material> =
+            proxies.iter().flat_map(|it| materials(it, &far_textures, &[])).map(Material::as_cast).collect();
+        let (default, mut draws) = (Material::default(), Vec::new());
+        for (Piece { model, .. }, materials) in
+            std::iter::once((&parts, &own_materials)).chain(proxies.iter().map(|it| (it, &far_materials)))
+        {
+            for (mesh, instances) in model.meshes.iter().zip(model.instances_by_mesh()) {
+                for (geometry, material) in mesh.primitives.iter().zip(&mesh.materials) {
+                    let material = material.map_or(&default, |index| &materials[index as usize]);
+                    draws.extend(instances.iter().map(|&world_from_mesh| Draw {
+                        geometry,
+                        material,
+                        world_from_mesh,
+                    }));
+                }
             }
         }
         Ok(resolved(&Picture::new(&draws, view)))
     };
-    (0..rows).map(tile).collect()
+    cuts.iter().map(tile).collect()
+}
+
+fn small_textures<B: AsRef<[u8]> + Sync>(blob: &Blob<B>) -> Vec<Texture> {
+    let small_copy = |record: &wsg_formats::Texture| {
+        let mips = record.mips().map(|mip| ([mip.width, mip.height], &blob.texel_bytes()[mip.range]));
+        texture::for_pictures(record.format, mips, LARGEST_TEXTURE_SIDE)
+    };
+    blob.textures().par_iter().filter_map(small_copy).collect()
+}
+
+/// `textures` are all those of the blob that `piece` came from.
+fn materials<'a>(piece: &Piece, textures: &'a [Texture], samplers: &[Sampler]) -> Vec<Material<'a>> {
+    let material = |mut it: crate::Material| {
+        it.slots_mut().for_each(|slot| {
+            slot.texture = slot.texture.get().map(|image| piece.textures[image] as u32).into()
+        });
+        Material::new(&it.record, textures, samplers).with_clearcoat(
+            it.clearcoat.as_ref(),
+            textures,
+            samplers,
+        )
+    };
+    piece.model.materials.iter().cloned().map(material).collect()
 }
 
 /// Averaged down, over the background, in sRGB.

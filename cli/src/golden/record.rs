@@ -25,6 +25,10 @@ pub(super) struct Record {
     pub meshes: Vec<MeshRecord>,
     #[serde(default, rename = "texture")]
     pub textures: Vec<TextureRecord>,
+    #[serde(default, rename = "far")]
+    pub far_meshes: Vec<MeshRecord>,
+    #[serde(default, rename = "far_texture")]
+    pub far_textures: Vec<TextureRecord>,
     #[serde(default)]
     pub details: Details,
 }
@@ -49,6 +53,9 @@ pub(super) struct Whole {
     /// Skins, morph weights and clips. Empty for a static model.
     #[serde(default)]
     pub motion: String,
+    /// The groups and materials of the far levels. Empty if there are none.
+    #[serde(default)]
+    pub far: String,
 }
 
 #[derive(Debug, PartialEq, Deserialize)]
@@ -136,7 +143,18 @@ impl Record {
         let materials = blob.materials().iter().enumerate().flat_map(material);
         let nodes = blob.nodes().iter().enumerate().flat_map(node);
         let scenes = blob.scenes().iter().map(|scene| named(scene.name, cast_slice(blob.roots_of(scene))));
+        let far = blob.far().map(|far| (Self::of(&far, Origin::default()), far));
+        let far_hash = far.as_ref().map(|(record, far)| {
+            let groups = [
+                cast_slice(blob.far_members()),
+                cast_slice(blob.far_substitutes()),
+                cast_slice(far.impostors()),
+            ];
+            hash(groups.into_iter().chain([record.blob.materials.as_bytes(), record.blob.nodes.as_bytes()]))
+        });
+        let (far_meshes, far_textures) = far.map(|(it, _)| (it.meshes, it.textures)).unwrap_or_default();
         let whole = Whole {
+            far: far_hash.unwrap_or_default(),
             bytes: summary.bytes,
             hash: format!("{:016x}", blob.checksum()),
             materials: hash(materials.chain([hash([cast_slice(blob.samplers())])])),
@@ -149,6 +167,8 @@ impl Record {
             blob: whole,
             meshes: meshes.collect(),
             textures: textures.collect(),
+            far_meshes,
+            far_textures,
             details: Details::of(blob),
         }
     }
@@ -183,7 +203,7 @@ impl Record {
 
     /// One line for each level, so that a version control diff reads as a table.
     pub fn to_text(&self) -> String {
-        let (Origin { model, source, settings, baker }, Whole { bytes, hash, materials, nodes, motion }) =
+        let (Origin { model, source, settings, baker }, Whole { bytes, hash, materials, nodes, motion, far }) =
             (&self.origin, &self.blob);
         let mut text = format!("# Written by `wsg-bake check --update`.\ngolden = {VERSION}\n");
         text.push_str("\n[origin]\n");
@@ -195,13 +215,15 @@ impl Record {
             text,
             "\n[blob]\nbytes = {bytes}\nhash = \"{hash}\"\nmaterials = \"{materials}\"\nnodes = \"{nodes}\""
         );
-        if !motion.is_empty() {
-            _ = writeln!(text, "motion = \"{motion}\"");
+        for (key, hash) in [("motion", motion), ("far", far)].into_iter().filter(|it| !it.1.is_empty()) {
+            _ = writeln!(text, "{key} = \"{hash}\"");
         }
-        for mesh in &self.meshes {
+        let meshes =
+            self.meshes.iter().map(|it| ("mesh", it)).chain(self.far_meshes.iter().map(|it| ("far", it)));
+        for (table, mesh) in meshes {
             _ = writeln!(
                 text,
-                "\n[[mesh]]\nname = {}\nsize = {:?}\nlevels = [",
+                "\n[[{table}]]\nname = {}\nsize = {:?}\nlevels = [",
                 quoted(&mesh.name),
                 mesh.size
             );
@@ -214,10 +236,13 @@ impl Record {
             }
             text.push_str("]\n");
         }
-        for TextureRecord { name, kind, hash } in &self.textures {
+        let textures = self.textures.iter().map(|it| ("texture", it));
+        for (table, TextureRecord { name, kind, hash }) in
+            textures.chain(self.far_textures.iter().map(|it| ("far_texture", it)))
+        {
             _ = writeln!(
                 text,
-                "\n[[texture]]\nname = {}\nkind = \"{kind}\"\nhash = \"{hash}\"",
+                "\n[[{table}]]\nname = {}\nkind = \"{kind}\"\nhash = \"{hash}\"",
                 quoted(name)
             );
         }

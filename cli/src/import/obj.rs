@@ -9,11 +9,11 @@ use wsg_geometry::{Geometry, MAX_TRIANGLES};
 use super::images::ImageSet;
 use super::lines::{for_each_statement, number, numbers, quoted, words};
 use super::{Files, mtl, origin, polygon, split_level_name};
-use crate::color::linear_from_srgb;
 use crate::disk::decode_text;
 use crate::error::{Fallible, Locate, fail, label};
 use crate::limits::check_count;
 use crate::{Mesh, Model, unique};
+use wsg_look::color::linear_from_srgb;
 
 /// Stands for the UV or the normal that a corner lacks.
 const ABSENT: u32 = u32::MAX;

@@ -101,8 +101,14 @@ fn expand_instances(model: &mut Model) {
         let instances = std::mem::take(&mut node.instances);
         if let Some(mesh) = node.mesh.take_if(|_| !instances.is_empty()) {
             let (skin, weights) = (node.skin.take(), std::mem::take(&mut node.weights));
-            let child =
-                Node { parent: Some(index as u32), mesh: Some(mesh), skin, weights, ..Node::default() };
+            let child = Node {
+                parent: Some(index as u32),
+                mesh: Some(mesh),
+                skin,
+                weights,
+                source: node.source,
+                ..Node::default()
+            };
             model.nodes.extend(instances.into_iter().map(|transform| Node { transform, ..child.clone() }));
         }
     }

@@ -4,12 +4,13 @@ mod dependency;
 mod extra;
 mod instances;
 mod material;
+mod merge;
 mod motion;
 mod space;
 
 use glam::{DAffine3, DVec3};
 use wsg_formats::{OptionalIndex, RestPose, Sampler};
-use wsg_geometry::Geometry;
+use wsg_geometry::{Chain, Geometry, Level};
 
 pub(crate) use dependency::Dependency;
 pub(crate) use extra::{Column, ElementFormat, ExtraAttributes, ExtraSet};
@@ -110,6 +111,8 @@ pub struct Node {
     /// An index in [`Model::meshes`].
     pub mesh: Option<u32>,
     pub(crate) transform: Transform,
+    /// Its index among the nodes of its glTF document; for one instance of many, that of the node which has them all.
+    pub(crate) source: Option<usize>,
     pub(crate) light: Option<u32>,
     pub(crate) skin: Option<u32>,
     /// Its own morph weights, or none.
@@ -213,6 +216,11 @@ impl Mesh {
     /// The triangles of level 0.
     pub fn triangle_count(&self) -> usize {
         self.primitives.iter().map(Geometry::triangle_count).sum()
+    }
+
+    /// At `level` of its `chain`, or at its coarsest.
+    pub(crate) fn triangles_at(&self, chain: &Chain, level: usize) -> usize {
+        chain.levels.iter().take(level).next_back().map_or(self.triangle_count(), Level::triangle_count)
     }
 
     pub(crate) fn single(name: &str, geometry: Geometry, material: Option<u32>) -> Self {

@@ -146,6 +146,9 @@ fn read_override(value: toml::Value) -> Fallible<Override> {
     if let Some((key, _)) = whole_file_keys.iter().find(|(_, is_set)| *is_set && mesh.is_some()) {
         fail!(Settings, "`{key}` is one of the keys that apply to whole files, not to a `mesh`");
     }
+    if mesh.is_some() && settings.far.is_some_and(|far| far != super::Far::Off) {
+        fail!(Settings, "for a `mesh`, `far` can only be `off`; its other values apply to whole files");
+    }
     Ok(Override { files, mesh, settings })
 }
 

@@ -12,8 +12,8 @@ use wsg_geometry::{LevelOptions, MaxError, Shading, Targets};
 
 pub(crate) use config::ConfigCache;
 pub use values::{
-    ByteSize, CreaseAngle, Length, Levels, LodBias, LodStyle, Ratio, Ratios, TextureQuality, TextureSize,
-    Textures, TriangleCounts, ValueError,
+    ByteSize, CreaseAngle, Far, Length, Levels, LodBias, LodStyle, Ratio, Ratios, TextureQuality,
+    TextureSize, Textures, TriangleCounts, ValueError,
 };
 
 use crate::Error;
@@ -67,6 +67,8 @@ pub struct Settings {
     pub looks: Option<bool>,
     /// Multiplies the switch errors: above 1, levels come in further away. Default: 1.
     pub lod_bias: Option<LodBias>,
+    /// Which far levels the model gets. For a mesh, `off` keeps it out of them. Default: `auto`.
+    pub far: Option<Far>,
     /// Ends the chain before its error passes this.
     pub max_error: Option<Length>,
     /// Pins every open border.
@@ -128,6 +130,7 @@ impl Settings {
             triangles: self.triangles.clone().or(below.triangles).filter(|_| !steps_here && !ratios_here),
             looks: self.looks.or(below.looks),
             lod_bias: self.lod_bias.or(below.lod_bias),
+            far: self.far.or(below.far),
             max_error: self.max_error.or(below.max_error),
             lock_borders: self.lock_borders.or(below.lock_borders),
             levels_by_name: self.levels_by_name.or(below.levels_by_name),
@@ -185,6 +188,7 @@ impl Settings {
             ("triangles", shown(self.triangles.as_ref(), None)),
             ("looks", shown(self.looks, Some(true))),
             ("lod-bias", shown(self.lod_bias.map(LodBias::get), Some(1.0))),
+            ("far", shown(self.far, Some(Far::default()))),
             ("max-error", shown(self.max_error, None)),
             ("lock-borders", shown(self.lock_borders, Some(false))),
             ("levels-by-name", shown(self.levels_by_name, Some(true))),

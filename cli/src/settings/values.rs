@@ -282,6 +282,21 @@ pub enum LodStyle {
     Nodes,
 }
 
+/// Which far levels a model gets. Parses from `auto`, `off`, `proxy` or `impostor`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Far {
+    /// Proxies and an impostor where they pay, if `levels` is `auto`. It also lets `triangles` use a proxy.
+    #[default]
+    Auto,
+    /// None.
+    Off,
+    /// At least one proxy, and no impostor.
+    Proxy,
+    /// An impostor, and no proxy.
+    Impostor,
+}
+
 macro_rules! spelled {
     ($name:ty, $form:literal, $($variant:ident = $word:literal),*) => {
         impl $name {
@@ -311,6 +326,14 @@ macro_rules! spelled {
 }
 spelled!(Textures, "`bc`, `rgba` or `none`", Bc = "bc", Rgba = "rgba", None = "none");
 spelled!(TextureQuality, "`fast` or `best`", Fast = "fast", Best = "best");
+spelled!(
+    Far,
+    "`auto`, `off`, `proxy` or `impostor`",
+    Auto = "auto",
+    Off = "off",
+    Proxy = "proxy",
+    Impostor = "impostor"
+);
 spelled!(LodStyle, "`msft` or `nodes`", Msft = "msft", Nodes = "nodes");
 
 /// A TOML value as it would be typed after a flag.
@@ -340,6 +363,7 @@ deserialized_as_flag_text!(
     Ratios,
     TriangleCounts,
     LodBias,
+    Far,
     Length,
     CreaseAngle,
     TextureQuality,

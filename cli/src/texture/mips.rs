@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::coverage::Coverage;
 use super::{Alpha, Pixels, Recipe, Role, background};
-use crate::color::{LINEAR_FROM_SRGB8, srgb8_from_linear};
+use wsg_look::color::{LINEAR_FROM_SRGB8, srgb8_from_linear};
 
 /// Invisible texels keep a little weight, so that a region with no others still has its own colour.
 const LEAST_WEIGHT: f32 = 1.0 / 1024.0;

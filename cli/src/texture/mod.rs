@@ -15,6 +15,7 @@ use std::collections::HashMap;
 
 use block_compression::CompressionVariant;
 use wsg_formats::{AlphaMode, Blob, Texture, TextureFormat};
+use wsg_look::Content;
 use xxhash_rust::xxh3::xxh3_128;
 
 pub(crate) use cache::OpenCache;
@@ -184,6 +185,10 @@ enum Scope {
 
 impl Recipe {
     fn new(image: &Image, Usage { role, alpha, .. }: Usage, settings: &Settings) -> Self {
+        Self::for_size(image.size, role, alpha, settings)
+    }
+
+    fn for_size(size: [u32; 2], role: Role, alpha: Alpha, settings: &Settings) -> Self {
         let format = match (settings.textures.unwrap_or_default() == Textures::Bc, role) {
             (true, Role::Color) => TextureFormat::Bc7Srgb,
             (true, Role::Data) => TextureFormat::Bc7,
@@ -194,7 +199,7 @@ impl Recipe {
         let limit = settings.max_texture_size.map_or(wsg_formats::MAX_TEXTURE_SIZE, |size| size.get());
         let is_bc7 = matches!(format, TextureFormat::Bc7 | TextureFormat::Bc7Srgb);
         let quality = settings.texture_quality.filter(|_| is_bc7).unwrap_or_default();
-        Self { role, alpha, format, size: stored_size(image.size, limit, format.block_side()), quality }
+        Self { role, alpha, format, size: stored_size(size, limit, format.block_side()), quality }
     }
 
     fn key(self, image: &Image) -> Key {
@@ -216,15 +221,34 @@ impl Recipe {
     /// With `kept`, the mips are made from those texels alone.
     fn encode(self, pixels: Pixels, kept: Option<Vec<bool>>) -> Vec<Vec<u8>> {
         let mut mips = Vec::new();
-        mips::for_each_mip(pixels, kept, self, |mip| {
-            mips.push(if self.format.block_side() == 1 {
-                mip.rgba.clone()
-            } else {
-                blocks::compress(mip, self)
-            });
-        });
+        mips::for_each_mip(pixels, kept, self, |mip| mips.push(self.encode_mip(mip)));
         mips
     }
+
+    fn encode_mip(self, mip: &Pixels) -> Vec<u8> {
+        if self.format.block_side() == 1 { mip.rgba.clone() } else { blocks::compress(mip, self) }
+    }
+}
+
+/// A texture of a far level, which comes with its own `mips`.
+pub(crate) fn encode_cast(
+    content: Content,
+    size: [u32; 2],
+    mips: Vec<Vec<u8>>,
+    alpha_mode: AlphaMode,
+    settings: &Settings,
+) -> Encoded {
+    let (role, alpha) = match content {
+        Content::BaseColor if alpha_mode != AlphaMode::Opaque => (Role::Color, Alpha::Blended),
+        Content::BaseColor | Content::Emission => (Role::Color, Alpha::Ignored),
+        Content::Normal => (Role::Normal, Alpha::Ignored),
+        Content::NormalAndHeight => (Role::Data, Alpha::Blended),
+        Content::Finish | Content::Clearcoat => (Role::Data, Alpha::Ignored),
+    };
+    let recipe = Recipe::for_size(size, role, alpha, settings);
+    let encode =
+        |(mip, rgba)| recipe.encode_mip(&Pixels { width: size[0] >> mip, height: size[1] >> mip, rgba });
+    Encoded { format: recipe.format, size, mips: (0_u32..).zip(mips).map(encode).collect() }
 }
 
 /// Within `limit`, keeping the shape, in whole blocks.

@@ -8,6 +8,7 @@ mod config;
 mod conformance;
 mod corpus;
 mod export;
+mod far;
 mod frozen;
 mod gltf;
 mod goldens;

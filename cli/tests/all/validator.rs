@@ -60,6 +60,22 @@ fn the_exports_of_the_test_models_are_valid() {
 
 #[test]
 #[ignore = "needs the glTF validator"]
+fn proxies_are_valid() {
+    let scratch = Scratch::with_models(".", &["showpiece.glb", "gear.stl"]);
+    for command in [
+        "showpiece.glb --far proxy --max-texture-size 256",
+        "export showpiece.wsg --proxy 0 -o a.glb",
+        "showpiece.glb --far proxy -o b.glb",
+        "b.glb --far proxy --lod-style nodes -o c.glb",
+        "gear.stl --far proxy -o d.glb",
+    ] {
+        scratch.run(command).exits(0);
+    }
+    assert_valid(&["a.glb", "b.glb", "c.glb", "d.glb"].map(|name| scratch.path(name)));
+}
+
+#[test]
+#[ignore = "needs the glTF validator"]
 fn sources_with_extra_attributes_and_extensions_stay_valid_with_their_levels() {
     let (scratch, mut files) = (Scratch::new(), Vec::new());
     let cases =

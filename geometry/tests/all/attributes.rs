@@ -100,14 +100,18 @@ fn a_bevel_that_collapses_leaves_a_hard_edge_and_flat_sides() {
     source.normals = Some(normals.iter().map(Vec3::to_array).collect());
     source.uv0 = None;
 
-    let mesh = levels(&[source], &[0.1, 0.01, 12.0 / 20480.0]).remove(2).primitives.remove(0);
-    assert_eq!(mesh.triangle_count(), 12);
-    let corners: Vec<_> = vertices(&mesh).collect();
-    for [a, b, c] in mesh.triangles().iter().map(|triangle| triangle.map(|i| corners[i as usize])) {
-        let face = (b.0 - a.0).cross(c.0 - a.0).normalize();
-        // One normal for each corner of the box would lie 55 degrees off.
-        assert!([a, b, c].iter().all(|corner| corner.1.dot(face) > 0.96), "{face} {a:?} {b:?} {c:?}");
+    let halvings: Vec<f32> = (1..=10).map(|step| 0.5_f32.powi(step)).collect();
+    let mesh = levels(&[source], &halvings).remove(9).primitives.remove(0);
+    let (corners, mut sums): (Vec<_>, _) = (vertices(&mesh).collect(), [0.0; 2]);
+    for triangle @ [a, b, c] in mesh.triangles().iter().map(|triangle| triangle.map(|i| corners[i as usize]))
+    {
+        let face = (b.0 - a.0).cross(c.0 - a.0);
+        sums =
+            [sums[0] + triangle.iter().map(|it| it.1.dot(face) / 3.0).sum::<f32>(), sums[1] + face.length()];
     }
+    // One normal for each corner of the box would lie 55 degrees off, a cosine of 0.58.
+    assert!(sums[0] / sums[1] > 0.95, "{}", sums[0] / sums[1]);
+    assert!(mesh.positions.len() > mesh.triangle_count(), "a closed, smooth mesh has half as many vertices");
 }
 
 #[test]

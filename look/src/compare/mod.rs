@@ -13,8 +13,6 @@ use crate::draw::Picture;
 use crate::lanes::{greater, sum};
 use grid::Grid;
 
-/// What red, green, blue and coverage count for. Coverage keeps an outline from hiding in the background.
-const WEIGHTS: f32x4 = f32x4::from_array([1.0, 1.0, 1.0, 0.02]);
 /// The squared change under a shift by half a pixel, over that under a whole one. It is a little over a quarter,
 /// since a blurred edge is not a straight ramp.
 const HALF_SHIFT_SHARE: f64 = 0.27;
@@ -25,6 +23,8 @@ pub(crate) struct Reference {
     /// The layer at each sample. Empty if there is only one layer.
     layers: Vec<u32>,
     octaves: Vec<Octave>,
+    /// What red, green, blue and coverage count for.
+    weights: f32x4,
 }
 
 struct Octave {
@@ -67,7 +67,7 @@ fn octaves(picture: &Picture, count: usize) -> impl Iterator<Item = Perceived> {
 }
 
 /// The weighted squares of the differences between two runs of pixels, and the largest difference.
-fn distance(a: &[f32x4], b: &[f32x4]) -> (f64, f32x4) {
+fn distance(a: &[f32x4], b: &[f32x4], weights: f32x4) -> (f64, f32x4) {
     /// Pixels that are summed in `f32` before the sum would lose small terms.
     const RUN: usize = 1024;
     let (mut total, mut peak) = (0.0, f32x4::ZERO);
@@ -77,13 +77,15 @@ fn distance(a: &[f32x4], b: &[f32x4]) -> (f64, f32x4) {
             let square = (a - b) * (a - b);
             (squares, peak) = (squares + square, greater(square, peak));
         }
-        total += f64::from(sum(squares * WEIGHTS));
+        total += f64::from(sum(squares * weights));
     }
     (total, peak.sqrt())
 }
 
 impl Reference {
-    pub fn new(picture: Picture, layer_of_draw: &[u32], octave_count: usize) -> Self {
+    /// Coverage counts for `coverage_weight`, against 1 for a colour channel.
+    pub fn new(picture: Picture, layer_of_draw: &[u32], octave_count: usize, coverage_weight: f32) -> Self {
+        let weights = f32x4::from_array([1.0, 1.0, 1.0, coverage_weight]);
         let has_layers = layer_of_draw.iter().any(|&layer| layer != layer_of_draw[0]);
         let layers =
             if has_layers { Layered { picture: &picture, layer_of_draw }.layers() } else { Vec::new() };
@@ -91,10 +93,10 @@ impl Reference {
         let mut layer_grids =
             std::iter::successors(first, |grid| Some(Grid::of_whole_cells(&grid.cells, grid.size)));
         let octave = |perceived: Perceived| {
-            let slip = HALF_SHIFT_SHARE * distance(&perceived.colors, &perceived.colors[1..]).0;
+            let slip = HALF_SHIFT_SHARE * distance(&perceived.colors, &perceived.colors[1..], weights).0;
             Octave { perceived, slip, layers: layer_grids.next() }
         };
-        Self { octaves: octaves(&picture, octave_count).map(octave).collect(), picture, layers }
+        Self { octaves: octaves(&picture, octave_count).map(octave).collect(), picture, layers, weights }
     }
 
     /// The [`Difference::squared`] that moving the picture sideways by half a pixel makes.
@@ -111,8 +113,8 @@ impl Reference {
     pub fn compare(&self, other: Layered) -> Vec<Difference> {
         let swaps = layers::swaps(&self.picture, &self.layers, other);
         let difference = |(index, (octave, other)): (usize, (&Octave, Perceived))| {
-            let (squared, peak) = distance(&octave.perceived.colors, &other.colors);
-            let (noise, _) = distance(&octave.perceived.noise, &other.noise);
+            let (squared, peak) = distance(&octave.perceived.colors, &other.colors, self.weights);
+            let (noise, _) = distance(&octave.perceived.noise, &other.noise, self.weights);
             let is_interior = |swap: &&Swap| {
                 octave
                     .layers

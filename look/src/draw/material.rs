@@ -1,10 +1,12 @@
 //! Materials, with their textures at hand.
 
+use glam::Vec2;
 use wide::f32x4;
 use wsg_formats::{AlphaMode, Clearcoat, Sampler, TextureSlot, Wrap};
 
 use super::Texture;
-use crate::lanes::from_xyz;
+use super::surface::{Surface, Varnish};
+use crate::lanes::{from_xyz, xyz};
 
 /// A glTF metallic-roughness material that is ready to be drawn.
 #[derive(Clone, Debug)]
@@ -18,6 +20,8 @@ pub struct Material<'a> {
     pub(super) emission_map: Option<Map<'a>>,
     pub(super) coat: Option<Coat<'a>>,
     pub(super) is_textured: bool,
+    /// Its normal map was cast for the stored tangents, and holds for its clearcoat too.
+    pub(super) is_cast: bool,
 }
 
 /// A layer of varnish. Its own normal map is not drawn.
@@ -65,6 +69,7 @@ impl<'a> Material<'a> {
             emission_map,
             coat: None,
             is_textured,
+            is_cast: false,
         }
     }
 
@@ -85,6 +90,77 @@ impl<'a> Material<'a> {
         self
     }
 
+    /// The same for a proxy, whose normal map was cast for its stored tangents and holds for its clearcoat too.
+    pub fn as_cast(self) -> Self {
+        Self { is_cast: true, ..self }
+    }
+
+    /// All but the normals, and with a base colour that is not yet multiplied by the vertices'.
+    #[inline(always)]
+    pub(super) fn surface(&self, footprint: Footprint) -> Surface {
+        let record = &self.record;
+        let (mut metallic, mut roughness, mut occlusion) = (record.metallic, record.roughness, 1.0);
+        let mut emission = self.emission;
+        if let Some(map) = &self.metallic_roughness_map {
+            let [_, green, blue, _] = map.read(footprint).to_array();
+            (metallic, roughness) = (metallic * blue, roughness * green);
+        }
+        if let Some(map) = &self.occlusion_map {
+            occlusion += (map.read(footprint).to_array()[0] - 1.0) * record.occlusion_strength;
+        }
+        if let Some(map) = &self.emission_map {
+            emission *= map.read(footprint);
+        }
+        let mut coat = Varnish::default();
+        if let Some(Coat { factor, roughness, factor_map, roughness_map }) = &self.coat {
+            let read = |map: &Option<Map>, channel: usize| {
+                map.as_ref().map_or(1.0, |map| map.read(footprint).to_array()[channel])
+            };
+            (coat.amount, coat.roughness) =
+                (factor * read(factor_map, 0), roughness * read(roughness_map, 1));
+        }
+        let is_lit = f32::from(!self.has(wsg_formats::Material::UNLIT));
+        let finish = f32x4::from_array([metallic, roughness, occlusion, is_lit]);
+        Surface {
+            color: self.base_color(footprint),
+            normal: f32x4::ZERO,
+            emission,
+            finish,
+            coat,
+            spread: 0.0,
+        }
+    }
+
+    /// Linear RGB and alpha.
+    #[inline(always)]
+    pub(super) fn base_color(&self, footprint: Footprint) -> f32x4 {
+        let color = f32x4::from_array(self.record.base_color);
+        let Some(map) = &self.color_map else { return color };
+        color * map.read(footprint)
+    }
+
+    /// An impostor's normal and height, from its largest mip.
+    #[inline(always)]
+    pub(crate) fn impostor_normal(&self, uv: Vec2) -> f32x4 {
+        let Some(map) = &self.normal_map else { return f32x4::ZERO };
+        map.read(Footprint::at(uv)) * 2.0 - 1.0
+    }
+
+    /// An impostor's surface, from its largest mip. The normal is in the mesh's space.
+    #[inline(always)]
+    pub(crate) fn impostor_surface(&self, uv: Vec2) -> Surface {
+        Surface { normal: self.impostor_normal(uv), ..self.surface(Footprint::at(uv)) }
+    }
+
+    /// The most light that it emits in any channel.
+    pub(crate) fn strongest_emission(&self) -> f32 {
+        xyz(self.emission).max_element()
+    }
+
+    pub(crate) fn greatest_alpha(&self) -> f32 {
+        self.record.base_color[3]
+    }
+
     pub(crate) fn alpha_mode(&self) -> AlphaMode {
         self.record.alpha_mode
     }
@@ -98,6 +174,13 @@ impl Default for Material<'_> {
     /// glTF's default material.
     fn default() -> Self {
         Self::new(&wsg_formats::Material::default(), &[], &[])
+    }
+}
+
+impl Footprint {
+    #[inline(always)]
+    fn at(uv: Vec2) -> Self {
+        Self { uvs: f32x4::from_array([uv.x, uv.y, uv.x, uv.y]), areas: [0.0; 2] }
     }
 }
 

@@ -7,27 +7,24 @@ mod raster;
 mod studio;
 mod surface;
 mod texture;
+mod trace;
 mod view;
 
 use wide::f32x4;
-use wsg_formats::AlphaMode;
 
 pub use material::Material;
 pub use placed::Draw;
 pub(crate) use placed::{Placed, PointMap, largest_scale};
 pub(crate) use raster::{Fragment, Rasteriser};
+pub(crate) use studio::DIELECTRIC_REFLECTANCE;
+pub(crate) use surface::Surface;
 pub use texture::Texture;
+pub(crate) use trace::{Hit, NOTHING, for_each_hit, nearest_hits, trace};
 pub use view::View;
 pub(crate) use view::{GOLDEN_ANGLE, rotation};
 
-use crate::lanes::{mix, saturate};
-use studio::Studio;
-use surface::{Face, Surface};
-
-/// Stands for no draw.
-pub(crate) const NOTHING: u32 = u32::MAX;
-/// A blended surface with at least this alpha counts as what is seen there.
-const LEAST_COVERING_ALPHA: f32 = 0.5;
+use crate::lanes::mix;
+use studio::{Studio, tone_map};
 
 /// What a [`View`] sees, sample by sample, in rows from the top.
 #[derive(Clone, Debug)]
@@ -43,51 +40,38 @@ pub struct Picture {
     pub(crate) glossy_samples: f64,
 }
 
-/// The nearest surface at a sample that is not blended.
-#[derive(Clone, Copy)]
-pub(crate) struct Hit {
-    pub depth: f32,
-    pub draw: u32,
-    pub triangle: u32,
-}
-
 impl Picture {
     /// Draws on the calling thread, under the lights of a built-in studio. Blended draws go over the others, in
     /// their given order.
     pub fn new(draws: &[Draw], view: &View) -> Self {
         let placed: Vec<Placed> = draws.iter().map(|draw| Placed::new(draw, view)).collect();
-        let (size, mut rasteriser) = (view.size(), Rasteriser::new(view.size()));
-        let hits = nearest_hits(&placed, size, &mut rasteriser);
-        let mut canvas = Canvas::new(view);
-        let mut seen_samples = vec![0; draws.len()];
+        let (size, mut canvas, mut seen_samples) = (view.size(), Canvas::new(view), vec![0; draws.len()]);
+        let mut draws = vec![NOTHING; size[0] * size[1]];
+        trace(
+            &placed,
+            size,
+            |_, _| {},
+            |layer| {
+                seen_samples[layer.draw as usize] += 1;
+                draws[layer.sample] = if layer.is_covering() { layer.draw } else { draws[layer.sample] };
+                canvas.paint(layer.sample, layer.surface, layer.alpha);
+            },
+        );
+        Self { size, glossy_samples: canvas.glossy_samples, colors: canvas.finish(), draws, seen_samples }
+    }
 
-        let mut sample = 0;
-        for run in hits.chunks(size[0]).flat_map(|row| row.chunk_by(Hit::is_on_same_face)) {
-            if let Some(placed) = placed.get(run[0].draw as usize) {
-                let (face, x, y) = (Face::new(placed, run[0].triangle), sample % size[0], sample / size[0]);
-                for step in 0..run.len() {
-                    canvas.paint(sample + step, face.surface(face.weights(x + step, y)), 1.0);
-                }
-                seen_samples[run[0].draw as usize] += run.len() as u32;
+    /// Lights the surface, with its coverage, that `surface_at` gives for a column and a row.
+    pub(crate) fn of_surfaces(
+        view: &View,
+        surface_at: impl Fn(usize, usize) -> Option<(Surface, f32)>,
+    ) -> Self {
+        let (size @ [width, height], mut canvas) = (view.size(), Canvas::new(view));
+        for sample in 0..width * height {
+            if let Some((surface, coverage)) = surface_at(sample % width, sample / width) {
+                canvas.paint(sample, surface, coverage);
             }
-            sample += run.len();
         }
-
-        let mut draws: Vec<u32> = hits.iter().map(|hit| hit.draw).collect();
-        for (draw, placed) in (0..).zip(&placed).filter(|it| it.1.material.alpha_mode() == AlphaMode::Blend) {
-            let mut last_face = None;
-            rasteriser.scan(placed, |Fragment { triangle, x, y, depth }| {
-                let sample = y * size[0] + x;
-                if depth <= hits[sample].depth {
-                    let face = face_of(&mut last_face, placed, triangle);
-                    let surface = face.surface(face.weights(x, y));
-                    let alpha = saturate(surface.color).to_array()[3];
-                    canvas.paint(sample, surface, alpha);
-                    seen_samples[draw as usize] += 1;
-                    draws[sample] = if alpha >= LEAST_COVERING_ALPHA { draw } else { draws[sample] };
-                }
-            });
-        }
+        let (draws, seen_samples) = (vec![NOTHING; width * height], Vec::new());
         Self { size, glossy_samples: canvas.glossy_samples, colors: canvas.finish(), draws, seen_samples }
     }
 
@@ -100,51 +84,6 @@ impl Picture {
     pub fn colors(&self) -> impl ExactSizeIterator<Item = [f32; 4]> + '_ {
         self.colors.iter().map(|color| color.to_array())
     }
-}
-
-impl Hit {
-    pub const NONE: Self = Self { depth: f32::INFINITY, draw: NOTHING, triangle: 0 };
-
-    #[inline(always)]
-    pub fn keep_nearer(&mut self, draw: u32, Fragment { triangle, depth, .. }: Fragment) {
-        if depth < self.depth {
-            *self = Self { depth, draw, triangle };
-        }
-    }
-
-    pub fn is_on_same_face(&self, other: &Self) -> bool {
-        (self.draw, self.triangle) == (other.draw, other.triangle)
-    }
-}
-
-fn nearest_hits(placed: &[Placed], [width, height]: [usize; 2], rasteriser: &mut Rasteriser) -> Vec<Hit> {
-    let mut hits = vec![Hit::NONE; width * height];
-    for (draw, placed) in (0..).zip(placed) {
-        let mut last_face = None;
-        match placed.material.alpha_mode() {
-            AlphaMode::Opaque => rasteriser
-                .scan(placed, |fragment| hits[fragment.y * width + fragment.x].keep_nearer(draw, fragment)),
-            AlphaMode::Mask => rasteriser.scan(placed, |Fragment { triangle, x, y, depth }| {
-                let hit = &mut hits[y * width + x];
-                if depth < hit.depth {
-                    let face = face_of(&mut last_face, placed, triangle);
-                    if face.base_color(face.weights(x, y)).to_array()[3]
-                        >= placed.material.record.alpha_cutoff
-                    {
-                        *hit = Hit { depth, draw, triangle };
-                    }
-                }
-            }),
-            AlphaMode::Blend => {}
-        }
-    }
-    hits
-}
-
-/// The face for `triangle`, which is set up again only if `last` was another.
-fn face_of<'a, 'b>(last: &'b mut Option<Face<'a>>, placed: &'a Placed<'a>, triangle: u32) -> &'b Face<'a> {
-    last.take_if(|face| face.triangle != triangle);
-    last.get_or_insert_with(|| Face::new(placed, triangle))
 }
 
 /// Colours in the making. Surfaces wait until there are four to light at once.
@@ -189,6 +128,7 @@ impl Canvas {
 
     fn finish(mut self) -> Vec<f32x4> {
         self.flush();
+        self.colors.iter_mut().for_each(|color| *color = tone_map(*color));
         self.colors
     }
 }

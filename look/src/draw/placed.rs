@@ -52,9 +52,11 @@ pub(crate) struct Placed<'a> {
     pub material: &'a Material<'a>,
     pub grid_from_mesh: PointMap,
     /// Turns normals into view space, at any length.
-    pub(super) normal_axes: [f32x4; 3],
+    pub normal_axes: [f32x4; 3],
     /// -1 if the draw mirrors its mesh, or else 1.
     pub handedness: f32,
+    /// Textures are filtered over this share of a sample's area.
+    pub footprint_share: f32,
 }
 
 impl<'a> Placed<'a> {
@@ -68,6 +70,7 @@ impl<'a> Placed<'a> {
             grid_from_mesh: PointMap::new(view.grid_from_world() * draw.world_from_mesh, draw.geometry),
             normal_axes: columns(DMat3::from_cols(y.cross(z), z.cross(x), x.cross(y)) * handedness),
             handedness: handedness as f32,
+            footprint_share: 1.0,
         }
     }
 }

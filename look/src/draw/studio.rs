@@ -5,7 +5,7 @@ use wide::f32x4;
 
 use super::View;
 use super::surface::Surface;
-use crate::lanes::{greater, lesser, mix, saturate};
+use crate::lanes::{greater, lesser, mix, saturate, with_w};
 
 const TO_SUN: DVec3 = DVec3::new(-0.45, 0.75, 0.5);
 /// The light of a white matte surface that faces the sun.
@@ -23,7 +23,7 @@ const LEAST_LOBE_WIDTH: f32 = 0.16;
 /// A sample may light a few neighbours once they are averaged, but no more.
 const BRIGHTEST_SAMPLE: f32 = 4.0;
 /// What a dielectric reflects head-on.
-const DIELECTRIC_REFLECTANCE: f32 = 0.04;
+pub(crate) const DIELECTRIC_REFLECTANCE: f32 = 0.04;
 
 /// The lights, in the space of one view, whose viewer is toward -z.
 pub(super) struct Studio {
@@ -34,6 +34,7 @@ pub(super) struct Studio {
     /// Schlick's weight of full reflection, for the sun.
     sun_fresnel: f32,
     softboxes: [([f32; 3], f32); 3],
+    emission_share: f32,
 }
 
 type Directions = [f32x4; 3];
@@ -56,10 +57,11 @@ impl Studio {
             halfway: narrow(halfway),
             sun_fresnel: libm::pow(1.0 + halfway.z, 5.0) as f32,
             softboxes: SOFTBOXES.map(|(direction, radiance)| (narrow(in_view(direction)), radiance)),
+            emission_share: view.emission_share,
         }
     }
 
-    /// The tone-mapped linear RGB of each surface, and 1.
+    /// The linear RGB of each surface, and 1.
     pub fn light(&self, surfaces: &[Surface; 4]) -> [f32x4; 4] {
         let (mut light, _) = self.reflect(surfaces);
         let amounts = f32x4::from_array(surfaces.each_ref().map(|surface| surface.coat.amount));
@@ -68,7 +70,7 @@ impl Studio {
             let share = amounts * mix(f32x4::splat(DIELECTRIC_REFLECTANCE), f32x4::ONE, grazing);
             light = [0, 1, 2].map(|channel| mix(light[channel], mirrored[channel], share));
         }
-        let [red, green, blue] = tone_map(light);
+        let [red, green, blue] = light.map(|channel| lesser(channel, f32x4::splat(BRIGHTEST_SAMPLE)));
         f32x4::transpose([red, green, blue, f32x4::ONE])
     }
 
@@ -86,7 +88,10 @@ impl Studio {
         let normal = [x * scale, y * scale, z * scale];
         let facing = saturate(-normal[2]);
 
-        let sunlight = saturate(dot(normal, self.to_sun)) * SUNLIGHT;
+        let spread = f32x4::from_array([a.spread, b.spread, c.spread, d.spread]);
+        let cosine = dot(normal, self.to_sun);
+        let (sunlight, on_the_mean) =
+            (saturate(cosine) * SUNLIGHT, mean_cosine(cosine, f32x4::ONE - spread) * SUNLIGHT);
         let highlight = self.highlight(normal, facing, roughness);
         let (radiance, irradiance) = (self.radiance(normal, roughness), self.irradiance(normal));
         let slant = f32x4::ONE - facing;
@@ -96,9 +101,13 @@ impl Studio {
         let channel = |channel: usize| {
             let head_on = mix(f32x4::splat(DIELECTRIC_REFLECTANCE), color[channel], metallic);
             let diffuse = color[channel] * (f32x4::ONE - metallic);
-            let sun = mix(diffuse, highlight, mix(head_on, f32x4::ONE, f32x4::splat(self.sun_fresnel)));
+            let sun = mix(
+                diffuse * on_the_mean,
+                highlight * sunlight,
+                mix(head_on, f32x4::ONE, f32x4::splat(self.sun_fresnel)),
+            );
             let ambient = mix(diffuse * irradiance, radiance, mix(head_on, f32x4::ONE, fresnel));
-            let light = sun * sunlight + ambient * occlusion + emission[channel];
+            let light = sun + ambient * occlusion + emission[channel] * self.emission_share;
             greater(mix(color[channel], light, is_lit), f32x4::ZERO)
         };
         ([channel(0), channel(1), channel(2)], grazing)
@@ -144,10 +153,22 @@ impl Studio {
     }
 }
 
-/// The toe of Khronos PBR Neutral. Highlights stay above 1, since a pixel is only clipped once its samples are averaged.
+/// The mean of the clamped cosines of many normals, whose mean has this `length` and makes this `cosine`.
 #[inline(always)]
-fn tone_map([red, green, blue]: [f32x4; 3]) -> [f32x4; 3] {
-    let darkest = lesser(lesser(red, green), lesser(blue, f32x4::splat(0.08)));
-    let (offset, brightest) = (darkest - darkest * darkest * 6.25, f32x4::splat(BRIGHTEST_SAMPLE));
-    [lesser(red - offset, brightest), lesser(green - offset, brightest), lesser(blue - offset, brightest)]
+fn mean_cosine(cosine: f32x4, length: f32x4) -> f32x4 {
+    let wide = saturate(cosine * length * 0.5 + 0.25);
+    mix(saturate(cosine), wide, f32x4::ONE - (length * length) * (length * length))
+}
+
+/// The toe of Khronos PBR Neutral, on a colour times its coverage. A renderer applies it after blending too. Highlights
+/// stay above 1, since a pixel is only clipped once its samples are averaged.
+#[inline(always)]
+pub(super) fn tone_map(color: f32x4) -> f32x4 {
+    let [red, green, blue, coverage] = color.to_array();
+    if coverage == 0.0 {
+        return color;
+    }
+    let lesser = |a: f32, b: f32| if a < b { a } else { b };
+    let darkest = lesser(lesser(red, green), lesser(blue, 0.08 * coverage));
+    color - with_w(f32x4::splat(darkest - darkest * darkest * 6.25 / coverage), 0.0)
 }

@@ -1,12 +1,11 @@
 //! What a triangle is like at a sample, before any light falls on it.
 
-use glam::Vec3;
+use glam::{Vec2, Vec3};
 use wide::f32x4;
-use wsg_formats::Material;
 
 use super::Placed;
 use super::material::{Footprint, Map};
-use crate::lanes::{combine, from_xyz, saturate};
+use crate::lanes::{combine, from_xyz, saturate, xyz};
 
 /// A rougher surface mirrors no light as brighter than white.
 const ROUGHEST_GLINT: f32 = 0.45;
@@ -15,7 +14,7 @@ const DIELECTRIC_GLOSS: f32 = 0.3;
 
 /// All that shading depends on.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Surface {
+pub(crate) struct Surface {
     /// Linear RGB and alpha.
     pub color: f32x4,
     /// In view space, at any length, on the side that is seen.
@@ -25,11 +24,13 @@ pub(super) struct Surface {
     /// Metalness, roughness, occlusion, and 1 unless it is unlit.
     pub finish: f32x4,
     pub coat: Varnish,
+    /// For a mean of many normals, how much shorter than 1 it is.
+    pub spread: f32,
 }
 
 /// A clearcoat at a sample.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Varnish {
+pub(crate) struct Varnish {
     /// As [`Surface::normal`], but before any normal map.
     pub normal: f32x4,
     /// From 0 for none to 1.
@@ -45,6 +46,17 @@ impl Surface {
         let sharpness = |roughness: f32| (1.0 - roughness / ROUGHEST_GLINT).max(0.0);
         let of_base = sharpness(roughness) * (DIELECTRIC_GLOSS + (1.0 - DIELECTRIC_GLOSS) * metallic);
         of_base.max(sharpness(self.coat.roughness) * DIELECTRIC_GLOSS * self.coat.amount) * is_lit
+    }
+
+    /// Adds `other` times `share`, but for its coat's normal.
+    #[inline(always)]
+    pub fn add(&mut self, other: &Self, share: f32) {
+        self.color += other.color * share;
+        self.normal += other.normal * share;
+        self.emission += other.emission * share;
+        self.finish += other.finish * share;
+        self.coat.amount += other.coat.amount * share;
+        self.coat.roughness += other.coat.roughness * share;
     }
 
     /// The white mirror that its coat is at a grazing angle.
@@ -77,7 +89,7 @@ impl Ramp {
 }
 
 /// A triangle, set up for reading at any of its samples.
-pub(super) struct Face<'a> {
+pub(crate) struct Face<'a> {
     placed: &'a Placed<'a>,
     pub triangle: u32,
     vertices: [usize; 3],
@@ -109,8 +121,8 @@ impl<'a> Face<'a> {
                 f32x4::from_array([u0, v0, u1, v1])
             });
             let (p, q) = (uvs.to_second.to_array(), uvs.to_third.to_array());
-            uv_areas =
-                [(p[0] * q[1] - p[1] * q[0]) * inverse_area, (p[2] * q[3] - p[3] * q[2]) * inverse_area];
+            uv_areas = [p[0] * q[1] - p[1] * q[0], p[2] * q[3] - p[3] * q[2]]
+                .map(|area| area * inverse_area * placed.footprint_share);
         }
         let side = if area * placed.handedness < 0.0 { 1.0 } else { -1.0 };
         Self { placed, triangle, vertices, position, inverse_area, side, uvs, uv_areas }
@@ -131,60 +143,60 @@ impl<'a> Face<'a> {
         Footprint { uvs: self.uvs.at(weights), areas: self.uv_areas }
     }
 
+    pub fn is_back(&self) -> bool {
+        self.side < 0.0
+    }
+
+    /// The cosine between its normal and the view.
+    #[inline(always)]
+    pub fn facing(&self) -> f32 {
+        xyz(self.position.to_second).cross(xyz(self.position.to_third)).normalize_or_zero().z.abs()
+    }
+
+    /// The first set of UVs, whatever its material reads.
+    #[inline(always)]
+    pub fn first_uv(&self, weights: [f32; 2]) -> Vec2 {
+        let uvs = self.placed.geometry.uv0.as_deref().unwrap_or_default();
+        let uv = |vertex: usize| uvs.get(vertex).map_or(f32x4::ZERO, |&[u, v]| from_xyz([u, v, 0.0]));
+        xyz(Ramp::new(self.vertices, uv).at(weights)).truncate()
+    }
+
+    /// The stored tangent, the bitangent and the normal, as a renderer has them, in the mesh's space.
+    #[inline(always)]
+    pub fn tangent_axes(&self, weights: [f32; 2]) -> Option<[Vec3; 3]> {
+        let (normals, tangents) =
+            (self.placed.geometry.normals.as_ref()?, self.placed.geometry.tangents.as_ref()?);
+        let normal =
+            xyz(Ramp::new(self.vertices, |it| from_xyz(normals[it])).at(weights)).normalize_or_zero();
+        let tangent = Ramp::new(self.vertices, |vertex| f32x4::from_array(tangents[vertex])).at(weights);
+        let along_u = (xyz(tangent) - normal * normal.dot(xyz(tangent))).normalize_or_zero();
+        Some([along_u, normal.cross(along_u) * tangent.to_array()[3], normal])
+    }
+
+    #[inline(always)]
+    fn vertex_color(&self, weights: [f32; 2]) -> f32x4 {
+        let Some(colors) = &self.placed.geometry.colors else { return f32x4::ONE };
+        Ramp::new(self.vertices, |vertex| f32x4::from_array(colors[vertex])).at(weights)
+    }
+
     /// Linear RGB and alpha.
     #[inline(always)]
     pub fn base_color(&self, weights: [f32; 2]) -> f32x4 {
-        let material = self.placed.material;
-        let mut color = f32x4::from_array(material.record.base_color);
-        if let Some(colors) = &self.placed.geometry.colors {
-            color *= Ramp::new(self.vertices, |vertex| f32x4::from_array(colors[vertex])).at(weights);
-        }
-        material.color_map.as_ref().map_or(color, |map| color * map.read(self.footprint(weights)))
+        self.placed.material.base_color(self.footprint(weights)) * self.vertex_color(weights)
     }
 
     #[inline(always)]
     pub fn surface(&self, weights: [f32; 2]) -> Surface {
-        let (material, record) = (self.placed.material, &self.placed.material.record);
-        let (mut normal, mut emission) = (self.normal(weights), material.emission);
-        let (mut metallic, mut roughness, mut occlusion) = (record.metallic, record.roughness, 1.0);
-        let coat = self.coat(normal, weights);
-        if material.is_textured {
-            let footprint = self.footprint(weights);
-            if let Some(map) = &material.metallic_roughness_map {
-                let [_, green, blue, _] = map.read(footprint).to_array();
-                (metallic, roughness) = (metallic * blue, roughness * green);
-            }
-            if let Some(map) = &material.occlusion_map {
-                occlusion += (map.read(footprint).to_array()[0] - 1.0) * record.occlusion_strength;
-            }
-            if let Some(map) = &material.emission_map {
-                emission *= map.read(footprint);
-            }
-            if let Some(map) = &material.normal_map {
-                normal = self.mapped_normal(normal, map, weights);
-            }
-        }
-        let is_lit = f32::from(!material.has(Material::UNLIT));
-        Surface {
-            color: self.base_color(weights),
-            normal: normal * self.side,
-            emission,
-            finish: f32x4::from_array([metallic, roughness, occlusion, is_lit]),
-            coat,
-        }
-    }
-
-    #[inline(always)]
-    fn coat(&self, normal: f32x4, weights: [f32; 2]) -> Varnish {
-        let Some(coat) = &self.placed.material.coat else { return Varnish::default() };
-        let read = |map: &Option<Map>, channel: usize| {
-            map.as_ref().map_or(1.0, |map| map.read(self.footprint(weights)).to_array()[channel])
+        let material = self.placed.material;
+        let (mut surface, smooth) = (material.surface(self.footprint(weights)), self.normal(weights));
+        let mapped = match &material.normal_map {
+            Some(map) => self.mapped_normal(smooth, map, weights),
+            None => smooth,
         };
-        Varnish {
-            normal: normal * self.side,
-            amount: coat.factor * read(&coat.factor_map, 0),
-            roughness: coat.roughness * read(&coat.roughness_map, 1),
-        }
+        surface.color *= self.vertex_color(weights);
+        surface.normal = mapped * self.side;
+        surface.coat.normal = if material.is_cast { mapped } else { smooth } * self.side;
+        surface
     }
 
     #[inline(always)]
@@ -195,30 +207,33 @@ impl<'a> Face<'a> {
                 combine(&self.placed.normal_axes, normal)
             }
             None => {
-                let normal = vector(self.position.to_second).cross(vector(self.position.to_third));
+                let normal = xyz(self.position.to_second).cross(xyz(self.position.to_third));
                 from_xyz(normal.to_array()) * self.placed.handedness
             }
         }
     }
 
-    /// The tangent frame comes from the face's own UVs, so it needs no stored tangents.
+    /// Unless the map was cast, the tangent frame comes from the face's own UVs, so it needs no stored tangents.
     #[inline(always)]
     fn mapped_normal(&self, normal: f32x4, map: &Map, weights: [f32; 2]) -> f32x4 {
         let [x, y, ..] = (map.read(self.footprint(weights)) * 2.0 - 1.0).to_array();
+        let height = (1.0 - x * x - y * y).max(1e-4).sqrt();
+        if let Some([along_u, along_v, out]) =
+            self.placed.material.is_cast.then(|| self.tangent_axes(weights)).flatten()
+        {
+            return combine(
+                &self.placed.normal_axes,
+                from_xyz((along_u * x + along_v * y + out * height).into()),
+            );
+        }
         let step = |uvs: f32x4| (map.coordinates(uvs) - map.coordinates(f32x4::ZERO)).to_array();
         let ([u1, v1, ..], [u2, v2, ..]) = (step(self.uvs.to_second), step(self.uvs.to_third));
         let winding = if u1 * v2 < v1 * u2 { -1.0 } else { 1.0 };
         let along_u = (self.position.to_second * v2 - self.position.to_third * v1) * winding;
-        let normal = vector(normal).normalize_or_zero();
-        let across = normal.cross(vector(along_u)).normalize_or_zero();
+        let normal = xyz(normal).normalize_or_zero();
+        let across = normal.cross(xyz(along_u)).normalize_or_zero();
         // A normal map's y points toward falling v.
         let tilt = across.cross(normal) * x - across * (y * winding * self.placed.handedness);
-        let height = (1.0 - x * x - y * y).max(1e-4).sqrt();
         from_xyz((tilt * self.placed.material.record.normal_scale + normal * height).to_array())
     }
-}
-
-#[inline(always)]
-fn vector(lanes: f32x4) -> Vec3 {
-    Vec3::from_slice(lanes.as_array())
 }

@@ -17,6 +17,8 @@ pub struct View {
     size: [usize; 2],
     /// How far the studio's lights are turned about the vertical, in radians.
     pub(crate) studio_turn: f64,
+    /// What emitted light is multiplied by.
+    pub(crate) emission_share: f32,
 }
 
 impl View {
@@ -29,7 +31,7 @@ impl View {
         let (view_from_world, side) = (rotation(to_viewer, 0.0), side.clamp(1, Self::MAX_SIDE));
         let spacing = 2.0 * radius / side as f64;
         let origin = view_from_world * center - DVec2::splat(radius - spacing / 2.0).extend(0.0);
-        Self { view_from_world, origin, spacing, size: [side; 2], studio_turn: 0.0 }
+        Self { view_from_world, origin, spacing, size: [side; 2], studio_turn: 0.0, emission_share: 1.0 }
     }
 
     /// Samples `spacing` apart over a box of view space.
@@ -42,12 +44,27 @@ impl View {
         let size = ((high - low) / spacing).truncate().to_array();
         let size = size.map(|steps| (steps as usize).min(Self::MAX_SIDE - 1) + 1);
         let half = DVec2::from_array(size.map(|count| (count - 1) as f64)) * spacing / 2.0;
-        Self { view_from_world, origin: low.midpoint(high) - half.extend(0.0), spacing, size, studio_turn }
+        Self {
+            view_from_world,
+            origin: low.midpoint(high) - half.extend(0.0),
+            spacing,
+            size,
+            studio_turn,
+            emission_share: 1.0,
+        }
     }
 
     /// The samples across, and down.
     pub fn size(&self) -> [usize; 2] {
         self.size
+    }
+
+    pub(crate) fn spacing(&self) -> f64 {
+        self.spacing
+    }
+
+    pub(crate) fn with_emission_share(self, emission_share: f32) -> Self {
+        Self { emission_share, ..self }
     }
 
     /// Into the space in which the sample of column `x` and row `y` lies at `(x, y)`.

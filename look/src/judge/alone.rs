@@ -10,7 +10,7 @@ use crate::mesh::Mesh;
 use crate::turntable::{Sides, Turntable};
 
 /// The largest `wrong` of a part by itself, with nothing added for glints.
-const PART_LIMIT: f64 = 1.0;
+const PART_LIMIT: f64 = 0.95;
 /// A part passes once it strays by no more. A fine grille then turns solid, which only its model can tell to matter.
 const UNSEEN_ERROR_PX: f64 = 0.5;
 /// The flaw that a stray sample makes, in a picture of any size.
@@ -53,7 +53,7 @@ pub(super) struct Trial {
 
 /// What a mesh is to its model.
 #[derive(Clone, Copy)]
-pub(super) enum Role {
+pub(crate) enum Role {
     Whole,
     /// It is seldom drawn without its neighbours, and is judged among them too. So less is asked of it alone.
     Part,
@@ -68,10 +68,16 @@ impl Role {
         }
     }
 
+    /// The octaves of a picture with this many samples across. The last is the first within the fewest pixels.
+    pub fn octave_count(self, samples_across: f64) -> usize {
+        ((samples_across / self.fewest_pixels()) as u32).max(2).ilog2() as usize + 1
+    }
+
     /// The pixel size from which on a level that is this `wrong` beside `references` passes.
     fn passes_from(self, wrong: &Curve, references: &References, diameter: f64, geometric_error: f64) -> f64 {
+        let wrong = wrong.times(|pixel| chance_factor(diameter / pixel));
         match self {
-            Self::Whole => wrong.times(|pixel| chance_factor(diameter / pixel)).within_from(WHOLE_LIMIT),
+            Self::Whole => wrong.within_from(WHOLE_LIMIT),
             Self::Part => (wrong.within_from(PART_LIMIT * references.glint_factor()))
                 .min(geometric_error / UNSEEN_ERROR_PX),
         }
@@ -92,9 +98,7 @@ impl Alone {
             return Self::unseen(mesh);
         }
         let references_of = |level: usize, spacing: f64| {
-            // The last octave is the first that is no wider than the fewest pixels.
-            let octave_count =
-                ((diameter / spacing / trial.role.fewest_pixels()) as u32).max(2).ilog2() as usize + 1;
+            let octave_count = trial.role.octave_count(diameter / spacing);
             References::new(&subject(level), turntable.views(spacing), spacing, octave_count)
         };
         let widest_spacing = diameter / FEWEST_SAMPLES_ACROSS;

@@ -2,7 +2,7 @@
 
 /// Values at pixel sizes that double from each to the next, joined by straight lines.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Curve {
+pub(crate) struct Curve {
     /// The pixel size of the first value.
     pub finest_pixel: f64,
     pub values: Vec<f64>,

@@ -13,13 +13,15 @@ use rayon::prelude::*;
 
 use crate::mesh::{Level, Mesh};
 use crate::turntable::Sides;
-use alone::{Alone, Role, Trial};
-use curve::Curve;
+pub(crate) use alone::Role;
+use alone::{Alone, Trial};
+pub(crate) use curve::Curve;
+pub(crate) use references::{References, Subject};
 use together::Together;
 
 /// The largest `wrong` at which a model looks right. It is below 1 to leave room for the renderer's own aliasing.
 const WHOLE_LIMIT: f64 = 0.68;
-/// A picture of few pixels is right or wrong partly by chance. At this many across, its `wrong` counts double.
+/// A picture of few pixels is right or wrong partly by chance. Its `wrong` grows by this many over its pixels across.
 const CHANCY_PIXELS: f64 = 1.0;
 /// The sides from which a subject is seen.
 const VIEW_COUNT: usize = 6;
@@ -88,9 +90,9 @@ impl Judgement {
     }
 }
 
-/// What the `wrong` of a whole model is multiplied by, where it is this many pixels across.
-fn chance_factor(pixels_across: f64) -> f64 {
-    1.0 + CHANCY_PIXELS / pixels_across
+/// What a `wrong` is multiplied by, where the subject is this many pixels across. Specks need no more caution than that.
+pub(crate) fn chance_factor(pixels_across: f64) -> f64 {
+    1.0 + CHANCY_PIXELS / pixels_across.max(Role::Part.fewest_pixels())
 }
 
 fn judge_alone(mesh: &Mesh, trial: Trial) -> Alone {

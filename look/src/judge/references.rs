@@ -9,6 +9,8 @@ use crate::compare::{Difference, Layered, Reference};
 use crate::draw::{Draw, Picture, View};
 use crate::lanes::greater;
 
+/// What coverage counts for, against 1 for a colour channel. It keeps an outline from hiding in the background.
+const COVERAGE_WEIGHT: f32 = 0.02;
 /// No pixel may be further off than this in red, green, blue or coverage. A shift by half a pixel changes an
 /// outline's coverage by 0.25.
 const LARGEST_PEAK: f32x4 = f32x4::from_array([0.35, 0.35, 0.35, 0.7]);
@@ -23,19 +25,19 @@ const LEAST_SLIP: f64 = 1e-9;
 
 /// Draws, and for each the layer that it belongs to.
 #[derive(Default)]
-pub(super) struct Subject<'a> {
+pub(crate) struct Subject<'a> {
     pub draws: Vec<Draw<'a>>,
     pub layers: Vec<u32>,
 }
 
-pub(super) struct References {
+pub(crate) struct References {
     pub spacing: f64,
     pub octave_count: usize,
     views: Vec<(View, Reference)>,
 }
 
 /// How a subject differs in one octave, over all views.
-pub(super) struct Verdict {
+pub(crate) struct Verdict {
     /// Its distance from the references, over the distance that moving them by half a pixel makes.
     pub wrong: f64,
     /// The worst pixel's difference, over what is allowed.
@@ -44,7 +46,7 @@ pub(super) struct Verdict {
 }
 
 /// A layer through which others show.
-pub(super) struct Crossing {
+pub(crate) struct Crossing {
     pub hidden: u32,
     /// The layer that shows through it most.
     pub shown: u32,
@@ -54,8 +56,26 @@ pub(super) struct Crossing {
 
 impl References {
     pub fn new(subject: &Subject, views: Vec<View>, spacing: f64, octave_count: usize) -> Self {
+        Self::with_coverage_weight(subject, views, spacing, octave_count, COVERAGE_WEIGHT)
+    }
+
+    pub fn with_coverage_weight(
+        subject: &Subject,
+        views: Vec<View>,
+        spacing: f64,
+        octave_count: usize,
+        coverage_weight: f32,
+    ) -> Self {
         let reference = |view: View| {
-            (view, Reference::new(Picture::new(&subject.draws, &view), &subject.layers, octave_count))
+            (
+                view,
+                Reference::new(
+                    Picture::new(&subject.draws, &view),
+                    &subject.layers,
+                    octave_count,
+                    coverage_weight,
+                ),
+            )
         };
         Self { spacing, octave_count, views: views.into_par_iter().map(reference).collect() }
     }
@@ -100,9 +120,17 @@ impl References {
 
     /// One verdict for each octave.
     pub fn judge(&self, subject: &Subject) -> Vec<Verdict> {
+        self.judge_pictures(|view| Picture::new(&subject.draws, view), &subject.layers)
+    }
+
+    /// One verdict for each octave, on the pictures that `draw` gives.
+    pub fn judge_pictures(
+        &self,
+        draw: impl Fn(&View) -> Picture + Sync,
+        layer_of_draw: &[u32],
+    ) -> Vec<Verdict> {
         let compare = |(view, reference): &(View, Reference)| {
-            let picture = &Picture::new(&subject.draws, view);
-            reference.compare(Layered { picture, layer_of_draw: &subject.layers })
+            reference.compare(Layered { picture: &draw(view), layer_of_draw })
         };
         let views: Vec<Vec<Difference>> = self.views.par_iter().map(compare).collect();
         let glint_factor = self.glint_factor();

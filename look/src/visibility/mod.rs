@@ -14,7 +14,7 @@ const VIEW_COUNT: usize = 12;
 /// A face that is seen from this many sides counts in full, so that the hollows of a scan are not neglected.
 const VIEWS_OF_A_VISIBLE_FACE: u8 = 2;
 /// The weight of a face that is never seen. It is above zero since doors open, and hidden faces must not poke out.
-const HIDDEN_WEIGHT: f32 = 0.01;
+pub(crate) const HIDDEN_WEIGHT: f32 = 0.01;
 /// Covered samples in a view, for each triangle, and the range that they are held to. Finer gaps count as closed.
 const SAMPLES_PER_TRIANGLE: f64 = 0.1;
 const SAMPLE_RANGE: [f64; 2] = [2e3, 1e5];

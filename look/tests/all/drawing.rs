@@ -169,5 +169,5 @@ fn a_picture_has_known_bits() {
         .as_flattened()
         .iter()
         .fold(0_u64, |hash, value| (hash ^ u64::from(value.to_bits())).wrapping_mul(0x100_0000_01b3));
-    assert_eq!(hash, 14_043_120_681_399_074_797);
+    assert_eq!(hash, 12_361_521_862_358_535_827);
 }

@@ -2,6 +2,7 @@
 
 mod budgets;
 mod drawing;
+mod far;
 mod judging;
 mod support;
 mod visibility;

@@ -48,9 +48,15 @@ pub fn resealed(bytes: &[u8]) -> Vec<u8> {
         return sealed;
     }
     for entry in (HEADER_SIZE..table_end).step_by(ENTRY_SIZE).take(256) {
+        let far = number(entry + 8).zip(number(entry + 16)).filter(|_| bytes[entry..].starts_with(b"FARB"));
+        let far = far
+            .filter(|&(start, _)| start >= table_end)
+            .and_then(|(start, size)| sealed.get_mut(start..)?.get_mut(..size));
+        far.into_iter().for_each(|far| far.copy_from_slice(&resealed(far)));
         let section =
-            || bytes.get(number(entry + 8)?..)?.get(..number(entry + 16)?.checked_next_multiple_of(16)?);
-        sealed[entry + 24..][..8].copy_from_slice(&xxh3_64(section().unwrap_or_default()).to_le_bytes());
+            || sealed.get(number(entry + 8)?..)?.get(..number(entry + 16)?.checked_next_multiple_of(16)?);
+        let checksum = xxh3_64(section().unwrap_or_default());
+        sealed[entry + 24..][..8].copy_from_slice(&checksum.to_le_bytes());
     }
     let checksum = xxh3_64(&[&sealed[..24], &sealed[HEADER_SIZE..table_end]].concat());
     sealed[24..HEADER_SIZE].copy_from_slice(&checksum.to_le_bytes());
@@ -60,6 +66,21 @@ pub fn resealed(bytes: &[u8]) -> Vec<u8> {
 /// Opens a blob, follows every reference in it, and verifies it. It must never panic.
 pub fn read_everything(bytes: &[u8]) -> Result<(), FormatError> {
     let blob = Blob::open(bytes)?;
+    if let Some(far) = blob.far() {
+        for member in blob.far_members() {
+            black_box((blob.nodes()[member.node as usize], far.nodes()[member.group as usize]));
+        }
+        for substitute in blob.far_substitutes() {
+            let mesh = far.nodes()[substitute.group as usize].mesh.get().map(|mesh| &far.meshes()[mesh]);
+            black_box(mesh.map(|mesh| far.impostor_of(&far.levels_of(mesh)[substitute.far_level as usize])));
+        }
+        for impostor in far.impostors() {
+            let frames =
+                impostor.frames_toward([0.3, -0.5, 0.8]).map(|(frame, _)| impostor.frame_axes(frame));
+            black_box((far.materials()[impostor.material as usize], frames));
+        }
+        read_everything(far.bytes())?;
+    }
     for mesh in blob.meshes() {
         black_box(blob.name(mesh.name));
         for primitive in blob.levels_of(mesh).iter().flat_map(|level| blob.primitives_of(level)) {

@@ -1,5 +1,6 @@
 //! A model as the look measure takes it.
 
+use glam::DAffine3;
 use rayon::prelude::*;
 use wsg_formats::OptionalIndex;
 use wsg_geometry::{Chain, Geometry, LevelOptions};
@@ -11,9 +12,6 @@ use crate::output_format::OutputFormat;
 use crate::texture::{self, Encoded, Footprint};
 use crate::{Model, Settings, TextureSize, Textures};
 
-/// Pictures read no mip with a longer side. A finer one would only be blurred away.
-const LARGEST_TEXTURE_SIDE: u32 = 256;
-
 /// A model's materials, and small copies of its textures.
 #[derive(Default)]
 pub(in crate::bake) struct Appearance {
@@ -23,30 +21,38 @@ pub(in crate::bake) struct Appearance {
 }
 
 impl Appearance {
-    /// It is empty if the settings ask for no pictures.
-    pub fn new(model: &Model, baked: &BakedTextures, request: &Request) -> Self {
-        let settings = request.settings.for_file();
+    /// Pictures read no mip with a side over `largest_side`.
+    pub fn new(model: &Model, baked: &BakedTextures, request: &Request, largest_side: u32) -> Self {
         match request.format {
-            _ if !settings.measures_looks() && settings.triangles.is_none() => Self::default(),
             // The small mips spare decoding each image again.
             OutputFormat::Blob => Self::renumbered(
                 &baked.materials,
-                baked.encoded.par_iter().map(|it| small_copy(&it.1)).collect(),
+                baked.encoded.par_iter().map(|it| small_copy(&it.1, largest_side)).collect(),
             ),
-            OutputFormat::Glb => Self::of_images(model, request),
+            OutputFormat::Glb => Self::of_images(model, request, largest_side),
         }
     }
 
+    /// For judging the meshes' own levels. It is empty if the settings ask for no pictures.
+    pub fn for_levels(model: &Model, baked: &BakedTextures, request: &Request) -> Self {
+        /// A finer mip would only be blurred away.
+        const LARGEST_SIDE: u32 = 256;
+        let settings = request.settings.for_file();
+        let is_needed = settings.measures_looks() || settings.triangles.is_some();
+        if is_needed { Self::new(model, baked, request, LARGEST_SIDE) } else { Self::default() }
+    }
+
     /// A `.glb` passes a damaged image on as it is, so here it only counts as absent.
-    fn of_images(model: &Model, request: &Request) -> Self {
+    fn of_images(model: &Model, request: &Request, largest_side: u32) -> Self {
         let mut materials = model.materials.clone();
-        let max_texture_size = Some(TextureSize(LARGEST_TEXTURE_SIDE));
+        let max_texture_size = Some(TextureSize(largest_side));
         let settings = Settings { textures: Some(Textures::Rgba), max_texture_size, ..Settings::default() };
         let usages = texture::plan(&mut materials);
         let footprints = Footprint::of_each(model, &materials, usages.len());
         let texture = |(usage, footprint): (texture::Usage, &Footprint)| {
             small_copy(
                 &request.textures.encode(&model.images[usage.image], usage, footprint, &settings).ok()?,
+                largest_side,
             )
         };
         let textures = usages.into_par_iter().zip(&footprints).map(texture).collect();
@@ -76,15 +82,16 @@ impl Appearance {
 
     /// Draws each mesh's level 0 and `chains`, in the poses of `options`.
     pub fn judge(&self, model: &Model, chains: &[Chain], options: &[LevelOptions]) -> Judgement {
-        self.with_meshes(model, chains, options, Judgement::new)
+        self.with_meshes(model, chains, options, model.instances_by_mesh(), Judgement::new)
     }
 
-    /// Hands `read` the model's meshes. Those that `chains` does not reach have only level 0.
-    pub(super) fn with_meshes<T>(
+    /// Hands `read` the model's meshes, each at its `placements`. Those that `chains` does not reach have only level 0.
+    pub fn with_meshes<T>(
         &self,
         model: &Model,
         chains: &[Chain],
         options: &[LevelOptions],
+        placements: Vec<Vec<DAffine3>>,
         read: impl FnOnce(&[Mesh]) -> T,
     ) -> T {
         let (textures, samplers) = (&self.textures, &model.samplers);
@@ -97,7 +104,7 @@ impl Appearance {
         };
         let (materials, default): (Vec<_>, _) =
             (self.materials.iter().map(material).collect(), Material::default());
-        let meshes = model.meshes.iter().zip(options).zip(model.instances_by_mesh()).enumerate();
+        let meshes = model.meshes.iter().zip(options).zip(placements).enumerate();
         let meshes = meshes.map(|(index, ((mesh, options), placements))| {
             let later = chains.get(index).into_iter().flat_map(|chain| &chain.levels);
             let later = later.map(|level| (&level.primitives, level.switch_error));
@@ -116,8 +123,8 @@ impl Appearance {
     }
 }
 
-fn small_copy(encoded: &Encoded) -> Option<Texture> {
+fn small_copy(encoded: &Encoded, largest_side: u32) -> Option<Texture> {
     let size_of = |mip: usize| encoded.size.map(|side| (side >> mip).max(1));
     let mips = encoded.mips.iter().enumerate().map(|(mip, bytes)| (size_of(mip), &bytes[..]));
-    texture::for_pictures(encoded.format, mips, LARGEST_TEXTURE_SIDE)
+    texture::for_pictures(encoded.format, mips, largest_side)
 }

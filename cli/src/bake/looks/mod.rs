@@ -24,14 +24,16 @@ pub(super) fn discount_the_unseen(model: &mut Model, options: &mut [LevelOptions
     }
     palettes::join_charts(model);
     let setting = if settings.triangles.is_some() { Setting::InModel } else { Setting::AloneToo };
-    let weights = Appearance::untextured(model)
-        .with_meshes(model, &[], options, |meshes| wsg_look::face_weights(meshes, setting));
+    let weights =
+        Appearance::untextured(model).with_meshes(model, &[], options, model.instances_by_mesh(), |meshes| {
+            wsg_look::face_weights(meshes, setting)
+        });
     for (options, weights) in options.iter_mut().zip(weights).filter(|it| it.0.max_error.is_none()) {
         options.face_weights = weights;
     }
 }
 
-/// Replaces the geometric switch errors, for the meshes whose settings ask for it, and applies their bias.
+/// Replaces the geometric switch errors, for the meshes whose settings ask for it.
 pub(super) fn set_switch_errors(
     model: &Model,
     chains: &mut [Chain],
@@ -55,9 +57,16 @@ pub(super) fn set_switch_errors(
         if matches!(options.targets, Targets::Auto { .. }) && settings.triangles.is_none() {
             drop_undrawn_levels(chain);
         }
-        for level in &mut chain.levels {
-            level.switch_error = (level.switch_error * settings.lod_bias()).min(f32::MAX);
-        }
+    }
+}
+
+pub(super) fn apply_lod_bias(model: &Model, chains: &mut [Chain], settings: &FileSettings) {
+    for (mesh, chain) in model.meshes.iter().zip(chains) {
+        let bias = settings.for_mesh(&mesh.name).lod_bias();
+        chain
+            .levels
+            .iter_mut()
+            .for_each(|level| level.switch_error = (level.switch_error * bias).min(f32::MAX));
     }
 }
 

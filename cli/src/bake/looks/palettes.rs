@@ -9,9 +9,9 @@ use glam::Vec2;
 use rayon::prelude::*;
 use wsg_geometry::Geometry;
 
-use crate::bake::disjoint_sets::DisjointSets;
 use crate::texture::Patches;
 use crate::{Material, Mesh, Model};
+use wsg_look::DisjointSets;
 
 /// A larger image is taken for no palette, which spares decoding it here.
 const MOST_TEXELS: u64 = 2048 * 2048;

@@ -7,6 +7,7 @@ use std::ops::RangeInclusive;
 use rayon::prelude::*;
 use wsg_geometry::{Chain, Geometry, Level, LevelOptions, Targets, extend_levels};
 
+use super::far::BakedFar;
 use super::looks::Appearance;
 use super::try_each;
 use crate::error::{Fallible, Locate, label};
@@ -31,15 +32,15 @@ struct Candidates<'a> {
 }
 
 /// If `triangles` is set, replaces the automatic `chains`, which serve as a trial, so that level K of the model meets budget K.
-/// Returns notes on what was missed.
+/// Returns the first level at which a mesh goes below its floor.
 pub(super) fn meet_budgets(
     model: &Model,
     chains: &mut Vec<Chain>,
     options: &[LevelOptions],
     appearance: &Appearance,
     settings: &FileSettings,
-) -> Fallible<Vec<String>> {
-    let Some(budgets) = settings.for_file().triangles else { return Ok(Vec::new()) };
+) -> Fallible<Option<usize>> {
+    let Some(budgets) = settings.for_file().triangles else { return Ok(None) };
     let budgets = budgets.get();
     let has_own_settings = |mesh: &Mesh| settings.for_mesh(&mesh.name).triangles.is_none();
     let floors = floors::floors(model, chains, options, settings, budgets[budgets.len() - 1]);
@@ -80,30 +81,40 @@ pub(super) fn meet_budgets(
     };
     try_each(meshes.par_iter_mut().zip(options).zip(&wanted).enumerate().map(remake))?;
 
-    let notes = notes(&meshes, budgets, whole);
+    let is_below_its_floor = |it: &Candidates, level: usize| {
+        it.floor.as_ref().is_some_and(|floor| it.triangles_at(level) < floor.triangle_count())
+    };
+    let parted_from =
+        (1..=budgets.len()).find(|&level| meshes.iter().any(|it| is_below_its_floor(it, level)));
     chains.extend(meshes.into_iter().map(|candidates| candidates.chain));
-    Ok(notes)
+    Ok(parted_from)
 }
 
-/// What was missed, and what was given up. `whole` is the model's level 0.
-fn notes(meshes: &[Candidates], budgets: &[usize], whole: usize) -> Vec<String> {
-    let mut notes = Vec::new();
-    let goes_below_a_floor = |level: &usize| {
-        let is_below = |it: &Candidates| {
-            it.floor.as_ref().is_some_and(|floor| it.triangles_at(*level) < floor.triangle_count())
-        };
-        meshes.iter().any(is_below)
+/// The notes on a model's levels, as far as they still hold once `far` has put proxies in the place of some.
+pub(super) fn notes(
+    model: &Model,
+    chains: &[Chain],
+    parted_from: Option<usize>,
+    far: Option<&BakedFar>,
+    settings: &FileSettings,
+) -> Vec<String> {
+    let Some(budgets) = settings.for_file().triangles else { return Vec::new() };
+    let first_proxy =
+        far.and_then(|far| far.substitutes.first()).map_or(usize::MAX, |it| it.model_level as usize);
+    let parting =
+        |level| format!("the model, level {level}: to meet the counts, seams and shared borders may part");
+    let mut notes = Vec::from_iter(parted_from.filter(|&level| level < first_proxy).map(parting));
+    let instances = model.instances_by_mesh();
+    let triangles_at = |level: usize| -> usize {
+        let meshes = model.meshes.iter().zip(chains).zip(&instances);
+        meshes.map(|((mesh, chain), at)| mesh.triangles_at(chain, level) * at.len()).sum()
     };
-    if let Some(level) = (1..=budgets.len()).find(goes_below_a_floor) {
-        notes
-            .push(format!("the model, level {level}: to meet the counts, seams and shared borders may part"));
-    }
-    for (level, &budget) in (1..).zip(budgets) {
-        let got = total(meshes, meshes.iter().map(|it| it.triangles_at(level)));
+    for (level, &budget) in (1..first_proxy).zip(budgets.get()) {
+        let got = triangles_at(level);
         let reason = match got {
             _ if got > budget => "its meshes cannot be reduced further",
             _ if got as f64 >= LEAST_SHARE_OF_BUDGET * budget as f64 => continue,
-            _ if got == whole => "the source has no more",
+            _ if got == triangles_at(0) => "the source has no more",
             _ => "its meshes have no levels that come nearer",
         };
         notes.push(format!("the model, level {level}: wanted {budget}, got {got}: {reason}"));
@@ -118,12 +129,7 @@ fn total(meshes: &[Candidates], triangles: impl Iterator<Item = usize>) -> usize
 impl Candidates<'_> {
     /// At `level`, or at its coarsest.
     fn triangles_at(&self, level: usize) -> usize {
-        self.chain
-            .levels
-            .iter()
-            .take(level)
-            .next_back()
-            .map_or(self.mesh.triangle_count(), Level::triangle_count)
+        self.mesh.triangles_at(&self.chain, level)
     }
 
     /// The counts that the level after those `so_far` may have. `kept_share` is the model's.

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueHint};
 use wsg_bake::{
-    Batch, ByteSize, ConfigSource, CreaseAngle, Length, Levels, LodBias, LodStyle, Ratio, Ratios, Shard,
+    Batch, ByteSize, ConfigSource, CreaseAngle, Far, Length, Levels, LodBias, LodStyle, Ratio, Ratios, Shard,
     TextureCache, TextureQuality, TextureSize, Textures, Tolerance, TriangleCounts, ValueError,
 };
 
@@ -75,6 +75,9 @@ pub enum Command {
         /// A mesh with fewer levels gives its coarsest
         #[arg(long, value_name = "K", default_value_t = 0)]
         level: usize,
+        /// Write this proxy instead, counting from 0; a blob with fewer gives its coarsest
+        #[arg(long, value_name = "N", conflicts_with = "level")]
+        proxy: Option<usize>,
         /// The file to write
         #[arg(short, long, value_name = "OUT.glb", value_parser = glb_path)]
         output: PathBuf,
@@ -145,6 +148,9 @@ pub struct BatchArgs {
     /// Multiply the switch errors: above 1, levels come in further away [default: 1]
     #[arg(long, value_name = "FACTOR", help_heading = "Levels")]
     lod_bias: Option<LodBias>,
+    /// Proxies and impostors that stand in for the whole model from afar; auto adds those that pay [default: auto]
+    #[arg(long, value_name = "KIND", value_parser = one_of::<Far>(Far::WORDS), help_heading = "Levels")]
+    far: Option<Far>,
     /// End the chain before its error passes this: mesh units, or a percentage of the size
     #[arg(long, value_name = "LENGTH", help_heading = "Levels")]
     max_error: Option<Length>,
@@ -265,7 +271,7 @@ impl BatchArgs {
             (self.max_error, self.lock_borders, self.crease_angle);
         (settings.quantize, settings.textures, settings.max_texture_size) =
             (self.quantize, self.textures, self.max_texture_size);
-        settings.texture_quality = self.texture_quality;
+        (settings.texture_quality, settings.far) = (self.texture_quality, self.far);
         settings.levels_by_name = self.levels_by_name;
         let budget = &mut settings.budget;
         budget.model_triangles = self.budget_model_triangles;

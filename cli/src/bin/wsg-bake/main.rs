@@ -58,8 +58,11 @@ fn run(mut cli: Cli, terminal: &mut Terminal) -> Result<Verdict, Error> {
                 table::print(terminal, &blob, &summary, Detail::from_flag(full), "")
             }
         }
-        Some(Command::Export { blob, level, output }) => {
-            wsg_bake::export(&blob, level, &output)?;
+        Some(Command::Export { blob, level, proxy, output }) => {
+            match proxy {
+                Some(proxy) => wsg_bake::export_proxy(&blob, proxy, &output)?,
+                None => wsg_bake::export(&blob, level, &output)?,
+            }
             terminal.line(format_args!("{}: written", output.display()));
         }
         Some(Command::Completions { shell }) => {

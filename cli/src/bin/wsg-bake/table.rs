@@ -1,10 +1,10 @@
-//! The tables of a blob: the whole model's levels, then its meshes, textures and clips.
+//! The tables of a blob: the whole model's levels and far levels, then its meshes, textures and clips.
 
 use std::cmp::Reverse;
 use std::path::Path;
 
 use unicode_width::UnicodeWidthStr;
-use wsg_bake::{ClipSummary, MeshSummary, ModelSummary, Summary, TextureSummary};
+use wsg_bake::{ClipSummary, FarSummary, MeshSummary, ModelSummary, Summary, TextureSummary};
 
 use crate::terminal::{Terminal, plain};
 
@@ -26,16 +26,23 @@ impl Detail {
 
 pub fn print(terminal: &mut Terminal, path: &Path, summary: &Summary, detail: Detail, remark: &str) {
     print_rows(terminal, model_rows(&summary.model), Detail::Full);
+    if let Some(far) = &summary.far {
+        print_rows(terminal, far_rows(far, detail), Detail::Full);
+    }
     match detail {
         Detail::Brief => print_rows(terminal, mesh_rows(&summary.meshes), detail),
         Detail::Full => print_rows(terminal, mesh_level_rows(&summary.meshes), detail),
     }
-    print_rows(terminal, texture_rows(&summary.textures), detail);
+    let far_textures = summary.far.iter().flat_map(|far| &far.textures).filter(|_| detail == Detail::Full);
+    print_rows(terminal, texture_rows(summary.textures.iter().chain(far_textures)), detail);
     print_rows(terminal, clip_rows(&summary.clips), detail);
     for (what, count) in [("lights", summary.lights), ("materials with a clearcoat", summary.clearcoats)] {
         if count > 0 {
             terminal.line(format_args!("{what}: {count}"));
         }
+    }
+    if let Some(far) = &summary.far {
+        terminal.line(format_args!("far levels: {}", bytes(far.bytes)));
     }
     terminal.line(format_args!("{}: {}{remark}", path.display(), bytes(summary.bytes)));
 }
@@ -49,16 +56,46 @@ fn model_rows(model: &ModelSummary) -> Vec<[String; 8]> {
             number.to_string(),
             level.triangles.to_string(),
             share(level.triangles, model.levels[0].triangles),
-            match level.switch_pixels {
-                _ if number == 0 => String::new(),
-                Some(pixels @ ..1e5) => format!("{pixels:.*} px", usize::from(pixels < 10.0)),
-                _ => "any size".into(),
-            },
+            if number == 0 { String::new() } else { pixels(level.switch_pixels) },
             length(level.error),
             format!("{}%", length(100.0 * level.relative_error)),
             length(level.switch_error),
         ]
     }));
+    rows
+}
+
+fn pixels(size: Option<f32>) -> String {
+    match size {
+        Some(pixels @ ..1e5) => format!("{pixels:.*} px", usize::from(pixels < 10.0)),
+        _ => "any size".into(),
+    }
+}
+
+/// In brief, a scene's groups get one row each.
+fn far_rows(far: &FarSummary, detail: Detail) -> Vec<[String; 8]> {
+    let heading =
+        ["far levels of", "instances", "level", "kind", "triangles", "comes in at", "switch error", ""];
+    let mut rows = vec![heading.map(String::from)];
+    for (index, group) in far.groups.iter().enumerate() {
+        let shown = if group.parent.is_some() && detail == Detail::Brief { 1 } else { group.levels.len() };
+        rows.extend(group.levels.iter().take(shown).enumerate().map(|(number, level)| {
+            [
+                if number == 0 { name(index, &group.name) } else { String::new() },
+                if number == 0 { group.instances.to_string() } else { String::new() },
+                number.to_string(),
+                level.kind.clone(),
+                level.triangles.to_string(),
+                pixels(Some(level.switch_pixels)),
+                length(level.switch_error),
+                match level.model_level {
+                    Some(number) => format!("is level {number}"),
+                    None if shown < group.levels.len() => format!("and {} more", group.levels.len() - shown),
+                    None => String::new(),
+                },
+            ]
+        }));
+    }
     rows
 }
 
@@ -103,9 +140,9 @@ fn mesh_level_rows(meshes: &[MeshSummary]) -> Vec<[String; 8]> {
     rows
 }
 
-fn texture_rows(textures: &[TextureSummary]) -> Vec<[String; 5]> {
+fn texture_rows<'a>(textures: impl Iterator<Item = &'a TextureSummary>) -> Vec<[String; 5]> {
     let mut rows = vec![["texture", "size", "format", "mips", "bytes"].map(String::from)];
-    rows.extend(textures.iter().enumerate().map(|(index, texture)| {
+    rows.extend(textures.enumerate().map(|(index, texture)| {
         let size = format!("{}x{}", texture.width, texture.height);
         [
             name(index, &texture.name),

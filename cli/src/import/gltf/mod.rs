@@ -26,6 +26,9 @@ use buffers::Buffers;
 use container::Container;
 pub(crate) use schema::EXTENSIONS_FOR_MESHOPT;
 
+/// A key in the extras of all that belongs to the far levels of a `.glb` output.
+pub(crate) const FAR_MARK: &str = "wsg_far";
+
 pub(super) fn read(
     bytes: &[u8],
     files: &mut Files,
@@ -33,7 +36,8 @@ pub(super) fn read(
     output: OutputFormat,
 ) -> Fallible<Model> {
     let container = Container::split(bytes)?;
-    let document = container.document()?;
+    let mut document = container.document()?;
+    leave_out_far_levels(&mut document);
     let mut model = Model { is_gltf: true, ..Model::default() };
     extensions::check(&document, output, &mut model.warnings)?;
     let buffers = Buffers::load(&document, container.binary, files)?;
@@ -44,4 +48,15 @@ pub(super) fn read(
     light::read_all(&document, &mut model)?;
     motion::read_all(&buffers, &mut model)?;
     Ok(model)
+}
+
+/// They are made anew. Since they come last in each list, no index changes.
+fn leave_out_far_levels(document: &mut schema::Document) {
+    fn pop_marked<T>(items: &mut Vec<T>, extras: fn(&T) -> &serde_json::Value) {
+        while items.pop_if(|item| !extras(item)[FAR_MARK].is_null()).is_some() {}
+    }
+    pop_marked(&mut document.scenes, |it| &it.extras);
+    pop_marked(&mut document.nodes, |it| &it.extras);
+    pop_marked(&mut document.meshes, |it| &it.extras);
+    pop_marked(&mut document.materials, |it| &it.extras);
 }

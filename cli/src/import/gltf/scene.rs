@@ -20,7 +20,9 @@ pub(super) fn read_all(
     let context =
         |index: usize| label("node", index, document.nodes[index].name.as_deref().unwrap_or_default());
     for (index, source) in document.nodes.iter().enumerate() {
-        model.nodes.push(read_node(buffers, source, meshes).at(|| context(index))?);
+        model
+            .nodes
+            .push(Node { source: Some(index), ..read_node(buffers, source, meshes).at(|| context(index))? });
         let names = source.extensions.instancing.attributes.keys();
         for name in names.filter(|name| !["TRANSLATION", "ROTATION", "SCALE"].contains(&name.as_str())) {
             model.warnings.add_at(format!("the instance attribute {name} is left out"), &context(index));

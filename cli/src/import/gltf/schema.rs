@@ -122,6 +122,7 @@ objects! {
         draco: Option<Draco>,
     }
     Material {
+        extras: serde_json::Value,
         name: Option<String>,
         pbr_metallic_roughness: Option<MetallicRoughness>,
         normal_texture: Option<TextureUse>,
@@ -203,6 +204,7 @@ objects! {
         buffer_view: Option<Whole>,
     }
     Node {
+        extras: serde_json::Value,
         name: Option<String>,
         children: Vec<Whole>,
         mesh: Option<Whole>,
@@ -243,6 +245,7 @@ objects! {
         ids: Vec<Whole>,
     }
     Scene {
+        extras: serde_json::Value,
         name: Option<String>,
         nodes: Vec<Whole>,
     }

@@ -7,13 +7,13 @@ use wsg_geometry::{Geometry, MAX_TRIANGLES};
 
 use super::images::ImageSet;
 use super::{Files, mtl, origin, polygon};
-use crate::color::linear_from_srgb;
 use crate::error::{Fallible, Locate, fail};
 use crate::limits::check_count;
 use crate::model::widen;
 use crate::warnings::Warnings;
 use crate::{Mesh, Model, unique};
 use header::{Body, Element, Header, Property};
+use wsg_look::color::linear_from_srgb;
 
 pub(super) fn read(bytes: &[u8], files: &mut Files, images: &mut ImageSet) -> Fallible<Model> {
     let (header, mut body) = Header::read(bytes)?;

@@ -1,8 +1,8 @@
-//! Union-find, for the stages that group corners or vertices.
+//! Union-find, for the stages that group corners, vertices or parts.
 
 /// Sets of the numbers from 0 on. Each is named by its lowest member, so the order of the joins leaves no trace.
-#[derive(Default)]
-pub(super) struct DisjointSets {
+#[derive(Debug, Default)]
+pub struct DisjointSets {
     parents: Vec<usize>,
 }
 
@@ -13,6 +13,7 @@ impl DisjointSets {
         self.parents.extend(0..count);
     }
 
+    /// Makes one set of those that hold `a` and `b`.
     pub fn join(&mut self, a: usize, b: usize) {
         let [a, b] = [a, b].map(|member| self.lowest(member));
         self.parents[a.max(b)] = a.min(b);

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 const ENCODING_STEPS: usize = 1 << 16;
 
-pub(crate) static LINEAR_FROM_SRGB8: LazyLock<[f32; 256]> =
+/// The linear value of each sRGB byte.
+pub static LINEAR_FROM_SRGB8: LazyLock<[f32; 256]> =
     LazyLock::new(|| std::array::from_fn(|byte| linear_from_srgb(byte as f32 / 255.0)));
 
 /// A table over linear values, fine enough that each byte's own value comes back as that byte.
@@ -17,11 +18,13 @@ static SRGB8_FROM_LINEAR: LazyLock<Vec<u8>> = LazyLock::new(|| {
     table
 });
 
-pub(crate) fn linear_from_srgb(value: f32) -> f32 {
+/// For a value from 0 to 1.
+pub fn linear_from_srgb(value: f32) -> f32 {
     if value <= 0.04045 { value / 12.92 } else { libm::powf((value + 0.055) / 1.055, 2.4) }
 }
 
-pub(crate) fn srgb8_from_linear(value: f32) -> u8 {
+/// The nearest byte. Values outside 0 to 1 are clamped.
+pub fn srgb8_from_linear(value: f32) -> u8 {
     SRGB8_FROM_LINEAR[((value * ENCODING_STEPS as f32) as usize).min(ENCODING_STEPS - 1)]
 }
 

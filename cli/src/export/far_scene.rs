@@ -1,0 +1,125 @@
+//! Puts a model's proxies into a `.glb`, as a last scene of their own. The other scenes stay as they are.
+
+use gltf::json::Root;
+use serde_json::{Value, json};
+
+use super::cut::Piece;
+use super::document::Document;
+use super::level_meshes::LevelMeshes;
+use super::raw::{self, as_index, count, field, list, untyped};
+use super::{link, material, scene};
+use crate::LodStyle;
+use crate::bake::BakedFar;
+use crate::error::Fallible;
+use crate::import::gltf::FAR_MARK;
+use crate::model::Placement;
+
+/// The lists that the scene adds to. Each of its objects there has [`FAR_MARK`] in its extras.
+const LISTS: [&str; 6] = ["scenes", "nodes", "meshes", "materials", "textures", "images"];
+
+/// Takes out the scene that an earlier bake has added, as the importer does.
+pub(super) fn remove_old(json: &mut Value) {
+    for key in LISTS.into_iter().filter(|key| json[key].is_array()).collect::<Vec<_>>() {
+        while list(json, key).pop_if(|item| !item["extras"][FAR_MARK].is_null()).is_some() {}
+        raw::retain(json, key, |_| true);
+    }
+}
+
+/// `source_nodes` gives the document's node for a node of the model.
+pub(super) fn add(
+    document: &mut Document,
+    far: &BakedFar,
+    source_nodes: impl Fn(u32) -> Option<usize>,
+    style: LodStyle,
+) -> Fallible<()> {
+    let blob = wsg_formats::Blob::open(far.blob.bytes())?;
+    let (piece, groups) = Piece::of_all_proxies(&blob)?;
+    let model = piece.with_images(&blob)?;
+    let mut root = Root::default();
+    material::write_all(&mut root, &mut document.binary, &model)?;
+    root.meshes = scene::write_meshes(&mut document.binary, &model)?;
+    let mut added = untyped(&root)?;
+
+    let json = &mut document.json;
+    if count(json, "scenes") == 0 {
+        // Otherwise the proxies would be the first scene, and be shown in the model's place.
+        let children: Vec<usize> = list(json, "nodes")
+            .iter()
+            .flat_map(|node| node["children"].as_array())
+            .flatten()
+            .filter_map(as_index)
+            .collect();
+        let roots: Vec<usize> = (0..count(json, "nodes")).filter(|node| !children.contains(node)).collect();
+        raw::push(json, "scenes", json!({ "nodes": roots }));
+    }
+    let first @ [_, _, first_mesh, first_material, first_texture, first_image] =
+        LISTS.map(|key| count(json, key));
+    for (key, reference, first) in [
+        ("textures", "source", first_image),
+        ("materials", "index", first_texture),
+        ("meshes", "material", first_material),
+    ] {
+        added.get_mut(key).into_iter().for_each(|items| shift(items, reference, first));
+    }
+    for key in ["meshes", "materials", "textures", "images"] {
+        std::mem::take(list(&mut added, key)).into_iter().for_each(|item| _ = raw::push(json, key, item));
+    }
+    for name in root.extensions_used {
+        if !raw::uses(json, &name) {
+            raw::push(json, "extensionsUsed", name.into());
+        }
+    }
+
+    let (mut placements, mut chains, mut marks) = (Vec::new(), Vec::new(), Vec::new());
+    let numbered: Vec<(usize, usize)> = groups.into_iter().enumerate().collect();
+    for proxies in numbered.chunk_by(|a, b| a.1 == b.1) {
+        let ((finest, group), name) = (proxies[0], &model.meshes[proxies[0].0].name);
+        let mesh = &blob.meshes()[blob.nodes()[group].mesh.get().unwrap_or_default()];
+        let switch_errors: Vec<f32> =
+            blob.levels_of(mesh)[..proxies.len()].iter().map(|it| it.switch_error).collect();
+        let is_member = |member: usize| member == group || blob.nodes()[member].parent.get() == Some(group);
+        let members = far.members.iter().filter(|it| is_member(it.group as usize));
+        let mut replaced: Vec<usize> = members.filter_map(|it| source_nodes(it.node)).collect();
+        replaced.sort_unstable();
+        replaced.dedup();
+
+        let mut node = untyped(scene::node_json(&model.nodes[finest]))?;
+        node["mesh"] = (first_mesh + finest).into();
+        let node = raw::push(json, "nodes", node);
+        marks.push((node, json!({ "replaces": replaced, "switch_errors": switch_errors })));
+        placements.push(Placement { node, mesh: chains.len(), level_nodes: Vec::new() });
+        let share = |&error: &f32| f64::from(error) / f64::from(2.0 * mesh.bounds.radius);
+        chains.push(LevelMeshes {
+            name: name.clone(),
+            meshes: proxies.iter().map(|it| first_mesh + it.0).collect(),
+            switch_errors: switch_errors[1..].iter().map(share).collect(),
+        });
+    }
+    link::link_all(json, &placements, &chains, style);
+    let roots: Vec<usize> = placements.iter().map(|placement| placement.node).collect();
+    raw::push(json, "scenes", json!({ "name": "far levels", "nodes": roots }));
+
+    for (key, first) in LISTS.into_iter().zip(first) {
+        raw::items(json, key)
+            .skip(first)
+            .for_each(|item| *field(field(item, "extras"), FAR_MARK) = true.into());
+    }
+    marks.into_iter().for_each(|(node, mark)| json["nodes"][node]["extras"][FAR_MARK] = mark);
+    Ok(())
+}
+
+/// Adds `amount` to every number under `key`, at any depth.
+fn shift(value: &mut Value, key: &str, amount: usize) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| shift(item, key, amount)),
+        Value::Object(fields) => {
+            for (name, field) in fields {
+                match as_index(field).filter(|_| name == key) {
+                    Some(index) => *field = (index + amount).into(),
+                    None => shift(field, key, amount),
+                }
+            }
+        }
+        _ => {}
+    }
+}

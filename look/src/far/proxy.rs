@@ -1,0 +1,93 @@
+//! One proxy: a surface with an atlas that is cast for one size on screen, and what pictures say of it.
+
+use glam::DAffine3;
+use wsg_geometry::Geometry;
+
+use super::atlas::Atlas;
+use super::cast::cast;
+use super::jury::{Jury, Ruling};
+use super::maps::{Content, Maps};
+use super::merge::exposures;
+use super::scan::Scan;
+use super::sheet::Sheet;
+use super::subject::{Subject, Traits};
+use crate::draw::{Draw, Material};
+
+/// The distance between a scan's samples, in pixels: the least, and the most, which saves time on large pictures.
+const SPACING_RANGE: [f64; 2] = [0.6, 0.9];
+/// Within that range, a scan has this many samples across.
+const SAMPLES_ACROSS: f64 = 200.0;
+/// In the layout with 16-bit fields and tangents.
+const BYTES_PER_VERTEX: usize = 20;
+
+pub(super) struct Proxy {
+    /// Its UVs count the texels of its own sheet.
+    pub geometry: Geometry,
+    pub sheet: Sheet,
+    pub error: f64,
+    pub ruling: Ruling,
+    /// The texels of all its mips and textures.
+    texel_count: usize,
+}
+
+/// What it takes to make and judge proxies that come in at about `pixel`.
+pub(super) struct Rung {
+    pub pixel: f64,
+    pub scans: Vec<Scan>,
+    pub jury: Jury,
+}
+
+/// A material that only says which faces are culled.
+pub(super) fn bare_material(traits: &Traits) -> Material<'static> {
+    let flags = if traits.is_double_sided { wsg_formats::Material::DOUBLE_SIDED } else { 0 };
+    Material::new(&wsg_formats::Material { flags, ..Default::default() }, &[], &[])
+}
+
+impl Rung {
+    pub fn new(subject: &Subject, pixel: f64) -> Self {
+        let stand_in = subject.stand_in(pixel);
+        let scans = subject.scans(
+            &stand_in,
+            (subject.diameter / SAMPLES_ACROSS).clamp(pixel * SPACING_RANGE[0], pixel * SPACING_RANGE[1]),
+        );
+        Self { pixel, scans, jury: Jury::new(subject, stand_in, pixel) }
+    }
+}
+
+impl Proxy {
+    /// `texel` is a length, and `width` is its sheet's. Gives none if it shows nothing.
+    pub fn new(surface: &Geometry, rung: &Rung, traits: &Traits, texel: f64, width: usize) -> Option<Self> {
+        let bare = bare_material(traits);
+        let atlas = Atlas::new(surface, &exposures(surface, &bare), texel as f32, width);
+        let geometry = atlas.geometry.clone();
+        let (sheet, error) = cast(atlas, &rung.scans, &bare, traits.is_masked)?;
+        let maps = Maps::new(&[&sheet], traits, Content::Normal);
+        let mapped = with_final_uvs(geometry.clone(), 0, maps.size);
+        let ruling = maps.with_material(|material| {
+            let draws = [Draw { geometry: &mapped, material, world_from_mesh: DAffine3::IDENTITY }];
+            rung.jury.judge_mesh(&draws)
+        });
+        Some(Self { geometry, sheet, error, ruling, texel_count: maps.texel_count() })
+    }
+
+    pub fn triangle_count(&self) -> usize {
+        self.geometry.triangle_count()
+    }
+
+    pub fn geometry_bytes(&self) -> usize {
+        let index_size = if self.geometry.positions.len() > usize::from(u16::MAX) { 4 } else { 2 };
+        self.geometry.positions.len() * BYTES_PER_VERTEX + self.geometry.indices.len() * index_size
+    }
+
+    pub fn bytes(&self, bytes_per_texel: usize) -> usize {
+        self.geometry_bytes() + self.texel_count * bytes_per_texel
+    }
+}
+
+/// For a sheet that starts in row `top` of textures of this `size`.
+pub(super) fn with_final_uvs(mut geometry: Geometry, top: usize, size: [u32; 2]) -> Geometry {
+    for [u, v] in geometry.uv0.iter_mut().flatten() {
+        (*u, *v) = (*u / size[0] as f32, (*v + top as f32) / size[1] as f32);
+    }
+    geometry
+}
