@@ -5,7 +5,8 @@ const SPECK_FOOTPRINT = 0.333;
 
 struct CardFragment {
     @builtin(position) clip: vec4f,
-    @location(0) position: vec3f,
+    // And the length of the ray that changes the depth by 1, at the card.
+    @location(0) position: vec4f,
     @location(1) point: vec3f,
     @location(2) ray: vec3f,
     @location(3) @interpolate(flat) first: vec4f,
@@ -34,9 +35,10 @@ fn impostor_vertex(stored: Stored) -> CardFragment {
         chosen = mat3x3f(nearest_of(chosen), vec3f(0.0), vec3f(0.0));
     }
     let cells = vec2u(cell_of(chosen[0]) | (cell_of(chosen[1]) << 16u), cell_of(chosen[2]) | seed_of(instances[slot]));
+    let clip = frame.clip_from_world * vec4f(shown_position(card.position, slot).xyz, 1.0);
     return CardFragment(
-        frame.clip_from_world * vec4f(shown_position(card.position, slot).xyz, 1.0),
-        card.position,
+        clip,
+        vec4f(card.position, clip.w / (frame.clip_from_world * frame.viewer).z),
         card.point,
         card.ray,
         sight_of(chosen[0], card.frames),
@@ -129,7 +131,7 @@ fn impostor_fragment(in: CardFragment) -> CardSurface {
         glow = material.emissive * blend(emissive_map, emissive_sampler, 4u, shares).rgb * coverage;
     }
     let along = dot(vec3f(taps[0].along, taps[1].along, taps[2].along), shares);
-    let position = in.position + (frame.viewer.xyz - in.position * frame.viewer.w) * along;
+    let position = in.position.xyz + (frame.viewer.xyz - in.position.xyz * frame.viewer.w) * along;
     let normal = transformed_normal(mean_normal, instance.world_from_mesh, MIRROR);
     normal_length = min(length(mean_normal), 1.0);
     let factors = blend(metal_map, metal_sampler, 1u, shares);
@@ -146,8 +148,9 @@ fn impostor_fragment(in: CardFragment) -> CardSurface {
     }
     let reflection = reflected_light(surface, coat, frame.level_tints[tint_index(IMPOSTOR)].rgb);
     let light = (reflection * coverage * dimming + own_light(glow, coat)) / shown;
-    let clip = frame.clip_from_world * vec4f(position, 1.0);
-    return CardSurface(vec4f(limited(light), 1.0), samples, saturate(clip.z / clip.w));
+    // With the projection's matrix here, lavapipe would compile this shader anew for each draw.
+    let depth = in.clip.z + along / (in.position.w * (1.0 - along * frame.viewer.w));
+    return CardSurface(vec4f(limited(light), 1.0), samples, saturate(depth));
 }
 
 struct CardCaster {
