@@ -10,13 +10,12 @@ use crate::{Bench, models};
 const RUNS: usize = 7;
 
 fn spawn_row(bench: &mut Bench, model: ModelId, count: usize) -> Result<Vec<Entity>> {
-    let entities = bench.scene.spawn_models(model, (0..count).map(|index| place(index, 0.0)))?;
-    bench.scene.frame_all();
-    Ok(entities)
+    bench.scene.camera.eye = Vec3::new(8.0, 30.0, 60.0);
+    Ok(bench.scene.spawn_models(model, (0..count).map(|index| place(index, 0.0)))?)
 }
 
 fn place(index: usize, lift: f32) -> Affine3A {
-    Affine3A::from_translation(Vec3::new(index as f32 * 20.0, lift, 0.0))
+    Affine3A::from_translation(Vec3::new(0.0, lift, -(index as f32)))
 }
 
 /// Prints the median of what `change` takes, without the frames between.
