@@ -2,6 +2,8 @@
 
 // A card whose radius is less than three pixels is a speck. Its frames differ by less than a pixel, so one will do.
 const SPECK_FOOTPRINT = 0.333;
+// Below a radius of two pixels, the frame's heights would move nothing by half a pixel.
+const FLAT_FOOTPRINT = 0.5;
 
 struct CardFragment {
     @builtin(position) clip: vec4f,
@@ -88,7 +90,7 @@ fn impostor_fragment(in: CardFragment) -> CardSurface {
     atlas = vec3f(in.sizes.xy, 0.5 / in.sizes.y);
     is_speck = in.first.w == 1.0 && in.sizes.x > log2(SPECK_FOOTPRINT * atlas.z);
     if is_speck {
-        taps[0] = follow(in.point, in.ray, in.first.xyz, in.numbers.x, 1u);
+        taps[0] = follow(in.point, in.ray, in.first.xyz, in.numbers.x, u32(in.sizes.x < log2(FLAT_FOOTPRINT * atlas.z)));
     } else {
         taps[0] = follow(in.point, in.ray, in.first.xyz, in.numbers.x, 2u);
         taps[1] = follow(in.point, in.ray, in.second.xyz, in.numbers.x >> 16u, 2u);
@@ -130,7 +132,9 @@ fn impostor_fragment(in: CardFragment) -> CardSurface {
     if !is_blurred && material.unlit == 0u {
         glow = material.emissive * blend(emissive_map, emissive_sampler, 4u, shares).rgb * coverage;
     }
-    let along = dot(vec3f(taps[0].along, taps[1].along, taps[2].along), shares);
+    // A speck has not followed its heights to the end.
+    let rest = select(0.0, (heights.x - taps[0].height) * taps[0].per_height, is_speck);
+    let along = dot(vec3f(taps[0].along + rest, taps[1].along, taps[2].along), shares);
     let position = in.position.xyz + (frame.viewer.xyz - in.position.xyz * frame.viewer.w) * along;
     let normal = transformed_normal(mean_normal, instance.world_from_mesh, MIRROR);
     normal_length = min(length(mean_normal), 1.0);

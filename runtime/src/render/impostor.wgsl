@@ -124,8 +124,9 @@ struct Tap {
     // How far the ray goes across the frame for a unit of height, and its height at `point`.
     slope: vec2f,
     height: f32,
-    // From the card toward the viewer, in lengths of the ray.
+    // From the card toward the viewer, in lengths of the ray; and how much of that a unit of height makes.
     along: f32,
+    per_height: f32,
 }
 
 fn is_inside(tap: Tap) -> bool {
@@ -161,7 +162,7 @@ fn follow(point: vec3f, ray: vec3f, direction: vec3f, cell: u32, stages: u32) ->
     let slope = toward.xy * per_height;
     let at_zero = origin.xy - slope * origin.z;
     let detail = detail_of(2u);
-    var tap = Tap((2.0 * vec2f(vec2u(cell, cell >> 8u) & vec2u(255u)) + 1.0) * atlas.z, at_zero, slope, 0.0, 0.0);
+    var tap = Tap((2.0 * vec2f(vec2u(cell, cell >> 8u) & vec2u(255u)) + 1.0) * atlas.z, at_zero, slope, 0.0, 0.0, per_height);
     for (var stage = 0u; stage < stages; stage++) {
         tap.height = read(normal_map, normal_sampler, detail, tap).a * 2.0 - 1.0;
         tap.point = at_zero + slope * tap.height;

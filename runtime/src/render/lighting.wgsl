@@ -35,7 +35,7 @@ fn diffuse_cosine(cosine: f32) -> f32 {
     return saturate(cosine);
 }
 
-// A 3x3 tent filter from four bilinear comparisons.
+// A 3x3 tent filter from four bilinear comparisons. An impostor is too small to show more than one.
 fn sunlit_in(cascade: u32, surface: Surface, facing: f32) -> f32 {
     // Looked up a little off the surface, more so at a slant, so that it does not shadow itself.
     let offset = surface.smooth_normal * (0.3 + 1.7 * sqrt(max(1.0 - facing * facing, 0.0))) + frame.to_sun * 0.5;
@@ -45,6 +45,9 @@ fn sunlit_in(cascade: u32, surface: Surface, facing: f32) -> f32 {
     }
     let size = vec2f(textureDimensions(shadow_map));
     let texel = (shadow_point.xy * vec2f(0.5, -0.5) + vec2f(0.5 + f32(cascade), 0.5)) * size.y + 0.5;
+    if IS_IMPOSTOR {
+        return textureSampleCompareLevel(shadow_map, shadow_sampler, (texel - 0.5) / size, shadow_point.z);
+    }
     let share = fract(texel);
     let low_weight = 3.0 - 2.0 * share;
     let high_weight = 1.0 + 2.0 * share;
