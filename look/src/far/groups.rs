@@ -25,14 +25,16 @@ const MOST_GROUPS: usize = 16;
 pub(super) struct Extent(pub [DVec3; 2]);
 
 impl Extent {
-    const EMPTY: Self = Self([DVec3::INFINITY, DVec3::NEG_INFINITY]);
+    pub const EMPTY: Self = Self([DVec3::INFINITY, DVec3::NEG_INFINITY]);
 
-    /// Around all levels.
-    pub fn of_mesh(mesh: &Mesh) -> Self {
+    /// Around all levels. Also the radius of a sphere around them, about its centre.
+    pub fn of_mesh(mesh: &Mesh) -> (Self, f64) {
         let primitives = mesh.levels.iter().flat_map(|level| &level.primitives);
         let points = primitives.flat_map(|(geometry, _)| &geometry.positions).map(|&point| Vec3::from(point));
-        let corners = points.fold([Vec3::INFINITY, Vec3::NEG_INFINITY], |[a, b], it| [a.min(it), b.max(it)]);
-        Self(corners.map(Vec3::as_dvec3))
+        let corners =
+            points.clone().fold([Vec3::INFINITY, Vec3::NEG_INFINITY], |[a, b], it| [a.min(it), b.max(it)]);
+        let extent = Self(corners.map(Vec3::as_dvec3));
+        (extent, points.map(|it| it.as_dvec3().distance_squared(extent.center())).fold(0.0, f64::max).sqrt())
     }
 
     pub fn placed(self, part: &Part) -> Self {

@@ -18,15 +18,15 @@ pub(super) const FRAMES: usize = 9;
 const SAMPLES_ACROSS: usize = 96;
 /// Mips end at frames of this many texels a side.
 const SMALLEST_FRAME: usize = 4;
-/// No radius is less than this share of the largest. A flatter ellipsoid would crowd the frames around its rim.
-const FLATTEST_ELLIPSOID: f64 = 0.7;
 /// How often a ray is moved to the height that it has read.
 const HEIGHT_STEPS: usize = 2;
 /// How much of the difference to each neighbour a texel gains.
 const SHARPENING: f32 = 0.2;
 
-/// An ellipsoid around `draws` that frames of `side` texels show whole. Its `material` is unset.
-fn ellipsoid(draws: &[Draw], side: usize) -> Impostor {
+/// A sphere around `draws` that frames of `side` texels show whole. Its `material` is unset.
+///
+/// An ellipsoid would fit more tightly, but its texels are long, which one mip for both directions blurs.
+fn sphere(draws: &[Draw], side: usize) -> Impostor {
     let points = || {
         draws.iter().flat_map(|draw| {
             let positions = draw.geometry.positions.iter();
@@ -35,11 +35,10 @@ fn ellipsoid(draws: &[Draw], side: usize) -> Impostor {
     };
     let [low, high] =
         points().fold([DVec3::INFINITY, DVec3::NEG_INFINITY], |[a, b], it| [a.min(it), b.max(it)]);
-    let (center, half) = (low.midpoint(high), (high - low) / 2.0);
-    let half = half.max(DVec3::splat(half.max_element() * FLATTEST_ELLIPSOID));
-    let reach = points().map(|point| ((point - center) / half).length_squared()).fold(0.0, f64::max).sqrt();
+    let center = low.midpoint(high);
+    let reach = points().map(|point| point.distance_squared(center)).fold(0.0, f64::max).sqrt();
     // Half a texel is left for the outline's blur.
-    let radii = half * reach * side as f64 / (side - 1) as f64;
+    let radii = DVec3::splat(reach * side as f64 / (side - 1) as f64);
     Impostor {
         material: 0,
         frames: FRAMES as u32,
@@ -55,7 +54,7 @@ fn impostor_from_world(impostor: &Impostor) -> DAffine3 {
 
 /// Takes frames of `side` texels, a multiple of 8, of `draws`. Gives none if they show nothing.
 pub(super) fn capture(subject: &Subject, draws: &[Draw], side: usize) -> Option<(Impostor, Maps)> {
-    let impostor = ellipsoid(draws, side);
+    let impostor = sphere(draws, side);
     let from_world = impostor_from_world(&impostor);
     let squeezed = |draw: &Draw<'_>| from_world * draw.world_from_mesh;
     let draws: Vec<Draw> =

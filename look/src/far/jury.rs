@@ -55,8 +55,9 @@ impl Jury {
         Self { references, pixel, diameter }
     }
 
+    /// Glints alias more on a cast normal map than on the vertices of a mesh's own level.
     pub fn judge_mesh(&self, draws: &[Draw]) -> Ruling {
-        self.judge(|view| Picture::new(draws, view), 1.0)
+        self.judge(|view| Picture::new(draws, view), self.references.glint_factor().sqrt())
     }
 
     /// An impostor is shaded once a pixel even under multisampling, so its glints count twice.

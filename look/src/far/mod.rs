@@ -84,6 +84,8 @@ pub struct FarGroup {
     pub center: DVec3,
     /// Half the sides of a box around all that they stand in for.
     pub half_sides: DVec3,
+    /// The radius of a sphere around the same.
+    pub radius: f64,
     /// Only the first group may have none.
     pub levels: FarLevels,
 }
@@ -195,9 +197,12 @@ pub fn far_groups(meshes: &[Mesh], options: &FarOptions) -> Vec<FarGroup> {
 /// Every placement that shows something, and its box.
 fn parts<'a>(meshes: &'a [Mesh<'a>]) -> (Vec<Part<'a>>, Vec<Extent>) {
     let of_mesh = |(index, mesh): (usize, &'a Mesh<'a>)| {
-        let extent = if mesh.placements.is_empty() { None } else { Some(Extent::of_mesh(mesh)) };
-        let parts = (0..mesh.placements.len()).map(move |placement| Part { mesh, id: [index, placement] });
-        parts.filter_map(move |part| Some((part, extent?.placed(&part))))
+        let (extent, radius) =
+            if mesh.placements.is_empty() { (Extent::EMPTY, 0.0) } else { Extent::of_mesh(mesh) };
+        let sphere = (extent.center(), radius);
+        let parts =
+            (0..mesh.placements.len()).map(move |placement| Part { mesh, id: [index, placement], sphere });
+        parts.map(move |part| (part, extent.placed(&part)))
     };
     let is_shown = |(part, extent): &(Part, Extent)| {
         extent.0.iter().all(|corner| corner.as_vec3().is_finite())
@@ -236,6 +241,7 @@ fn group(
         members: parts.iter().map(|part| part.id).collect(),
         center,
         half_sides: (extent.0[1] - center).max(center - extent.0[0]),
+        radius: parts.iter().map(|part| part.reach_from(center)).fold(0.0, f64::max),
         levels: levels.unwrap_or_default(),
     }
 }

@@ -44,6 +44,8 @@ pub(super) struct Part<'a> {
     pub mesh: &'a Mesh<'a>,
     /// The index of the mesh, and of the placement among the mesh's.
     pub id: [usize; 2],
+    /// The centre and the radius of a sphere around the mesh.
+    pub sphere: (DVec3, f64),
 }
 
 impl<'a> Part<'a> {
@@ -55,6 +57,15 @@ impl<'a> Part<'a> {
     fn level_at(&self, pixel: f64) -> &'a Level<'a> {
         let (levels, scale) = (&self.mesh.levels, largest_scale(self.placement().matrix3));
         levels.iter().rfind(|level| f64::from(level.geometric_error) * scale <= pixel).unwrap_or(&levels[0])
+    }
+
+    /// No point of it is further from `point`.
+    pub fn reach_from(&self, point: DVec3) -> f64 {
+        let ((center, radius), placement) = (self.sphere, self.placement());
+        // Gershgorin's bound on the largest stretch, which holds under shear too.
+        let gram = (placement.matrix3.transpose() * placement.matrix3).abs();
+        let stretch = (gram.x_axis + gram.y_axis + gram.z_axis).max_element().sqrt();
+        placement.transform_point3(center).distance(point) + radius * stretch
     }
 
     pub fn cost_at(&self, pixel: f64) -> Cost {

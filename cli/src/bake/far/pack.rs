@@ -7,6 +7,7 @@ use wsg_look::{FarGroup, FarImpostor, FarProxy, Maps};
 
 use crate::bake::order;
 use crate::error::Fallible;
+use crate::model::widen;
 use crate::output_format::OutputFormat;
 use crate::{Material, Settings, Textures, texture};
 
@@ -40,7 +41,11 @@ struct Packer {
 }
 
 impl Packer {
-    fn add_mesh(&mut self, name: &str, FarGroup { levels, half_sides, .. }: FarGroup) -> Fallible<u32> {
+    fn add_mesh(
+        &mut self,
+        name: &str,
+        FarGroup { levels, half_sides, mut radius, .. }: FarGroup,
+    ) -> Fallible<u32> {
         let mut mesh = PackedMesh::default();
         let (mut reach, bias) = (half_sides.as_vec3(), self.settings.lod_bias());
         let level = |geometry: Geometry, error: f32, switch_error: f32| {
@@ -64,6 +69,9 @@ impl Packer {
                 level(order::for_fetch(geometry), error, switch_error)
             };
             let proxies: Vec<Level> = levels.proxies.into_iter().map(ordered).collect();
+            let points = proxies.iter().flat_map(|level| &level.primitives[0].positions);
+            // A thousandth more covers the rounding to 16 bits.
+            radius = points.map(|&point| 1.001 * widen(point).length()).fold(radius, f64::max);
             let packed = pack_mesh(&proxies, Precision::Quantized)?;
             reach = reach.max(Vec3::from(packed.bounds.max)).max(-Vec3::from(packed.bounds.min));
             append(packed, self.add_material(&format!("{name}, proxies"), maps)?);
@@ -76,7 +84,7 @@ impl Packer {
                 material,
             );
         }
-        let radius = reach.as_dvec3().length() as f32;
+        let radius = radius.min(reach.as_dvec3().length()) as f32;
         mesh.bounds =
             Bounds { center: [0.0; 3], radius: radius.next_up(), min: (-reach).into(), max: reach.into() };
         Ok(self.blob.add_mesh(name, mesh))
