@@ -20,6 +20,7 @@ pub(super) fn options_by_mesh(
     let options = |(mesh, (locked_points, poses)): (&Mesh, _)| {
         let mut options = settings.for_mesh(&mesh.name).level_options();
         (options.locked_points, options.poses) = (locked_points, poses);
+        options.stages.harden_edges = settings.for_file().measures_looks();
         options
     };
     Ok((model.meshes.iter().zip(constraints).map(options).collect(), notes))

@@ -88,7 +88,7 @@ impl<'a> Builder<'a> {
             return Some(Shortfall { level, wanted: first, got: count, obstacle: Obstacle::Topology });
         }
         let scope = if self.stages.clean_up { Scope::Everything } else { Scope::Nothing };
-        let decimator = Decimator::new(reference, scope, self.stages.fit);
+        let decimator = Decimator::new(reference, scope, self.stages);
         let base = Base { source: &reference.source, primitives, decimator: &decimator };
         let mut progress = decimator.start();
         let (mut unfinished, mut shortfall) = (None, None);

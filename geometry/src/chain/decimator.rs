@@ -3,13 +3,13 @@
 use rayon::prelude::*;
 
 use super::correspondence::{Correspondence, WorkingLevel, followed};
-use crate::Obstacle;
 use crate::cleanup::{Cleanup, Goal, Losses, Scope};
 use crate::collapse::{AttributeWeights, Kernel, LARGEST_OVER_MEAN_DRIFT, Limits, Outcome, Weights};
 use crate::fit::{self, Fitted};
 use crate::math::parallel::TASK;
 use crate::measure::{Reference, Tree};
 use crate::mesh::{Mesh, Vertex};
+use crate::{Obstacle, Stages};
 
 /// Each is what gave the least image difference on real models.
 const ATTRIBUTE_WEIGHTS: AttributeWeights =
@@ -32,7 +32,7 @@ const FEWEST_SAMPLED_FACES: f64 = 3.9;
 pub(super) struct Decimator<'a> {
     base: &'a Reference,
     cleanup: Cleanup,
-    fits: bool,
+    stages: Stages,
     area: f64,
 }
 
@@ -66,8 +66,8 @@ struct Draft {
 }
 
 impl<'a> Decimator<'a> {
-    pub fn new(base: &'a Reference, scope: Scope, fits: bool) -> Self {
-        Self { base, cleanup: Cleanup::new(base, scope), fits, area: base.source.mesh.area() }
+    pub fn new(base: &'a Reference, scope: Scope, stages: Stages) -> Self {
+        Self { base, cleanup: Cleanup::new(base, scope), stages, area: base.source.mesh.area() }
     }
 
     pub fn start(&self) -> Progress<'a> {
@@ -98,8 +98,14 @@ impl<'a> Decimator<'a> {
         let reference = (0..levels.last()).rfind(is_fine_enough).unwrap_or(0);
         let mut level_face_of = levels.faces_of(reference, Some(&face_of_previous));
         let channels = &self.base.source.channels;
-        let fitted = match self.fits {
-            true => fit::fit(levels.fitted(reference), channels, &mut mesh, &mut level_face_of),
+        let fitted = match self.stages.fit {
+            true => fit::fit(
+                levels.fitted(reference),
+                channels,
+                &mut mesh,
+                &mut level_face_of,
+                self.stages.harden_edges,
+            ),
             false => Fitted::default(),
         };
         channels.refresh_poses(&mut mesh);

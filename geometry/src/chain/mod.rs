@@ -112,7 +112,7 @@ impl Geometry {
             return Ok(self.clone());
         };
         let reference = Reference::new(source);
-        let decimator = Decimator::new(&reference, Scope::OpenParts, true);
+        let decimator = Decimator::new(&reference, Scope::OpenParts, Stages::default());
         let goal = Goal { faces: target_triangles.max(1), drift_limit: f32::INFINITY };
         let levels = decimator.step(&decimator.start(), goal).progress.levels;
         Ok(reference.source.export(levels.shown(1).mesh, primitives).swap_remove(0))

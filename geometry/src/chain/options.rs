@@ -70,7 +70,7 @@ pub enum MaxError {
     Relative(f32),
 }
 
-/// The stages around the collapses. All are on by default.
+/// The stages around the collapses. All but `harden_edges` are on by default.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Stages {
@@ -79,13 +79,16 @@ pub struct Stages {
     pub clean_up: bool,
     /// Fits each level's positions and attributes to the source.
     pub fit: bool,
+    /// While fitting, makes an edge hard where a collapsed bevel would smear its shading. Coarse levels then look better
+    /// and have more vertices, which pays only where levels are chosen by their look.
+    pub harden_edges: bool,
     /// Measures each level. Without it, both errors are infinite. An error limit turns it on.
     pub measure: bool,
 }
 
 impl Default for Stages {
     fn default() -> Self {
-        Self { clean_up: true, fit: true, measure: true }
+        Self { clean_up: true, fit: true, harden_edges: false, measure: true }
     }
 }
 

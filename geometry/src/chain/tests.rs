@@ -26,7 +26,7 @@ fn halve(
 ) {
     let reference = Reference::new(prepare(primitives, Frame::new(primitives), &[], constraints));
     reference.source.mesh.check();
-    let decimator = Decimator::new(&reference, Scope::Everything, true);
+    let decimator = Decimator::new(&reference, Scope::Everything, crate::Stages::default());
     let (mut progress, mut faces) = (decimator.start(), reference.source.mesh.face_count / 2);
     while faces >= 12 {
         progress = decimator.step(&progress, Goal { faces, drift_limit: f32::INFINITY }).progress;

@@ -52,6 +52,7 @@ pub(crate) fn fit(
     channels: &Channels,
     mesh: &mut Mesh,
     level_face_of: &mut [u32],
+    hardens_edges: bool,
 ) -> Fitted {
     let is_fitted = |&block: &usize| {
         matches!(channels.list[block], Channel::Uvs | Channel::Normal | Channel::Color | Channel::Morph(_, 0))
@@ -69,7 +70,9 @@ pub(crate) fn fit(
             attributes.add(mesh, moments, &sample);
         });
         attribute_drift = attribute_drift.max(attributes.drift(mesh, &moments));
-        attributes.harden_edges(mesh, &mut moments);
+        if hardens_edges {
+            attributes.harden_edges(mesh, &mut moments);
+        }
         attributes.solve(mesh, &moments);
     }
     let guesses = positions::solve(mesh, systems);

@@ -87,6 +87,12 @@ fn hard_edges_stay_hard_and_flat_shading_stays_flat() {
     }
 }
 
+fn hardened_levels(source: Geometry, ratios: Vec<f32>) -> Vec<wsg_geometry::Level> {
+    let mut options = wsg_geometry::LevelOptions::new(wsg_geometry::Targets::Ratios(ratios));
+    options.stages.harden_edges = true;
+    wsg_geometry::generate_levels(&[source], &options).unwrap().levels
+}
+
 #[test]
 fn a_bevel_that_collapses_leaves_a_hard_edge_and_flat_sides() {
     // A box of side 2 whose edges are rounded, with one smooth normal at each point.
@@ -101,7 +107,7 @@ fn a_bevel_that_collapses_leaves_a_hard_edge_and_flat_sides() {
     source.uv0 = None;
 
     let halvings: Vec<f32> = (1..=10).map(|step| 0.5_f32.powi(step)).collect();
-    let mesh = levels(&[source], &halvings).remove(9).primitives.remove(0);
+    let mesh = hardened_levels(source, halvings).remove(9).primitives.remove(0);
     let (corners, mut sums): (Vec<_>, _) = (vertices(&mesh).collect(), [0.0; 2]);
     for triangle @ [a, b, c] in mesh.triangles().iter().map(|triangle| triangle.map(|i| corners[i as usize]))
     {
@@ -118,7 +124,7 @@ fn a_bevel_that_collapses_leaves_a_hard_edge_and_flat_sides() {
 fn a_coarse_ball_stays_smooth() {
     let mut source = bare(shapes::icosphere(1.0, 4));
     source.normals = Some(source.positions.clone());
-    for level in levels(&[source], &[0.25, 0.06, 0.015]) {
+    for level in hardened_levels(source, vec![0.25, 0.06, 0.015]) {
         let mesh = &level.primitives[0];
         assert_eq!(mesh.positions.len(), mesh.triangle_count() / 2 + 2);
     }
