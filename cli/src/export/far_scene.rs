@@ -1,5 +1,7 @@
 //! Puts a model's proxies into a `.glb`, as a last scene of their own. The other scenes stay as they are.
 
+use std::collections::HashSet;
+
 use gltf::json::Root;
 use serde_json::{Value, json};
 
@@ -43,14 +45,14 @@ pub(super) fn add(
     let json = &mut document.json;
     if count(json, "scenes") == 0 {
         // Otherwise the proxies would be the first scene, and be shown in the model's place.
-        let children: Vec<usize> = list(json, "nodes")
+        let children: HashSet<usize> = list(json, "nodes")
             .iter()
             .flat_map(|node| node["children"].as_array())
             .flatten()
             .filter_map(as_index)
             .collect();
         let roots: Vec<usize> = (0..count(json, "nodes")).filter(|node| !children.contains(node)).collect();
-        raw::push(json, "scenes", json!({ "nodes": roots }));
+        raw::push(json, "scenes", if roots.is_empty() { json!({}) } else { json!({ "nodes": roots }) });
     }
     let first @ [_, _, first_mesh, first_material, first_texture, first_image] =
         LISTS.map(|key| count(json, key));

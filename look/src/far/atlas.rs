@@ -29,7 +29,7 @@ pub(super) struct Atlas {
 }
 
 /// A chart in the plane.
-struct Flat<'a> {
+struct FlatChart<'a> {
     chart: &'a Chart,
     /// What a point is multiplied by for its u, and its v.
     axes: [Vec3; 2],
@@ -42,8 +42,8 @@ impl Atlas {
     /// `texel` is a length, `exposures` are those of the triangles, and `width` is a multiple of 4.
     pub fn new(surface: &Geometry, exposures: &[f32], texel: f32, width: usize) -> Self {
         let charts = cut_into_charts(surface, texel);
-        let mut flats: Vec<Flat> =
-            charts.iter().map(|chart| Flat::new(chart, surface, exposures, texel, width)).collect();
+        let mut flats: Vec<FlatChart> =
+            charts.iter().map(|chart| FlatChart::new(chart, surface, exposures, texel, width)).collect();
         flats.sort_by_key(|flat| std::cmp::Reverse(flat.columns.len() * flat.height()));
 
         let (mut skyline, mut owners) = (vec![0; width / CELL], Vec::new());
@@ -73,7 +73,7 @@ fn area_normal([a, b, c]: [Vec3; 3]) -> Vec3 {
     (b - a).cross(c - a)
 }
 
-impl<'a> Flat<'a> {
+impl<'a> FlatChart<'a> {
     fn new(chart: &'a Chart, surface: &Geometry, exposures: &[f32], texel: f32, width: usize) -> Self {
         let points = || chart.faces.iter().flat_map(|&face| corners(surface, face));
         let extent = |[u, v]: [Vec3; 2]| {

@@ -7,8 +7,8 @@ use rayon::prelude::*;
 
 use super::atlas::{Atlas, MIP_COUNT};
 use super::scan::Scan;
-use super::sheet::{Samples, Sheet};
 use super::surfel::Surfel;
+use super::texels::{Samples, TexelBlock};
 use crate::draw::{Draw, Material, Placed, Rasteriser, for_each_hit, nearest_hits};
 use crate::lanes::{from_xyz, xyz};
 
@@ -38,7 +38,12 @@ struct Splat {
 }
 
 /// Returns the texels, and how far the proxy lies from what the scans show. Gives none if no scan shows it.
-pub(super) fn cast(atlas: Atlas, scans: &[Scan], bare: &Material, is_masked: bool) -> Option<(Sheet, f64)> {
+pub(super) fn cast(
+    atlas: Atlas,
+    scans: &[Scan],
+    bare: &Material,
+    is_masked: bool,
+) -> Option<(TexelBlock, f64)> {
     let Atlas { geometry, size: size @ [width, height], owners } = atlas;
     let draw = Draw { geometry: &geometry, material: bare, world_from_mesh: DAffine3::IDENTITY };
     let (mut sums, mut cut_out) = (vec![Surfel::default(); owners.len()], vec![0.0; owners.len()]);
@@ -72,10 +77,10 @@ pub(super) fn cast(atlas: Atlas, scans: &[Scan], bare: &Material, is_masked: boo
         (sum.weight() + cut_out > 0.0).then(|| sum.weight() / (sum.weight() + cut_out))
     };
     let alphas = sums.iter().zip(cut_out).map(alpha).collect();
-    let sheet = Samples { size, sums, alphas, owners }.into_sheet(MIP_COUNT, SHARPENING)?;
+    let block = Samples { size, sums, alphas, owners }.into_block(MIP_COUNT, SHARPENING)?;
     let rank = (gaps.len().checked_sub(1)? as f64 * ERROR_QUANTILE) as usize;
     let gap = *gaps.select_nth_unstable_by(rank, f32::total_cmp).1;
-    Some((sheet, f64::from(gap) * scans[0].view.spacing()))
+    Some((block, f64::from(gap) * scans[0].view.spacing()))
 }
 
 /// What lies far `behind` a proxy is mostly another part that its outline overlaps. It only counts where little else does.

@@ -2,7 +2,7 @@
 
 use glam::{DVec3, Vec3};
 
-use super::subject::Part;
+use super::source::Part;
 use crate::disjoint_sets::DisjointSets;
 use crate::mesh::Mesh;
 

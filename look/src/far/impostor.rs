@@ -6,9 +6,9 @@ use wsg_formats::Impostor;
 
 use super::maps::{Content, Maps};
 use super::scan::Scan;
-use super::sheet::Samples;
-use super::subject::Subject;
+use super::source::Source;
 use super::surfel::Surfel;
+use super::texels::Samples;
 use crate::draw::{Draw, Material, Picture, Surface, View};
 use crate::lanes::{from_xyz, with_w, xyz};
 
@@ -53,7 +53,7 @@ fn impostor_from_world(impostor: &Impostor) -> DAffine3 {
 }
 
 /// Takes frames of `side` texels, a multiple of 8, of `draws`. Gives none if they show nothing.
-pub(super) fn capture(subject: &Subject, draws: &[Draw], side: usize) -> Option<(Impostor, Maps)> {
+pub(super) fn capture(source: &Source, draws: &[Draw], side: usize) -> Option<(Impostor, Maps)> {
     let impostor = sphere(draws, side);
     let from_world = impostor_from_world(&impostor);
     let squeezed = |draw: &Draw<'_>| from_world * draw.world_from_mesh;
@@ -62,7 +62,7 @@ pub(super) fn capture(subject: &Subject, draws: &[Draw], side: usize) -> Option<
     let normal_map = from_world.matrix3 * f64::from(Vec3::from(impostor.radii).max_element());
     let frame = |index: usize| {
         let [_, _, to_viewer] = impostor.frame_axes([index % FRAMES, index / FRAMES].map(|it| it as u32));
-        frame(&draws, Vec3::from(to_viewer).as_dvec3(), side, normal_map, subject.traits.is_unlit)
+        frame(&draws, Vec3::from(to_viewer).as_dvec3(), side, normal_map, source.traits.is_unlit)
     };
     let frames: Vec<Vec<Surfel>> = (0..FRAMES * FRAMES).into_par_iter().map(frame).collect();
 
@@ -73,8 +73,8 @@ pub(super) fn capture(subject: &Subject, draws: &[Draw], side: usize) -> Option<
     let sums: Vec<Surfel> = texels().zip(&owners).map(sum).collect();
     let alphas = sums.iter().map(|sum| Some(sum.weight())).collect();
     let mip_count = (side / SMALLEST_FRAME).ilog2().min(side.trailing_zeros()) as usize + 1;
-    let sheet = Samples { size: [across; 2], sums, alphas, owners }.into_sheet(mip_count, SHARPENING)?;
-    Some((impostor, Maps::new(&[&sheet], &subject.traits, Content::NormalAndHeight)))
+    let block = Samples { size: [across; 2], sums, alphas, owners }.into_block(mip_count, SHARPENING)?;
+    Some((impostor, Maps::new(&[&block], &source.traits, Content::NormalAndHeight)))
 }
 
 /// One frame's texels. Their weight is their coverage.

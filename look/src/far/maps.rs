@@ -4,9 +4,9 @@ use glam::Vec3;
 use wide::f32x4;
 use wsg_formats::{AlphaMode, Clearcoat, TextureSlot};
 
-use super::sheet::Sheet;
-use super::subject::Traits;
+use super::source::Traits;
 use super::surfel::Texel;
+use super::texels::TexelBlock;
 use crate::color::srgb8_from_linear;
 use crate::draw::{Material, Texture};
 use crate::lanes::{from_xyz, greater, lesser, saturate, with_w, xyz};
@@ -81,12 +81,12 @@ fn srgb_bytes(lanes: f32x4) -> [u8; 4] {
 }
 
 impl Maps {
-    /// For `sheets` of one width, each below the one before. `normals` says which kind they hold.
-    pub(super) fn new(sheets: &[&Sheet], traits: &Traits, normals: Content) -> Self {
+    /// For `blocks` of one width, each below the one before. `normals` says which kind they hold.
+    pub(super) fn new(blocks: &[&TexelBlock], traits: &Traits, normals: Content) -> Self {
         let size =
-            [sheets[0].size[0], sheets.iter().map(|sheet| sheet.size[1]).sum()].map(|side| side as u32);
+            [blocks[0].size[0], blocks.iter().map(|block| block.size[1]).sum()].map(|side| side as u32);
         let range = |lanes: fn(&Texel) -> f32x4| {
-            let values = sheets.iter().flat_map(|sheet| &sheet.mips[0]).map(lanes);
+            let values = blocks.iter().flat_map(|block| &block.mips[0]).map(lanes);
             let start = [f32x4::splat(f32::INFINITY), f32x4::ZERO];
             values.fold(start, |[low, high], value| [lesser(value, low), greater(value, high)])
         };
@@ -95,8 +95,8 @@ impl Maps {
         let mut textures = Vec::new();
         let mut add = |content: Content, encode: &dyn Fn(&Texel) -> [u8; 4]| {
             let mip =
-                |mip: usize| sheets.iter().flat_map(|sheet| &sheet.mips[mip]).flat_map(encode).collect();
-            textures.push((content, (0..sheets[0].mips.len()).map(mip).collect()));
+                |mip: usize| blocks.iter().flat_map(|block| &block.mips[mip]).flat_map(encode).collect();
+            textures.push((content, (0..blocks[0].mips.len()).map(mip).collect()));
             TextureSlot { texture: (textures.len() as u32 - 1).into(), ..TextureSlot::default() }
         };
 

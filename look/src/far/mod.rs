@@ -6,16 +6,16 @@ mod charts;
 mod choose;
 mod groups;
 mod impostor;
-mod jury;
-mod ladder;
+mod judge;
 mod maps;
 mod merge;
 mod proxy;
 mod remesh;
 mod scan;
-mod sheet;
-mod subject;
+mod search;
+mod source;
 mod surfel;
+mod texels;
 mod voxels;
 
 use glam::DVec3;
@@ -27,9 +27,9 @@ pub use maps::{Content, Maps};
 
 use crate::draw::largest_scale;
 use crate::mesh::Mesh;
-use choose::Choice;
+use choose::GroupPlan;
 use groups::{Extent, neighbourhoods};
-use subject::{Cost, Part, Subject};
+use source::{Cost, Part, Source};
 
 /// In a scene, the share of the bytes and the time that goes to the far levels of the whole.
 const SHARE_OF_THE_WHOLE: f64 = 0.25;
@@ -231,11 +231,11 @@ fn group(
     // Products of three lengths must stay within the range of `f32`.
     let has_usable_size = (1e-9..1e9).contains(&extent.size());
     let can_be_drawn = cost_of(parts, f64::INFINITY).triangles <= MAX_GROUP_TRIANGLES;
-    let subject = (is_worth_trying && has_usable_size && can_be_drawn)
-        .then(|| Subject::new(parts, center, extent.size()));
-    let levels = subject.flatten().map(|subject| {
-        let choice = Choice { subject: &subject, options, share, rival };
-        if options.counts.is_empty() { choice.make() } else { choice.substitute(&options.counts) }
+    let source = (is_worth_trying && has_usable_size && can_be_drawn)
+        .then(|| Source::new(parts, center, extent.size()));
+    let levels = source.flatten().map(|source| {
+        let plan = GroupPlan { source: &source, options, share, rival };
+        if options.counts.is_empty() { plan.make() } else { plan.substitute(&options.counts) }
     });
     FarGroup {
         members: parts.iter().map(|part| part.id).collect(),

@@ -5,12 +5,12 @@ use wsg_geometry::Geometry;
 
 use super::atlas::Atlas;
 use super::cast::cast;
-use super::jury::{Jury, Ruling};
+use super::judge::{Assessment, FarJudge};
 use super::maps::{Content, Maps};
 use super::merge::exposures;
 use super::scan::Scan;
-use super::sheet::Sheet;
-use super::subject::{Subject, Traits};
+use super::source::{Source, Traits};
+use super::texels::TexelBlock;
 use crate::draw::{Draw, Material};
 
 /// The distance between a scan's samples, in pixels: the least, and the most, which saves time on large pictures.
@@ -21,20 +21,20 @@ const SAMPLES_ACROSS: f64 = 200.0;
 const BYTES_PER_VERTEX: usize = 20;
 
 pub(super) struct Proxy {
-    /// Its UVs count the texels of its own sheet.
+    /// Its UVs count the texels of its own texel block.
     pub geometry: Geometry,
-    pub sheet: Sheet,
+    pub block: TexelBlock,
     pub error: f64,
-    pub ruling: Ruling,
+    pub assessment: Assessment,
     /// The texels of all its mips and textures.
     texel_count: usize,
 }
 
 /// What it takes to make and judge proxies that come in at about `pixel`.
-pub(super) struct Rung {
+pub(super) struct ScanSet {
     pub pixel: f64,
     pub scans: Vec<Scan>,
-    pub jury: Jury,
+    pub judge: FarJudge,
 }
 
 /// A material that only says which faces are culled.
@@ -43,31 +43,37 @@ pub(super) fn bare_material(traits: &Traits) -> Material<'static> {
     Material::new(&wsg_formats::Material { flags, ..Default::default() }, &[], &[])
 }
 
-impl Rung {
-    pub fn new(subject: &Subject, pixel: f64) -> Self {
-        let stand_in = subject.stand_in(pixel);
-        let scans = subject.scans(
+impl ScanSet {
+    pub fn new(source: &Source, pixel: f64) -> Self {
+        let stand_in = source.stand_in(pixel);
+        let scans = source.scans(
             &stand_in,
-            (subject.diameter / SAMPLES_ACROSS).clamp(pixel * SPACING_RANGE[0], pixel * SPACING_RANGE[1]),
+            (source.diameter / SAMPLES_ACROSS).clamp(pixel * SPACING_RANGE[0], pixel * SPACING_RANGE[1]),
         );
-        Self { pixel, scans, jury: Jury::new(subject, stand_in, pixel) }
+        Self { pixel, scans, judge: FarJudge::new(source, stand_in, pixel) }
     }
 }
 
 impl Proxy {
-    /// `texel` is a length, and `width` is its sheet's. Gives none if it shows nothing.
-    pub fn new(surface: &Geometry, rung: &Rung, traits: &Traits, texel: f64, width: usize) -> Option<Self> {
+    /// `texel` is a length, and `width` is its texel block's. Gives none if it shows nothing.
+    pub fn new(
+        surface: &Geometry,
+        scan_set: &ScanSet,
+        traits: &Traits,
+        texel: f64,
+        width: usize,
+    ) -> Option<Self> {
         let bare = bare_material(traits);
         let atlas = Atlas::new(surface, &exposures(surface, &bare), texel as f32, width);
         let geometry = atlas.geometry.clone();
-        let (sheet, error) = cast(atlas, &rung.scans, &bare, traits.is_masked)?;
-        let maps = Maps::new(&[&sheet], traits, Content::Normal);
+        let (block, error) = cast(atlas, &scan_set.scans, &bare, traits.is_masked)?;
+        let maps = Maps::new(&[&block], traits, Content::Normal);
         let mapped = with_final_uvs(geometry.clone(), 0, maps.size);
-        let ruling = maps.with_material(|material| {
+        let assessment = maps.with_material(|material| {
             let draws = [Draw { geometry: &mapped, material, world_from_mesh: DAffine3::IDENTITY }];
-            rung.jury.judge_mesh(&draws)
+            scan_set.judge.judge_mesh(&draws)
         });
-        Some(Self { geometry, sheet, error, ruling, texel_count: maps.texel_count() })
+        Some(Self { geometry, block, error, assessment, texel_count: maps.texel_count() })
     }
 
     pub fn triangle_count(&self) -> usize {
@@ -84,7 +90,7 @@ impl Proxy {
     }
 }
 
-/// For a sheet that starts in row `top` of textures of this `size`.
+/// For a texel block that starts in row `top` of textures of this `size`.
 pub(super) fn with_final_uvs(mut geometry: Geometry, top: usize, size: [u32; 2]) -> Geometry {
     for [u, v] in geometry.uv0.iter_mut().flatten() {
         (*u, *v) = (*u / size[0] as f32, (*v + top as f32) / size[1] as f32);

@@ -9,8 +9,8 @@ use crate::draw::largest_scale;
 use crate::mesh::Mesh;
 use crate::turntable::{Sides, Turntable};
 
-/// The largest `wrong` of a part by itself, with nothing added for glints.
-const PART_LIMIT: f64 = 0.95;
+/// The largest `wrong` of a part by itself, with nothing added for glints. Its few samples understate that by up to a fifth.
+const PART_LIMIT: f64 = 0.8;
 /// A part passes once it strays by no more. A fine grille then turns solid, which only its model can tell to matter.
 const UNSEEN_ERROR_PX: f64 = 0.5;
 /// The flaw that a stray sample makes, in a picture of any size.

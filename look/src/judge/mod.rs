@@ -27,8 +27,9 @@ const CHANCY_PIXELS: f64 = 1.0;
 const VIEW_COUNT: usize = 6;
 /// Shaded samples in one of the largest pictures, for each triangle of level 0. This sets the time taken.
 const SAMPLES_PER_TRIANGLE: f64 = 0.3;
-/// Samples that any model gets besides, so that a small one is still seen at a useful size.
-const SAMPLES_PER_MODEL: f64 = 6000.0;
+/// Samples that a model gets besides, so that a small one is still seen at a useful size: one for two triangles on top of
+/// the first figure, up to the second. A folder of tiny models would otherwise spend most of its time on pictures.
+const SAMPLES_PER_MODEL: [f64; 2] = [2000.0, 6000.0];
 
 /// What pictures say of a model's levels. The same meshes give the same bits on any thread count and CPU.
 #[derive(Debug)]
@@ -63,9 +64,9 @@ impl Judgement {
         let all_triangles = meshes.iter().map(Mesh::triangle_count).sum::<usize>().max(1) as f64;
         let has_levels = meshes.iter().any(|mesh| mesh.levels.len() > 1);
         let is_assembly = has_levels && meshes.iter().flat_map(Mesh::drawn_placements).nth(1).is_some();
+        let besides = (SAMPLES_PER_MODEL[0] + all_triangles / 2.0).min(SAMPLES_PER_MODEL[1]);
         // An assembly is drawn both in parts and whole.
-        let samples =
-            SAMPLES_PER_MODEL + SAMPLES_PER_TRIANGLE * all_triangles / if is_assembly { 2.0 } else { 1.0 };
+        let samples = besides + SAMPLES_PER_TRIANGLE * all_triangles / if is_assembly { 2.0 } else { 1.0 };
         let whole = Trial { sides: Sides::as_usually_seen(VIEW_COUNT, 0), samples, role: Role::Whole };
 
         let judge = |mesh: &Mesh| {

@@ -1,8 +1,8 @@
 //! Whether a group gets an impostor, and how large its frames are.
 
-use super::{Choice, LEAST_SWITCH_GAP};
+use super::{GroupPlan, LEAST_SWITCH_GAP};
 use crate::far::impostor::{self, FRAMES};
-use crate::far::jury::Jury;
+use crate::far::judge::FarJudge;
 use crate::far::proxy::Proxy;
 use crate::far::{FarImpostor, Kinds};
 
@@ -21,25 +21,25 @@ const LEAST_IMPOSTOR_COST: f64 = 8.0;
 /// The share of the bytes that an impostor may take if there are proxies.
 const IMPOSTOR_SHARE_OF_BYTES: f64 = 0.45;
 
-impl Choice<'_> {
+impl GroupPlan<'_> {
     /// The largest size, in pixels, at which an impostor halves the time or the instances of what is drawn otherwise.
     fn largest_impostor_size(&self, proxies: &[Proxy]) -> Option<f64> {
         let sizes = std::iter::successors(Some(FRAME_SIDES[0] as f64 / FEWEST_TEXELS_PER_PIXEL), |size| {
             Some(size / 1.1)
         });
         sizes.take_while(|&size| size >= 3.0).find(|&size| {
-            let pixel = self.subject.diameter / size;
+            let pixel = self.source.diameter / size;
             let cost = (size * size / IMPOSTOR_PIXELS_PER_TRIANGLE).max(LEAST_IMPOSTOR_COST) as usize;
-            let proxy = proxies.iter().find(|proxy| proxy.ruling.switch_error <= pixel);
+            let proxy = proxies.iter().find(|proxy| proxy.assessment.switch_error <= pixel);
             self.pays(cost, pixel) && proxy.is_none_or(|proxy| 2 * cost <= proxy.triangle_count())
         })
     }
 
     /// Tries ever smaller frames while they would do. `proxies` come coarsest first.
     pub(super) fn impostor(&self, proxies: &[Proxy]) -> Option<FarImpostor> {
-        let (subject, is_forced) = (self.subject, self.options.kinds == Kinds::Impostor);
+        let (source, is_forced) = (self.source, self.options.kinds == Kinds::Impostor);
         let mut size = self.largest_impostor_size(proxies).or(is_forced.then_some(FORCED_IMPOSTOR_SIZE))?;
-        let has_proxies = proxies.iter().any(|it| self.pays(it.triangle_count(), it.ruling.switch_error));
+        let has_proxies = proxies.iter().any(|it| self.pays(it.triangle_count(), it.assessment.switch_error));
         let share = if has_proxies { IMPOSTOR_SHARE_OF_BYTES } else { 1.0 };
         let most_texels = self.byte_budget() as f64 * share / self.options.bytes_per_texel as f64;
         // An impostor has at least two textures, and a third more for their mips.
@@ -58,18 +58,18 @@ impl Choice<'_> {
             if smaller_would_do || !may_take(area * texels_per_texel) {
                 continue;
             }
-            let pixel = subject.diameter / size.min(side as f64 / FEWEST_TEXELS_PER_PIXEL);
-            let stand_in = subject.stand_in(pixel);
-            let (record, maps) = impostor::capture(subject, &stand_in, side)?;
+            let pixel = source.diameter / size.min(side as f64 / FEWEST_TEXELS_PER_PIXEL);
+            let stand_in = source.stand_in(pixel);
+            let (record, maps) = impostor::capture(source, &stand_in, side)?;
             texels_per_texel = maps.texel_count() as f64 / area;
             if !may_take(maps.texel_count() as f64) {
                 continue;
             }
-            let jury = Jury::new(subject, stand_in, pixel);
-            let ruling = maps
-                .with_material(|it| jury.judge_impostor(|view| impostor::picture(&record, it, side, view)));
-            let switch_error = ruling.switch_error.max(pixel);
-            size = subject.diameter / switch_error;
+            let judge = FarJudge::new(source, stand_in, pixel);
+            let assessment = maps
+                .with_material(|it| judge.judge_impostor(|view| impostor::picture(&record, it, side, view)));
+            let switch_error = assessment.switch_error.max(pixel);
+            size = source.diameter / switch_error;
             // Smaller frames are taken only if they come in about as soon.
             if best
                 .as_ref()

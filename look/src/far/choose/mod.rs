@@ -3,7 +3,7 @@
 mod impostor;
 mod proxies;
 
-use super::subject::{Cost, Subject};
+use super::source::{Cost, Source};
 use super::{FarLevels, FarOptions, Kinds};
 
 /// A level is hardly ever drawn unless the next one's switch error is at least this many times its own.
@@ -12,8 +12,8 @@ const LEAST_SWITCH_GAP: f64 = 1.08;
 const TABLE_BYTES: usize = 4096;
 
 /// One group's task.
-pub(super) struct Choice<'a> {
-    pub subject: &'a Subject<'a>,
+pub(super) struct GroupPlan<'a> {
+    pub source: &'a Source<'a>,
     pub options: &'a FarOptions,
     /// Its share of the model's bytes and time.
     pub share: f64,
@@ -21,7 +21,7 @@ pub(super) struct Choice<'a> {
     pub rival: &'a (dyn Fn(f64) -> Cost + Sync),
 }
 
-impl Choice<'_> {
+impl GroupPlan<'_> {
     pub fn make(&self) -> FarLevels {
         let mut proxies = match self.options.kinds {
             Kinds::Impostor => Vec::new(),
@@ -33,14 +33,16 @@ impl Choice<'_> {
         };
         let mut budget = self.byte_budget();
         if let Some(impostor) = &impostor {
-            proxies.retain(|it| it.ruling.switch_error * LEAST_SWITCH_GAP < f64::from(impostor.switch_error));
+            proxies.retain(|it| {
+                it.assessment.switch_error * LEAST_SWITCH_GAP < f64::from(impostor.switch_error)
+            });
             budget = budget.saturating_sub(impostor.maps.texel_count() * self.options.bytes_per_texel);
         }
         let least = usize::from(self.options.kinds == Kinds::Proxies);
         loop {
             let (levels, bytes) = self.stacked(&proxies);
             let pays =
-                proxies.last().is_some_and(|it| self.pays(it.triangle_count(), it.ruling.switch_error));
+                proxies.last().is_some_and(|it| self.pays(it.triangle_count(), it.assessment.switch_error));
             if proxies.len() <= least || (pays && bytes <= budget) {
                 return FarLevels { impostor, ..levels };
             }

@@ -2,10 +2,10 @@
 
 use wsg_formats::MAX_LEVELS;
 
-use super::{Choice, LEAST_SWITCH_GAP};
-use crate::far::ladder::{GROWTH_PER_DOUBLING, Ladder};
+use super::{GroupPlan, LEAST_SWITCH_GAP};
 use crate::far::maps::{Content, Maps};
 use crate::far::proxy::{Proxy, with_final_uvs};
+use crate::far::search::{GROWTH_PER_DOUBLING, ProxySearch};
 use crate::far::{FarLevels, FarProxy, Kinds};
 
 /// The triangles of the coarsest proxy. The others double it.
@@ -16,7 +16,7 @@ const MOST_TRIANGLES: usize = 25_000;
 /// the source's size, and within this range.
 const PIXELS_PER_ROOT_TRIANGLE: f64 = 1.5;
 const LARGEST_SIZE_RANGE: [f64; 2] = [16.0, 240.0];
-/// Proxies that do not pay end the climb from this size on. Smaller ones often lose to the first that does.
+/// Proxies that do not pay end the search from this size on. Smaller ones often lose to the first that does.
 const FIRST_DECISIVE_SIZE: f64 = 40.0;
 /// An impostor takes over at about this many pixels. No proxy has been seen to do there with fewer than one triangle for
 /// `MOST_GAIN` of the parts'.
@@ -27,11 +27,11 @@ const IMPOSTOR_RESERVE: usize = 4;
 /// A proxy stands for a level of the model only if it has at least this share of that level's count.
 const LEAST_SHARE_OF_COUNT: f64 = 0.9;
 
-impl Choice<'_> {
+impl GroupPlan<'_> {
     /// Coarsest first, each coming in sooner than the one before.
     pub(super) fn proxies(&self) -> Vec<Proxy> {
         let is_forced = self.options.kinds == Kinds::Proxies;
-        let at_the_top = (self.rival)(self.ladder(&[]).finest_pixel).triangles.min(MOST_TRIANGLES);
+        let at_the_top = (self.rival)(self.search(&[]).finest_pixel).triangles.min(MOST_TRIANGLES);
         let most = at_the_top.max(usize::from(is_forced) * FEWEST_TRIANGLES);
         let counts: Vec<usize> = doublings()
             .skip_while(|&count| {
@@ -45,17 +45,18 @@ impl Choice<'_> {
             return proxies;
         }
         let mut setbacks = 0;
-        self.ladder(&counts).climb(|_, proxy, rung| {
-            let switch_error = proxy.ruling.switch_error;
+        self.search(&counts).run(|_, proxy, scan_set| {
+            let switch_error = proxy.assessment.switch_error;
             let next_pays = self.pays(2 * proxy.triangle_count(), switch_error / GROWTH_PER_DOUBLING);
             let fits = self.fits(proxies.iter().chain([&proxy]));
-            let is_drawn =
-                proxies.last().is_none_or(|last| switch_error * LEAST_SWITCH_GAP < last.ruling.switch_error);
+            let is_drawn = proxies
+                .last()
+                .is_none_or(|last| switch_error * LEAST_SWITCH_GAP < last.assessment.switch_error);
             if (fits && is_drawn) || (is_forced && proxies.is_empty()) {
                 proxies.push(proxy);
             }
             // Where more triangles no longer help, something else is wrong, such as glints or glass.
-            let is_decisive = self.subject.diameter / rung.pixel >= FIRST_DECISIVE_SIZE;
+            let is_decisive = self.source.diameter / scan_set.pixel >= FIRST_DECISIVE_SIZE;
             setbacks += usize::from(is_decisive && !is_drawn);
             let goes_on = fits && setbacks < 2 && (next_pays || !is_decisive);
             goes_on.then(|| self.bytes_left(&proxies))
@@ -65,7 +66,7 @@ impl Choice<'_> {
 
     /// Proxies for the last of the falling `counts`: as many as look better, on the whole, than those levels of the parts.
     pub fn substitute(&self, counts: &[usize]) -> FarLevels {
-        // Steps between the counts tell the ladder at which size each count comes in.
+        // Steps between the counts tell the search at which size each count comes in.
         let doublings = doublings().take_while(|&count| count < counts[0]);
         let is_apart = |step: &usize| counts.iter().all(|&count| 3 * count.min(*step) < 2 * count.max(*step));
         let mut steps: Vec<usize> = doublings.filter(is_apart).chain(counts.iter().copied()).collect();
@@ -74,20 +75,21 @@ impl Choice<'_> {
 
         // A group never goes back from a proxy to its parts, so a proxy is only as good as all after it together.
         let (mut proxies, mut gain, mut best) = (Vec::<Proxy>::new(), 1.0, (1.0, 0));
-        self.ladder(&steps).climb(|count, proxy, rung| {
+        self.search(&steps).run(|count, proxy, scan_set| {
             let level = counts.len() - proxies.len();
             if count != counts[level - 1] {
                 return (count < counts[level - 1]).then(|| self.bytes_left(&proxies));
             }
-            let parts = self.subject.draws_of_level(level);
+            let parts = self.source.draws_of_level(level);
             let is_needed = self.options.kinds == Kinds::Proxies
                 || parts.iter().map(|draw| draw.geometry.triangle_count()).sum::<usize>() > count;
             let meets_count = proxy.triangle_count() as f64 >= LEAST_SHARE_OF_COUNT * count as f64;
             if !is_needed && (!meets_count || !self.fits(proxies.iter().chain([&proxy]))) {
                 return None;
             }
-            let pixel = proxy.ruling.switch_error.min(2.0 * rung.pixel);
-            gain *= rung.jury.judge_mesh(&parts).wrong.error_at(pixel) / proxy.ruling.wrong.error_at(pixel);
+            let pixel = proxy.assessment.switch_error.min(2.0 * scan_set.pixel);
+            gain *= scan_set.judge.judge_mesh(&parts).wrong.error_at(pixel)
+                / proxy.assessment.wrong.error_at(pixel);
             proxies.push(proxy);
             if is_needed || gain > best.0 {
                 best = (gain, proxies.len());
@@ -95,31 +97,31 @@ impl Choice<'_> {
             (level > 1).then(|| self.bytes_left(&proxies))
         });
         proxies.truncate(best.1);
-        let height = |proxies: &[Proxy]| proxies.iter().map(|proxy| proxy.sheet.size[1]).sum::<usize>();
+        let height = |proxies: &[Proxy]| proxies.iter().map(|proxy| proxy.block.size[1]).sum::<usize>();
         while height(&proxies) > self.options.largest_side as usize {
             proxies.pop();
         }
         self.stacked(&proxies).0
     }
 
-    fn ladder<'a>(&'a self, counts: &'a [usize]) -> Ladder<'a> {
+    fn search<'a>(&'a self, counts: &'a [usize]) -> ProxySearch<'a> {
         let [least, most] = LARGEST_SIZE_RANGE;
-        let by_triangles = PIXELS_PER_ROOT_TRIANGLE * (self.subject.triangle_count() as f64).sqrt();
+        let by_triangles = PIXELS_PER_ROOT_TRIANGLE * (self.source.triangle_count() as f64).sqrt();
         let size = by_triangles.min(most * self.share.sqrt()).max(least);
-        let (subject, largest_side) = (self.subject, self.options.largest_side as usize);
-        Ladder {
-            subject,
+        let (source, largest_side) = (self.source, self.options.largest_side as usize);
+        ProxySearch {
+            source,
             counts,
             fewest_collapsed: self.fewest_useful_triangles(),
             bytes_per_texel: self.options.bytes_per_texel,
-            finest_pixel: subject.diameter / size,
+            finest_pixel: source.diameter / size,
             largest_side,
         }
     }
 
     /// Proxies with fewer would come in no sooner than an impostor does.
     fn fewest_useful_triangles(&self) -> usize {
-        (self.rival)(self.subject.diameter / IMPOSTOR_SIZE).triangles / MOST_GAIN
+        (self.rival)(self.source.diameter / IMPOSTOR_SIZE).triangles / MOST_GAIN
     }
 
     fn bytes_left(&self, proxies: &[Proxy]) -> usize {
@@ -134,7 +136,7 @@ impl Choice<'_> {
 
     fn fits<'p>(&self, proxies: impl Iterator<Item = &'p Proxy> + Clone) -> bool {
         let bytes: usize = proxies.clone().map(|proxy| proxy.bytes(self.options.bytes_per_texel)).sum();
-        let height: usize = proxies.map(|proxy| proxy.sheet.size[1]).sum();
+        let height: usize = proxies.map(|proxy| proxy.block.size[1]).sum();
         bytes <= self.byte_budget() && height <= self.options.largest_side as usize
     }
 
@@ -143,15 +145,19 @@ impl Choice<'_> {
         if proxies.is_empty() {
             return (FarLevels::default(), 0);
         }
-        let sheets: Vec<_> = proxies.iter().rev().map(|proxy| &proxy.sheet).collect();
-        let maps = Maps::new(&sheets, &self.subject.traits, Content::Normal);
+        let blocks: Vec<_> = proxies.iter().rev().map(|proxy| &proxy.block).collect();
+        let maps = Maps::new(&blocks, &self.source.traits, Content::Normal);
         let geometry_bytes: usize = proxies.iter().map(Proxy::geometry_bytes).sum();
         let bytes = geometry_bytes + maps.texel_count() * self.options.bytes_per_texel;
         let mut top = 0;
         let level = |proxy: &Proxy| {
             let geometry = with_final_uvs(proxy.geometry.clone(), top, maps.size);
-            top += proxy.sheet.size[1];
-            FarProxy { geometry, error: proxy.error as f32, switch_error: proxy.ruling.switch_error as f32 }
+            top += proxy.block.size[1];
+            FarProxy {
+                geometry,
+                error: proxy.error as f32,
+                switch_error: proxy.assessment.switch_error as f32,
+            }
         };
         let proxies = proxies.iter().rev().map(level).collect();
         (FarLevels { proxies, proxy_maps: Some(maps), impostor: None }, bytes)

@@ -5,15 +5,15 @@ use rayon::prelude::*;
 use wsg_geometry::{Geometry, LevelOptions, Targets, generate_levels};
 
 use super::merge::{exposures, merged, without_hidden};
-use super::proxy::{Proxy, Rung, bare_material};
+use super::proxy::{Proxy, ScanSet, bare_material};
 use super::remesh::remesh;
-use super::subject::Subject;
+use super::source::Source;
 
 /// Proxies are cast and judged for at least this many pixels across, however late they are expected to come in.
 const FEWEST_PIXELS_ACROSS: f64 = 32.0;
 /// How much sooner a proxy is expected to come in than one of half the triangles.
 pub(super) const GROWTH_PER_DOUBLING: f64 = 1.75;
-/// Scans serve a proxy whose pixel is at least this share of theirs. The climb ends as near to the finest pixel.
+/// Scans serve a proxy whose pixel is at least this share of theirs. The search ends as near to the finest pixel.
 const NEAR_SHARE: f64 = 0.83;
 /// A texel is this share of the pixel at which its proxy is expected to come in.
 const TEXEL_PER_PIXEL: f64 = 0.65;
@@ -29,9 +29,9 @@ const LEAST_SHARE_OF_COUNT: f64 = 0.5;
 /// Remeshing goes on while it wins, up to this many pixels across. Beyond, it is slow and has never won.
 const LARGEST_REMESHED_SIZE: f64 = 80.0;
 
-/// What to climb.
-pub(super) struct Ladder<'a> {
-    pub subject: &'a Subject<'a>,
+/// The search for a group's proxies.
+pub(super) struct ProxySearch<'a> {
+    pub source: &'a Source<'a>,
     /// Rising triangle counts.
     pub counts: &'a [usize],
     /// Collapses are not asked for fewer triangles. They take long where parts stall them, and remeshing does better there.
@@ -46,7 +46,7 @@ pub(super) struct Ladder<'a> {
 
 /// What the last proxy foretells of the next.
 #[derive(Clone, Copy)]
-struct Step {
+struct LastProxy {
     count: usize,
     switch_error: f64,
     is_remeshed: bool,
@@ -54,40 +54,40 @@ struct Step {
     finest_texel: f64,
 }
 
-impl Ladder<'_> {
+impl ProxySearch<'_> {
     /// Hands `take` the best proxy for each count that has one, and is told the bytes that are left, or none to stop.
-    pub fn climb(&self, mut take: impl FnMut(usize, Proxy, &Rung) -> Option<usize>) {
-        let Self { subject, finest_pixel, .. } = *self;
-        let texels_across = subject.diameter / finest_pixel / TEXEL_PER_PIXEL;
+    pub fn run(&self, mut take: impl FnMut(usize, Proxy, &ScanSet) -> Option<usize>) {
+        let Self { source, finest_pixel, .. } = *self;
+        let texels_across = source.diameter / finest_pixel / TEXEL_PER_PIXEL;
         let width = (texels_across as usize + 8).next_multiple_of(8).min(self.largest_side / 4 * 4);
-        let coarsest_pixel = (subject.diameter / FEWEST_PIXELS_ACROSS).max(finest_pixel);
+        let coarsest_pixel = (source.diameter / FEWEST_PIXELS_ACROSS).max(finest_pixel);
         let (collapsed, mut remeshed) = (self.collapsed(), Vec::new());
-        let (mut scanned, mut last) = (None::<Rung>, None::<Step>);
+        let (mut scanned, mut last) = (None::<ScanSet>, None::<LastProxy>);
         for (index, &count) in self.counts.iter().enumerate() {
             let expected = last.map_or(coarsest_pixel, |last| {
                 last.switch_error
                     / libm::pow(GROWTH_PER_DOUBLING, libm::log2(count as f64 / last.count as f64))
             });
             let pixel = expected.clamp(finest_pixel, coarsest_pixel);
-            scanned.take_if(|rung| pixel < NEAR_SHARE * rung.pixel);
-            let rung = scanned.get_or_insert_with(|| {
-                let rung = Rung::new(subject, pixel);
+            scanned.take_if(|scan_set| pixel < NEAR_SHARE * scan_set.pixel);
+            let scan_set = scanned.get_or_insert_with(|| {
+                let scan_set = ScanSet::new(source, pixel);
                 let remeshes = (last.is_none_or(|it| it.is_remeshed)
                     || !collapsed.iter().any(|it| meets(it, count)))
-                    && subject.diameter / pixel <= LARGEST_REMESHED_SIZE;
-                let surface = remeshes.then(|| remesh(&rung.scans, VOXEL_PER_PIXEL * pixel)).flatten();
+                    && source.diameter / pixel <= LARGEST_REMESHED_SIZE;
+                let surface = remeshes.then(|| remesh(&scan_set.scans, VOXEL_PER_PIXEL * pixel)).flatten();
                 remeshed = surface
                     .map_or(Vec::new(), |surface| decimated(surface, Vec::new(), &self.counts[index..]));
-                rung
+                scan_set
             });
-            let texel = rung.pixel * TEXEL_PER_PIXEL;
+            let texel = scan_set.pixel * TEXEL_PER_PIXEL;
             let texel =
                 last.map_or(texel, |last| last.finest_texel.clamp(texel, LARGEST_TEXEL_GROWTH * texel));
             let proxy = |surfaces: &[Geometry]| {
                 Proxy::new(
                     surfaces.iter().find(|surface| meets(surface, count))?,
-                    rung,
-                    &subject.traits,
+                    scan_set,
+                    &source.traits,
                     texel,
                     width,
                 )
@@ -96,15 +96,15 @@ impl Ladder<'_> {
             // Among those that come in alike, such as at the smallest size, the least wrong is the best.
             let rank = |it: &Option<Proxy>| {
                 it.as_ref().map_or((f64::INFINITY, 0.0), |it| {
-                    (it.ruling.switch_error, it.ruling.wrong.at(rung.pixel))
+                    (it.assessment.switch_error, it.assessment.wrong.at(scan_set.pixel))
                 })
             };
             let is_remeshed = rank(&by_remesh) < rank(&by_collapse);
             let Some(best) = (if is_remeshed { by_remesh } else { by_collapse }) else { continue };
 
-            let (switch_error, geometry_bytes) = (best.ruling.switch_error, best.geometry_bytes());
+            let (switch_error, geometry_bytes) = (best.assessment.switch_error, best.geometry_bytes());
             let texel_bytes = (best.bytes(self.bytes_per_texel) - geometry_bytes) as f64;
-            let Some(left) = take(count, best, rung).filter(|_| NEAR_SHARE * switch_error > finest_pixel)
+            let Some(left) = take(count, best, scan_set).filter(|_| NEAR_SHARE * switch_error > finest_pixel)
             else {
                 return;
             };
@@ -112,14 +112,14 @@ impl Ladder<'_> {
                 texel * (texel_bytes / left.saturating_sub(2 * geometry_bytes).max(1) as f64).sqrt();
             // A setback is often one unlucky glint, and says little of the next.
             let switch_error = last.map_or(switch_error, |last| switch_error.min(last.switch_error));
-            last = Some(Step { count, switch_error, is_remeshed, finest_texel });
+            last = Some(LastProxy { count, switch_error, is_remeshed, finest_texel });
         }
     }
 
     fn collapsed(&self) -> Vec<Geometry> {
-        let draws = self.subject.draws(self.finest_pixel * COLLAPSED_PIXEL_SHARE, MOST_COLLAPSED_TRIANGLES);
+        let draws = self.source.draws(self.finest_pixel * COLLAPSED_PIXEL_SHARE, MOST_COLLAPSED_TRIANGLES);
         let surface = merged(&draws);
-        let mut weights = exposures(&surface, &bare_material(&self.subject.traits));
+        let mut weights = exposures(&surface, &bare_material(&self.source.traits));
         let surface = without_hidden(surface, &mut weights);
         decimated(
             surface,

@@ -1,8 +1,8 @@
 //! Judges candidates for far levels, from about one size on screen downward.
 
-use super::subject::Subject;
+use super::source::Source;
 use crate::draw::{Draw, Picture, View};
-use crate::judge::{self, Curve, References, Role, chance_factor};
+use crate::judge::{Curve, References, Role, Subject, chance_factor};
 
 /// The largest `wrong` of a far level. The rest of 1 is left for the renderer's own aliasing.
 const LIMIT: f64 = 0.72;
@@ -20,33 +20,33 @@ const COVERAGE_WEIGHT: f32 = 0.15;
 /// Lamps are dimmed to this. Brighter ones are clipped, so that blurring one would seem to add light.
 const BRIGHTEST_EMISSION: f32 = 1.5;
 
-pub(super) struct Jury {
+pub(super) struct FarJudge {
     references: References,
     pixel: f64,
     diameter: f64,
 }
 
 /// What pictures say of a candidate.
-pub(super) struct Ruling {
+pub(super) struct Assessment {
     /// The pixel size from which on it looks right.
     pub switch_error: f64,
     pub wrong: Curve,
 }
 
-impl Jury {
+impl FarJudge {
     /// For pixels of this size and larger ones. `stand_in` is what candidates should look like.
-    pub fn new(subject: &Subject, stand_in: Vec<Draw>, pixel: f64) -> Self {
-        let diameter = subject.diameter;
+    pub fn new(source: &Source, stand_in: Vec<Draw>, pixel: f64) -> Self {
+        let diameter = source.diameter;
         let spacing = pixel / if diameter / pixel <= WIDEST_FINE_PICTURE { 4.0 } else { 2.0 };
-        let strongest = subject.traits.emission.map_or(0.0, |[_, strongest]| strongest);
+        let strongest = source.traits.emission.map_or(0.0, |[_, strongest]| strongest);
         let emission_share = BRIGHTEST_EMISSION / strongest.max(BRIGHTEST_EMISSION);
         // A candidate may reach a little further than the source.
-        let views = subject.judged_sides[usize::from(diameter / pixel > WIDEST_SMALL_PICTURE)]
+        let views = source.judged_sides[usize::from(diameter / pixel > WIDEST_SMALL_PICTURE)]
             .views_with_margin(spacing, 2.0 * pixel);
         let views = views.into_iter().map(|view| view.with_emission_share(emission_share)).collect();
-        let source = judge::Subject { draws: stand_in, layers: Vec::new() };
+        let reference = Subject { draws: stand_in, layers: Vec::new() };
         let references = References::with_coverage_weight(
-            &source,
+            &reference,
             views,
             spacing,
             Role::Whole.octave_count(diameter / spacing),
@@ -56,16 +56,16 @@ impl Jury {
     }
 
     /// Glints alias more on a cast normal map than on the vertices of a mesh's own level.
-    pub fn judge_mesh(&self, draws: &[Draw]) -> Ruling {
+    pub fn judge_mesh(&self, draws: &[Draw]) -> Assessment {
         self.judge(|view| Picture::new(draws, view), self.references.glint_factor().sqrt())
     }
 
     /// An impostor is shaded once a pixel even under multisampling, so its glints count twice.
-    pub fn judge_impostor(&self, draw: impl Fn(&View) -> Picture + Sync) -> Ruling {
+    pub fn judge_impostor(&self, draw: impl Fn(&View) -> Picture + Sync) -> Assessment {
         self.judge(draw, self.references.glint_factor())
     }
 
-    fn judge(&self, draw: impl Fn(&View) -> Picture + Sync, strictness: f64) -> Ruling {
+    fn judge(&self, draw: impl Fn(&View) -> Picture + Sync, strictness: f64) -> Assessment {
         let verdicts = self.references.judge_pictures(draw, &[]);
         let curve = |values: Vec<f64>| Curve { finest_pixel: self.references.finest_pixel(), values };
         let wrong = curve(verdicts.iter().map(|it| it.wrong).collect());
@@ -73,6 +73,6 @@ impl Jury {
             wrong.times(|pixel| strictness * chance_factor(self.diameter / pixel)).within_from(LIMIT);
         let by_peak = curve(verdicts.iter().map(|it| it.peak).collect()).within_from(PEAK_LIMIT);
         let switch_error = by_mean.max(by_peak).max(self.pixel * FINEST_PIXEL_SHARE);
-        Ruling { switch_error: switch_error.min(self.diameter / Role::Whole.fewest_pixels()), wrong }
+        Assessment { switch_error: switch_error.min(self.diameter / Role::Whole.fewest_pixels()), wrong }
     }
 }

@@ -85,7 +85,7 @@ pub(super) struct Traits {
 }
 
 /// A group's parts, moved so that its centre is the origin.
-pub(super) struct Subject<'a> {
+pub(super) struct Source<'a> {
     parts: &'a [Part<'a>],
     center: DVec3,
     pub scanned_sides: Turntable,
@@ -94,7 +94,7 @@ pub(super) struct Subject<'a> {
     pub traits: Traits,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> Source<'a> {
     /// `size` is roughly the group's. Gives none if nothing of the group shows.
     pub fn new(parts: &'a [Part<'a>], center: DVec3, size: f64) -> Option<Self> {
         let outline = draws_within(parts, center, size / 1024.0, MOST_DRAWN_TRIANGLES / 4);
@@ -106,16 +106,16 @@ impl<'a> Subject<'a> {
         let emissions = materials().map(|it| it.strongest_emission()).filter(|&light| light > 0.0);
         let emission = emissions.map(|light| [light; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
         let traits = Traits { is_unlit, emission, ..Traits::default() };
-        let mut subject = Self { parts, center, scanned_sides, judged_sides, diameter, traits };
+        let mut source = Self { parts, center, scanned_sides, judged_sides, diameter, traits };
 
         let spacing = diameter / SURVEY_SAMPLES_ACROSS;
-        let scans = subject.scans(&subject.stand_in(spacing), spacing);
+        let scans = source.scans(&source.stand_in(spacing), spacing);
         let total = |count: fn(&Tally) -> f64| scans.iter().map(|scan| count(&scan.tally)).sum::<f64>();
         let noticed = LEAST_NOTICED_SHARE * Some(total(|it| it.covered)).filter(|&covered| covered > 0.0)?;
-        subject.traits.is_double_sided = total(|it| it.of_back_faces) > noticed;
-        subject.traits.is_masked = total(|it| it.cut_out) > noticed;
-        subject.traits.coat_roughness = (total(|it| it.coat[1]) / total(|it| it.coat[0]).max(1e-9)) as f32;
-        Some(subject)
+        source.traits.is_double_sided = total(|it| it.of_back_faces) > noticed;
+        source.traits.is_masked = total(|it| it.cut_out) > noticed;
+        source.traits.coat_roughness = (total(|it| it.coat[1]) / total(|it| it.coat[0]).max(1e-9)) as f32;
+        Some(source)
     }
 
     pub fn triangle_count(&self) -> usize {

@@ -14,7 +14,7 @@ const LEAST_WEIGHT: f32 = 0.02;
 
 /// One far level's texels.
 #[derive(Clone)]
-pub(super) struct Sheet {
+pub(super) struct TexelBlock {
     pub size: [usize; 2],
     /// Largest first. A texel without an owner repeats the last one that has.
     pub mips: Vec<Vec<Texel>>,
@@ -32,14 +32,14 @@ pub(super) struct Samples {
 
 impl Samples {
     /// `sharpening` makes up for the blur of bilinear reads. Gives none if there is no sample.
-    pub fn into_sheet(mut self, mip_count: usize, sharpening: f32) -> Option<Sheet> {
+    pub fn into_block(mut self, mip_count: usize, sharpening: f32) -> Option<TexelBlock> {
         self.fill()?;
-        let mut sheet = Sheet { size: self.size, mips: vec![self.texels(sharpening)] };
+        let mut block = TexelBlock { size: self.size, mips: vec![self.texels(sharpening)] };
         for _ in 1..mip_count {
             self = self.halved();
-            sheet.mips.push(self.texels(sharpening));
+            block.mips.push(self.texels(sharpening));
         }
-        Some(sheet)
+        Some(block)
     }
 
     /// The texels beside one that have its owner.
