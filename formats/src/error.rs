@@ -1,6 +1,6 @@
 //! What can be wrong with a blob.
 
-use crate::{FORMAT_VERSION, MAX_LEVELS, Tag};
+use crate::{FORMAT_VERSION, MAX_LEVELS, PageFault, Tag};
 
 /// A fault in a blob. It does not name the file, which only the caller knows.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -55,4 +55,10 @@ pub enum FormatError {
     InFarLevels(Box<FormatError>),
     #[error("far levels have far levels of their own")]
     NestedFarLevels,
+    #[error("page {group} of the clusters of mesh {mesh}: {fault}")]
+    Page { mesh: usize, group: usize, fault: PageFault },
+    #[error(
+        "the clusters of mesh {mesh} do not hold each triangle of level 0 once, or do not match their groups"
+    )]
+    BrokenHierarchy { mesh: usize },
 }

@@ -16,6 +16,7 @@ compile_error!("blobs are little-endian and are read in place");
 
 mod animation;
 mod clearcoat;
+mod clusters;
 mod container;
 mod deformation;
 mod error;
@@ -24,6 +25,7 @@ mod layout;
 mod light;
 mod material;
 mod mesh;
+mod page;
 mod reader;
 mod reference;
 mod scene;
@@ -35,6 +37,7 @@ mod writer;
 
 pub use animation::{Clip, Interpolation, Joint, Property, RestPose, Rig, Skin, Track};
 pub use clearcoat::Clearcoat;
+pub use clusters::{ClusterGroup, PackedClusterGroup};
 pub use deformation::{
     Influence, JointBounds, MeshDeformation, MorphTarget, PackedDeformation, PackedMorphTarget,
     PrimitiveDeformation,
@@ -47,6 +50,7 @@ pub use material::{AlphaMode, Filter, Material, MipFilter, Sampler, TextureSlot,
 pub use mesh::{
     Bounds, IndexWidth, Level, MAX_LEVELS, Mesh, PackedLevel, PackedMesh, PackedPrimitive, Primitive,
 };
+pub use page::{Cluster, ClusterSource, PackedPage, PageFault, PagePart};
 pub use reader::Blob;
 pub use reference::{Name, OptionalIndex};
 pub use scene::{Node, Scene};

@@ -6,8 +6,8 @@ use bytemuck::{CheckedBitPattern, NoUninit, Pod, Zeroable};
 
 use crate::reference::span;
 use crate::{
-    AttributeSet, Dequantization, JointBounds, Name, OptionalIndex, PackedDeformation, PackedMorphTarget,
-    VertexLayout,
+    AttributeSet, Dequantization, JointBounds, Name, OptionalIndex, PackedClusterGroup, PackedDeformation,
+    PackedMorphTarget, VertexLayout,
 };
 
 /// The most levels that a mesh can have, level 0 included.
@@ -137,6 +137,8 @@ pub struct PackedMesh {
     pub morph_targets: Vec<PackedMorphTarget>,
     /// One for each joint up to the highest that it uses, if it is skinned.
     pub joint_bounds: Vec<JointBounds>,
+    /// Its hierarchy of clusters, if it has one: parents before their children, and coarsest first.
+    pub clusters: Vec<PackedClusterGroup>,
 }
 
 /// A level of a [`PackedMesh`].

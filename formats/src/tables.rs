@@ -3,11 +3,12 @@
 use bytemuck::{CheckedBitPattern, NoUninit};
 
 use crate::animation::TrackRecord;
+use crate::clusters::ClusteredMesh;
 use crate::container::{Section, section_bytes};
 use crate::{
-    Clearcoat, Clip, FarMember, FarSubstitute, FormatError, Impostor, Joint, JointBounds, Level, Light,
-    Material, Mesh, MeshDeformation, MorphTarget, Node, Primitive, PrimitiveDeformation, Rig, Sampler, Scene,
-    Skin, Tag, Texture, Track,
+    Clearcoat, Clip, ClusterGroup, FarMember, FarSubstitute, FormatError, Impostor, Joint, JointBounds,
+    Level, Light, Material, Mesh, MeshDeformation, MorphTarget, Node, Primitive, PrimitiveDeformation, Rig,
+    Sampler, Scene, Skin, Tag, Texture, Track,
 };
 
 /// Held as copies, so that they stay valid even if a mapped file changes under the reader.
@@ -38,6 +39,9 @@ pub(crate) struct Tables {
     pub far_members: Vec<FarMember>,
     pub far_substitutes: Vec<FarSubstitute>,
     pub impostors: Vec<Impostor>,
+    pub clustered_meshes: Vec<ClusteredMesh>,
+    pub cluster_groups: Vec<ClusterGroup>,
+    pub cluster_parents: Vec<u32>,
 }
 
 /// A section on its way to a file.
@@ -76,6 +80,9 @@ impl Tables {
             far_members: read_records(bytes, sections, Tag::FAR_MEMBERS)?,
             far_substitutes: read_records(bytes, sections, Tag::FAR_SUBSTITUTES)?,
             impostors: read_records(bytes, sections, Tag::IMPOSTORS)?,
+            clustered_meshes: read_records(bytes, sections, Tag::CLUSTERED_MESHES)?,
+            cluster_groups: read_records(bytes, sections, Tag::CLUSTER_GROUPS)?,
+            cluster_parents: read_records(bytes, sections, Tag::CLUSTER_PARENTS)?,
         })
     }
 
@@ -106,6 +113,9 @@ impl Tables {
             record_bytes(Tag::FAR_MEMBERS, &self.far_members),
             record_bytes(Tag::FAR_SUBSTITUTES, &self.far_substitutes),
             record_bytes(Tag::IMPOSTORS, &self.impostors),
+            record_bytes(Tag::CLUSTERED_MESHES, &self.clustered_meshes),
+            record_bytes(Tag::CLUSTER_GROUPS, &self.cluster_groups),
+            record_bytes(Tag::CLUSTER_PARENTS, &self.cluster_parents),
         ]
     }
 

@@ -46,8 +46,12 @@ impl Tag {
     pub(crate) const FAR_MEMBERS: Self = Self(*b"FARM");
     pub(crate) const FAR_SUBSTITUTES: Self = Self(*b"FARS");
     pub(crate) const IMPOSTORS: Self = Self(*b"IMPO");
+    pub(crate) const CLUSTERED_MESHES: Self = Self(*b"CMSH");
+    pub(crate) const CLUSTER_GROUPS: Self = Self(*b"CGRP");
+    pub(crate) const CLUSTER_PARENTS: Self = Self(*b"CPAR");
+    pub(crate) const CLUSTER_PAGES: Self = Self(*b"CPAG");
 
-    /// The sections without which a blob cannot be drawn. The others add motion, lights, clearcoats and far levels.
+    /// The sections without which a blob cannot be drawn. The others add motion, lights, clearcoats, far levels and clusters.
     pub(crate) const ESSENTIAL: &[Self] = &[
         Self::NAMES,
         Self::MESHES,

@@ -25,6 +25,28 @@ fn triangle(indices: [u16; 3]) -> PackedMesh {
     mesh
 }
 
+const RUN: Cluster = Cluster { triangle_count: 1, source: ClusterSource::LevelZero { first_triangle: 0 } };
+
+/// The part of a page that has one triangle, which replaces `finer_group`.
+fn replacement(finer_group: u32) -> PagePart {
+    let clusters = vec![Cluster { triangle_count: 1, source: ClusterSource::Simplified { finer_group } }];
+    PagePart { primitive: 0, clusters, vertices: vec![7; 72], indices: vec![2, 1, 0] }
+}
+
+fn page(parts: &[PagePart]) -> Result<PackedPage, PageFault> {
+    PackedPage::new(&triangle([2, 0, 1]).levels[0], parts)
+}
+
+/// A root that replaces a group with the one triangle of level 0.
+fn clustered(change: impl FnOnce(&mut Vec<PackedClusterGroup>)) -> PackedMesh {
+    let mut mesh = triangle([2, 0, 1]);
+    let parts = [replacement(1), PagePart { clusters: vec![RUN], ..PagePart::default() }];
+    mesh.clusters = parts.map(|part| PackedClusterGroup::new(page(&[part]).unwrap())).into();
+    mesh.clusters[1].parents = vec![0];
+    change(&mut mesh.clusters);
+    mesh
+}
+
 /// One of everything.
 fn builder() -> BlobBuilder {
     let mut builder = BlobBuilder::new();
@@ -45,6 +67,7 @@ fn builder() -> BlobBuilder {
     primitive.deformation.influences = vec![Influence { joints: [0; 4], weights: [1.0, 0.0, 0.0, 0.0] }; 3];
     primitive.deformation.morph_offsets = vec![0.5; 9];
     let mesh = builder.add_mesh("hüll", mesh);
+    builder.add_mesh("", clustered(|_| {}));
     let root = builder.add_node(Node { mesh: mesh.into(), ..Node::default() });
     let bone = builder.add_node(Node { parent: root.into(), ..Node::default() });
     builder.add_scene("stage", &[root]);
@@ -129,6 +152,10 @@ fn read_all(blob: &Blob<&[u8]>) -> usize {
         let primitives = blob.levels_of(mesh).iter().flat_map(|level| blob.primitives_of(level));
         sum += blob.name(mesh.name).len()
             + primitives.map(|p| blob.vertices_of(p).count() + blob.indices_of(p).count()).sum::<usize>();
+        for (group, record) in blob.cluster_groups(index).iter().enumerate() {
+            sum +=
+                blob.parents_of(record).len() + blob.read_page(index, group).map_or(0, |parts| parts.len());
+        }
         sum += blob
             .mesh_deformation(index)
             .map_or(0, |mesh| blob.morph_targets_of(mesh).len() + blob.joint_bounds_of(mesh).len());
@@ -218,7 +245,8 @@ fn records_have_the_sizes_in_the_specification() {
         assert_eq!(
             list.join(" "),
             "NAME!1 MESH!56 LEVL!20 PRIM!92 NODE!64 SCEN!16 ROOT!4 MATL!228 SAMP!20 TEXR!32 MDEF?20 PDEF?20 MORF?16 JBND?16 \
-             SKIN?16 JOIN?52 RIGS?56 CLIP?20 TRAK?24 NUMS?4 LGHT?44 COAT?112 FARM?8 FARS?12 VERT!1 INDX!1 TEXL!1 DEFM?1 FARB?1"
+             SKIN?16 JOIN?52 RIGS?56 CLIP?20 TRAK?24 NUMS?4 LGHT?44 COAT?112 FARM?8 FARS?12 CMSH?12 CGRP?64 \
+             CPAR?4 VERT!1 INDX!1 TEXL!1 DEFM?1 CPAG?1 FARB?1"
         );
     });
 }
@@ -279,7 +307,8 @@ fn a_later_writer_may_add_optional_sections_and_lengthen_records() {
 #[test]
 fn a_blob_without_its_optional_sections_is_a_static_one() {
     let blob = Blob::open(rewritten(|sections| sections.retain(|section| section.flags == 1))).unwrap();
-    assert!(blob.meshes().len() == 1 && blob.clips().is_empty() && blob.mesh_deformation(0).is_none());
+    assert!(blob.cluster_groups(1).is_empty());
+    assert!(blob.meshes().len() == 2 && blob.clips().is_empty() && blob.mesh_deformation(0).is_none());
     assert!(blob.lights().is_empty() && blob.clearcoats().is_empty() && blob.far().is_none());
 }
 
@@ -287,7 +316,7 @@ fn a_blob_without_its_optional_sections_is_a_static_one() {
 fn far_levels_leave_the_models_tables_alone_and_keep_to_their_rules() {
     let blob = Blob::open(builder().to_bytes().unwrap()).unwrap();
     let far = blob.far().unwrap();
-    assert_eq!([blob.meshes().len(), blob.materials().len(), blob.textures().len()], [1; 3]);
+    assert_eq!([blob.meshes().len(), blob.materials().len(), blob.textures().len()], [2, 1, 1]);
     assert_eq!((blob.far_members(), blob.far_substitutes()), (&[MEMBER][..], &[SUBSTITUTE][..]));
     let levels = far.levels_of(&far.meshes()[0]);
     assert_eq!([far.impostor_of(&levels[0]), far.impostor_of(&levels[1])], [None, Some(&IMPOSTOR)]);
@@ -314,6 +343,57 @@ fn far_levels_leave_the_models_tables_alone_and_keep_to_their_rules() {
     let nested = rewritten(|sections| sections.last_mut().unwrap().bytes = builder().to_bytes().unwrap());
     let error = Blob::open(nested).unwrap_err();
     assert_eq!(error, FormatError::InFarLevels(Box::new(FormatError::NestedFarLevels)));
+}
+
+#[test]
+fn a_page_is_read_with_its_runs_of_level_zero_and_checked_alone() {
+    let bytes = builder().to_bytes().unwrap();
+    let blob = Blob::open(&bytes[..]).unwrap();
+    assert_eq!((blob.cluster_groups(0), blob.parents_of(&blob.cluster_groups(1)[1])), (&[][..], &[0][..]));
+    assert_eq!(blob.read_page(1, 0).unwrap(), [replacement(1)]);
+    let vertices = triangle([0; 3]).levels[0].primitives[0].vertices.clone();
+    let run = PagePart { primitive: 0, clusters: vec![RUN], vertices, indices: vec![2, 0, 1] };
+    assert_eq!(blob.read_page(1, 1).unwrap(), [run]);
+
+    for (tag, at, group) in [(b"CPAG", 30, 0), (b"VERT", 100, 1), (b"INDX", 8, 1)] {
+        let damaged =
+            rewritten(|sections| sections.iter_mut().find(|it| &it.tag == tag).unwrap().bytes[at] ^= 2);
+        let blob = Blob::open(damaged).unwrap();
+        assert_eq!(
+            blob.read_page(1, group),
+            Err(FormatError::Page { mesh: 1, group, fault: PageFault::Checksum })
+        );
+        assert!(blob.read_page(1, 1 - group).is_ok());
+    }
+}
+
+#[test]
+fn pages_and_hierarchies_keep_to_their_rules() {
+    let runs = |clusters| PagePart { clusters, ..PagePart::default() };
+    for (parts, fault) in [
+        (vec![], PageFault::Count),
+        (vec![runs(vec![RUN; 65])], PageFault::Count),
+        (vec![runs(vec![Cluster { triangle_count: 2, ..RUN }])], PageFault::Run),
+        (vec![replacement(1), replacement(1)], PageFault::Primitive),
+        (vec![PagePart { indices: vec![0, 1, 3], ..replacement(1) }], PageFault::Index),
+        (vec![PagePart { vertices: vec![0; 96], ..replacement(1) }], PageFault::Count),
+    ] {
+        assert_eq!(page(&parts), Err(fault));
+    }
+    let refusal = |change: &dyn Fn(&mut Vec<PackedClusterGroup>)| {
+        let mut builder = BlobBuilder::new();
+        builder.add_mesh("", clustered(change));
+        builder.to_bytes().and_then(Blob::open).and_then(|blob| blob.verify()).unwrap_err().to_string()
+    };
+    for (message, cause) in [
+        (refusal(&|groups| groups[0].parents = vec![1]), "come earlier"),
+        (refusal(&|groups| groups[1].switch_error = 1.0), "falls toward the root"),
+        (refusal(&|groups| groups[0].radius = f32::NAN), "invalid sphere"),
+        (refusal(&|groups| groups[1].parents.clear()), "a group that it does not replace"),
+        (refusal(&|groups| groups[0].page = groups[1].page.clone()), "each triangle of level 0 once"),
+    ] {
+        assert!(message.contains(cause), "{message}");
+    }
 }
 
 #[test]

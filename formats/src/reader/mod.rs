@@ -1,5 +1,6 @@
 //! Opening a blob: validate once, then borrow.
 
+mod clusters;
 mod far;
 mod motion;
 mod shading;
@@ -39,9 +40,10 @@ impl Contents {
         let tables = Tables::read(bytes, &sections)?;
         let section = |tag| section_bytes(bytes, &sections, tag);
         let far = Some(section(Tag::FAR_BLOB)).filter(|far| !far.is_empty()).map(read_far).transpose()?;
-        let [vertices, indices, texels, deformation] =
-            [Tag::VERTICES, Tag::INDICES, Tag::TEXELS, Tag::DEFORMATION].map(|tag| section(tag).len());
-        let sizes = BulkSizes { vertices, indices, texels, deformation };
+        let [vertices, indices, texels, deformation, pages] =
+            [Tag::VERTICES, Tag::INDICES, Tag::TEXELS, Tag::DEFORMATION, Tag::CLUSTER_PAGES]
+                .map(|tag| section(tag).len());
+        let sizes = BulkSizes { vertices, indices, texels, deformation, pages };
         validate(&tables, sizes, far.as_ref().map(|far| &far.tables))?;
         Ok(Arc::new(Self { header, sections, tables, far }))
     }
@@ -63,7 +65,7 @@ impl<B: AsRef<[u8]>> Blob<B> {
         Ok(Self { bytes, contents })
     }
 
-    /// Reads the whole blob: checks the checksum of every byte, and every index and joint index.
+    /// Reads the whole blob: checks the checksum of every byte, every index and joint index, and every page of clusters.
     pub fn verify(&self) -> Result<(), FormatError> {
         for section in &self.contents.sections {
             if container::checksum([&self.bytes()[section.padded_range()]]) != section.checksum {
@@ -77,6 +79,7 @@ impl<B: AsRef<[u8]>> Blob<B> {
             }
         }
         self.verify_joints()?;
+        self.verify_clusters()?;
         self.far().map_or(Ok(()), |far| far.verify().map_err(in_far_levels))
     }
 

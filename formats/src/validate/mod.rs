@@ -1,5 +1,6 @@
 //! The rules that records must obey. The reader and the writer both apply them.
 
+mod clusters;
 mod far;
 mod motion;
 mod shading;
@@ -17,6 +18,7 @@ pub(crate) struct BulkSizes {
     pub indices: usize,
     pub texels: usize,
     pub deformation: usize,
+    pub pages: usize,
 }
 
 /// The record being checked, for its error.
@@ -83,6 +85,7 @@ pub(crate) fn validate(tables: &Tables, sizes: BulkSizes, far: Option<&Tables>) 
     far::impostors(tables)?;
     far::groups(tables, far)?;
     motion::deformation(tables, sizes)?;
+    clusters::hierarchies(tables, sizes)?;
     motion::rigs(tables)?;
     motion::clips(tables)
 }

@@ -1,5 +1,6 @@
 //! Assembling a blob.
 
+mod clusters;
 mod far;
 mod motion;
 mod shading;
@@ -55,6 +56,7 @@ pub struct BlobBuilder {
     indices: Bulk,
     texels: Bulk,
     deformation: Bulk,
+    pages: Bulk,
     far: Option<Blob<Vec<u8>>>,
     outgrown: Option<Tag>,
 }
@@ -97,6 +99,7 @@ impl BlobBuilder {
             bounds: mesh.bounds,
         };
         self.add_mesh_deformation(&mesh.morph_targets, &mesh.joint_bounds);
+        self.add_clusters(mesh.clusters);
         for level in mesh.levels {
             self.tables.levels.push(Level {
                 first_primitive: self.tables.primitives.len() as u32,
@@ -187,6 +190,7 @@ impl BlobBuilder {
             indices: self.indices.size,
             texels: self.texels.size,
             deformation: self.deformation.size,
+            pages: self.pages.size,
         };
         if self.far.as_ref().is_some_and(|far| far.far().is_some()) {
             return Err(FormatError::NestedFarLevels.into());
@@ -198,6 +202,7 @@ impl BlobBuilder {
         contents.push(self.indices.section(Tag::INDICES));
         contents.push(self.texels.section(Tag::TEXELS));
         contents.push(self.deformation.section(Tag::DEFORMATION));
+        contents.push(self.pages.section(Tag::CLUSTER_PAGES));
         let far = self.far.iter().map(Blob::bytes).collect();
         contents.push(SectionBytes { tag: Tag::FAR_BLOB, record_size: 1, pieces: far });
         contents.retain(|content| content.pieces.iter().any(|piece| !piece.is_empty()));
@@ -231,7 +236,8 @@ impl BlobBuilder {
 
     /// The blob's bytes.
     pub fn to_bytes(&self) -> Result<Vec<u8>, FormatError> {
-        let mut bytes = Vec::with_capacity(self.vertices.size + self.indices.size + self.texels.size);
+        let mut bytes =
+            Vec::with_capacity(self.vertices.size + self.indices.size + self.texels.size + self.pages.size);
         self.emit(|piece| {
             bytes.extend_from_slice(piece);
             Ok(())

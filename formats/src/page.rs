@@ -1,0 +1,255 @@
+//! The page of a group of clusters, between its bytes and what they hold.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::container::checksum;
+use crate::reference::span;
+use crate::{ClusterGroup, IndexWidth, PackedLevel};
+
+/// A few connected triangles of one primitive, which are culled together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cluster {
+    /// 1 to [`MAX_TRIANGLES`](Self::MAX_TRIANGLES).
+    pub triangle_count: u32,
+    /// Where they come from.
+    pub source: ClusterSource,
+}
+
+impl Cluster {
+    /// The most triangles in a cluster.
+    pub const MAX_TRIANGLES: usize = 128;
+}
+
+/// Where a cluster's triangles come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ClusterSource {
+    /// They are a run of its primitive in level 0, so its page does not store them.
+    LevelZero {
+        /// Where the run starts.
+        first_triangle: u32,
+    },
+    /// They are part of the replacement of a later group.
+    Simplified {
+        /// That group's index among those of the mesh.
+        finer_group: u32,
+    },
+}
+
+/// The clusters of a page that belong to one primitive.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct PagePart {
+    /// The primitive's index among those of level 0. It gives the layout, the dequantization and the material.
+    pub primitive: u32,
+    /// At least one.
+    pub clusters: Vec<Cluster>,
+    /// Whole vertices, at most three for each triangle.
+    pub vertices: Vec<u8>,
+    /// The clusters' triangles, in their order.
+    pub indices: Vec<u16>,
+}
+
+/// What is wrong with a page.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message says what its variant means")]
+pub enum PageFault {
+    #[error("its size does not match its counts")]
+    Size,
+    #[error("its primitives do not rise, or are not in level 0")]
+    Primitive,
+    #[error("it has a wrong number of clusters, triangles or vertices")]
+    Count,
+    #[error("a cluster is of an unknown kind")]
+    UnknownKind,
+    #[error("a cluster names triangles that level 0 lacks")]
+    Run,
+    #[error("a cluster names a group that it does not replace")]
+    FinerGroup,
+    #[error("an index names no vertex")]
+    Index,
+    #[error("it or its part of level 0 is damaged (wrong checksum)")]
+    Checksum,
+}
+
+/// A page's bytes, for [`PackedClusterGroup`](crate::PackedClusterGroup).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PackedPage {
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) totals: Totals,
+}
+
+/// What a group's record repeats of its page.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Totals {
+    pub cluster_count: u32,
+    pub triangle_count: u32,
+    pub checksum: u64,
+}
+
+/// A primitive of level 0.
+#[derive(Clone, Copy)]
+pub(crate) struct SourcePrimitive<'a> {
+    pub stride: usize,
+    pub vertices: &'a [u8],
+    pub index_width: IndexWidth,
+    pub indices: &'a [u8],
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct PartHeader {
+    primitive: u32,
+    cluster_count: u32,
+    vertex_count: u32,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct ClusterRecord {
+    triangle_count: u16,
+    kind: u16,
+    source: u32,
+}
+
+const LEVEL_ZERO: u16 = 0;
+const SIMPLIFIED: u16 = 1;
+
+impl PackedPage {
+    /// Packs `parts`, by rising primitive, for the mesh whose level 0 is given. Their vertices and indices are those of
+    /// their [simplified](ClusterSource::Simplified) clusters alone.
+    pub fn new(level_zero: &PackedLevel, parts: &[PagePart]) -> Result<Self, PageFault> {
+        let primitive_at = |index: usize| {
+            level_zero.primitives.get(index).map(|it| SourcePrimitive {
+                stride: it.layout.stride(),
+                vertices: &it.vertices,
+                index_width: it.index_width,
+                indices: &it.indices,
+            })
+        };
+        let mut bytes = Vec::new();
+        for PagePart { primitive, clusters, vertices, indices } in parts {
+            let stride = primitive_at(*primitive as usize).ok_or(PageFault::Primitive)?.stride;
+            if vertices.len() % stride != 0 || indices.len() != 3 * stored_triangles(clusters) {
+                return Err(PageFault::Size);
+            }
+            let (cluster_count, vertex_count) = (clusters.len() as u32, (vertices.len() / stride) as u32);
+            bytes.extend(bytemuck::bytes_of(&PartHeader {
+                primitive: *primitive,
+                cluster_count,
+                vertex_count,
+            }));
+            for cluster in clusters {
+                let triangle_count = u16::try_from(cluster.triangle_count).map_err(|_| PageFault::Count)?;
+                let (kind, source) = match cluster.source {
+                    ClusterSource::LevelZero { first_triangle } => (LEVEL_ZERO, first_triangle),
+                    ClusterSource::Simplified { finer_group } => (SIMPLIFIED, finer_group),
+                };
+                bytes.extend(bytemuck::bytes_of(&ClusterRecord { triangle_count, kind, source }));
+            }
+            bytes.extend(vertices);
+            bytes.extend(bytemuck::cast_slice::<_, u8>(indices));
+            bytes.resize(bytes.len().next_multiple_of(4), 0);
+        }
+        let (_, totals) = decode(&bytes, primitive_at)?;
+        Ok(Self { bytes, totals })
+    }
+}
+
+fn stored_triangles(clusters: &[Cluster]) -> usize {
+    let stored = clusters.iter().filter(|it| matches!(it.source, ClusterSource::Simplified { .. }));
+    stored.map(|it| it.triangle_count as usize).sum()
+}
+
+/// Reads a page, with what it takes from level 0. Each byte is read once, so a file that changes meanwhile does no harm.
+pub(crate) fn decode<'a>(
+    bytes: &[u8],
+    primitive_at: impl Fn(usize) -> Option<SourcePrimitive<'a>>,
+) -> Result<(Vec<PagePart>, Totals), PageFault> {
+    let (mut rest, mut parts, mut cluster_count) = (bytes, Vec::<PagePart>::new(), 0);
+    let mut records = Vec::new();
+    while !rest.is_empty() {
+        let mut take = |size: usize| rest.split_off(..size).ok_or(PageFault::Size);
+        let header: PartHeader = bytemuck::pod_read_unaligned(take(size_of::<PartHeader>())?);
+        let rises = parts.last().is_none_or(|last| last.primitive < header.primitive);
+        let source = primitive_at(header.primitive as usize).filter(|_| rises).ok_or(PageFault::Primitive)?;
+        if !(1..=ClusterGroup::MAX_CLUSTERS - cluster_count).contains(&(header.cluster_count as usize)) {
+            return Err(PageFault::Count);
+        }
+        cluster_count += header.cluster_count as usize;
+        let own: Vec<ClusterRecord> =
+            bytemuck::pod_collect_to_vec(take(header.cluster_count as usize * size_of::<ClusterRecord>())?);
+        let clusters: Vec<Cluster> = own.iter().map(ClusterRecord::cluster).collect::<Result<_, _>>()?;
+        records.extend(bytemuck::bytes_of(&header).iter().chain(bytemuck::cast_slice(&own)));
+
+        let index_count = 3 * stored_triangles(&clusters);
+        if header.vertex_count as usize > index_count {
+            return Err(PageFault::Count);
+        }
+        let vertices = take(header.vertex_count as usize * source.stride)?.to_vec();
+        let indices: Vec<u16> =
+            bytemuck::pod_collect_to_vec(&take((2 * index_count).next_multiple_of(4))?[..2 * index_count]);
+        if indices.iter().max().is_some_and(|&index| u32::from(index) >= header.vertex_count) {
+            return Err(PageFault::Index);
+        }
+        parts.push(with_level_zero(
+            PagePart { primitive: header.primitive, clusters, vertices, indices },
+            source,
+        )?);
+    }
+    if parts.is_empty() {
+        return Err(PageFault::Count);
+    }
+    let geometry = parts.iter().flat_map(|part| [&part.vertices[..], bytemuck::cast_slice(&part.indices)]);
+    let totals = Totals {
+        cluster_count: cluster_count as u32,
+        triangle_count: parts.iter().map(|part| part.indices.len() as u32 / 3).sum(),
+        checksum: checksum([&records[..]].into_iter().chain(geometry)),
+    };
+    Ok((parts, totals))
+}
+
+impl ClusterRecord {
+    fn cluster(&self) -> Result<Cluster, PageFault> {
+        let source = match self.kind {
+            LEVEL_ZERO => ClusterSource::LevelZero { first_triangle: self.source },
+            SIMPLIFIED => ClusterSource::Simplified { finer_group: self.source },
+            _ => return Err(PageFault::UnknownKind),
+        };
+        let fits = (1..=Cluster::MAX_TRIANGLES).contains(&self.triangle_count.into());
+        fits.then_some(Cluster { triangle_count: self.triangle_count.into(), source }).ok_or(PageFault::Count)
+    }
+}
+
+/// Adds the triangles of a part's runs of level 0, and after its own vertices theirs, in level 0's order.
+fn with_level_zero(mut part: PagePart, source: SourcePrimitive) -> Result<PagePart, PageFault> {
+    let mut taken: Vec<u32> = Vec::new();
+    for cluster in &part.clusters {
+        if let ClusterSource::LevelZero { first_triangle } = cluster.source {
+            let run = span(first_triangle, cluster.triangle_count, 3 * source.index_width.size());
+            taken.extend(source.index_width.decode(source.indices.get(run).ok_or(PageFault::Run)?));
+        }
+    }
+    if taken.is_empty() {
+        return Ok(part);
+    }
+    let mut distinct = taken.clone();
+    distinct.sort_unstable();
+    distinct.dedup();
+    let own_count = part.vertices.len() / source.stride;
+    part.vertices.reserve(distinct.len() * source.stride);
+    for &vertex in &distinct {
+        let bytes = source.vertices.get(span(vertex, 1, source.stride));
+        part.vertices.extend_from_slice(bytes.ok_or(PageFault::Index)?);
+    }
+    let mut own = std::mem::take(&mut part.indices).into_iter();
+    let mut taken =
+        taken.iter().map(|vertex| (own_count + distinct.partition_point(|it| it < vertex)) as u16);
+    for cluster in &part.clusters {
+        let count = 3 * cluster.triangle_count as usize;
+        match cluster.source {
+            ClusterSource::LevelZero { .. } => part.indices.extend(taken.by_ref().take(count)),
+            ClusterSource::Simplified { .. } => part.indices.extend(own.by_ref().take(count)),
+        }
+    }
+    Ok(part)
+}
