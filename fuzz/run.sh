@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 target=$1
 mkdir -p "fuzz/corpus/$target"
 case $target in
-blob) cargo run -q -p wsg-bake -- testdata/models -o fuzz/corpus/blob --ratios 0.1 --max-texture-size 4 --quantize ;;
+blob) cargo run -q -p wsg-bake -- testdata/models -o fuzz/corpus/blob --ratios 0.1 --max-texture-size 4 --quantize --clusters on ;;
 import) cp -R testdata/cases testdata/models fuzz/corpus/import ;;
 esac
 # Without a sanitizer, stable Rust will do.

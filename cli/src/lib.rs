@@ -20,6 +20,7 @@
 
 mod bake;
 mod batch;
+mod cluster_summary;
 mod disk;
 mod error;
 mod export;
@@ -38,6 +39,7 @@ mod warnings;
 
 pub use bake::{Baked, bake, bake_bytes};
 pub use batch::{Batch, Outcome, Shard, Status, write_depfile, write_make_depfile};
+pub use cluster_summary::ClusterSummary;
 pub use disk::{open_blob, verify};
 pub use error::{Error, ErrorKind};
 pub use export::{export, export_proxy};

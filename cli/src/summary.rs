@@ -5,7 +5,7 @@ use wsg_formats::{Blob, Clip, Level, Mesh, Texture, TextureFormat};
 
 use crate::error::label;
 use crate::settings::FileSettings;
-use crate::{FarSummary, Length, ModelSummary, Settings};
+use crate::{ClusterSummary, FarSummary, Length, ModelSummary, Settings};
 
 /// What a blob holds. Serialises to the JSON of `wsg-bake inspect --json`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -64,6 +64,8 @@ pub struct MeshSummary {
     pub morph_targets: Vec<String>,
     /// Level 0 first.
     pub levels: Vec<LevelSummary>,
+    /// Its hierarchy of clusters, if it has one.
+    pub clusters: Option<ClusterSummary>,
 }
 
 /// One level of a [`MeshSummary`].
@@ -125,6 +127,7 @@ impl Summary {
             name: blob.name(mesh.name).to_owned(),
             size: (0..3).map(|axis| mesh.bounds.max[axis] - mesh.bounds.min[axis]).fold(0.0, f32::max),
             levels: blob.levels_of(mesh).iter().map(level).collect(),
+            clusters: ClusterSummary::of(blob.cluster_groups(index)),
         };
         let meshes: Vec<_> = blob.meshes().iter().enumerate().map(mesh).collect();
         let model = ModelSummary::of_blob(blob, &meshes);

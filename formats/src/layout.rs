@@ -171,6 +171,18 @@ impl VertexLayout {
         self.fields().map(|field| field.encoding.size()).sum()
     }
 
+    /// As [`decode`](Self::decode), for the positions alone, which is faster.
+    pub fn decode_positions(
+        self,
+        bytes: &[u8],
+        ranges: Dequantization,
+    ) -> impl ExactSizeIterator<Item = [f32; 3]> {
+        bytes.chunks_exact(self.stride()).map(move |bytes| match self.is_quantized() {
+            false => bytemuck::pod_read_unaligned(&bytes[..Encoding::Float32x3.size()]),
+            true => ranges.position(read_lanes(Encoding::Unorm16x4, bytes)),
+        })
+    }
+
     /// Reads each whole vertex in `bytes`.
     pub fn decode(self, bytes: &[u8], ranges: Dequantization) -> impl ExactSizeIterator<Item = Vertex> {
         bytes.chunks_exact(self.stride()).map(move |bytes| {
@@ -186,8 +198,7 @@ impl VertexLayout {
                 match (field.attribute, self.is_quantized()) {
                     (Attribute::Position, false) => vertex.position = [x, y, z],
                     (Attribute::Position, true) => {
-                        vertex.position = [0, 1, 2]
-                            .map(|i| ranges.position_offset[i] + ranges.position_scale[i] * [x, y, z][i]);
+                        vertex.position = ranges.position([x, y, z, w]);
                         sign_lane = w;
                     }
                     (Attribute::Normal, _) => vertex.normal = [x, y, z],
@@ -241,6 +252,12 @@ pub struct Dequantization {
     pub uv_offset: [[f32; 2]; 2],
     /// The extent that 1 stands for, per UV set.
     pub uv_scale: [[f32; 2]; 2],
+}
+
+impl Dequantization {
+    fn position(&self, lanes: [f32; 4]) -> [f32; 3] {
+        [0, 1, 2].map(|i| self.position_offset[i] + self.position_scale[i] * lanes[i])
+    }
 }
 
 impl Default for Dequantization {

@@ -66,7 +66,7 @@ pub use {
         ToneMapping, View, Viewport,
     },
     scene::{
-        Clip, Entity, Material, MaterialId, MaterialTexture, MeshId, MeshKey, ModelId, Playback,
+        Clip, ClusterPool, Entity, Material, MaterialId, MaterialTexture, MeshId, MeshKey, ModelId, Playback,
         PreparedModel, Scene, TextureId,
     },
     wsg_geometry::{self as geometry, Geometry, shapes},

@@ -121,16 +121,21 @@ pub(crate) fn error_step(switch_error: f32, radius: f32, pixels: f32) -> f32 {
     (switch_error / radius.max(f32::MIN_POSITIVE) / pixels).clamp(1e-20, 1e10)
 }
 
-/// The smallest shadow texel, in radii, for which a level is enough.
+/// The length that a shadow's texel must hide.
 ///
 /// It goes by the geometric `error`: a caster that strays further from the surface that the camera sees would
 /// shadow it. Half the switch error, which also counts shading, is a floor for levels that were made by hand.
+pub(crate) fn shadow_error(error: f32, switch_error: f32) -> f32 {
+    error.max(switch_error / 2.0)
+}
+
+/// The smallest shadow texel, in radii, for which a level is enough.
 pub(crate) fn shadow_step(error: f32, switch_error: f32, radius: f32, policy: &LodPolicy) -> f32 {
     let texels = match policy {
         LodPolicy::PixelError(pixels) => SHADOW_ERROR_TEXELS * pixels.min(1.0),
         LodPolicy::ScreenRadius(_) => SHADOW_ERROR_TEXELS,
     };
-    error_step(error.max(switch_error / 2.0), radius, texels)
+    error_step(shadow_error(error, switch_error), radius, texels)
 }
 
 fn is_perspective(proj: Mat4) -> bool {

@@ -7,7 +7,7 @@ use crate::Gpu;
 use crate::buffer::GrowingBuffer;
 
 /// Threads in a workgroup of a one-dimensional kernel. `WORKGROUP` in `records.wgsl`.
-const WORKGROUP: u32 = 64;
+pub(crate) const WORKGROUP: u32 = 64;
 
 /// Workgroups in a row of a one-dimensional dispatch. `ROW` in `records.wgsl`.
 const ROW: u32 = 16384;

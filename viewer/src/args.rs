@@ -81,6 +81,12 @@ pub struct Args {
     /// Paint each level in its own colour
     #[arg(long, help_heading = "Levels")]
     pub tint: bool,
+    /// Paint each cluster of a huge mesh in its own colour
+    #[arg(long, help_heading = "Levels")]
+    pub tint_clusters: bool,
+    /// The most GPU memory that clusters stream into [default: 256]
+    #[arg(long, value_name = "MIB", help_heading = "Levels")]
+    pub cluster_pool: Option<u32>,
     /// Draw the triangles' edges
     #[arg(long, help_heading = "Levels")]
     pub wireframe: bool,
@@ -178,6 +184,7 @@ impl Args {
         config.msaa = !self.no_msaa;
         config.culling = if self.no_culling { Culling::NONE } else { Culling::ALL };
         config.debug.level_tint = self.tint;
+        config.debug.cluster_tint = self.tint_clusters;
         config.debug.wireframe = self.wireframe;
         config.debug.forced_level = self.level;
         config.debug.frozen_culling = self.freeze_culling;

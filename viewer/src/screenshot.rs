@@ -24,7 +24,17 @@ pub fn take(args: &Args, path: &Path) -> Result<Outcome> {
     renderer.set_far_levels(args.far_levels());
     let picture = render(&mut renderer, &mut scene, args.size)?;
     files::write_png(path, &picture)?;
+    let pool = scene.cluster_pool();
+    for (count, fault) in [(pool.damaged_pages, "are damaged"), (pool.missing_pages, "have no room in the pool")] {
+        if count > 0 {
+            eprintln!("warning: {count} pages of clusters {fault}, so the picture is coarser");
+        }
+    }
     if args.stats {
+        // Which clusters are hidden is learnt from the frames before.
+        for _ in 0..if pool.pages > 0 { 2 } else { 0 } {
+            render(&mut renderer, &mut scene, args.size)?;
+        }
         print_stats(renderer.wait_for_stats()?).context("cannot write the statistics")?;
     }
     let Some(golden) = &args.compare else { return Ok(Outcome::Done) };

@@ -33,7 +33,28 @@ pub struct Exhibit {
     pub far_levels: u32,
 }
 
-fn far_level_count(blob: &Blob<Vec<u8>>) -> u32 {
+/// A larger file is mapped: it may well have clusters, of which only a part is ever read.
+const LARGEST_READ: u64 = 256 << 20;
+
+/// Loads a blob, in place of an `old` model if there is one. Also returns its far levels.
+fn load_exhibit(scene: &mut Scene, path: &Path, old: Option<ModelId>) -> anyhow::Result<(ModelId, u32)> {
+    if stamp(path).is_some_and(|(_, size)| size > LARGEST_READ) {
+        let far_levels = far_level_count(&wsg_runtime::loader::open(path)?);
+        let model = match old {
+            Some(model) => scene.reload(model, path).and(Ok(model)),
+            None => scene.load(path),
+        };
+        return Ok((model.map_err(|error| blame(path, error))?, far_levels));
+    }
+    let blob = files::read_blob(path)?;
+    let model = match old {
+        Some(model) => scene.reload_blob(model, &blob).and(Ok(model)),
+        None => scene.load_blob(&blob),
+    };
+    Ok((model.map_err(|error| blame(path, error))?, far_level_count(&blob)))
+}
+
+fn far_level_count<B: AsRef<[u8]>>(blob: &Blob<B>) -> u32 {
     blob.far().and_then(|far| far.meshes().iter().map(|mesh| mesh.level_count).max()).unwrap_or(0)
 }
 
@@ -41,10 +62,10 @@ impl Exhibit {
     fn load(scene: &mut Scene, path: &Path) -> anyhow::Result<Self> {
         // Read first, so that a rebake during the load is seen as a change.
         let stamp = stamp(path);
-        let (model, blob) = load(scene, path)?;
+        let (model, far_levels) = load_exhibit(scene, path, None)?;
         let entity = scene.spawn_model(model, Affine3A::IDENTITY).inspect_err(|_| _ = scene.unload(model));
         let entity = entity.map_err(|error| blame(path, error))?;
-        Ok(Self { path: path.into(), stamp, model, entity, far_levels: far_level_count(&blob) })
+        Ok(Self { path: path.into(), stamp, model, entity, far_levels })
     }
 }
 
@@ -62,6 +83,9 @@ impl Stage {
     /// Fills `scene` and aims its camera as the command line says.
     pub fn new(scene: &mut Scene, args: &Args) -> anyhow::Result<Self> {
         let mut stage = Self { in_a_row: args.row, ..Self::default() };
+        if let Some(mebibytes) = args.cluster_pool {
+            scene.set_cluster_pool_size(u64::from(mebibytes) << 20);
+        }
         stage.show(scene, &args.blobs)?;
         scene.set_lod_policy(LodPolicy::PixelError(args.pixel_error))?;
         let aspect = args.size[0] as f32 / args.size[1] as f32;
@@ -127,9 +151,7 @@ impl Stage {
         };
         old.stamp = stamp(&old.path);
         let path = old.path.clone();
-        let blob = files::read_blob(&path)?;
-        scene.reload_blob(old.model, &blob).map_err(|error| blame(&path, error))?;
-        old.far_levels = far_level_count(&blob);
+        (_, old.far_levels) = load_exhibit(scene, &path, Some(old.model))?;
         self.arrange(scene)?;
         Ok(Some(path))
     }

@@ -101,6 +101,7 @@ fn summarize(mesh: &Mesh, chain: &Chain) -> MeshSummary {
     };
     let [min, max] = bounding_box(mesh.points());
     MeshSummary {
+        clusters: None,
         name: mesh.name.clone(),
         size: (max - min).max_element() as f32,
         morph_targets: mesh.morph_targets.iter().map(|target| target.name.clone()).collect(),

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use super::fields::{Fields, Item, material_defaults, node_defaults};
-use super::record::{LevelRecord, MeshRecord, Origin, Record, TextureRecord};
+use super::record::{ClustersRecord, LevelRecord, MeshRecord, Origin, Record, TextureRecord};
 use crate::ValueError;
 use crate::error::label;
 
@@ -199,6 +199,27 @@ impl Comparison {
                 }
             };
             self.lines.extend(change.map(|change| format!("{subject}, level {number}: {change}")));
+        }
+        let change = match (&old.clusters, &new.clusters) {
+            (Some(old), Some(new)) => self.clusters(old, new, negligible),
+            (Some(old), None) => Some(format!("gone; they were in {} groups", old.groups)),
+            (None, new) => new.as_ref().map(|new| format!("new, in {} groups", new.groups)),
+        };
+        self.lines.extend(change.map(|change| format!("{subject}, clusters: {change}")));
+    }
+
+    fn clusters(&self, old: &ClustersRecord, new: &ClustersRecord, negligible: f64) -> Option<String> {
+        let figures = [
+            self.figure("groups", old.groups, new.groups, 0.0),
+            self.figure("triangles", old.triangles, new.triangles, 0.0),
+            self.figure("error", old.error, new.error, negligible),
+            self.figure("switch_error", old.switch_error, new.switch_error, negligible),
+        ];
+        let changes: Vec<_> = figures.into_iter().flatten().collect();
+        let data_differs = self.tolerance.is_none() && old.hash != new.hash;
+        match changes.is_empty() {
+            true => data_differs.then(|| "the same counts and error, but other groups or pages".to_owned()),
+            false => Some(changes.join(", ")),
         }
     }
 

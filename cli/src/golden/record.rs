@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::fields::{Details, Item};
 use crate::error::{Fallible, Fault, Locate, fail};
-use crate::{Error, LevelSummary, Summary, disk};
+use crate::{ClusterSummary, Error, LevelSummary, Summary, disk};
 
 const VERSION: u32 = 1;
 /// Past this many materials or nodes a golden keeps only their hash, so that it stays small.
@@ -63,6 +63,17 @@ pub(super) struct MeshRecord {
     pub name: String,
     pub size: f32,
     pub levels: Vec<LevelRecord>,
+    pub clusters: Option<ClustersRecord>,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+pub(super) struct ClustersRecord {
+    pub groups: u64,
+    pub triangles: u64,
+    /// Of the coarsest cut, as is `switch_error`.
+    pub error: f32,
+    pub switch_error: f32,
+    pub hash: String,
 }
 
 #[derive(Debug, PartialEq, Deserialize)]
@@ -118,7 +129,10 @@ impl Record {
                 hash: hash((level.first_primitive as usize..).zip(blob.primitives_of(level)).map(primitive)),
             }
         };
-        let meshes = blob.meshes().iter().zip(summary.meshes).map(|(mesh, summary)| MeshRecord {
+        let meshes = blob.meshes().iter().zip(summary.meshes).enumerate().map(|(index, (mesh, summary))| MeshRecord {
+            clusters: summary.clusters.map(|ClusterSummary { groups, triangles, error, switch_error, .. }| {
+                ClustersRecord { groups, triangles, error, switch_error, hash: clusters_hash(blob, index) }
+            }),
             levels: blob.levels_of(mesh).iter().zip(&summary.levels).map(level).collect(),
             name: summary.name,
             size: summary.size,
@@ -235,6 +249,10 @@ impl Record {
                 );
             }
             text.push_str("]\n");
+            if let Some(ClustersRecord { groups, triangles, error, switch_error, hash }) = &mesh.clusters {
+                let errors = format!("error = {error:?}, switch_error = {switch_error:?}");
+                _ = writeln!(text, "clusters = {{ groups = {groups}, triangles = {triangles}, {errors}, hash = \"{hash}\" }}");
+            }
         }
         let textures = self.textures.iter().map(|it| ("texture", it));
         for (table, TextureRecord { name, kind, hash }) in
@@ -263,6 +281,13 @@ fn write_items(text: &mut String, key: &str, items: &[Item]) {
         _ = writeln!(text, "  {{ name = {}{fields} }},", quoted(name));
     }
     text.push_str("]\n");
+}
+
+fn clusters_hash<B>(blob: &Blob<B>, mesh: usize) -> String {
+    hash(blob.cluster_groups(mesh).iter().map(|group| {
+        let lengths = [group.radius, group.error, group.switch_error];
+        hash([bytes_of(&group.center), bytes_of(&lengths), bytes_of(&group.checksum), cast_slice(blob.parents_of(group))])
+    }))
 }
 
 fn motion_hash<B>(blob: &Blob<B>) -> String {

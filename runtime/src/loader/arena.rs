@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use range_alloc::RangeAllocator;
 
+use super::sections::Section;
 use super::upload::Upload;
 use crate::buffer::{GrowingBuffer, grown_size};
 use crate::{Error, Gpu};
@@ -36,39 +37,10 @@ pub(super) struct Staged {
     range: Range<u64>,
 }
 
-/// What goes into one range of an arena: a blob's section, and perhaps that of its far blob.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Section<'a> {
-    pub own: &'a [u8],
-    pub far: &'a [u8],
-    /// Of each of the two; a multiple of 4.
-    pub alignment: u64,
-}
-
-impl Section<'_> {
-    pub fn far_start(&self) -> u64 {
-        (self.own.len() as u64).next_multiple_of(self.alignment)
-    }
-
-    pub fn size(&self) -> u64 {
-        let end = if self.far.is_empty() {
-            self.own.len() as u64
-        } else {
-            self.far_start() + self.far.len() as u64
-        };
-        end.next_multiple_of(4)
-    }
-
-    pub fn write(&self, upload: &mut Upload, buffer: &wgpu::Buffer, start: u64) -> Result<(), Error> {
-        upload.write_buffer(buffer, start, self.own)?;
-        upload.write_buffer(buffer, start + self.far_start(), self.far)
-    }
-}
-
 impl Stager {
     /// If the arena will have to grow for `section`, that goes straight to its place in its next buffer, so
     /// that the thread which draws never waits for a large allocation.
-    pub fn stage(&self, upload: &mut Upload, section: Section) -> Result<Staged, Error> {
+    pub fn stage(&self, upload: &mut Upload, section: &Section) -> Result<Staged, Error> {
         let (gpu, size) = (upload.gpu, section.size());
         let (start, capacity) =
             (self.end.load(Relaxed).next_multiple_of(section.alignment), self.capacity.load(Relaxed));

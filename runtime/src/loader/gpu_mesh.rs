@@ -33,6 +33,9 @@ pub struct GpuLevel {
     pub switch_error: f32,
     /// See [`Level::AUTHORED`].
     pub authored: bool,
+    /// Whether it is in the buffers. Only a [`Scene`](crate::Scene) leaves any out: the fine levels of a very large mesh,
+    /// which it draws by clusters. Their offsets mean nothing.
+    pub resident: bool,
     /// The blob's records, with `first_index` and `base_vertex` counted from the start of the buffers.
     pub primitives: Vec<Primitive>,
     /// What deforms each of those, with words counted from the start of the deformation buffer.
@@ -68,6 +71,7 @@ impl GpuMesh {
             error: level.error,
             switch_error: level.switch_error,
             authored: level.flags & Level::AUTHORED != 0,
+            resident: true,
             primitives: blob.primitives_of(level).into(),
             deformations: ((level.first_primitive as usize..).take(level.primitive_count as usize))
                 .map(|primitive| blob.primitive_deformation(primitive).copied())

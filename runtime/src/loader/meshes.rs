@@ -4,10 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use wgpu::BufferUsages;
-use wsg_formats::{Blob, Primitive};
+use wsg_formats::Blob;
 
-use super::arena::{Arena, Section, Staged, Stager};
+use super::arena::{Arena, Staged, Stager};
 use super::gpu_mesh::{GpuMesh, Shift};
+use super::sections::{Layout, Section};
 use super::upload::{Pace, Upload};
 use crate::{Error, Gpu};
 
@@ -57,13 +58,19 @@ pub(crate) struct StagedMeshes {
 }
 
 impl MeshStager {
-    pub fn stage<B: AsRef<[u8]>>(&self, upload: &mut Upload, blob: &Blob<B>) -> Result<StagedMeshes, Error> {
+    /// As [`MeshBuffers::upload_for_scene`].
+    pub fn stage<B: AsRef<[u8]>>(
+        &self,
+        upload: &mut Upload,
+        blob: &Blob<B>,
+        streamed: &[usize],
+    ) -> Result<StagedMeshes, Error> {
         let far = blob.far();
-        let (sections, far_meshes) = sections_of(blob, far.as_ref());
-        let mut stage = |index: usize| self.0[index].stage(upload, sections[index]);
+        let Layout { sections, meshes, far_meshes } = Layout::of(blob, far.as_ref(), streamed);
+        let mut stage = |index: usize| self.0[index].stage(upload, &sections[index]);
         Ok(StagedMeshes {
             sections: [stage(0)?, stage(1)?, stage(2)?],
-            meshes: GpuMesh::all_of(blob),
+            meshes,
             far_meshes,
             alignments: sections.map(|it| it.alignment),
         })
@@ -122,24 +129,34 @@ impl MeshBuffers {
     ///
     /// Its far levels are left out. They are a blob of their own, [`Blob::far`], which can be uploaded in turn.
     pub fn upload<B: AsRef<[u8]>>(&mut self, blob: &Blob<B>) -> Result<LoadedMeshes, Error> {
-        Ok(LoadedMeshes::new(GpuMesh::all_of(blob), Vec::new(), self.insert(sections_of(blob, None).0)?))
+        let Layout { sections, meshes, far_meshes } = Layout::of(blob, None, &[]);
+        Ok(LoadedMeshes::new(meshes, far_meshes, self.insert(&sections)?))
     }
 
-    /// As [`upload`](Self::upload), with the far levels in the same allocation.
-    pub(crate) fn upload_with_far<B: AsRef<[u8]>>(&mut self, blob: &Blob<B>) -> Result<LoadedMeshes, Error> {
+    /// As [`upload`](Self::upload), with the far levels in the same allocation, and without the first levels of each
+    /// mesh that are `streamed`.
+    pub(crate) fn upload_for_scene<B: AsRef<[u8]>>(
+        &mut self,
+        blob: &Blob<B>,
+        streamed: &[usize],
+    ) -> Result<LoadedMeshes, Error> {
         let far = blob.far();
-        let (sections, far_meshes) = sections_of(blob, far.as_ref());
-        Ok(LoadedMeshes::new(GpuMesh::all_of(blob), far_meshes, self.insert(sections)?))
+        let Layout { sections, meshes, far_meshes } = Layout::of(blob, far.as_ref(), streamed);
+        Ok(LoadedMeshes::new(meshes, far_meshes, self.insert(&sections)?))
     }
 
     /// Copies vertices, indices and deformation to new ranges.
-    pub(super) fn insert(&mut self, sections: [Section; 3]) -> Result<Allocation, Error> {
-        self.allocate_each(sections, sections.map(|it| it.alignment), |arena, gpu, section, alignment| {
-            let range = arena.allocate(gpu, section.size(), alignment)?;
-            let written =
-                section.write(&mut Upload::new(gpu, Pace::Urgent), &arena.store.buffer, range.start);
-            written.inspect_err(|_| arena.remove(range.clone())).and(Ok(range))
-        })
+    pub(super) fn insert(&mut self, sections: &[Section; 3]) -> Result<Allocation, Error> {
+        self.allocate_each(
+            sections.each_ref(),
+            sections.each_ref().map(|it| it.alignment),
+            |arena, gpu, section, alignment| {
+                let range = arena.allocate(gpu, section.size(), alignment)?;
+                let written =
+                    section.write(&mut Upload::new(gpu, Pace::Urgent), &arena.store.buffer, range.start);
+                written.inspect_err(|_| arena.remove(range.clone())).and(Ok(range))
+            },
+        )
     }
 
     /// Has `allocate` find a range in each buffer, or on an error in none.
@@ -197,34 +214,4 @@ impl MeshBuffers {
         let allocation = self.allocate_each(sections, alignments, Arena::adopt)?;
         Ok(LoadedMeshes::new(meshes, far_meshes, allocation))
     }
-}
-
-/// The sections of a blob and of its `far` blob, and the latter's meshes with offsets that count from the former's start.
-fn sections_of<'a, B: AsRef<[u8]>>(
-    blob: &'a Blob<B>,
-    far: Option<&'a Blob<&[u8]>>,
-) -> ([Section<'a>; 3], Vec<GpuMesh>) {
-    let primitives = blob.primitives().iter().chain(far.into_iter().flat_map(Blob::primitives));
-    let mut sections =
-        sections([blob.vertex_bytes(), blob.index_bytes(), blob.deformation_bytes()], primitives);
-    let Some(far) = far else { return (sections, Vec::new()) };
-    (sections[0].far, sections[1].far) = (far.vertex_bytes(), far.index_bytes());
-    let (mut meshes, shift) = (GpuMesh::all_of(far), sections.map(|it| it.far_start() as i64));
-    meshes.iter_mut().flat_map(|mesh| &mut mesh.levels).for_each(|level| level.shift(shift));
-    (sections, meshes)
-}
-
-/// Vertices start at the least common multiple of their strides, since `base_vertex` counts whole strides.
-pub(super) fn sections<'a>(
-    bytes: [&[u8]; 3],
-    primitives: impl Iterator<Item = &'a Primitive>,
-) -> [Section<'_>; 3] {
-    let common_stride = primitives.map(|it| it.layout.stride() as u64).fold(4, |common, stride| {
-        (1..stride).map(|factor| common * factor).find(|size| size % stride == 0).unwrap_or(common * stride)
-    });
-    std::array::from_fn(|index| Section {
-        own: bytes[index],
-        far: &[],
-        alignment: [common_stride, 4, 4][index],
-    })
 }

@@ -23,6 +23,7 @@ mod gpu_mesh;
 mod meshes;
 #[cfg(feature = "renderer")]
 mod packed;
+mod sections;
 mod textures;
 mod upload;
 
@@ -56,12 +57,15 @@ impl AsRef<[u8]> for Mapping {
 /// not be cut short in place.
 pub fn open(path: impl AsRef<Path>) -> Result<Blob<Mapping>, Error> {
     let path = path.as_ref();
-    let mapping = map(path).map_err(|cause| Error::Io { path: path.into(), cause })?;
-    Blob::open(mapping).map_err(|cause| Error::Format { path: path.into(), cause })
+    Blob::open(map(path)?.0).map_err(|cause| Error::Format { path: path.into(), cause })
+}
+
+pub(crate) fn map(path: &Path) -> Result<(Mapping, File), Error> {
+    map_file(path).map_err(|cause| Error::Io { path: path.into(), cause })
 }
 
 #[expect(unsafe_code, reason = "mapping a file")]
-fn map(path: &Path) -> io::Result<Mapping> {
+fn map_file(path: &Path) -> io::Result<(Mapping, File)> {
     // Asked first, because opening a pipe would block.
     if !path.metadata()?.is_file() {
         return Err(io::Error::other("not a regular file"));
@@ -69,7 +73,7 @@ fn map(path: &Path) -> io::Result<Mapping> {
     let file = File::open(path)?;
     // SAFETY: another process could write to the file. `Blob` keeps copies of the tables that it has
     // validated, and the bulk bytes are only ever copied or decoded with bounds checks, whatever they hold.
-    unsafe { memmap2::Mmap::map(&file) }.map(Mapping)
+    unsafe { memmap2::Mmap::map(&file) }.map(|map| (Mapping(map), file))
 }
 
 /// A layout's attributes, each at the shader location that [`Attribute`](wsg_formats::Attribute) gives it.

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use wsg_formats::{PackedLevel, PackedMesh, PackedPrimitive, Primitive, PrimitiveDeformation};
+use wsg_formats::{Blob, Level, PackedLevel, PackedMesh, PackedPrimitive, Primitive, PrimitiveDeformation};
 use wsg_geometry::Geometry;
 
-use super::meshes::sections;
+use super::sections::{sections, sections_of_level};
 use super::{Allocation, GpuLevel, GpuMesh, MeshBuffers};
 use crate::Error;
 
@@ -37,12 +37,36 @@ impl MeshBuffers {
         let primitives = vec![primitive_record(packed)];
         let (deformation, deformation_bytes) = deformation(packed, morph_targets).unzip();
         let bytes = [&packed.vertices, &packed.indices, deformation_bytes.as_deref().unwrap_or_default()];
-        let allocation = self.insert(sections(bytes, primitives.iter()))?;
+        let allocation = self.insert(&sections(bytes, primitives.iter()))?;
         let PackedLevel { error, switch_error, authored, .. } = *level;
-        let mut level =
-            GpuLevel { error, switch_error, authored, primitives, deformations: vec![deformation] };
+        let mut level = GpuLevel {
+            error,
+            switch_error,
+            authored,
+            resident: true,
+            primitives,
+            deformations: vec![deformation],
+        };
         level.shift(allocation.shift());
         Ok((level, allocation))
+    }
+
+    /// Uploads a level that was left in its blob, to ranges of its own.
+    pub(crate) fn upload_streamed<B: AsRef<[u8]>>(
+        &mut self,
+        blob: &Blob<B>,
+        stored: &Level,
+        level: &mut GpuLevel,
+    ) -> Result<Allocation, Error> {
+        let (sections, shift) = sections_of_level(blob, stored);
+        let allocation = self.insert(&sections)?;
+        for (primitive, stored) in level.primitives.iter_mut().zip(blob.primitives_of(stored)) {
+            (primitive.base_vertex, primitive.first_index) = (stored.base_vertex, stored.first_index);
+        }
+        level.shift(shift);
+        level.shift(allocation.shift());
+        level.resident = true;
+        Ok(allocation)
     }
 
     /// Reads a level back, so that no mesh needs a copy in main memory.

@@ -100,10 +100,7 @@ impl Blended {
                 state.style.mirrored = mirrored;
                 let start = self.draws.len() as u32;
                 self.draws.extend((0..=fade_shift).map(|layer| [slot << fade_shift | layer, group]));
-                match self.batches.last_mut() {
-                    Some(batch) if batch.state == state => batch.draws.end = self.draws.len() as u32,
-                    _ => self.batches.push(Batch { state, draws: start..self.draws.len() as u32 }),
-                }
+                Batch::append(&mut self.batches, state, start..self.draws.len() as u32);
             }
         }
     }

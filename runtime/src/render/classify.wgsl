@@ -3,8 +3,6 @@
 // It runs in tiers, so that a group is done before its members: first all that is in no group, then child groups, and
 // then the parts in groups.
 
-const ALL_CASCADES = 15u;
-
 @group(0) @binding(1) var<uniform> tier: u32;
 
 // How much of an instance its group lets show.
@@ -71,6 +69,29 @@ fn show(item: u32, instance: Instance, mesh: MeshRecord, sphere: vec4f, variant:
     return state;
 }
 
+// Has the clusters' kernels find an instance's cut, where they stand in for its level. Returns whether they will draw it.
+fn ask_for_cut(slot: u32, instance: Instance, mesh: MeshRecord, sphere: vec4f, level: u32, cascades: u32) -> bool {
+    let record = levels[mesh.first_level + level];
+    // A level that is on the GPU gives way only where it was picked by its error, and no longer fits in the view.
+    let is_by_error = forced_level(instance) == NONE && (mesh.flags & BY_SCREEN_RADIUS) == 0u;
+    let gives_way = record.streamed_levels > 0u || (is_by_error && 2.0 * projected_radius_px(sphere) > frame.height_px);
+    if record.cluster_group_count == 0u || !gives_way {
+        return false;
+    }
+    let index = atomicAdd(&counters.cut_count, 1u);
+    if index >= frame.cut_limit {
+        return false;
+    }
+    let fits = atomicAdd(&counters.verdict_count, record.cluster_group_count) + record.cluster_group_count <= frame.verdict_capacity;
+    let is_drawn = fits && (mesh.flags & CLUSTERS_READY) != 0u;
+    var sights = (u32(in_view(sphere, false)) << CAMERA_SIGHT) | (u32(is_under_pick(sphere)) << PICK_SIGHT);
+    for (var cascade = 0u; cascade < frame.cascade_count; cascade++) {
+        sights |= u32((cascades & (1u << cascade)) != 0u && casts_into(cascade, sphere)) << (FIRST_CASCADE_SIGHT + cascade);
+    }
+    counters.cut_requests[index] = CutRequest(slot, level, select(0u, sights, is_drawn), select(0u, record.cluster_group_count, fits));
+    return is_drawn;
+}
+
 @compute @workgroup_size(WORKGROUP)
 fn classify(@builtin(global_invocation_id) thread: vec3u) {
     var slot = item_of(thread);
@@ -100,14 +121,22 @@ fn classify(@builtin(global_invocation_id) thread: vec3u) {
     }
     let mesh = mesh_of(instance);
     let sphere = sphere_of(about_eye(instance.world_from_mesh, frame.eye), mesh);
-    var fade = steady(pick_level(instance, mesh, sphere, last & LEVEL_MASK));
-    var state = 0u;
-    if !is_group(instance) && is_under_pick(sphere) {
-        state = enlist(PICK_LIST, item, instance, mesh, fade.levels.x);
-    }
     var gate = Gate(WHOLE_WINDOW, ALL_CASCADES);
     if tier > 0u {
         gate = gate_of(group);
+    }
+    var level = pick_level(instance, mesh, sphere, last & LEVEL_MASK);
+    if (mesh.flags & HAS_CLUSTERS) != 0u {
+        if gate.window == WHOLE_WINDOW && ask_for_cut(slot, instance, mesh, sphere, level, gate.cascades) {
+            show_nothing(slot, owner | level);
+            return;
+        }
+        level += levels[mesh.first_level + level].streamed_levels;
+    }
+    var fade = steady(level);
+    var state = 0u;
+    if !is_group(instance) && is_under_pick(sphere) {
+        state = enlist(PICK_LIST, item, instance, mesh, fade.levels.x);
     }
     if is_empty(gate.window) {
         show_nothing(slot, state);

@@ -7,8 +7,7 @@ fn tally(list: u32, level: LevelRecord, count: u32) {
     let low = count * level.triangles;
     let high = u32(max(round((f32(count) * f32(level.triangles) - f32(low)) / 4294967296.0), 0.0));
     atomicAdd(&counters.tallies[row][0], count);
-    let carry = atomicAdd(&counters.tallies[row][1], low) > ~low;
-    atomicAdd(&counters.tallies[row][2], high + u32(carry));
+    tally_triangles(row, low, high);
 }
 
 var<workgroup> run_totals: array<u32, SCAN_THREADS>;

@@ -137,10 +137,11 @@ impl Default for ShadowConfig {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Culling {
-    /// Culls instances outside the view, and casters whose shadows are. It never changes the picture.
-    pub frustum: bool,
-    /// Culls instances hidden behind others; from 4,096 entities on, also casters in the shadow of others.
+    /// Culls instances and clusters outside the view, casters whose shadows are, and clusters that face away.
     /// It never changes the picture.
+    pub frustum: bool,
+    /// Culls instances and clusters hidden behind others; from 4,096 entities on, or with clusters, also casters in the
+    /// shadow of others. It never changes the picture.
     pub occlusion: bool,
     /// Culls instances less than a pixel across, or in a shadow map less than a texel.
     pub small: bool,
@@ -159,6 +160,8 @@ impl Culling {
 pub struct DebugView {
     /// Paints each level in its colour of [`LEVEL_TINTS`](Self::LEVEL_TINTS).
     pub level_tint: bool,
+    /// Paints each cluster in a colour of its own, and all else as `level_tint` does.
+    pub cluster_tint: bool,
     /// Draws the triangles' edges over the picture. Needs the device feature `POLYGON_MODE_LINE`.
     pub wireframe: bool,
     /// Draws every entity at this level, or its coarsest.
@@ -168,6 +171,10 @@ pub struct DebugView {
 }
 
 impl DebugView {
+    pub(super) fn tints(&self) -> bool {
+        self.level_tint || self.cluster_tint
+    }
+
     /// The linear colour of levels 0 to 7. Levels 8 and up repeat them.
     pub const LEVEL_TINTS: [[f32; 3]; 8] = [
         [0.8, 0.8, 0.8],

@@ -5,6 +5,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use super::DrawArgs;
+use super::clusters::ClusterCuller;
 use super::frame::Context;
 use super::frame_record::{BLENDED_LIST, FIRST_SHADOW_LIST, FrameRecord, LATE_LIST, MAIN_LIST, PICK_LIST};
 use super::pyramid::{Pyramid, Seen};
@@ -14,18 +15,24 @@ use crate::scene::handle::SceneId;
 use crate::scene::records::LevelRecord;
 use crate::{Error, Gpu};
 
-pub(super) const SHADER: &str = concat!(
-    include_str!("../scene/records.wgsl"),
-    include_str!("frame_record.wgsl"),
-    include_str!("bounds.wgsl"),
-    include_str!("level.wgsl"),
-    include_str!("visibility.wgsl"),
-    include_str!("dither.wgsl"),
-    include_str!("cull.wgsl"),
-    include_str!("fade.wgsl"),
-    include_str!("classify.wgsl"),
-    include_str!("compact.wgsl"),
-);
+/// A shader of what all culling shares, and of these files of this folder.
+macro_rules! with_culling {
+    ($($file:literal),*) => {
+        with_culling!(@ "../scene/records.wgsl", "frame_record.wgsl", "bounds.wgsl", "level.wgsl", "visibility.wgsl", "cull.wgsl", $($file),*)
+    };
+    (@ $($file:literal),*) => {
+        concat!($(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/render/", $file))),*)
+    };
+}
+pub(super) use with_culling;
+
+pub(super) const SHADER: &str = with_culling!("dither.wgsl", "fade.wgsl", "classify.wgsl", "compact.wgsl");
+
+/// The most instances that a frame draws by clusters.
+pub(super) const MAX_CUTS: u32 = 1024;
+
+/// Where the counters have their buckets: after the tallies, two counts, and the requests for cuts.
+pub(super) const BUCKETS_OFFSET: u64 = size_of::<Tallies>() as u64 + 8 + 16 * MAX_CUTS as u64;
 
 /// The start of the counters: instances, and the two words of triangles, for each kind of level and for shadows.
 pub(super) type Tallies = [[u32; 3]; LevelRecord::IMPOSTOR as usize + 2];
@@ -60,6 +67,8 @@ struct Compactor {
 #[derive(Debug)]
 pub(super) struct Culler {
     pub buffers: CullBuffers,
+    /// From the first frame that has clusters on.
+    pub clusters: Option<ClusterCuller>,
     /// The scene that the states are about, and whether they have room for fades.
     states_for: Option<(SceneId, bool)>,
     /// For each tier, with its number.
@@ -85,8 +94,7 @@ pub(super) fn state_words(frame: &FrameRecord) -> u32 {
 
 /// The bytes of the counters that hold each list's count for each bucket.
 pub(super) fn counter_bytes(frame: &FrameRecord) -> Range<u64> {
-    let start = size_of::<Tallies>() as u64;
-    start..start + u64::from(frame.list_count()) * u64::from(frame.bucket_count) * 4
+    BUCKETS_OFFSET..BUCKETS_OFFSET + u64::from(frame.list_count()) * u64::from(frame.bucket_count) * 4
 }
 
 /// The pipelines, which all views share.
@@ -126,6 +134,7 @@ impl Culler {
                 lists: GrowingBuffer::storage(gpu, "bytes of instance lists"),
                 draws: GrowingBuffer::new(gpu, "bytes of indirect draws", indirect),
             },
+            clusters: None,
             states_for: None,
             classify: [0_u32, 1, 2].map(|tier| (classify.clone(), uniform(gpu, "tier", &tier))),
             fill_blended_draws,
@@ -155,6 +164,7 @@ impl Culler {
     /// Clears the counts, and the states too if they were about another scene.
     pub fn clear(&mut self, cx: &Context, encoder: &mut wgpu::CommandEncoder) {
         encoder.clear_buffer(&self.buffers.counters.buffer, 0, Some(counter_bytes(&cx.frame).end));
+        self.clusters.iter().filter(|_| cx.frame.has_clusters()).for_each(|it| it.clear(encoder));
         let wanted = (cx.scene.id, cx.frame.fades());
         if self.states_for.replace(wanted) != Some(wanted) {
             encoder.clear_buffer(&self.buffers.states.buffer, 0, None);
@@ -183,6 +193,9 @@ impl Culler {
             classify.dispatch(cx.gpu, pass, &resources, for_items(count, 1));
         }
         self.early.run(cx, pass, buffers);
+        if let Some(clusters) = self.clusters.as_mut().filter(|_| cx.frame.has_clusters()) {
+            clusters.cull(cx, pass, buffers);
+        }
     }
 
     /// Writes the draws of what the main list or the cascades left out, but is not hidden in their `pyramid`.
@@ -204,6 +217,9 @@ impl Culler {
         };
         test.dispatch(cx.gpu, pass, &resources, for_items(cx.frame.item_count(), 1));
         compactor.run(cx, pass, buffers);
+        if let Some(clusters) = self.clusters.as_mut().filter(|_| cx.frame.has_clusters()) {
+            clusters.cull_late(cx, pass, buffers, pyramid);
+        }
     }
 
     /// Writes the draws for the `sorted` instances, once their visibility is final.

@@ -30,9 +30,30 @@ struct DrawArgs {
     first_instance: u32,
 }
 
+const ALL_CASCADES = 15u;
+
+// The most instances that a frame draws by clusters.
+const MAX_CUTS = 1024u;
+
+// Where a cut of clusters is shown: by the camera, in each cascade, and under a picked pixel.
+const CAMERA_SIGHT = 0u;
+const FIRST_CASCADE_SIGHT = 1u;
+const PICK_SIGHT = 5u;
+
+struct CutRequest {
+    slot: u32,
+    level: u32,
+    // A bit for each. With none, it only asks for pages.
+    sights: u32,
+    group_count: u32,
+}
+
 struct Counters {
     // Instances, then the low and high word of triangles.
     tallies: array<array<atomic<u32>, 3>, SHADOW_TALLY + 1u>,
+    cut_count: atomic<u32>,
+    verdict_count: atomic<u32>,
+    cut_requests: array<CutRequest, MAX_CUTS>,
     // By list, then by bucket.
     buckets: array<atomic<u32>>,
 }
@@ -70,6 +91,13 @@ fn state_index(item: u32) -> u32 {
 fn bucket_of(first_level: u32, variant: u32, flags: u32) -> u32 {
     let steady = (first_level + (variant & LEVEL_MASK)) * 2u + u32((flags & MIRRORED) != 0u);
     return (steady << frame.fade_shift) | (variant / FADING);
+}
+
+fn tally_triangles(row: u32, low: u32, high: u32) {
+    let carry = u32(atomicAdd(&counters.tallies[row][1], low) > ~low);
+    if high + carry > 0u {
+        atomicAdd(&counters.tallies[row][2], high + carry);
+    }
 }
 
 // Counts an item into a list. Returns the list's bit for its state.

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use wsg_formats::AlphaMode;
 
-use super::FrameStats;
-use super::cull::{CullBuffers, draw_bytes};
+use super::cull::{Culler, draw_bytes};
 use super::frame::Context;
 use super::frame_record::{BLENDED_LIST, FrameRecord, PICK_LIST};
 use super::pipelines::Purpose;
+use super::{DrawArgs, FrameStats};
 use crate::buffer::GrowingBuffer;
 use crate::resources::{Bind, Bindings, uniform};
 use crate::scene::assets::groups::Batch;
@@ -28,8 +28,8 @@ struct Counts {
 
 #[derive(Debug)]
 pub(super) struct Painter {
-    /// For each list, its number and its bind group.
-    lists: [(wgpu::Buffer, Bindings); BLENDED_LIST as usize + 1],
+    /// For each list, its number, and its bind groups for whole levels and for clusters.
+    lists: [(wgpu::Buffer, [Bindings; 2]); BLENDED_LIST as usize + 1],
     lights: Vec<LightRecord>,
     lights_buffer: GrowingBuffer,
     lighting: Bindings,
@@ -44,6 +44,20 @@ pub(super) struct DrawList<'a> {
     pub batches: &'a [Batch],
 }
 
+/// Where a list's draws of whole levels, or of clusters, find what they read.
+#[derive(Clone, Copy)]
+struct Buffers<'a> {
+    are_clusters: bool,
+    draws: &'a wgpu::Buffer,
+    /// The byte at which the list's table starts.
+    table: u64,
+    indices: &'a wgpu::Buffer,
+    /// Instances, or candidates.
+    listed: &'a wgpu::Buffer,
+    /// Joint weights and morph offsets, or the pool of pages.
+    vertex_data: &'a wgpu::Buffer,
+}
+
 /// The batches that need no sorting. They come first.
 pub(super) fn unblended(batches: &[Batch]) -> &[Batch] {
     &batches[..batches.partition_point(|batch| batch.state.style.traits.alpha_mode != AlphaMode::Blend)]
@@ -52,7 +66,7 @@ pub(super) fn unblended(batches: &[Batch]) -> &[Batch] {
 impl Painter {
     pub fn new(gpu: &Gpu) -> Self {
         Self {
-            lists: std::array::from_fn(|list| (uniform(gpu, "list", &(list as u32)), Bindings::default())),
+            lists: std::array::from_fn(|list| (uniform(gpu, "list", &(list as u32)), Default::default())),
             lights: Vec::new(),
             lights_buffer: GrowingBuffer::storage(gpu, "bytes of lights"),
             lighting: Bindings::default(),
@@ -83,23 +97,45 @@ impl Painter {
         &mut self,
         cx: &Context,
         pass: &mut wgpu::RenderPass,
-        culled: &CullBuffers,
+        culler: &Culler,
         DrawList { purpose, list, batches }: DrawList,
     ) -> Result<(), Error> {
+        let assets = &cx.scene.assets;
+        // Clusters go first, since they are large and near.
+        if let Some(clusters) =
+            culler.clusters.as_ref().filter(|_| cx.frame.has_clusters() && list != BLENDED_LIST)
+        {
+            let buffers = Buffers {
+                are_clusters: true,
+                draws: &clusters.draws.buffer,
+                table: u64::from(list * cx.frame.cluster_draw_count) * size_of::<DrawArgs>() as u64,
+                indices: &clusters.indices.buffer,
+                listed: &clusters.candidates.buffer,
+                vertex_data: &assets.clusters.pool.buffer,
+            };
+            let clustered = DrawList { purpose, list, batches: &assets.tables.cluster_batches };
+            self.bind(cx, pass, buffers, clustered);
+            self.draw_batches(cx, pass, buffers, clustered, Range::clone)?;
+        }
         if batches.is_empty() {
             return Ok(());
         }
-        self.bind_geometry(cx, pass, culled, list);
-        if let Purpose::Shaded { .. } = purpose {
-            self.bind_lighting(cx, pass);
-        }
+        let buffers = Buffers {
+            are_clusters: false,
+            draws: &culler.buffers.draws.buffer,
+            table: draw_bytes(&cx.frame, list, &(0..0)).start,
+            indices: assets.buffers.index_buffer(),
+            listed: &culler.buffers.lists.buffer,
+            vertex_data: assets.buffers.deformation_buffer(),
+        };
+        self.bind(cx, pass, buffers, DrawList { purpose, list, batches });
         // Sorted draws cannot be set apart by whether they fade, and lose nothing by `discard`: they write no depth.
         let fades = cx.frame.fades() && list != PICK_LIST;
         let steady = if fades && list == BLENDED_LIST { purpose.fading() } else { purpose };
-        self.draw_batches(cx, pass, culled, DrawList { purpose: steady, list, batches }, Range::clone)?;
+        self.draw_batches(cx, pass, buffers, DrawList { purpose: steady, list, batches }, Range::clone)?;
         if fades && list != BLENDED_LIST {
             let fading = DrawList { purpose: purpose.fading(), list, batches };
-            self.draw_batches(cx, pass, culled, fading, |draws| cx.frame.fading_draws(draws))?;
+            self.draw_batches(cx, pass, buffers, fading, |draws| cx.frame.fading_draws(draws))?;
         }
         Ok(())
     }
@@ -109,8 +145,8 @@ impl Painter {
         &mut self,
         cx: &Context,
         pass: &mut wgpu::RenderPass,
-        culled: &CullBuffers,
-        DrawList { purpose, list, batches }: DrawList,
+        buffers: Buffers,
+        DrawList { purpose, batches, .. }: DrawList,
         in_table: impl Fn(&Range<u32>) -> Range<u32>,
     ) -> Result<(), Error> {
         let (assets, pipelines) = (&cx.scene.assets, &cx.shared.meshes);
@@ -130,7 +166,7 @@ impl Painter {
                 }));
             }
             if bound_width.replace(width) != Some(width) {
-                pass.set_index_buffer(assets.buffers.index_buffer().slice(..), loader::index_format(width));
+                pass.set_index_buffer(buffers.indices.slice(..), loader::index_format(width));
             }
             if let Some(material) = material
                 && bound_material.replace(material) != Some(material)
@@ -138,28 +174,15 @@ impl Painter {
                 pass.set_bind_group(1, &assets.materials.get(material)?.bind_group, &[]);
                 self.counts.material_switches += 1;
             }
-            self.multi_draw(
-                cx,
-                pass,
-                culled,
-                list,
-                in_table(&(run[0].draws.start..run[run.len() - 1].draws.end)),
-            );
+            self.multi_draw(cx, pass, buffers, in_table(&(run[0].draws.start..run[run.len() - 1].draws.end)));
         }
         Ok(())
     }
 
-    fn multi_draw(
-        &mut self,
-        cx: &Context,
-        pass: &mut wgpu::RenderPass,
-        culled: &CullBuffers,
-        list: u32,
-        draws: Range<u32>,
-    ) {
+    fn multi_draw(&mut self, cx: &Context, pass: &mut wgpu::RenderPass, buffers: Buffers, draws: Range<u32>) {
         for first in draws.clone().step_by(LONGEST_MULTI_DRAW as usize) {
             let (buffer, offset) =
-                (&culled.draws.buffer, draw_bytes(&cx.frame, list, &(first..draws.end)).start);
+                (buffers.draws, buffers.table + u64::from(first) * size_of::<DrawArgs>() as u64);
             let count = (draws.end - first).min(LONGEST_MULTI_DRAW);
             match &cx.shared.count_buffer {
                 Some(largest) => pass.multi_draw_indexed_indirect_count(buffer, offset, largest, 0, count),
@@ -170,25 +193,35 @@ impl Painter {
         }
     }
 
-    fn bind_geometry(&mut self, cx: &Context, pass: &mut wgpu::RenderPass, culled: &CullBuffers, list: u32) {
+    fn bind(
+        &mut self,
+        cx: &Context,
+        pass: &mut wgpu::RenderPass,
+        buffers: Buffers,
+        DrawList { purpose, list, .. }: DrawList,
+    ) {
         let (Scene { assets, entities, animator, .. }, (number, bindings)) =
             (cx.scene, &mut self.lists[list as usize]);
         let resources = [
             cx.frame_buffer.at(0),
             number.at(1),
-            culled.lists.at(2),
+            buffers.listed.at(2),
             entities.instances.store.buffer.at(3),
             assets.tables.meshes.store.at(4),
             assets.tables.level_buffer.at(5),
             assets.tables.primitive_buffer.at(6),
             animator.poses.vectors.store.at(7),
-            assets.buffers.deformation_buffer().at(8),
+            buffers.vertex_data.at(8),
             entities.tints.store.at(9),
             assets.tables.pool.store.at(10),
             entities.links.store.buffer.at(11),
         ];
+        let bindings = &mut bindings[usize::from(buffers.are_clusters)];
         pass.set_bind_group(0, bindings.get(cx.gpu, &cx.shared.meshes.geometry_layout, &resources), &[]);
         pass.set_vertex_buffer(0, assets.buffers.vertex_buffer().slice(..));
+        if let Purpose::Shaded { .. } = purpose {
+            self.bind_lighting(cx, pass);
+        }
     }
 
     fn bind_lighting(&mut self, cx: &Context, pass: &mut wgpu::RenderPass) {
@@ -205,7 +238,13 @@ impl Painter {
     /// Lets go of the scene's buffers, which lists that are no longer drawn would keep alive after they have
     /// been replaced.
     pub fn forget_replaced(&mut self, scene: &Scene) {
-        let deformation = scene.assets.buffers.deformation_buffer().at(8);
-        self.lists.iter_mut().for_each(|(_, bindings)| bindings.drop_unless_holding(&deformation));
+        let held = [scene.assets.buffers.deformation_buffer(), &scene.assets.clusters.pool.buffer]
+            .map(|it| it.at(8));
+        for (_, bindings) in &mut self.lists {
+            bindings
+                .iter_mut()
+                .zip(&held)
+                .for_each(|(bindings, buffer)| bindings.drop_unless_holding(buffer));
+        }
     }
 }

@@ -42,6 +42,9 @@ fn shaded_vertex(stored: Stored) -> Fragment {
     var color = vertex.color;
     if LEVEL_TINT {
         color = vec4f(frame.level_tints[tint_index(select(vertex.level, PROXY, IS_FAR))].rgb, color.a);
+        if CLUSTERED && has(TINT_CLUSTERS) {
+            color = vec4f(cluster_tint(stored), color.a);
+        }
     }
     let shown = shown_position(vertex.position, vertex.slot);
     let clip = frame.clip_from_world * vec4f(shown.xyz, 1.0);

@@ -75,7 +75,7 @@ pub struct DebugDump {
     /// For each part of a closed group, the far level that stood in for it.
     pub far_levels: BTreeMap<Entity, u32>,
     /// For each part of the frame in order, a draw for each primitive of each mesh that has entities. Those of
-    /// levels that no instance had are empty. Levels that were fading have a draw more.
+    /// levels that no instance had are empty. Levels that were fading have a draw more. Clusters are not listed.
     pub draws: Vec<Draw>,
 }
 

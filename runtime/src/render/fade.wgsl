@@ -26,8 +26,12 @@ fn next_fade(slot: u32, instance: Instance, mesh: MeshRecord, wanted: u32) -> Fa
     if fade.progress >= 1.0 {
         fade = Fade(vec2u(wanted, last.x), frame.fade_step);
     }
-    // The mesh may have lost levels since, or the group its members.
-    let is_available = all(fade.levels >= vec2u(finest_level(instance))) && all(fade.levels < vec2u(mesh.level_count));
+    // The mesh may have lost levels since, or the group its members, or clusters may have stood in for the last level.
+    var finest = finest_level(instance);
+    if (mesh.flags & HAS_CLUSTERS) != 0u {
+        finest = levels[mesh.first_level].streamed_levels;
+    }
+    let is_available = all(fade.levels >= vec2u(finest)) && all(fade.levels < vec2u(mesh.level_count));
     if fade.levels.x == fade.levels.y || !is_available {
         return steady(wanted);
     }

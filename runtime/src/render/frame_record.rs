@@ -72,7 +72,14 @@ pub(super) struct FrameRecord {
     pub blended_count: u32,
     pub shadow_resolution: u32,
     pub shadow_start: f32,
-    pub padding: u32,
+    pub height_px: f32,
+    pub cut_limit: u32,
+    pub verdict_capacity: u32,
+    pub candidate_capacity: u32,
+    pub cluster_draw_count: u32,
+    pub cluster_threads: u32,
+    pub stamp: u32,
+    pub padding: [u32; 2],
 }
 
 impl FrameRecord {
@@ -83,6 +90,8 @@ impl FrameRecord {
     const MULTISAMPLED: u32 = 16;
     pub const CULL_SHADED: u32 = 32;
     pub const ENLARGE_LIGHTS: u32 = 64;
+    pub const TESTS_OCCLUSION: u32 = 128;
+    pub const TINT_CLUSTERS: u32 = 256;
 
     /// All that follows from the cameras and the settings. The counts, and what belongs to one pass, are added later.
     pub fn new(
@@ -104,6 +113,7 @@ impl FrameRecord {
             (Self::CULL_SMALL, config.culling.small),
             (Self::MULTISAMPLED, config.msaa),
             (Self::ENLARGE_LIGHTS, config.active_bloom().is_some()),
+            (Self::TINT_CLUSTERS, config.debug.cluster_tint),
         ];
         let (mut tints, last) =
             (DebugView::LEVEL_TINTS.into_iter().chain(DebugView::FAR_TINTS), MAX_LEVELS as u32 - 1);
@@ -121,6 +131,7 @@ impl FrameRecord {
             flags: flags.iter().filter(|(_, on)| *on).map(|(flag, _)| flag).sum(),
             forward: culling.forward(),
             focal_px: focal_length_px(culling.clip_from_view(aspect), size[1] as f32),
+            height_px: size[1] as f32,
             to_sun: -scene.sun.direction.normalize(),
             sunlight: scene.sun.color * scene.sun.intensity,
             environment: scene.environment_intensity,
@@ -191,6 +202,10 @@ impl FrameRecord {
     /// Whether levels fade. Each instance then has two items: the level that comes, and the one that goes.
     pub fn fades(&self) -> bool {
         self.fade_shift != 0
+    }
+
+    pub fn has_clusters(&self) -> bool {
+        self.cluster_draw_count > 0
     }
 
     pub fn item_count(&self) -> u32 {

@@ -21,6 +21,9 @@ const CULL_SMALL = 8u;
 const MULTISAMPLED = 16u;
 const CULL_SHADED = 32u;
 const ENLARGE_LIGHTS = 64u;
+// The late list is drawn: occlusion is culled, and culling is not frozen.
+const TESTS_OCCLUSION = 128u;
+const TINT_CLUSTERS = 256u;
 
 struct FrameRecord {
     // For drawing. The rest is about the culling camera, which differs only while it is frozen.
@@ -71,6 +74,16 @@ struct FrameRecord {
     shadow_resolution: u32,
     // The depth from which the cascades' starts and ends count.
     shadow_start: f32,
+    height_px: f32,
+    // The most cuts of clusters, groups in them, and clusters to draw, that there is room for.
+    cut_limit: u32,
+    verdict_capacity: u32,
+    candidate_capacity: u32,
+    // The indirect draws of clusters in each list; 0 in a frame without clusters.
+    cluster_draw_count: u32,
+    cluster_threads: u32,
+    // Counts the view's frames that have clusters.
+    stamp: u32,
 }
 
 @group(0) @binding(0) var<uniform> frame: FrameRecord;

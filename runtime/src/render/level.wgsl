@@ -16,7 +16,7 @@ fn projected_radius_px(sphere: vec4f) -> f32 {
 }
 
 fn bound_px(mesh: MeshRecord, step: f32) -> f32 {
-    if mesh.by_screen_radius != 0u {
+    if (mesh.flags & BY_SCREEN_RADIUS) != 0u {
         return step;
     }
     let error = step * mesh.error_scale;

@@ -5,6 +5,7 @@ mod attachments;
 mod blended;
 mod bloom;
 mod cache;
+mod clusters;
 mod config;
 mod cull;
 mod draw;
@@ -50,6 +51,9 @@ use self::prepare::Core;
 use self::shared::require;
 use crate::resources::view_of;
 use crate::{Error, FarLevels, Gpu, Image, Scene};
+
+/// A picture has its pages by the fourth frame, unless more instances want clusters than a frame has room for.
+const MOST_TRIES: usize = 8;
 
 /// Draws a [`Scene`] into any texture: whole with [`render`](Self::render), or in stages and through any
 /// number of views with [`prepare`](Self::prepare).
@@ -97,7 +101,7 @@ impl Renderer {
         self.core.prepare(scene, view, target)
     }
 
-    /// Draws a frame without a window and reads it back.
+    /// Draws a frame without a window and reads it back. Where clusters lack pages, it waits for them and draws again.
     pub fn render_to_image(&mut self, scene: &mut Scene, width: u32, height: u32) -> Result<Image, Error> {
         if width == 0 || height == 0 {
             return Err(Error::EmptyTarget { width, height });
@@ -106,7 +110,14 @@ impl Renderer {
         let target = gpu.texture("pixels along the picture's side", format, [width, height], |it| {
             it.usage = wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::COPY_SRC;
         })?;
-        self.render(scene, &view_of(&target))?;
+        let (view, pick) = (view_of(&target), self.view.pick_request);
+        for _ in 0..MOST_TRIES {
+            self.view.pick_request = pick;
+            self.render(scene, &view)?;
+            if !self.view.wait_for_pages(scene)? {
+                break;
+            }
+        }
         let image = gpu.read_image(&target)?;
         self.view.wait_for_stats().and(Ok(image))
     }
@@ -136,7 +147,7 @@ impl Renderer {
     fn purposes(&self) -> Vec<Purpose> {
         let (config, format) = (&self.core.config, self.pass_format(&self.view));
         let always =
-            [Purpose::Shaded { format, level_tint: config.debug.level_tint, fades: false }, Purpose::Pick];
+            [Purpose::Shaded { format, level_tint: config.debug.tints(), fades: false }, Purpose::Pick];
         let steady = always.into_iter().chain(config.shadows.and(Some(Purpose::Shadow { fades: false })));
         steady.clone().chain(steady.filter(|_| self.level_fade() > 0.0).map(Purpose::fading)).collect()
     }

@@ -8,7 +8,9 @@ use wsg_formats::Blob;
 use super::Renderer;
 use super::pipelines::Purpose;
 use super::shared::Shared;
-use crate::loader::{self, MeshStager, Pace, Upload};
+use crate::loader::{MeshStager, Pace, Upload};
+use crate::scene::assets::clusters::hierarchy::streamed_levels;
+use crate::scene::assets::clusters::source::PageSource;
 use crate::scene::assets::materials::Binder;
 use crate::scene::assets::prepared::Content;
 use crate::{Error, PreparedModel, Scene};
@@ -37,6 +39,8 @@ pub struct ModelLoader {
     purposes: Vec<Purpose>,
     binder: Binder,
     meshes: MeshStager,
+    /// The scene's limit for its pool of clusters, when this was made.
+    pool_limit: u64,
 }
 
 impl ModelLoader {
@@ -45,21 +49,36 @@ impl ModelLoader {
         let shared = renderer.core.shared.clone();
         shared.gpu.check_same(&scene.gpu, "scene")?;
         let (binder, meshes) = (scene.assets.materials.binder.clone(), scene.assets.buffers.stager());
-        Ok(Self { shared, purposes: renderer.purposes(), binder, meshes })
+        Ok(Self {
+            shared,
+            purposes: renderer.purposes(),
+            binder,
+            meshes,
+            pool_limit: scene.assets.clusters.pool_limit,
+        })
     }
 
-    /// Maps a blob and puts it on the GPU. The file is not used afterwards.
+    /// Maps a blob and puts it on the GPU. The file is used afterwards only as by [`Scene::load`].
     pub fn load(&self, path: impl AsRef<Path>) -> Result<PreparedModel, Error> {
-        self.load_blob(&loader::open(path)?)
+        let source = PageSource::open(path.as_ref())?;
+        self.prepare(&source.blob, Some(&source))
     }
 
-    /// Puts an open blob on the GPU.
+    /// Puts an open blob on the GPU. One with clusters is also copied to main memory.
     pub fn load_blob<B: AsRef<[u8]>>(&self, blob: &Blob<B>) -> Result<PreparedModel, Error> {
+        self.prepare(blob, None)
+    }
+
+    fn prepare<B: AsRef<[u8]>>(
+        &self,
+        blob: &Blob<B>,
+        source: Option<&Arc<PageSource>>,
+    ) -> Result<PreparedModel, Error> {
         let gpu = &self.shared.gpu;
         let mut upload = Upload::new(gpu, Pace::Background);
-        let content = Content::read(blob, &self.binder, &mut upload)?;
-        let model =
-            PreparedModel { gpu: gpu.clone(), content, meshes: self.meshes.stage(&mut upload, blob)? };
+        let content = Content::read(blob, source, &self.binder, &mut upload)?;
+        let meshes = self.meshes.stage(&mut upload, blob, &streamed_levels(blob, self.pool_limit))?;
+        let model = PreparedModel { gpu: gpu.clone(), content, meshes };
         upload.finish()?;
         self.shared.compile_ahead(&self.purposes, model.styles().into_iter());
         Ok(model)

@@ -13,7 +13,7 @@ use crate::Error;
 
 impl Context<'_> {
     fn shaded(&self) -> Purpose {
-        Purpose::Shaded { format: self.format, level_tint: self.config.debug.level_tint, fades: false }
+        Purpose::Shaded { format: self.format, level_tint: self.config.debug.tints(), fades: false }
     }
 
     fn background(&self) -> wgpu::Color {
@@ -35,6 +35,10 @@ impl ViewState {
         self.culler.cull(cx, &mut pass);
         if !cx.tests_occlusion {
             self.culler.cull_blended(cx, &mut pass, &self.blended.draws_buffer);
+        }
+        drop(pass);
+        if let Some(clusters) = self.culler.clusters.as_mut().filter(|_| cx.frame.has_clusters()) {
+            clusters.report(cx, encoder);
         }
     }
 
@@ -60,7 +64,7 @@ impl ViewState {
             self.painter.draw(
                 cx,
                 &mut pass,
-                &self.culler.buffers,
+                &self.culler,
                 DrawList { purpose: Purpose::Shadow { fades: false }, list, batches },
             )
         })
@@ -84,12 +88,7 @@ impl ViewState {
         let options = PassOptions { clear, samples, ..Default::default() };
         let mut pass = self.attachments.begin(encoder, options, self.meter.time(name));
         let batches = unblended(&cx.scene.assets.tables.batches);
-        self.painter.draw(
-            cx,
-            &mut pass,
-            &self.culler.buffers,
-            DrawList { purpose: cx.shaded(), list, batches },
-        )?;
+        self.painter.draw(cx, &mut pass, &self.culler, DrawList { purpose: cx.shaded(), list, batches })?;
         Ok(pass)
     }
 
@@ -113,7 +112,7 @@ impl ViewState {
         [blended]
             .into_iter()
             .chain(lines)
-            .try_for_each(|list| self.painter.draw(cx, pass, &self.culler.buffers, list))
+            .try_for_each(|list| self.painter.draw(cx, pass, &self.culler, list))
     }
 
     pub fn pick(
@@ -127,7 +126,7 @@ impl ViewState {
             DrawList { purpose: Purpose::Pick, list: PICK_LIST, batches: &cx.scene.assets.tables.batches };
         self.picker
             .insert(picker)
-            .ask(cx, encoder, pixel, |pass| self.painter.draw(cx, pass, &self.culler.buffers, list))
+            .ask(cx, encoder, pixel, |pass| self.painter.draw(cx, pass, &self.culler, list))
     }
 
     /// Bloom, then tone mapping.

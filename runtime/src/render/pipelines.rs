@@ -19,6 +19,7 @@ pub(super) const SHADER: &str = concat!(
     include_str!("dither.wgsl"),
     include_str!("vertex.wgsl"),
     include_str!("deform.wgsl"),
+    include_str!("pull.wgsl"),
     include_str!("lighting.wgsl"),
     include_str!("material.wgsl"),
     include_str!("shade.wgsl"),
@@ -49,9 +50,9 @@ impl Purpose {
         matches!(self, Self::Shadow { fades: true } | Self::Shaded { fades: true, .. })
     }
 
-    /// Picking finds parts, and never the far levels that stand in for them.
+    /// Picking finds parts, and never the far levels that stand in for them. Clusters never fade.
     pub fn draws(self, style: Style) -> bool {
-        self != Self::Pick || style.traits.stand_in.is_none()
+        (self != Self::Pick || style.traits.stand_in.is_none()) && !(self.fades() && style.clustered)
     }
 
     /// The vertex and the fragment entry point for `style`.
@@ -173,7 +174,12 @@ impl Pipelines {
                 compilation_options: compilation_options.clone(),
                 buffers: &[Some(wgpu::VertexBufferLayout {
                     array_stride: style.layout.stride() as u64,
-                    step_mode: wgpu::VertexStepMode::Vertex,
+                    // Clusters share the entry points, and ignore what those are given.
+                    step_mode: if style.clustered {
+                        wgpu::VertexStepMode::Instance
+                    } else {
+                        wgpu::VertexStepMode::Vertex
+                    },
                     attributes: &all_attributes(style),
                 })],
             },
@@ -206,6 +212,7 @@ fn constants(purpose: Purpose, style: Style) -> Vec<(&'static str, f64)> {
         ("HAS_TANGENT", has(Attribute::Tangent)),
         ("HAS_COLOR", has(Attribute::Color)),
         ("DEFORMED", style.deformed),
+        ("CLUSTERED", style.clustered),
         ("POOLED", style.pooled),
         ("IS_FAR", style.traits.stand_in.is_some()),
         ("IS_IMPOSTOR", style.traits.stand_in == Some(StandIn::Impostor)),

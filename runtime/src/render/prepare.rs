@@ -76,6 +76,7 @@ impl Core {
         if let Some(pixel) = view.pick_request.filter(|&pixel| viewport.contains(pixel)) {
             frame.aim_pick(&camera, viewport, pixel);
         }
+        state.culler.clusters.iter_mut().for_each(|clusters| clusters.collect(scene));
         scene.wake_for(&frame.sight(fade_frames))?;
         view.stats.uploaded_bytes = scene.upload_changes(upload)?;
         let plan;

@@ -7,12 +7,13 @@ use wgpu::naga::{self, TypeInner, valid};
 use wsg_formats::PrimitiveDeformation;
 
 use super::frame_record::{self as frame, FrameRecord};
-use super::{DrawArgs, bloom, cull, environment, output, pipelines, pyramid, sky};
+use super::{DrawArgs, bloom, clusters, cull, environment, output, pipelines, pyramid, sky};
 use crate::scene::entities::upload;
 use crate::scene::records::*;
 
-const SHADERS: [&str; 8] = [
+const SHADERS: [&str; 9] = [
     bloom::SHADER,
+    clusters::SHADER,
     cull::SHADER,
     environment::SHADER,
     output::SHADER,
@@ -23,7 +24,8 @@ const SHADERS: [&str; 8] = [
 ];
 
 /// Structs that Rust never fills as such: stage inputs and outputs, locals, and headers of arrays.
-const WITHOUT_TWIN: [&str; 17] = [
+const WITHOUT_TWIN: [&str; 22] = [
+    "Candidate",
     "Card",
     "CardCaster",
     "CardFragment",
@@ -32,7 +34,11 @@ const WITHOUT_TWIN: [&str; 17] = [
     "Coat",
     "Counters",
     "Covered",
+    "Cut",
+    "CutRequest",
     "Cutout",
+    "Cuts",
+    "DrawTotal",
     "Fade",
     "Fragment",
     "Gate",
@@ -58,7 +64,7 @@ fn every_shader_is_valid() {
 
 #[test]
 fn no_shader_file_is_left_out() {
-    for folder in ["render", "scene", "scene/entities"] {
+    for folder in ["render", "render/clusters", "scene", "scene/entities"] {
         let files = std::fs::read_dir(format!("{}/src/{folder}", env!("CARGO_MANIFEST_DIR"))).unwrap();
         for path in
             files.map(|file| file.unwrap().path()).filter(|it| it.extension() == Some("wgsl".as_ref()))
@@ -91,13 +97,18 @@ fn struct_sizes_and_offsets_match_rusts() {
         Instance { world_from_mesh mesh flags pose slot }
         Link { model_from_mesh slot model group part index }
         MeshRecord {
-            center radius box_center first_level box_half level_count by_screen_radius error_scale
+            center radius box_center first_level box_half level_count flags error_scale
             most_enlargement smallest_light_px
         }
-        LevelRecord { step shadow_step kind triangles first_primitive stands_for }
+        LevelRecord {
+            step shadow_step kind triangles first_primitive stands_for first_cluster_group cluster_group_count
+            streamed_levels switch_error pixel_error
+        }
+        ClusterGroupRecord { center radius switch_error shadow_error is_root }
+        ClusterRecord { center cone half finer_group vertices indices primitive_and_count number }
         PrimitiveRecord {
             position_offset position_scale uv_offset uv_scale base_vertex vertex_count flags target_count
-            first_influence_word first_morph_word material
+            first_influence_word first_morph_word material cluster_draw
         }
         Entry { index_count first_index base_vertex level_index level primitive_index }
         GroupRecord { first_entry entry_count first_draw draw_count mirrored }
@@ -111,7 +122,8 @@ fn struct_sizes_and_offsets_match_rusts() {
             cascade_texel level_tints pyramids eye flags forward focal_px to_sun cascade_count sunlight environment
             last_eye fade_step pick_origin fade_shift pick_direction forced_group_level link_count
             light_count forced_level instance_count primitive_shift bucket_count group_count draw_count
-            blended_count shadow_resolution shadow_start
+            blended_count shadow_resolution shadow_start height_px cut_limit verdict_capacity candidate_capacity
+            cluster_draw_count cluster_threads stamp
         }
         LightRecord { position range radiance cone_scale direction cone_offset }
         DrawArgs { index_count instance_count first_index base_vertex first_instance }
@@ -125,8 +137,15 @@ fn struct_sizes_and_offsets_match_rusts() {
             let (Some(name), TypeInner::Struct { members, span }) = (&it.name, &it.inner) else { continue };
             let fields: Vec<_> =
                 members.iter().map(|it| (it.name.clone().unwrap(), it.offset as usize)).collect();
-            if name == "Counters" {
-                assert_eq!(fields[1].1, size_of::<cull::Tallies>());
+            let offset = |field: &str| fields.iter().find(|it| it.0 == field).unwrap().1 as u64;
+            match name.as_str() {
+                "Counters" => assert_eq!(
+                    ["cut_count", "buckets"].map(offset),
+                    [size_of::<cull::Tallies>() as u64, cull::BUCKETS_OFFSET]
+                ),
+                "Cuts" => assert_eq!(["each", "totals"].map(offset), clusters::CUTS_OFFSETS),
+                "Candidate" => assert_eq!(u64::from(*span), clusters::CANDIDATE_BYTES),
+                _ => {}
             }
             if !WITHOUT_TWIN.contains(&name.as_str()) {
                 wgsl.insert((name.clone(), *span as usize, fields));
@@ -168,6 +187,18 @@ fn shared_constants_match_rusts() {
         ("CULL_OCCLUDED", FrameRecord::CULL_OCCLUDED),
         ("CULL_SHADED", FrameRecord::CULL_SHADED),
         ("SUN_PYRAMID", pyramid::Seen::FromSun as u32),
+        ("TESTS_OCCLUSION", FrameRecord::TESTS_OCCLUSION),
+        ("TINT_CLUSTERS", FrameRecord::TINT_CLUSTERS),
+        ("BY_SCREEN_RADIUS", MeshRecord::BY_SCREEN_RADIUS),
+        ("HAS_CLUSTERS", MeshRecord::HAS_CLUSTERS),
+        ("CLUSTERS_READY", MeshRecord::CLUSTERS_READY),
+        ("DOUBLE_SIDED", PrimitiveRecord::DOUBLE_SIDED),
+        ("MAX_CUTS", cull::MAX_CUTS),
+        ("PAGE_VERTEX_BITS", clusters::PAGE_VERTEX_BITS),
+        ("SPARE_CANDIDATES", clusters::SPARE_CANDIDATES),
+        ("CANDIDATE_WORDS", clusters::CANDIDATE_BYTES as u32 / 4),
+        ("COUNT_BITS", ClusterRecord::COUNT_BITS),
+        ("CLUSTER_WORDS", size_of::<ClusterRecord>() as u32 / 4),
         ("WINDOWS", frame::BLENDED_LIST + 1),
     ];
     for (name, value) in constants {

@@ -1,7 +1,10 @@
 //! What all of a renderer's views and loaders share, and none of them changes.
 
+use std::sync::OnceLock;
+
 use wgpu::util::DeviceExt;
 
+use super::clusters::ClusterKernels;
 use super::cull::CullKernels;
 use super::output::OutputPipelines;
 use super::pipelines::{Pipelines, Purpose};
@@ -17,6 +20,8 @@ use crate::{Error, Gpu};
 pub(super) struct Shared {
     pub gpu: Gpu,
     pub cull: CullKernels,
+    /// Compiled when a mesh first has clusters.
+    clusters: OnceLock<ClusterKernels>,
     pub pyramid: PyramidKernels,
     pub meshes: Pipelines,
     pub sky: Sky,
@@ -44,6 +49,7 @@ impl Shared {
         Ok(Self {
             gpu: gpu.clone(),
             cull: CullKernels::new(gpu),
+            clusters: OnceLock::new(),
             pyramid: PyramidKernels::new(gpu),
             meshes: Pipelines::new(gpu),
             sky: Sky::new(gpu),
@@ -55,12 +61,21 @@ impl Shared {
         })
     }
 
+    pub fn cluster_kernels(&self) -> &ClusterKernels {
+        self.clusters.get_or_init(|| ClusterKernels::new(&self.gpu))
+    }
+
     /// Compiles what it takes to draw `styles` for `purposes`, and for all that anything has been drawn for.
     pub fn compile_ahead(&self, purposes: &[Purpose], styles: impl Iterator<Item = Style>) {
         let known = self.meshes.compiled.keys().into_iter().map(|(purpose, _)| purpose);
         let purposes: std::collections::HashSet<_> = known.chain(purposes.iter().copied()).collect();
         // Whether one is pooled depends on what else is in the scene.
-        for style in styles.flat_map(|style| [style, Style { pooled: !style.traits.textured, ..style }]) {
+        for style in styles
+            .flat_map(|style| [style, Style { pooled: !style.traits.textured && !style.clustered, ..style }])
+        {
+            if style.clustered {
+                self.cluster_kernels();
+            }
             for (purpose, style) in purposes
                 .iter()
                 .filter(|it| it.draws(style))

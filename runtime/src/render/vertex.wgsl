@@ -77,6 +77,9 @@ fn transformed(vertex: Vertex, rows: mat3x4f, flip: bool) -> Vertex {
 
 // With its level above it.
 fn listed_item(stored: Stored) -> u32 {
+    if CLUSTERED {
+        return candidate_of(stored).x;
+    }
     return lists[list * item_count() + (stored.instance & ((1u << frame.primitive_shift) - 1u))];
 }
 
@@ -88,6 +91,9 @@ fn listed_window(item: u32) -> u32 {
 }
 
 fn primitive_of(stored: Stored, listed: u32) -> PrimitiveRecord {
+    if CLUSTERED {
+        return primitives[candidate_of(stored).z];
+    }
     let level = levels[meshes[instances[slot_of(listed & ITEM_MASK)].mesh].first_level + (listed >> ITEM_LEVEL_SHIFT)];
     return primitives[level.first_primitive + (stored.instance >> frame.primitive_shift)];
 }
@@ -96,7 +102,11 @@ fn cascade_of_list() -> u32 {
     return (list - FIRST_SHADOW_LIST) % frame.cascade_count;
 }
 
-fn world_vertex(stored: Stored) -> Vertex {
+fn world_vertex(given: Stored) -> Vertex {
+    var stored = given;
+    if CLUSTERED {
+        stored = pulled(given);
+    }
     let item = listed_item(stored);
     let slot = slot_of(item & ITEM_MASK);
     var vertex = Vertex(

@@ -2,7 +2,7 @@
 
 use super::view_state::ViewState;
 use super::{FrameStats, Pick};
-use crate::{Camera, Error};
+use crate::{Camera, Error, Scene};
 
 /// A rectangle of a target, in pixels from its top left corner.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,6 +114,17 @@ impl View {
             state.meter.collect_all(&state.shared.gpu, &mut self.stats)?;
         }
         Ok(&self.stats)
+    }
+
+    /// Waits for the GPU, and then for the pages of clusters that the last frame lacked, as far as the pool has room.
+    /// Returns whether another frame would show more. For a screenshot, draw until it does not.
+    pub fn wait_for_pages(&mut self, scene: &mut Scene) -> Result<bool, Error> {
+        let Some(state) = &mut self.state else { return Ok(false) };
+        let is_of_scene = state.last.is_some_and(|plan| plan.scene == scene.id && plan.frame.has_clusters());
+        let Some(clusters) = state.culler.clusters.as_mut().filter(|_| is_of_scene) else { return Ok(false) };
+        scene.gpu.wait()?;
+        clusters.collect(scene);
+        Ok(scene.assets.stream_pages(&scene.gpu, true) | clusters.is_behind(&scene.gpu))
     }
 
     /// The last frame's reversed depth, of the viewport's size. It has four samples under MSAA.

@@ -7,6 +7,7 @@ use bytemuck::Zeroable;
 use super::attachments::Attachments;
 use super::blended::Blended;
 use super::bloom::Bloom;
+use super::clusters::{ClusterCuller, Demand};
 use super::cull::Culler;
 use super::draw::Painter;
 use super::fade::Fader;
@@ -150,13 +151,22 @@ impl ViewState {
             let depths = shadows::shadowed_depths(scene, &camera, aspect);
             shadows::fit_cascades(&mut frame, &camera, aspect, depths, config);
         }
+        let demand = Demand::of(scene);
+        if let Some(demand) = demand {
+            let new = || ClusterCuller::new(gpu, self.shared.cluster_kernels().clone());
+            self.culler.clusters.get_or_insert_with(new).prepare(scene, demand, &mut frame)?;
+        } else if let Some(clusters) = &mut self.culler.clusters {
+            clusters.rest(scene);
+        }
         if config.culling.occlusion {
             // Without a pyramid more is drawn, but the picture is the same.
             if self.pyramid.prepare(gpu, &mut frame.pyramids, &self.attachments.depth)? {
                 frame.flags |= FrameRecord::CULL_OCCLUDED;
+                // While frozen, the depth is another camera's, so each instance keeps its last verdict.
+                frame.flags |= u32::from(!self.is_frozen) * FrameRecord::TESTS_OCCLUSION;
             }
             if frame.cascade_count > 0
-                && frame.instance_count >= FEWEST_CASTERS_TO_TEST
+                && (frame.instance_count >= FEWEST_CASTERS_TO_TEST || demand.is_some_and(|it| it.is_ready))
                 && self.shadow_pyramid.prepare(gpu, &mut frame.pyramids, &shadow_map.view)?
             {
                 frame.flags |= FrameRecord::CULL_SHADED;
@@ -168,8 +178,7 @@ impl ViewState {
         self.painter.forget_replaced(scene);
         self.culler.prepare(gpu, &frame)?;
         gpu.queue.write_buffer(&self.frame_buffer, 0, bytemuck::bytes_of(&frame));
-        // While frozen, the depth is another camera's, so each instance keeps its last verdict.
-        let tests_occlusion = frame.flags & FrameRecord::CULL_OCCLUDED != 0 && !self.is_frozen;
+        let tests_occlusion = frame.flags & FrameRecord::TESTS_OCCLUSION != 0;
         Ok((
             Plan {
                 frame,

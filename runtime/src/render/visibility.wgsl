@@ -12,9 +12,13 @@ fn in_view(sphere: vec4f, is_far: bool) -> bool {
             return false;
         }
     }
+    return in_frustum(vec4f(sphere.xyz, sphere.w * select(1.0, 2.0, is_far)));
+}
+
+fn in_frustum(sphere: vec4f) -> bool {
     if has(CULL_FRUSTUM) {
         for (var plane = 0; plane < 6; plane++) {
-            if dot(frame.planes[plane], vec4f(sphere.xyz, 1.0)) < -sphere.w * select(1.0, 2.0, is_far) {
+            if dot(frame.planes[plane], vec4f(sphere.xyz, 1.0)) < -sphere.w {
                 return false;
             }
         }
@@ -39,10 +43,11 @@ fn shades_only_outside(plane: vec4f, sphere: vec4f) -> bool {
 }
 
 fn casts_into(cascade: u32, sphere: vec4f) -> bool {
+    return !(has(CULL_SMALL) && 2.0 * sphere.w < frame.cascade_texel[cascade]) && reaches_cascade(cascade, sphere);
+}
+
+fn reaches_cascade(cascade: u32, sphere: vec4f) -> bool {
     let texel = frame.cascade_texel[cascade];
-    if has(CULL_SMALL) && 2.0 * sphere.w < texel {
-        return false;
-    }
     if !has(CULL_FRUSTUM) {
         return true;
     }

@@ -6,11 +6,12 @@ pub(crate) mod assets;
 pub(crate) mod entities;
 pub(crate) mod handle;
 mod lights;
-mod mirror;
+pub(crate) mod mirror;
 pub(crate) mod records;
 
 pub use animation::playback::Playback;
 pub use assets::clip::Clip;
+pub use assets::clusters::ClusterPool;
 pub use assets::material::{Material, MaterialTexture};
 pub use assets::meshes::MeshKey;
 pub use assets::prepared::PreparedModel;
@@ -124,6 +125,8 @@ impl Scene {
     /// Sends what has changed to the GPU. Returns the bytes of entities, poses and tints sent.
     pub(crate) fn upload_changes(&mut self, kernels: &mut UploadKernels) -> Result<u64, Error> {
         let blending_changed = self.assets.refresh_tables(&self.gpu)?;
+        self.assets.stream_pages(&self.gpu, false);
+        self.assets.tables.meshes.upload(&self.gpu);
         self.assets.tables.pool.upload(&self.gpu);
         self.follow_blended(blending_changed);
         self.follow_extent();

@@ -118,14 +118,22 @@ pub(crate) struct MeshRecord {
     pub first_level: u32,
     pub box_half: Vec3,
     pub level_count: u32,
-    /// 1 if the levels' steps are radii in pixels, and 0 if they are errors.
-    pub by_screen_radius: u32,
+    pub flags: u32,
     /// Multiplies the steps that are errors. Only a pose makes it other than 1.
     pub error_scale: f32,
     /// The most that it may be enlarged, and its light dimmed, before that light falls to 1.
     pub most_enlargement: f32,
     /// The radius to which it is enlarged.
     pub smallest_light_px: f32,
+}
+
+impl MeshRecord {
+    /// The levels' steps are radii in pixels, not errors.
+    pub const BY_SCREEN_RADIUS: u32 = 1;
+    /// Some levels can be drawn by clusters.
+    pub const HAS_CLUSTERS: u32 = 2;
+    /// The pool has enough of those to draw them.
+    pub const CLUSTERS_READY: u32 = 4;
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -141,6 +149,14 @@ pub(crate) struct LevelRecord {
     pub first_primitive: u32,
     /// For a proxy, a bit for each forced level that shows it.
     pub stands_for: u32,
+    /// The groups of the clusters that can stand in for it, if any can.
+    pub first_cluster_group: u32,
+    pub cluster_group_count: u32,
+    /// How many levels, from this one on, are not on the GPU.
+    pub streamed_levels: u32,
+    pub switch_error: f32,
+    /// The policy's, or 1.
+    pub pixel_error: f32,
 }
 
 impl LevelRecord {
@@ -165,7 +181,49 @@ pub(crate) struct PrimitiveRecord {
     pub first_morph_word: u32,
     /// Its material's slot.
     pub material: u32,
+    /// Of level 0 of a mesh with clusters: their draw in each list. The next one is for mirrored instances.
+    pub cluster_draw: u32,
+}
+
+impl PrimitiveRecord {
+    /// Among the flags, where it has clusters.
+    pub const DOUBLE_SIDED: u32 = 256;
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct ClusterGroupRecord {
+    pub center: Vec3,
+    pub radius: f32,
+    pub switch_error: f32,
+    /// The length that a shadow's texel must hide.
+    pub shadow_error: f32,
+    pub is_root: u32,
     pub padding: u32,
+}
+
+/// A cluster of a page in the pool.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct ClusterRecord {
+    /// Of its box.
+    pub center: Vec3,
+    /// An axis, and the sine of an angle around it that holds its faces' normals, as `snorm8`.
+    pub cone: u32,
+    pub half: Vec3,
+    /// Among its mesh's groups, the one that it was made from; or `NONE`.
+    pub finer_group: u32,
+    /// The words from this record to the vertices of its part of the page, and to its own 16-bit indices.
+    pub vertices: u32,
+    pub indices: u32,
+    /// Its primitive's index in level 0, above its number of triangles.
+    pub primitive_and_count: u32,
+    /// Tells it from the other clusters of its mesh.
+    pub number: u32,
+}
+
+impl ClusterRecord {
+    pub const COUNT_BITS: u32 = 8;
 }
 
 /// What one indirect draw is made from.

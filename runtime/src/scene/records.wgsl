@@ -15,6 +15,17 @@ const GROUPED = 16384u;
 const GENERATION_SHIFT = 15u;
 const TEXTURE_SLOTS = 8u;
 
+// Flags of a mesh.
+const BY_SCREEN_RADIUS = 1u;
+const HAS_CLUSTERS = 2u;
+const CLUSTERS_READY = 4u;
+
+// A flag of a primitive that has clusters.
+const DOUBLE_SIDED = 256u;
+
+// An index of a cluster has a vertex of its page in these bits.
+const PAGE_VERTEX_BITS = 15u;
+
 // Kinds of level, after the ordinary ones.
 const PROXY = 16u;
 const IMPOSTOR = 17u;
@@ -55,7 +66,7 @@ struct MeshRecord {
     first_level: u32,
     box_half: vec3f,
     level_count: u32,
-    by_screen_radius: u32,
+    flags: u32,
     error_scale: f32,
     most_enlargement: f32,
     smallest_light_px: f32,
@@ -68,6 +79,11 @@ struct LevelRecord {
     triangles: u32,
     first_primitive: u32,
     stands_for: u32,
+    first_cluster_group: u32,
+    cluster_group_count: u32,
+    streamed_levels: u32,
+    switch_error: f32,
+    pixel_error: f32,
 }
 
 struct PrimitiveRecord {
@@ -82,6 +98,7 @@ struct PrimitiveRecord {
     first_influence_word: u32,
     first_morph_word: u32,
     material: u32,
+    cluster_draw: u32,
 }
 
 struct Entry {

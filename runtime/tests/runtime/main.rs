@@ -2,6 +2,7 @@
 
 mod animation;
 mod bloom;
+mod clusters;
 mod cost;
 mod draws;
 mod fades;

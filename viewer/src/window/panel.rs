@@ -1,10 +1,10 @@
-//! The panel: frame times, counts for each level, and the switches.
+//! The panel: frame times, counts for each level, the pool of clusters, and the switches.
 
 use std::time::Duration;
 
-use egui::{ComboBox, DragValue, Grid, Rgba, Slider, SliderClamping, Ui};
+use egui::{ComboBox, DragValue, Grid, ProgressBar, Rgba, Slider, SliderClamping, Ui};
 use wsg_runtime::prelude::*;
-use wsg_runtime::{Culling, DebugView, FarLevels, FrameStats};
+use wsg_runtime::{ClusterPool, Culling, DebugView, FarLevels, FrameStats};
 
 use crate::stage::{Exhibit, Stage};
 
@@ -43,6 +43,7 @@ impl Panel {
             times(ui, app.renderer.stats(), self.frame_seconds);
             ui.separator();
             counts(ui, app.renderer.stats());
+            pool(ui, app.scene.cluster_pool());
             if !self.message.is_empty() {
                 ui.separator();
                 ui.label(&self.message);
@@ -67,6 +68,10 @@ fn switches(ui: &mut Ui, app: &mut App, stage: &Stage) -> Result<(), Error> {
         ui.end_row();
         ui.checkbox(&mut config.msaa, "MSAA");
         optional(ui, &mut config.debug.forced_level, "forced level");
+        if app.scene.cluster_pool().size > 0 {
+            ui.end_row();
+            ui.checkbox(&mut config.debug.cluster_tint, "cluster tint");
+        }
     });
     if let Some(level) = &mut config.debug.forced_level {
         ui.add(Slider::new(level, 0..=coarsest_level(&app.scene, stage)?).text("level"));
@@ -162,6 +167,17 @@ fn times(ui: &mut Ui, stats: &FrameStats, frame_seconds: f32) {
             .for_each(|(name, time)| row(name, time));
         stats.passes.iter().for_each(|(name, time)| row(&format!("    {name}"), *time));
     });
+}
+
+/// Nothing, unless a mesh has clusters.
+fn pool(ui: &mut Ui, pool: ClusterPool) {
+    if pool.size == 0 {
+        return;
+    }
+    let [used, size] = [pool.used, pool.size].map(|bytes| bytes as f32 / (1 << 20) as f32);
+    ui.separator();
+    ui.add(ProgressBar::new(used / size).text(format!("pool: {used:.1} of {size:.1} MiB")));
+    ui.label(format!("{} pages, {} missing, {} damaged", pool.pages, pool.missing_pages, pool.damaged_pages));
 }
 
 fn counts(ui: &mut Ui, stats: &FrameStats) {

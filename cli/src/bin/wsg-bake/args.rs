@@ -64,7 +64,7 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Check every byte and every index of blobs
+    /// Check every byte, every index and every page of clusters of blobs
     Verify {
         #[arg(required = true, value_name = "BLOB")]
         blobs: Vec<PathBuf>,

@@ -1,4 +1,4 @@
-//! The tables of a blob: the whole model's levels and far levels, then its meshes, textures and clips.
+//! The tables of a blob: the whole model's levels and far levels, then its meshes, clusters, textures and clips.
 
 use std::cmp::Reverse;
 use std::path::Path;
@@ -33,6 +33,7 @@ pub fn print(terminal: &mut Terminal, path: &Path, summary: &Summary, detail: De
         Detail::Brief => print_rows(terminal, mesh_rows(&summary.meshes), detail),
         Detail::Full => print_rows(terminal, mesh_level_rows(&summary.meshes), detail),
     }
+    print_rows(terminal, cluster_rows(&summary.meshes), detail);
     let far_textures = summary.far.iter().flat_map(|far| &far.textures).filter(|_| detail == Detail::Full);
     print_rows(terminal, texture_rows(summary.textures.iter().chain(far_textures)), detail);
     print_rows(terminal, clip_rows(&summary.clips), detail);
@@ -137,6 +138,18 @@ fn mesh_level_rows(meshes: &[MeshSummary]) -> Vec<[String; 8]> {
             ]
         }));
     }
+    rows
+}
+
+fn cluster_rows(meshes: &[MeshSummary]) -> Vec<[String; 7]> {
+    let heading = ["clusters of", "groups", "clusters", "triangles", "coarsest", "its error", "bytes"];
+    let mut rows = vec![heading.map(String::from)];
+    rows.extend(meshes.iter().enumerate().filter_map(|(index, mesh)| {
+        let it = mesh.clusters.as_ref()?;
+        let [groups, clusters, triangles, coarsest] =
+            [it.groups, it.clusters, it.triangles, it.root_triangles].map(|count| count.to_string());
+        Some([name(index, &mesh.name), groups, clusters, triangles, coarsest, length(it.error), bytes(it.bytes)])
+    }));
     rows
 }
 

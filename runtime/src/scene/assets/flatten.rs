@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use bytemuck::Zeroable;
 use wsg_formats::AlphaMode;
 
-use super::groups::{Batch, Group, Source, group_primitives};
+use super::groups::{Batch, DrawState, Group, Source, cluster_states, group_primitives};
 use super::materials::Materials;
 use super::mesh_records::{level_record, primitive_record};
 use super::meshes::Mesh;
@@ -31,6 +31,10 @@ pub(crate) struct Flattened {
     unpooled_groups: Vec<Group>,
     /// In the order of drawing.
     pub groups: Vec<Group>,
+    /// Each has two draws of clusters in a list: for instances as they are, and for mirrored ones.
+    cluster_states: Vec<DrawState>,
+    /// Those draws in order, each with a mesh that uses it.
+    cluster_draws: BTreeSet<(u32, MeshId)>,
     pub largest_primitive_index: u32,
     /// The entries that no group has any more.
     pub abandoned_entries: usize,
@@ -42,23 +46,35 @@ impl Flattened {
         self.groups.last().map_or(0, |group| group.draws.end)
     }
 
+    /// The indirect draws of clusters in one list.
+    pub fn cluster_draw_count(&self) -> u32 {
+        2 * self.cluster_states.len() as u32
+    }
+
     /// Fills `batches` with the draws of the meshes that are `wanted`.
     pub(super) fn list_batches(&self, wanted: impl Fn(MeshId) -> bool, batches: &mut Vec<Batch>) {
         batches.clear();
         for group in self.groups.iter().filter(|group| wanted(group.mesh)) {
-            match batches.last_mut() {
-                Some(batch) if batch.state == group.state => batch.draws.end = group.draws.end,
-                _ => batches.push(Batch { state: group.state, draws: group.draws.clone() }),
-            }
+            Batch::append(batches, group.state, group.draws.clone());
+        }
+    }
+
+    /// Fills `batches` with the draws of the clusters of the meshes that are `wanted`.
+    pub(super) fn list_cluster_batches(&self, wanted: impl Fn(MeshId) -> bool, batches: &mut Vec<Batch>) {
+        batches.clear();
+        for &(draw, _) in self.cluster_draws.iter().filter(|(_, mesh)| wanted(*mesh)) {
+            let mut state = self.cluster_states[draw as usize / 2];
+            state.style.mirrored = draw % 2 == 1;
+            Batch::append(batches, state, draw..draw + 1);
         }
     }
 
     /// The meshes that are drawn with a material.
     pub(super) fn meshes_with(&self, material: MaterialId) -> impl Iterator<Item = MeshId> {
-        self.unpooled_groups
-            .iter()
-            .filter(move |group| group.state.material == material)
-            .map(|group| group.mesh)
+        let whole = self.unpooled_groups.iter().map(|group| (group.state, group.mesh));
+        let clustered =
+            self.cluster_draws.iter().map(|&(draw, mesh)| (self.cluster_states[draw as usize / 2], mesh));
+        whole.chain(clustered).filter(move |(state, _)| state.material == material).map(|(_, mesh)| mesh)
     }
 
     /// Takes out the meshes that were in these slots.
@@ -66,6 +82,7 @@ impl Flattened {
         let removed = self.unpooled_groups.extract_if(.., |group| slots.contains(&group.mesh.0.slot));
         let entries = removed.filter(|group| !group.state.style.mirrored).map(|group| group.entries.len());
         self.abandoned_entries += entries.sum::<usize>();
+        self.cluster_draws.retain(|(_, mesh)| !slots.contains(&mesh.0.slot));
     }
 
     pub(super) fn add(
@@ -78,12 +95,15 @@ impl Flattened {
         // A group's level 0 has no primitives: its members show instead.
         let open_levels = u32::from(mesh.far.is_some());
         self.levels.extend(mesh.far.as_ref().map(|_| LevelRecord::zeroed()));
-        let first_level = self.levels.len() as u32;
+        let (first_level, first_primitive) = (self.levels.len() as u32, self.primitives.len());
         for (number, level) in mesh.gpu.levels.iter().enumerate() {
             self.levels.push(level_record(mesh, number, self.primitives.len() as u32, policy));
             let primitives = level.primitives.iter().zip(&level.deformations);
             self.primitives
                 .extend(primitives.map(|(it, deformation)| primitive_record(mesh, number, it, *deformation)));
+        }
+        for (index, state) in cluster_states(mesh, materials)?.into_iter().enumerate() {
+            self.add_cluster_draws(id, state, mesh.usage.ever_mirrored, first_primitive + index);
         }
         for (mut state, sources) in group_primitives(mesh, materials)? {
             let entries = self.entries.len() as u32..(self.entries.len() + sources.len()) as u32;
@@ -117,6 +137,16 @@ impl Flattened {
             }
         }
         Ok(())
+    }
+
+    fn add_cluster_draws(&mut self, id: MeshId, state: DrawState, mirrored: bool, primitive: usize) {
+        let known = self.cluster_states.iter().position(|&it| it == state);
+        let draw = 2 * known.unwrap_or(self.cluster_states.len()) as u32;
+        self.cluster_states.extend(known.is_none().then_some(state));
+        self.cluster_draws.extend([(draw, id), (draw + u32::from(mirrored), id)]);
+        let record = &mut self.primitives[primitive];
+        record.cluster_draw = draw;
+        record.flags |= u32::from(state.style.traits.double_sided) * PrimitiveRecord::DOUBLE_SIDED;
     }
 
     /// Sorts the groups by their state, and numbers their draws. Returns the materials that it has pooled.

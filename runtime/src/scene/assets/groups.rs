@@ -18,6 +18,8 @@ pub(crate) struct Style {
     pub mirrored: bool,
     /// Whether shaders look up each primitive's material, so that one multi-draw can have many.
     pub pooled: bool,
+    /// Whether its vertices come from the pool of clusters.
+    pub clustered: bool,
 }
 
 impl Style {
@@ -25,6 +27,7 @@ impl Style {
         Self {
             traits,
             pooled: false,
+            clustered: false,
             layout: primitive.layout,
             deformed: deformation.is_some(),
             mirrored: false,
@@ -48,6 +51,16 @@ pub(crate) struct Batch {
     pub draws: Range<u32>,
 }
 
+impl Batch {
+    /// Adds later draws to the last of `batches` if they have its state, and otherwise starts another.
+    pub fn append(batches: &mut Vec<Self>, state: DrawState, draws: Range<u32>) {
+        match batches.last_mut() {
+            Some(batch) if batch.state == state => batch.draws.end = draws.end,
+            _ => batches.push(Self { state, draws }),
+        }
+    }
+}
+
 /// A primitive of a mesh.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Source {
@@ -69,13 +82,24 @@ pub(crate) struct Group {
     pub draws: Range<u32>,
 }
 
+/// For each primitive of level 0, what its clusters are drawn with. Empty if the mesh draws none.
+pub(crate) fn cluster_states(mesh: &Mesh, materials: &Materials) -> Result<Vec<DrawState>, Error> {
+    let state = |primitive| {
+        let material = mesh.material_of(primitive);
+        let style =
+            Style { clustered: true, ..Style::new(materials.get(material)?.traits, primitive, &None) };
+        Ok(DrawState { style, index_width: IndexWidth::U32, material })
+    };
+    mesh.drawn_clusters().iter().flat_map(|_| &mesh.gpu.levels[0].primitives).map(state).collect()
+}
+
 /// A mesh's primitives sorted into groups, in the order of their first primitives.
 pub(crate) fn group_primitives(
     mesh: &Mesh,
     materials: &Materials,
 ) -> Result<Vec<(DrawState, Vec<Source>)>, Error> {
     let mut all = Vec::new();
-    for (level, number) in mesh.gpu.levels.iter().zip(0..) {
+    for (level, number) in mesh.gpu.levels.iter().zip(0..).filter(|(level, _)| level.resident) {
         for ((primitive, deformation), index) in level.primitives.iter().zip(&level.deformations).zip(0..) {
             let material = mesh.material_of(primitive);
             let style = Style::new(materials.get(material)?.traits, primitive, deformation);

@@ -4,17 +4,38 @@ use glam::Vec3;
 use wsg_formats::{Attribute, AttributeSet, JointBounds, MAX_LEVELS, OptionalIndex};
 use wsg_geometry::{Geometry, Level, LevelOptions, Precision, Targets, pack_mesh};
 
+use super::Assets;
 use super::textures::Owner;
 use crate::loader::{Allocation, GpuMesh};
 use crate::{Error, LodMode, MeshId, MeshKey, Scene};
+
+impl Assets {
+    /// Puts the levels that a mesh with clusters has left in its file on the GPU after all.
+    pub(super) fn upload_streamed_levels(&mut self, id: MeshId) -> Result<(), Error> {
+        let mesh = self.meshes.get_mut(id.0)?;
+        let Some(hierarchy) = mesh.clusters.as_ref().map(|it| self.clusters.hierarchy(it)) else {
+            return Ok(());
+        };
+        // From the last, so that after an error those that are left still come first.
+        for (number, level) in mesh.gpu.levels.iter_mut().enumerate().rev().filter(|(_, it)| !it.resident) {
+            let blob = hierarchy.source.intact()?;
+            let stored = &blob.levels_of(&blob.meshes()[hierarchy.mesh])[number];
+            self.tables.note_change(id.0.slot);
+            mesh.allocations[number] = Some(self.buffers.upload_streamed(blob, stored, level)?);
+        }
+        Ok(())
+    }
+}
 
 impl Scene {
     /// Replaces a level of any mesh, or adds the next one, and makes the mesh [`LodMode::Manual`].
     ///
     /// The level's error is measured at rest against level 0, which is read back from the GPU. It has the material
     /// of level 0's first primitive and must have its attributes, though normals can be left to be derived.
+    /// The mesh loses its clusters.
     pub fn add_mesh_lod(&mut self, id: impl MeshKey, level: usize, geometry: &Geometry) -> Result<(), Error> {
         let id = self.ordinary_mesh(id)?;
+        self.assets.upload_streamed_levels(id)?;
         let GpuMesh { levels, morph_targets, joint_bounds, .. } = &self.assets.meshes.get(id.0)?.gpu;
         if level > levels.len() || level >= MAX_LEVELS {
             return Err(Error::LevelGap { level, count: levels.len() });
@@ -56,6 +77,7 @@ impl Scene {
             (mesh.gpu.levels[index].error, mesh.gpu.levels[index].switch_error) = errors;
         }
         mesh.mode = LodMode::Manual;
+        mesh.clusters.take().into_iter().for_each(|old| self.assets.clusters.remove(old));
         self.mesh_changed(id)
     }
 
@@ -70,6 +92,7 @@ impl Scene {
             .flatten()
             .for_each(|old| self.assets.buffers.free(old));
         (mesh.gpu, mesh.mode) = (GpuMesh { name: std::mem::take(&mut mesh.gpu.name), ..new }, LodMode::Off);
+        mesh.clusters.take().into_iter().for_each(|old| self.assets.clusters.remove(old));
         self.mesh_changed(id)
     }
 

@@ -18,6 +18,11 @@ const SMALLEST_FAR_LIGHT_PX: f32 = 4.0;
 pub(super) fn mesh_record(mesh: &Mesh, first_level: u32, policy: &LodPolicy) -> MeshRecord {
     let bounds = &mesh.gpu.bounds;
     let (min, max) = (Vec3::from(bounds.min), Vec3::from(bounds.max));
+    let flags = [
+        (MeshRecord::BY_SCREEN_RADIUS, mesh.far.is_none() && matches!(policy, LodPolicy::ScreenRadius(_))),
+        (MeshRecord::HAS_CLUSTERS, mesh.drawn_clusters().is_some()),
+        (MeshRecord::CLUSTERS_READY, mesh.drawn_clusters().is_some_and(|it| it.are_ready)),
+    ];
     MeshRecord {
         center: bounds.center.into(),
         radius: bounds.radius,
@@ -25,7 +30,7 @@ pub(super) fn mesh_record(mesh: &Mesh, first_level: u32, policy: &LodPolicy) -> 
         first_level,
         box_half: (max - min) / 2.0,
         level_count: mesh.gpu.levels.len() as u32 + u32::from(mesh.far.is_some()),
-        by_screen_radius: (mesh.far.is_none() && matches!(policy, LodPolicy::ScreenRadius(_))).into(),
+        flags: flags.iter().filter(|(_, on)| *on).map(|(flag, _)| flag).sum(),
         error_scale: 1.0,
         most_enlargement: mesh.usage.surface.most_enlargement,
         smallest_light_px: if mesh.far.is_some() { SMALLEST_FAR_LIGHT_PX } else { SMALLEST_LIGHT_PX },
@@ -40,6 +45,7 @@ pub(super) fn level_record(
 ) -> LevelRecord {
     let (level, radius) = (&mesh.gpu.levels[number], mesh.gpu.bounds.radius);
     let far = mesh.far.as_ref().map(|far| &far.levels[number]);
+    let groups = mesh.drawn_clusters().filter(|it| number < it.levels).map_or(0..0, |it| it.groups.clone());
     LevelRecord {
         step: match policy {
             _ if far.is_some() => error_step(policy.closing().error(level.switch_error, radius), radius, 1.0),
@@ -54,6 +60,11 @@ pub(super) fn level_record(
         triangles: level.triangle_count() as u32,
         first_primitive,
         stands_for: far.map_or(0, |it| it.stands_for),
+        first_cluster_group: groups.start,
+        cluster_group_count: groups.len() as u32,
+        streamed_levels: mesh.gpu.levels[number..].iter().take_while(|it| !it.resident).count() as u32,
+        switch_error: level.switch_error,
+        pixel_error: if let LodPolicy::PixelError(pixels) = policy { *pixels } else { 1.0 },
     }
 }
 
@@ -77,7 +88,7 @@ pub(super) fn primitive_record(
         first_influence_word: deformation.first_influence_word,
         first_morph_word: deformation.first_morph_word,
         material: mesh.material_of(primitive).0.slot,
-        padding: 0,
+        cluster_draw: 0,
     };
     if let Some(far) = &mesh.far
         && let Some((impostor, frame_side)) = far.levels[level].impostor

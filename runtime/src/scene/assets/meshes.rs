@@ -6,6 +6,7 @@ use std::sync::Arc;
 use wsg_formats::Primitive;
 use wsg_geometry::{Geometry, Level, LevelOptions, Targets};
 
+use super::clusters::MeshClusters;
 use super::far::FarMesh;
 use super::materials::Materials;
 use super::textures::Owner;
@@ -27,6 +28,7 @@ pub(crate) struct Mesh {
     pub usage: Usage,
     /// Only the far levels of a group have it.
     pub far: Option<Box<FarMesh>>,
+    pub clusters: Option<MeshClusters>,
     pub(super) owner: Owner,
 }
 
@@ -47,6 +49,7 @@ impl Mesh {
             policy: None,
             usage: Usage::default(),
             far: None,
+            clusters: None,
             owner,
         }
     }
@@ -78,6 +81,11 @@ impl Mesh {
         self.has_overrides()
             || self.allocations.iter().any(Option::is_some)
             || primitives.any(|it| materials.get(self.material_of(it)).is_ok_and(|it| it.is_edited))
+    }
+
+    /// Its clusters, unless it is blended: they are drawn in no fixed order.
+    pub fn drawn_clusters(&self) -> Option<&MeshClusters> {
+        self.clusters.as_ref().filter(|_| !self.usage.surface.blended)
     }
 
     pub fn material_of(&self, primitive: &Primitive) -> MaterialId {
@@ -163,6 +171,7 @@ impl Scene {
         for id in ids {
             let mesh = self.assets.meshes.remove(id.0)?;
             self.assets.tables.note_change(id.0.slot);
+            mesh.clusters.into_iter().for_each(|it| self.assets.clusters.remove(it));
             shown.extend((mesh.usage.entities > 0).then_some(id.0.slot));
             mesh.allocations.into_iter().flatten().for_each(|old| self.assets.buffers.free(old));
         }
@@ -188,7 +197,7 @@ impl Scene {
     }
 
     /// A mesh's name, bounds and levels, and their offsets in [`buffers`](Self::buffers) until the
-    /// scene next changes.
+    /// scene next changes. A very large mesh with clusters has levels that are not [resident](GpuLevel::resident).
     pub fn mesh(&self, id: impl MeshKey) -> Result<&GpuMesh, Error> {
         Ok(&self.assets.meshes.get(id.resolve(self)?.0)?.gpu)
     }

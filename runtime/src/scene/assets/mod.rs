@@ -1,6 +1,7 @@
 //! What entities are made of: models, meshes, materials and textures.
 
 pub(crate) mod clip;
+pub(crate) mod clusters;
 pub(crate) mod far;
 mod flatten;
 pub(crate) mod groups;
@@ -21,7 +22,8 @@ mod usage;
 
 use std::collections::{BTreeSet, HashMap};
 
-use self::groups::{Style, group_primitives};
+use self::clusters::Clusters;
+use self::groups::{Style, cluster_states, group_primitives};
 use self::materials::Materials;
 use self::meshes::Mesh;
 use self::models::Model;
@@ -37,6 +39,7 @@ pub(crate) struct Assets {
     /// Of the meshes made at run time.
     mesh_names: HashMap<String, MeshId>,
     pub buffers: MeshBuffers,
+    pub clusters: Clusters,
     pub materials: Materials,
     pub policy: LodPolicy,
     pub tables: Tables,
@@ -51,6 +54,7 @@ impl Assets {
             meshes: Slots::new("mesh", scene),
             mesh_names: HashMap::new(),
             buffers: MeshBuffers::new(gpu),
+            clusters: Clusters::new(gpu),
             materials: Materials::new(gpu, scene),
             policy: LodPolicy::default(),
             tables: Tables::new(gpu),
@@ -67,7 +71,8 @@ impl Assets {
         let mut styles = BTreeSet::new();
         for (key, mesh) in self.meshes.iter() {
             let mirrored = mesh.usage.ever_mirrored || mirrored.contains(&key);
-            for (state, _) in group_primitives(mesh, &self.materials)? {
+            let whole = group_primitives(mesh, &self.materials)?.into_iter().map(|(state, _)| state);
+            for state in whole.chain(cluster_states(mesh, &self.materials)?) {
                 styles.extend([state.style, Style { mirrored, ..state.style }]);
             }
         }

@@ -6,13 +6,15 @@ use std::sync::Arc;
 use wsg_formats::Blob;
 
 use super::Assets;
+use super::clusters::hierarchy::streamed_levels;
+use super::clusters::source::PageSource;
 use super::materials::BoundMaterial;
 use super::meshes::Mesh;
 use super::prepared::Content;
 use super::textures::Owner;
 use super::tree::Tree;
-use crate::loader::{self, Allocation, LoadedMeshes, Pace, Upload};
-use crate::{Error, MaterialId, MeshId, ModelId, PreparedModel, Scene, TextureId};
+use crate::loader::{Allocation, LoadedMeshes, Pace, Upload};
+use crate::{Error, Gpu, MaterialId, MeshId, ModelId, PreparedModel, Scene, TextureId};
 
 #[derive(Debug)]
 pub(crate) struct Model {
@@ -38,11 +40,12 @@ impl Assets {
     /// Gives a model's textures, materials and meshes their handles.
     pub(super) fn enter(
         &mut self,
+        gpu: &Gpu,
         content: Content,
         loaded: LoadedMeshes,
         old: &Predecessors,
     ) -> Result<Model, Error> {
-        let Content { textures, materials, far_materials, material_names, mut tree } = content;
+        let Content { textures, materials, far_materials, material_names, mut tree, hierarchies } = content;
         let textures: Vec<_> =
             textures.into_iter().map(|view| self.materials.textures.insert(view, Owner::Model)).collect();
         let mut enter_materials = |materials: Vec<BoundMaterial>, old: &[Option<MaterialId>]| {
@@ -71,6 +74,10 @@ impl Assets {
                 }
             })
             .collect::<Result<_, _>>()?;
+        for hierarchy in hierarchies {
+            let id = tree.meshes[hierarchy.mesh];
+            self.meshes.get_mut(id.0)?.clusters = Some(self.clusters.insert(gpu, id, hierarchy));
+        }
         Ok(Model {
             meshes: tree.meshes.clone(),
             materials,
@@ -93,36 +100,52 @@ impl Assets {
 }
 
 impl Scene {
-    /// Maps a blob and copies it to the GPU. The file is not used afterwards.
+    /// Maps a blob and copies it to the GPU. The file is not used afterwards, unless it has clusters: their pages stream
+    /// from the map until the model is unloaded. It may be deleted or replaced by a rename even then.
     /// A [`ModelLoader`](crate::ModelLoader) does the same without holding up frames.
     pub fn load(&mut self, path: impl AsRef<Path>) -> Result<ModelId, Error> {
-        self.load_blob(&loader::open(path)?)
+        let source = PageSource::open(path.as_ref())?;
+        let (content, loaded) = self.upload_model(&source.blob, Some(&source))?;
+        self.insert_model(content, loaded)
     }
 
     /// Copies an open blob to the GPU. On an error the scene is unchanged.
+    ///
+    /// A blob with clusters is also copied to main memory, for its pages to stream from. [`load`](Self::load) needs no copy.
     pub fn load_blob<B: AsRef<[u8]>>(&mut self, blob: &Blob<B>) -> Result<ModelId, Error> {
-        let content = self.read_content(blob)?;
-        let loaded = self.assets.buffers.upload_with_far(blob)?;
+        let (content, loaded) = self.upload_model(blob, None)?;
         self.insert_model(content, loaded)
     }
 
     /// Takes in a model that was loaded on another thread. On an error the scene is unchanged.
     pub fn add_model(&mut self, model: PreparedModel) -> Result<ModelId, Error> {
-        self.gpu.check_same(&model.gpu, "model")?;
-        let loaded = self.assets.buffers.adopt(model.meshes)?;
-        self.insert_model(model.content, loaded)
+        let (content, loaded) = self.adopt_model(model)?;
+        self.insert_model(content, loaded)
     }
 
-    pub(super) fn read_content<B: AsRef<[u8]>>(&self, blob: &Blob<B>) -> Result<Content, Error> {
+    pub(super) fn adopt_model(&mut self, model: PreparedModel) -> Result<(Content, LoadedMeshes), Error> {
+        self.gpu.check_same(&model.gpu, "model")?;
+        self.assets.clusters.reserve(&self.gpu, &model.content.hierarchies)?;
+        Ok((model.content, self.assets.buffers.adopt(model.meshes)?))
+    }
+
+    pub(super) fn upload_model<B: AsRef<[u8]>>(
+        &mut self,
+        blob: &Blob<B>,
+        source: Option<&Arc<PageSource>>,
+    ) -> Result<(Content, LoadedMeshes), Error> {
+        let Assets { materials, clusters, buffers, .. } = &mut self.assets;
         let content =
-            Content::read(blob, &self.assets.materials.binder, &mut Upload::new(&self.gpu, Pace::Urgent));
+            Content::read(blob, source, &materials.binder, &mut Upload::new(&self.gpu, Pace::Urgent));
         // Lets go of the staging memory, however long it is until the next frame.
         self.gpu.queue.submit([]);
-        content
+        let content = content?;
+        clusters.reserve(&self.gpu, &content.hierarchies)?;
+        Ok((content, buffers.upload_for_scene(blob, &streamed_levels(blob, clusters.pool_limit))?))
     }
 
     fn insert_model(&mut self, content: Content, loaded: LoadedMeshes) -> Result<ModelId, Error> {
-        let model = self.assets.enter(content, loaded, &Predecessors::default())?;
+        let model = self.assets.enter(&self.gpu, content, loaded, &Predecessors::default())?;
         Ok(ModelId(self.assets.models.insert(model)))
     }
 

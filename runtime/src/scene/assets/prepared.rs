@@ -2,9 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::sync::Arc;
 
 use wsg_formats::{AlphaMode, Blob};
 
+use super::clusters::hierarchy::Hierarchy;
+use super::clusters::source::PageSource;
 use super::groups::Style;
 use super::material_records::StandIn;
 use super::materials::{Binder, BoundMaterial};
@@ -25,6 +28,7 @@ pub(crate) struct Content {
     pub far_materials: Vec<BoundMaterial>,
     pub material_names: Vec<String>,
     pub tree: Tree,
+    pub hierarchies: Vec<Hierarchy>,
 }
 
 fn upload_textures<B: AsRef<[u8]>>(
@@ -43,7 +47,15 @@ fn materials_of<B>(blob: &Blob<B>) -> Vec<Material> {
 }
 
 impl Content {
-    pub fn read<B: AsRef<[u8]>>(blob: &Blob<B>, binder: &Binder, upload: &mut Upload) -> Result<Self, Error> {
+    /// Pages will come from `source`, which must hold `blob`, or without one from a copy.
+    pub fn read<B: AsRef<[u8]>>(
+        blob: &Blob<B>,
+        source: Option<&Arc<PageSource>>,
+        binder: &Binder,
+        upload: &mut Upload,
+    ) -> Result<Self, Error> {
+        let hierarchies =
+            Hierarchy::all_of(blob, || source.cloned().map_or_else(|| PageSource::copy_of(blob), Ok))?;
         let mut textures = upload_textures(blob, upload)?;
         let mut materials: Vec<_> = materials_of(blob).into_iter().map(|it| (it, None)).collect();
         let own_count = materials.len();
@@ -66,6 +78,7 @@ impl Content {
             material_names: blob.materials().iter().map(|record| blob.name(record.name).into()).collect(),
             textures,
             tree: Tree::read(blob),
+            hierarchies,
         })
     }
 }
@@ -82,7 +95,8 @@ pub struct PreparedModel {
 impl PreparedModel {
     /// What it is drawn with, when it is spawned unmirrored.
     pub(crate) fn styles(&self) -> BTreeSet<Style> {
-        let (Content { materials, far_materials, tree, .. }, mut styles) = (&self.content, BTreeSet::new());
+        let (Content { materials, far_materials, tree, hierarchies, .. }, mut styles) =
+            (&self.content, BTreeSet::new());
         let mut add = |mesh: &GpuMesh, materials: &[BoundMaterial], mirrored| {
             for level in &mesh.levels {
                 for (primitive, deformation) in level.primitives.iter().zip(&level.deformations) {
@@ -95,6 +109,12 @@ impl PreparedModel {
         self.meshes.far_meshes.iter().for_each(|mesh| add(mesh, far_materials, false));
         for part in tree.parts.iter().filter(|part| part.at_rest.matrix3.determinant() < 0.0) {
             add(&self.meshes.meshes[part.mesh], materials, true);
+        }
+        for hierarchy in hierarchies {
+            for primitive in &self.meshes.meshes[hierarchy.mesh].levels[0].primitives {
+                let traits = materials[primitive.material.get().unwrap_or(materials.len() - 1)].traits;
+                styles.insert(Style { clustered: true, ..Style::new(traits, primitive, &None) });
+            }
         }
         styles
     }

@@ -7,10 +7,11 @@ use glam::Affine3A;
 use wsg_formats::Blob;
 
 use super::Assets;
+use super::clusters::source::PageSource;
 use super::meshes::Mesh;
 use super::models::Predecessors;
 use super::prepared::Content;
-use crate::loader::{self, LoadedMeshes};
+use crate::loader::LoadedMeshes;
 use crate::{Error, MeshId, ModelId, PreparedModel, Scene};
 
 /// For each `new` name, the index of the same `old` one. Names that repeat are paired in order.
@@ -57,6 +58,7 @@ impl Assets {
         let old = std::mem::replace(mesh, new);
         (mesh.usage, mesh.policy) = (old.usage, old.policy);
         old.given_material.into_iter().for_each(|material| mesh.set_material(material));
+        old.clusters.into_iter().for_each(|it| self.clusters.remove(it));
         old.allocations.into_iter().flatten().for_each(|it| self.buffers.free(it));
         Ok(())
     }
@@ -69,22 +71,23 @@ impl Scene {
     /// old ones by name, and keep their handles; a part keeps its entity. What the new version lacks is
     /// removed, which is refused for a material that another mesh has.
     pub fn reload(&mut self, id: ModelId, path: impl AsRef<Path>) -> Result<(), Error> {
-        self.reload_blob(id, &loader::open(path)?)
+        let source = PageSource::open(path.as_ref())?;
+        self.assets.models.get(id.0)?;
+        let (content, loaded) = self.upload_model(&source.blob, Some(&source))?;
+        self.swap_model(id, content, loaded)
     }
 
     /// As [`reload`](Self::reload), from an open blob.
     pub fn reload_blob<B: AsRef<[u8]>>(&mut self, id: ModelId, blob: &Blob<B>) -> Result<(), Error> {
         self.assets.models.get(id.0)?;
-        let content = self.read_content(blob)?;
-        let loaded = self.assets.buffers.upload_with_far(blob)?;
+        let (content, loaded) = self.upload_model(blob, None)?;
         self.swap_model(id, content, loaded)
     }
 
     /// As [`reload`](Self::reload), with a model that was loaded on another thread.
     pub fn replace_model(&mut self, id: ModelId, model: PreparedModel) -> Result<(), Error> {
-        self.gpu.check_same(&model.gpu, "model")?;
-        let loaded = self.assets.buffers.adopt(model.meshes)?;
-        self.swap_model(id, model.content, loaded)
+        let (content, loaded) = self.adopt_model(model)?;
+        self.swap_model(id, content, loaded)
     }
 
     fn swap_model(&mut self, id: ModelId, mut content: Content, loaded: LoadedMeshes) -> Result<(), Error> {
@@ -110,7 +113,7 @@ impl Scene {
                 return Err(error);
             }
         };
-        let new = self.assets.enter(content, loaded, &predecessors)?;
+        let new = self.assets.enter(&self.gpu, content, loaded, &predecessors)?;
         let tree = new.tree.clone();
         let mut old = std::mem::replace(self.assets.models.get_mut(id.0)?, new);
         // Each is renewed even after an error, since the old version's meshes are about to go.

@@ -37,6 +37,8 @@ pub(crate) struct Tables {
     pub flat: Flattened,
     /// The draws of the meshes that have instances. Any others between them are empty.
     pub batches: Vec<Batch>,
+    /// The same for their clusters.
+    pub cluster_batches: Vec<Batch>,
     /// Whether a mesh has got its first instance or lost its last since the batches were listed.
     batches_are_stale: bool,
 }
@@ -57,6 +59,7 @@ impl Tables {
             group_buffer: GrowingBuffer::storage(gpu, "bytes of draw groups"),
             flat: Flattened::default(),
             batches: Vec::new(),
+            cluster_batches: Vec::new(),
             batches_are_stale: false,
         }
     }
@@ -76,13 +79,27 @@ impl Tables {
         self.changed.extend(self.flat.meshes_with(material).map(|mesh| mesh.0.slot));
     }
 
+    /// Changes the mesh's record in place, which is safe between the views of one encoder.
+    pub fn note_readiness(&mut self, mesh: MeshId, clusters_are_ready: bool) {
+        let slot = mesh.0.slot as usize;
+        if slot < self.meshes.items().len() {
+            let flags = &mut self.meshes.change(slot..slot + 1)[0].flags;
+            *flags = *flags & !MeshRecord::CLUSTERS_READY
+                | (u32::from(clusters_are_ready) * MeshRecord::CLUSTERS_READY);
+        }
+    }
+
     /// Whether an eighth serves no entity. With less, a mesh whose entities come and go is left in place.
     fn are_wasteful(&self) -> bool {
         (self.idle_primitives + self.flat.abandoned_entries) * 8 > self.flat.entries.len()
     }
 
     /// Sends the groups, and the other rows from those that the GPU has on.
-    fn upload(&mut self, gpu: &Gpu, [known_levels, known_primitives]: [usize; 2]) -> Result<(), Error> {
+    fn upload(
+        &mut self,
+        gpu: &Gpu,
+        [known_levels, known_primitives, known_entries]: [usize; 3],
+    ) -> Result<(), Error> {
         let record = |Group { state, entries, draws, .. }: &Group| GroupRecord {
             first_entry: entries.start,
             entry_count: entries.len() as u32,
@@ -93,13 +110,13 @@ impl Tables {
         self.meshes.upload(gpu);
         self.level_buffer.append(gpu, &self.flat.levels, known_levels)?;
         self.primitive_buffer.append(gpu, &self.flat.primitives, known_primitives)?;
-        self.entry_buffer.append(gpu, &self.flat.entries, known_primitives)?;
+        self.entry_buffer.append(gpu, &self.flat.entries, known_entries)?;
         self.group_buffer.fill(gpu, &self.flat.groups.iter().map(record).collect::<Vec<_>>())
     }
 }
 
 fn primitive_count(mesh: &Mesh) -> usize {
-    mesh.gpu.levels.iter().map(|level| level.primitives.len()).sum()
+    mesh.gpu.levels.iter().filter(|level| level.resident).map(|level| level.primitives.len()).sum()
 }
 
 impl Assets {
@@ -162,6 +179,7 @@ impl Assets {
         if std::mem::take(&mut self.tables.batches_are_stale) || is_due {
             let has_instances = |mesh: MeshId| self.meshes.get(mesh.0).is_ok_and(|it| it.usage.instances > 0);
             self.tables.flat.list_batches(has_instances, &mut self.tables.batches);
+            self.tables.flat.list_cluster_batches(has_instances, &mut self.tables.cluster_batches);
         }
         Ok(blending_changed)
     }
@@ -176,7 +194,8 @@ impl Assets {
         }
         // After an error they are in no known state.
         tables.stale = true;
-        let (known, mut blending_changed) = ([tables.flat.levels.len(), tables.flat.primitives.len()], false);
+        let known = [tables.flat.levels.len(), tables.flat.primitives.len(), tables.flat.entries.len()];
+        let mut blending_changed = false;
         for slot in changed {
             blending_changed |= self.add_to_tables(gpu, slot)?;
         }
@@ -201,8 +220,12 @@ impl Assets {
             tables.listed.remove(&slot);
             return Ok(false);
         };
+        let surface = Surface::of(meshes.get(key)?, materials)?;
+        if surface.blended {
+            self.upload_streamed_levels(MeshId(key))?;
+        }
+        let Self { meshes, materials, tables, .. } = self;
         let mesh = meshes.get_mut(key)?;
-        let surface = Surface::of(mesh, materials)?;
         let old = std::mem::replace(&mut mesh.usage.surface, surface);
         mesh.usage.room = room_for(mesh.usage.entities);
         mesh.usage.blended_groups.clear();

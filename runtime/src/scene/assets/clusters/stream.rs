@@ -1,0 +1,162 @@
+//! Each frame's share of streaming: pages that have been read go into the pool, and more are sent for.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::read::{PageName, Reading};
+use super::{Clusters, Residence};
+use crate::Gpu;
+use crate::scene::assets::Assets;
+
+const PAGES_PER_READING: usize = 48;
+const MOST_READINGS: usize = 4;
+
+/// The frames that a page waits after it has found no gap in the pool.
+const RETRY_FRAMES: u64 = 120;
+
+impl Clusters {
+    /// Returns whether the pool has gained a page that the picture may show.
+    fn advance(&mut self, gpu: &Gpu, waits: bool) -> bool {
+        if std::mem::take(&mut self.has_changed) {
+            self.fit_pool(gpu);
+            self.plan.is_stale = true;
+        }
+        let mut has_gained = false;
+        loop {
+            self.update_plan();
+            let is_awaited = waits && self.plan.awaited > 0;
+            let mut is_due = is_awaited;
+            while let Some(reading) =
+                self.readings.pop_front_if(|it| std::mem::take(&mut is_due) || it.is_finished())
+            {
+                has_gained |= self.receive(gpu, reading) && (is_awaited || !waits);
+            }
+            self.update_plan();
+            self.send_for_pages(gpu);
+            if !waits || self.plan.awaited == 0 || self.readings.is_empty() {
+                break;
+            }
+        }
+        self.pool.starts.upload(gpu);
+        has_gained
+    }
+
+    fn send_for_pages(&mut self, gpu: &Gpu) {
+        while self.readings.len() < MOST_READINGS && !self.plan.unread.is_empty() {
+            let count = self.plan.unread.len().min(PAGES_PER_READING);
+            let names = self.plan.unread.drain(..count).filter_map(|request| {
+                let page = &mut self.pages[request.group as usize];
+                let (first, index) = (page.owner?, request.group);
+                page.residence = Residence::Reading;
+                let hierarchy = &self.hierarchies[&first].hierarchy;
+                let group = (index - first) as usize;
+                Some(PageName { source: hierarchy.source.clone(), mesh: hierarchy.mesh, group, index })
+            });
+            self.readings.push_back(Reading::start(gpu, names.collect()));
+        }
+    }
+
+    /// Returns whether any of its pages went into the pool.
+    fn receive(&mut self, gpu: &Gpu, reading: Reading) -> bool {
+        let (names, staged) = (reading.pages.clone(), reading.finish());
+        let (mut encoder, mut has_gained) = (gpu.encoder(), false);
+        for (position, name) in names.iter().enumerate() {
+            if !self.is_reading(name) {
+                continue;
+            }
+            let page = &mut self.pages[name.index as usize];
+            page.residence = Residence::Absent;
+            match staged.as_ref().map(|it| (&it.buffer, &it.ranges[position])) {
+                None => page.retry_at = self.frame + RETRY_FRAMES,
+                Some((_, Err(error))) => {
+                    page.residence = Residence::Damaged;
+                    log::warn!("{error}; that part is drawn coarser");
+                }
+                Some((buffer, Ok(bytes))) => {
+                    page.size = bytes.end - bytes.start;
+                    if let Some(slot) = self.admit(name) {
+                        let size = slot.end - slot.start;
+                        encoder.copy_buffer_to_buffer(
+                            buffer,
+                            bytes.start,
+                            &self.pool.buffer,
+                            slot.start,
+                            size,
+                        );
+                        has_gained = true;
+                    }
+                }
+            }
+        }
+        // The table goes with the bytes, since another view's frame may be recorded and not yet submitted.
+        self.pool.starts.upload(gpu);
+        gpu.queue.submit([encoder.finish()]);
+        self.plan.is_stale = true;
+        has_gained
+    }
+
+    /// Its mesh may have gone since, and another have taken its place.
+    fn is_reading(&self, name: &PageName) -> bool {
+        let Some(page) = self.pages.get(name.index as usize) else { return false };
+        let Some(hierarchy) = page.owner.map(|first| &self.hierarchies[&first].hierarchy) else {
+            return false;
+        };
+        Arc::ptr_eq(&hierarchy.source, &name.source) && hierarchy.mesh == name.mesh
+    }
+
+    /// Finds room for a page that is still in the plan, and whose parents are in the pool.
+    fn admit(&mut self, name: &PageName) -> Option<Range<u64>> {
+        let (page, first) = (self.pages[name.index as usize], name.index - name.group as u32);
+        let parents = self.hierarchies[&first].hierarchy.parents_of(name.group);
+        let has_parents =
+            parents.iter().all(|it| self.pages[(first + it) as usize].residence == Residence::Resident);
+        if page.planned != self.plan.number || !has_parents {
+            return None;
+        }
+        let slot = loop {
+            if let Some(slot) = self.pool.insert(name.index, page.size) {
+                break slot;
+            }
+            let Some(spare) = self.next_to_evict() else {
+                self.pages[name.index as usize].retry_at = self.frame + RETRY_FRAMES;
+                return None;
+            };
+            self.evict(spare);
+        };
+        self.pages[name.index as usize].residence = Residence::Resident;
+        let streamed = self.hierarchies.get_mut(&first)?;
+        let group = streamed.hierarchy.groups()[name.group];
+        streamed.absent_roots -= usize::from(group.is_root());
+        streamed.resident_triangles += u64::from(group.triangle_count);
+        Some(slot)
+    }
+}
+
+impl Assets {
+    /// Does a frame's share without waiting, or else `waits` for all pages that are needed and have room.
+    /// Returns whether the next frame may look different.
+    pub fn stream_pages(&mut self, gpu: &Gpu, waits: bool) -> bool {
+        let clusters = &mut self.clusters;
+        clusters.frame += 1;
+        // A still camera asks for nothing new, but what found no gap is due again.
+        clusters.plan.is_stale |= clusters.plan.missing > 0 && clusters.frame.is_multiple_of(RETRY_FRAMES);
+        let mut has_changed = clusters.advance(gpu, waits);
+        for streamed in clusters.hierarchies.values() {
+            let Ok(mesh) = self.meshes.get_mut(streamed.mesh.0) else { continue };
+            let finest =
+                mesh.gpu.levels.iter().find(|level| level.resident).map_or(0, |it| it.triangle_count());
+            // A cut's ancestors have about as many triangles as itself.
+            let is_enough = streamed.has_caught_up || streamed.resident_triangles > 2 * finest;
+            let are_ready = streamed.absent_roots == 0 && is_enough;
+            if mesh
+                .clusters
+                .as_mut()
+                .is_some_and(|it| std::mem::replace(&mut it.are_ready, are_ready) != are_ready)
+            {
+                self.tables.note_readiness(streamed.mesh, are_ready);
+                has_changed = true;
+            }
+        }
+        has_changed
+    }
+}
