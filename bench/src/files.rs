@@ -20,6 +20,8 @@ const CORPUS_SCANS: [&str; 7] = [
     "meshes/statue.glb",
     "meshes/cave.glb",
 ];
+const CORPUS_LARGE: [&str; 5] =
+    ["meshes/bunny.ply", "meshes/horse.ply", "meshes/igea.ply", "meshes/statue.glb", "meshes/cave.glb"];
 const CORPUS_TEXTURED: [&str; 5] = [
     "khronos/FlightHelmet/glTF-bevy/FlightHelmet.gltf",
     "khronos/ToyCar/glTF/ToyCar.gltf",
@@ -59,6 +61,11 @@ fn paths(named: &[PathBuf], of_corpus: &[&str], own: &str) -> Vec<PathBuf> {
 /// The files whose cost on screen is measured.
 pub fn drawn(named: &[PathBuf]) -> Vec<PathBuf> {
     paths(named, &CORPUS_DRAWN, "showpiece.glb")
+}
+
+/// The files whose hierarchies of clusters are measured.
+pub fn large(named: &[PathBuf]) -> Vec<PathBuf> {
+    paths(named, &CORPUS_LARGE, "rock.glb")
 }
 
 /// The files whose whole bakes are timed.

@@ -1,6 +1,7 @@
 //! Measures the decimator beside meshoptimizer. `docs/benchmarks.md` explains each table.
 
 mod bakes;
+mod clusters;
 mod cost;
 mod distance;
 mod files;
@@ -42,6 +43,14 @@ enum Table {
     Speed,
     /// Time and memory of a bake, at one and at ten times the size.
     Scale,
+    /// Distances of even cuts through hierarchies of clusters, and their stored error.
+    ClusterShape,
+    /// The time to build those hierarchies.
+    ClusterSpeed,
+    /// What they add to a blob.
+    ClusterSize,
+    /// One build of a generated mesh, however large.
+    ClusterScale,
     /// One bake in a process of its own, for `scale`.
     #[value(hide = true)]
     OneBake,
@@ -53,7 +62,7 @@ struct Args {
     /// The tables to print.
     #[arg(default_values = ["shape", "looks", "bakes", "rig", "speed", "scale"])]
     tables: Vec<Table>,
-    /// Models for `shape`; only their positions count.
+    /// Models for `shape`, where only their positions count, and for the tables of clusters.
     #[arg(long, num_args = 1..)]
     scans: Vec<PathBuf>,
     /// Models for `looks`.
@@ -71,7 +80,7 @@ struct Args {
     /// Models for `bakes` and `pictures`.
     #[arg(long, num_args = 1..)]
     timed: Vec<PathBuf>,
-    /// The thread counts of `bakes`; by default one, and one a core.
+    /// The thread counts of `bakes` and `cluster-speed`; by default one a core, and for `bakes` also one.
     #[arg(long, value_delimiter = ',')]
     threads: Vec<usize>,
     /// The size of the generated mesh that is timed.
@@ -92,6 +101,12 @@ fn main() -> Fallible {
             Table::Far => bakes::far_table(&files::drawn(&args.drawn))?,
             Table::Speed => speed::table(args.triangles)?,
             Table::Scale => speed::scale_table(args.triangles)?,
+            Table::ClusterShape => clusters::shape_table(&files::scans(&files::large(&args.scans))?)?,
+            Table::ClusterSpeed => {
+                clusters::speed_table(&files::large(&args.scans), args.triangles, &args.threads)?
+            }
+            Table::ClusterSize => clusters::size_table(&files::large(&args.scans))?,
+            Table::ClusterScale => clusters::scale_table(args.triangles)?,
             Table::OneBake => speed::one_bake()?,
         }
     }

@@ -47,8 +47,8 @@ pub use import::import;
 pub use model::{Image, Material, Mesh, Model, Node, Scene};
 pub use model_summary::{ModelLevelSummary, ModelSummary};
 pub use settings::{
-    Budget, ByteSize, ConfigSource, CreaseAngle, Far, Length, Levels, LodBias, LodStyle, Options, Ratio,
-    Ratios, Settings, TextureQuality, TextureSize, Textures, TriangleCounts, ValueError,
+    Budget, ByteSize, Clusters, ConfigSource, CreaseAngle, Far, Length, Levels, LodBias, LodStyle, Options,
+    Ratio, Ratios, Settings, TextureQuality, TextureSize, Textures, TriangleCounts, ValueError,
 };
 pub use summary::{ClipSummary, LevelSummary, MeshSummary, Summary, TextureSummary};
 pub use texture::{Pixels, TextureCache};

@@ -39,4 +39,8 @@ pub enum GeometryError {
     ErrorLimit { limit: f32 },
     #[error("a face weight of {weight}; each must be positive and finite")]
     FaceWeight { weight: f32 },
+    #[error("a mesh with a skin or morph targets cannot have clusters")]
+    Deforms,
+    #[error("the clusters were built for another level 0")]
+    ForeignHierarchy,
 }

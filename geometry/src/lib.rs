@@ -11,6 +11,7 @@
 
 mod chain;
 mod cleanup;
+mod clusters;
 mod collapse;
 mod error;
 mod fit;
@@ -26,12 +27,14 @@ mod source;
 pub use chain::level::{Chain, Level, Obstacle, Shortfall};
 pub use chain::options::{LevelOptions, MaxError, Stages, Targets};
 pub use chain::{border_points, extend_levels, generate_levels};
+pub use clusters::hierarchy::{ClusterHierarchy, Group, GroupPart};
+pub use clusters::{ClusterOptions, build_clusters};
 pub use error::GeometryError;
 pub use geometry::limits::MAX_TRIANGLES;
 pub use geometry::pose::Pose;
 pub use geometry::{Geometry, Morph};
 pub use normals::Shading;
-pub use pack::{Grid, Precision, Quantization, pack_mesh, pack_quantized};
+pub use pack::{Grid, Precision, Quantization, pack_clustered, pack_mesh, pack_quantized};
 pub use wsg_formats::Influence;
 
 /// Rises whenever the same input and options can give other levels. Caches of baked output key on it.

@@ -4,7 +4,10 @@ use std::collections::HashSet;
 
 use rayon::prelude::*;
 use wsg_formats::{BlobBuilder, Clearcoat, Light, Material, Node, PackedMesh};
-use wsg_geometry::{Chain, GeometryError, Level, Precision, Quantization, pack_mesh, pack_quantized};
+use wsg_geometry::{
+    Chain, ClusterHierarchy, GeometryError, Level, Precision, Quantization, pack_clustered, pack_mesh,
+    pack_quantized,
+};
 
 use super::{BakedModel, quantize, try_each};
 use crate::error::{Fallible, Locate, label};
@@ -14,12 +17,13 @@ use crate::{Mesh, Model};
 
 /// Returns the blob, and the model's notes with those of the packing.
 pub(super) fn assemble(baked: BakedModel, settings: &FileSettings) -> Fallible<(BlobBuilder, Vec<String>)> {
-    let BakedModel { mut model, chains, level_options, textures, far, .. } = baked;
-    let plans = quantize::plan(&mut model, &chains, &level_options, settings);
-    let pack_one = |(index, (mesh, chain)): (usize, (&mut Mesh, Chain))| {
-        pack(mesh, chain.levels, plans[index]).at(|| label("mesh", index, &mesh.name))
+    let BakedModel { mut model, chains, level_options, hierarchies, textures, far, .. } = baked;
+    let plans = quantize::plan(&mut model, &chains, &hierarchies, &level_options, settings);
+    let pack_one = |(index, (mesh, chain, hierarchy)): (usize, (&mut Mesh, Chain, _))| {
+        pack(mesh, chain.levels, hierarchy, plans[index]).at(|| label("mesh", index, &mesh.name))
     };
-    let packed = try_each(model.meshes.par_iter_mut().zip(chains).enumerate().map(pack_one))?;
+    let packed =
+        try_each((&mut model.meshes, chains, hierarchies).into_par_iter().enumerate().map(pack_one))?;
 
     let mut blob = BlobBuilder::new();
     for (index, (mesh, packed)) in model.meshes.iter().zip(packed).enumerate() {
@@ -61,12 +65,14 @@ pub(super) fn assemble(baked: BakedModel, settings: &FileSettings) -> Fallible<(
 fn pack(
     mesh: &mut Mesh,
     mut levels: Vec<Level>,
+    hierarchy: Option<ClusterHierarchy>,
     quantization: Option<Quantization>,
 ) -> Result<PackedMesh, GeometryError> {
     levels.insert(0, Level::new(std::mem::take(&mut mesh.primitives)));
-    let mut packed = match quantization {
-        Some(quantization) => pack_quantized(&levels, quantization)?,
-        None => pack_mesh(&levels, Precision::Exact)?,
+    let mut packed = match (hierarchy, quantization) {
+        (Some(hierarchy), _) => pack_clustered(&levels, &hierarchy, quantization)?,
+        (None, Some(quantization)) => pack_quantized(&levels, quantization)?,
+        (None, None) => pack_mesh(&levels, Precision::Exact)?,
     };
     for (index, level) in packed.levels.iter_mut().enumerate() {
         let materials = &mesh.source_of_level(index).materials;

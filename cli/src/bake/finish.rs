@@ -12,13 +12,20 @@ use crate::{Mesh, Model, unique};
 struct Task<'a> {
     geometry: &'a mut Geometry,
     is_generated: bool,
+    /// Its clusters will give its triangles their order.
+    has_clusters: bool,
     shading: Shading,
     /// The normal map for which tangents are made, if the source has none.
     normal_map: Option<TextureSlot>,
 }
 
 /// Finishes level 0 in the model's meshes, and the other levels in their chains.
-pub(super) fn finish_levels(model: &mut Model, chains: &mut [Chain], request: &Request) {
+pub(super) fn finish_levels(
+    model: &mut Model,
+    chains: &mut [Chain],
+    has_clusters: &[bool],
+    request: &Request,
+) {
     // A glTF reader makes its own tangents, and a glTF source's level 0 passes through as it is.
     let is_blob = request.format == OutputFormat::Blob;
     let first_level = usize::from(model.is_gltf && !is_blob);
@@ -26,8 +33,8 @@ pub(super) fn finish_levels(model: &mut Model, chains: &mut [Chain], request: &R
         |material: Option<u32>| model.materials[material? as usize].normal_map().filter(|_| is_blob);
     // Each lineage is one primitive, and then what each generated level has made of it.
     let mut lineages: Vec<Vec<Task>> = Vec::new();
-    for (Mesh { name, primitives, materials, authored_levels, .. }, chain) in
-        model.meshes.iter_mut().zip(chains)
+    for ((Mesh { name, primitives, materials, authored_levels, .. }, chain), &has_clusters) in
+        model.meshes.iter_mut().zip(chains).zip(has_clusters)
     {
         let shading = if model.is_gltf { Shading::Flat } else { request.settings.for_mesh(name).crease() };
         let levels =
@@ -36,7 +43,7 @@ pub(super) fn finish_levels(model: &mut Model, chains: &mut [Chain], request: &R
         for (level, primitives) in levels.enumerate().skip(first_level) {
             let materials =
                 authored_levels.iter().take(level).next_back().map_or(&*materials, |last| &last.materials);
-            let is_generated = level > authored_levels.len();
+            let (is_generated, has_clusters) = (level > authored_levels.len(), has_clusters && level == 0);
             if !is_generated {
                 first_lineage = lineages.len();
             }
@@ -44,7 +51,13 @@ pub(super) fn finish_levels(model: &mut Model, chains: &mut [Chain], request: &R
             for ((geometry, &material), lineage) in
                 primitives.iter_mut().zip(materials).zip(&mut lineages[first_lineage..])
             {
-                lineage.push(Task { geometry, is_generated, shading, normal_map: normal_map(material) });
+                lineage.push(Task {
+                    geometry,
+                    is_generated,
+                    has_clusters,
+                    shading,
+                    normal_map: normal_map(material),
+                });
             }
         }
     }
@@ -114,7 +127,9 @@ impl Task<'_> {
         if let Some(slot) = self.tangent_map() {
             *self.geometry = tangents::with_tangents(self.geometry, &slot);
         }
-        order::for_cache(self.geometry, self.is_generated);
+        if !self.has_clusters {
+            order::for_cache(self.geometry, self.is_generated);
+        }
         *self.geometry = order::for_fetch(std::mem::take(self.geometry));
     }
 }

@@ -3,6 +3,7 @@
 mod assemble;
 mod blob;
 mod borders;
+mod clusters;
 mod far;
 mod finish;
 mod levels;
@@ -20,7 +21,7 @@ mod textures;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use wsg_geometry::{Chain, LevelOptions};
+use wsg_geometry::{Chain, ClusterHierarchy, LevelOptions};
 
 pub use blob::{Baked, bake, bake_bytes};
 pub(crate) use far::BakedFar;
@@ -54,6 +55,8 @@ pub(crate) struct BakedModel {
     pub chains: Vec<Chain>,
     /// For each mesh, what its chain was made with.
     pub level_options: Vec<LevelOptions>,
+    /// For each mesh, its clusters, if it has any.
+    pub hierarchies: Vec<Option<ClusterHierarchy>>,
     /// Empty for a `.glb`, which keeps the source's images.
     pub textures: BakedTextures,
     pub far: Option<BakedFar>,
@@ -76,15 +79,17 @@ pub(crate) fn bake_model(mut model: Model, request: &Request) -> Fallible<BakedM
     let (appearance, settings) = (Appearance::for_levels(&model, &textures, request), request.settings);
     let parted_from = model_levels::meet_budgets(&model, &mut chains, &level_options, &appearance, settings)?;
 
-    finish::finish_levels(&mut model, &mut chains, request);
+    let has_clusters = clusters::plan(&mut model, &level_options, request);
+    finish::finish_levels(&mut model, &mut chains, &has_clusters, request);
     looks::set_switch_errors(&model, &mut chains, &level_options, &appearance, settings);
     let far = far::make(&mut model, &chains, &level_options, &textures, request)?;
+    let hierarchies = clusters::make(&mut model, &has_clusters, &chains, &level_options, settings)?;
     looks::apply_lod_bias(&model, &mut chains, settings);
 
     missed_targets.extend(model_levels::notes(&model, &chains, parted_from, far.as_ref(), settings));
     levels::report(&mut model, &chains, &mut missed_targets);
     enforce_strict(&model.warnings(), request.options)?;
-    Ok(BakedModel { model, chains, level_options, textures, far, missed_targets })
+    Ok(BakedModel { model, chains, level_options, hierarchies, textures, far, missed_targets })
 }
 
 /// Runs every item as a task of its own. The failure that is reported is the first on any thread count.

@@ -5,7 +5,7 @@
 
 use foldhash::{HashMap, HashMapExt};
 use glam::{DAffine3, DVec3};
-use wsg_geometry::{Chain, Grid, LevelOptions, Quantization};
+use wsg_geometry::{Chain, ClusterHierarchy, Grid, LevelOptions, Quantization};
 
 use super::borders::{Instance, instances_by_mesh};
 use crate::error::label;
@@ -32,6 +32,7 @@ struct Pin<'a> {
 pub(super) fn plan(
     model: &mut Model,
     chains: &[Chain],
+    hierarchies: &[Option<ClusterHierarchy>],
     level_options: &[LevelOptions],
     settings: &FileSettings,
 ) -> Vec<Option<Quantization>> {
@@ -42,8 +43,9 @@ pub(super) fn plan(
         return plans;
     }
     let instances = instances_by_mesh(model);
-    let boxes: Vec<_> =
-        model.meshes.iter().zip(chains).map(|(mesh, chain)| box_of_levels(mesh, chain)).collect();
+    let boxes: Vec<_> = (0..chains.len())
+        .map(|at| box_of_levels(&model.meshes[at], &chains[at], hierarchies[at].as_ref()))
+        .collect();
     let (pairs, tolerance) = equal_pins(level_options, &instances, &boxes);
     let (groups, group_of) = connected_meshes(model.meshes.len(), &pairs);
     // A locked border is to meet meshes of other files, which land on the same lattice if they are of like size.
@@ -93,9 +95,14 @@ fn for_textures(model: &Model, mesh: &Mesh) -> Quantization {
     quantization
 }
 
-fn box_of_levels(mesh: &Mesh, chain: &Chain) -> [DVec3; 2] {
-    let coarser =
-        chain.levels.iter().flat_map(|level| &level.primitives).flat_map(|primitive| &primitive.positions);
+fn box_of_levels(mesh: &Mesh, chain: &Chain, hierarchy: Option<&ClusterHierarchy>) -> [DVec3; 2] {
+    let parts = hierarchy.into_iter().flat_map(ClusterHierarchy::groups).flat_map(|group| &group.parts);
+    let coarser = chain
+        .levels
+        .iter()
+        .flat_map(|level| &level.primitives)
+        .chain(parts.map(|part| &part.simplified))
+        .flat_map(|primitive| &primitive.positions);
     bounding_box(mesh.points().chain(coarser.copied().map(widen)))
 }
 

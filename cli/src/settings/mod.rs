@@ -12,7 +12,7 @@ use wsg_geometry::{LevelOptions, MaxError, Shading, Targets};
 
 pub(crate) use config::ConfigCache;
 pub use values::{
-    ByteSize, CreaseAngle, Far, Length, Levels, LodBias, LodStyle, Ratio, Ratios, TextureQuality,
+    ByteSize, Clusters, CreaseAngle, Far, Length, Levels, LodBias, LodStyle, Ratio, Ratios, TextureQuality,
     TextureSize, Textures, TriangleCounts, ValueError,
 };
 
@@ -69,6 +69,8 @@ pub struct Settings {
     pub lod_bias: Option<LodBias>,
     /// Which far levels the model gets. For a mesh, `off` keeps it out of them. Default: `auto`.
     pub far: Option<Far>,
+    /// Which meshes get levels within themselves. Default: `auto`.
+    pub clusters: Option<Clusters>,
     /// Ends the chain before its error passes this.
     pub max_error: Option<Length>,
     /// Pins every open border.
@@ -131,6 +133,7 @@ impl Settings {
             looks: self.looks.or(below.looks),
             lod_bias: self.lod_bias.or(below.lod_bias),
             far: self.far.or(below.far),
+            clusters: self.clusters.or(below.clusters),
             max_error: self.max_error.or(below.max_error),
             lock_borders: self.lock_borders.or(below.lock_borders),
             levels_by_name: self.levels_by_name.or(below.levels_by_name),
@@ -189,6 +192,7 @@ impl Settings {
             ("looks", shown(self.looks, Some(true))),
             ("lod-bias", shown(self.lod_bias.map(LodBias::get), Some(1.0))),
             ("far", shown(self.far, Some(Far::default()))),
+            ("clusters", shown(self.clusters, Some(Clusters::default()))),
             ("max-error", shown(self.max_error, None)),
             ("lock-borders", shown(self.lock_borders, Some(false))),
             ("levels-by-name", shown(self.levels_by_name, Some(true))),

@@ -297,6 +297,19 @@ pub enum Far {
     Impostor,
 }
 
+/// Which meshes get a hierarchy of clusters. Parses from `auto`, `on` or `off`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Clusters {
+    /// Those of at least 128,000 triangles that can have one, if `levels` is `auto` and there is no `max-error`.
+    #[default]
+    Auto,
+    /// All that neither deform nor have a blended material.
+    On,
+    /// None.
+    Off,
+}
+
 macro_rules! spelled {
     ($name:ty, $form:literal, $($variant:ident = $word:literal),*) => {
         impl $name {
@@ -334,6 +347,7 @@ spelled!(
     Proxy = "proxy",
     Impostor = "impostor"
 );
+spelled!(Clusters, "`auto`, `on` or `off`", Auto = "auto", On = "on", Off = "off");
 spelled!(LodStyle, "`msft` or `nodes`", Msft = "msft", Nodes = "nodes");
 
 /// A TOML value as it would be typed after a flag.
@@ -364,6 +378,7 @@ deserialized_as_flag_text!(
     TriangleCounts,
     LodBias,
     Far,
+    Clusters,
     Length,
     CreaseAngle,
     TextureQuality,

@@ -6,6 +6,7 @@ mod decimator;
 pub(crate) mod level;
 mod meter;
 pub(crate) mod options;
+mod single;
 #[cfg(test)]
 mod tests;
 
@@ -13,6 +14,7 @@ use wsg_formats::MAX_LEVELS;
 
 use self::builder::Builder;
 use self::decimator::Decimator;
+pub(crate) use self::single::Reduction;
 use crate::cleanup::{Goal, Scope};
 use crate::geometry::triangle_count;
 use crate::geometry::validate::validate_mesh;

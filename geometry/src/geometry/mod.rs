@@ -4,7 +4,10 @@ pub(crate) mod limits;
 pub(crate) mod pose;
 pub(crate) mod validate;
 
+use rayon::prelude::*;
 use wsg_formats::{Attribute, AttributeSet, Influence, Vertex};
+
+use crate::math::parallel::TASK;
 
 /// An indexed triangle list: one primitive of a mesh. Front faces are counter-clockwise.
 ///
@@ -74,6 +77,10 @@ impl Geometry {
         self.indices.as_chunks().0
     }
 
+    pub(crate) fn deforms(&self) -> bool {
+        self.influences.is_some() || !self.morphs.is_empty()
+    }
+
     /// The attributes that are present.
     pub fn attributes(&self) -> AttributeSet {
         self.channels().map(|(attribute, ..)| attribute).collect()
@@ -104,8 +111,8 @@ impl Geometry {
     /// # Panics
     /// If an entry of `vertices` is out of range.
     pub fn gather(&self, vertices: &[u32], indices: Vec<u32>) -> Self {
-        fn pick<T: Copy>(values: &[T], vertices: &[u32]) -> Vec<T> {
-            vertices.iter().map(|&vertex| values[vertex as usize]).collect()
+        fn pick<T: Copy + Send + Sync>(values: &[T], vertices: &[u32]) -> Vec<T> {
+            vertices.par_iter().with_min_len(4 * TASK).map(|&vertex| values[vertex as usize]).collect()
         }
         Self {
             positions: pick(&self.positions, vertices),

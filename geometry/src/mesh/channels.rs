@@ -141,6 +141,19 @@ impl Channels {
         }
     }
 
+    /// The channels that a blob stores, for a piece that has only these `primitives` of a mesh that does not deform.
+    pub fn stored_for(&self, primitives: &[usize]) -> Self {
+        let is_stored = |channel: &Channel| !matches!(channel, Channel::ExtraSet(_) | Channel::Label);
+        Self {
+            list: self.list.iter().copied().filter(is_stored).collect(),
+            uv_lengths: primitives.iter().map(|&primitive| self.uv_lengths[primitive]).collect(),
+            faceted: primitives.iter().map(|&primitive| self.faceted[primitive]).collect(),
+            skinned: vec![false; primitives.len()],
+            poses: Vec::new(),
+            scale: self.scale,
+        }
+    }
+
     /// The number of morph targets.
     pub fn target_count(&self) -> usize {
         self.list.iter().filter(|channel| matches!(channel, Channel::Morph(_, 0))).count()

@@ -1,5 +1,6 @@
 //! Packs levels into the GPU's layout, for baked and run-time meshes alike.
 
+mod clusters;
 mod deformation;
 mod quantization;
 mod vertices;
@@ -13,7 +14,7 @@ use wsg_formats::{Bounds, IndexWidth, MAX_LEVELS, PackedLevel, PackedMesh, Packe
 pub use quantization::{Grid, Quantization};
 
 use crate::geometry::validate::validate_mesh;
-use crate::{Geometry, GeometryError, Level, Shading};
+use crate::{ClusterHierarchy, Geometry, GeometryError, Level, Shading};
 
 /// Index 65,535 is left free: some APIs always read it as a strip restart.
 const MAX_U16_VERTICES: usize = u16::MAX as usize;
@@ -38,7 +39,7 @@ pub enum Precision {
 /// Primitives without normals get flat ones. An error that falls along the
 /// chain is raised to the one before it.
 pub fn pack_mesh(levels: &[Level], precision: Precision) -> Result<PackedMesh, GeometryError> {
-    pack(levels, (precision == Precision::Quantized).then(Quantization::default))
+    pack(levels, None, (precision == Precision::Quantized).then(Quantization::default))
 }
 
 /// As [`pack_mesh`] with [`Precision::Quantized`], on a given grid and within given limits.
@@ -46,10 +47,32 @@ pub fn pack_mesh(levels: &[Level], precision: Precision) -> Result<PackedMesh, G
 /// A primitive whose UVs would move further than allowed, or whose colours lie outside 0 to 1, gets an exact
 /// layout. Its positions are rounded all the same, so that it still meets the others.
 pub fn pack_quantized(levels: &[Level], quantization: Quantization) -> Result<PackedMesh, GeometryError> {
-    pack(levels, Some(quantization))
+    pack(levels, None, Some(quantization))
 }
 
-fn pack(levels: &[Level], quantization: Option<Quantization>) -> Result<PackedMesh, GeometryError> {
+/// As [`pack_mesh`], or as [`pack_quantized`] with a `quantization`, and with a hierarchy of clusters beside the levels.
+///
+/// Level 0 must be as [`build_clusters`](crate::build_clusters) left it.
+pub fn pack_clustered(
+    levels: &[Level],
+    hierarchy: &ClusterHierarchy,
+    quantization: Option<Quantization>,
+) -> Result<PackedMesh, GeometryError> {
+    let counts = levels.iter().take(1).flat_map(|level| &level.primitives).map(Geometry::triangle_count);
+    if !counts.eq(hierarchy.triangle_counts.iter().copied()) {
+        return Err(GeometryError::ForeignHierarchy);
+    }
+    if levels.iter().flat_map(|level| &level.primitives).any(Geometry::deforms) {
+        return Err(GeometryError::Deforms);
+    }
+    pack(levels, Some(hierarchy), quantization)
+}
+
+fn pack(
+    levels: &[Level],
+    hierarchy: Option<&ClusterHierarchy>,
+    quantization: Option<Quantization>,
+) -> Result<PackedMesh, GeometryError> {
     if !(1..=MAX_LEVELS).contains(&levels.len()) {
         return Err(GeometryError::LevelCount { count: levels.len() });
     }
@@ -58,7 +81,8 @@ fn pack(levels: &[Level], quantization: Option<Quantization>) -> Result<PackedMe
     let mut mesh = PackedMesh::default();
     let primitives: Vec<&Geometry> =
         levels.iter().flat_map(|level| &level.primitives).filter(|p| !p.indices.is_empty()).collect();
-    mesh.bounds = bounds(&primitives);
+    let pages = hierarchy.iter().flat_map(|it| &it.groups).flat_map(|group| &group.parts);
+    mesh.bounds = bounds(primitives.iter().copied().chain(pages.map(|part| &part.simplified)));
     // All levels share one grid, so that primitives which meet still meet.
     let Bounds { min, max, .. } = mesh.bounds;
     let quantization = quantization.map(|Quantization { grid, max_uv_rounding }| {
@@ -82,12 +106,15 @@ fn pack(levels: &[Level], quantization: Option<Quantization>) -> Result<PackedMe
         switch_error = switch_error.max(levels[index].switch_error + rounding);
         (packed.error, packed.switch_error) = (error, switch_error);
     }
+    if let Some(hierarchy) = hierarchy {
+        mesh.clusters = clusters::pack(hierarchy, &mesh.levels[0], quantization.map(|(grid, _)| grid))?;
+    }
     Ok(mesh)
 }
 
-fn bounds(primitives: &[&Geometry]) -> Bounds {
+fn bounds<'a>(primitives: impl Iterator<Item = &'a Geometry>) -> Bounds {
     let chunks: Vec<&[[f32; 3]]> =
-        primitives.iter().flat_map(|primitive| primitive.positions.chunks(VERTICES_PER_TASK)).collect();
+        primitives.flat_map(|primitive| primitive.positions.chunks(VERTICES_PER_TASK)).collect();
     let boxes: Vec<_> = chunks.par_iter().map(|chunk| value_range(chunk)).collect();
     let (min, max) = value_range(&boxes.into_iter().flat_map(|(min, max)| [min, max]).collect::<Vec<_>>());
     let center = (Vec3::from(min) + Vec3::from(max)) * 0.5;

@@ -21,7 +21,7 @@ use crate::math::parallel::{TASK, indices};
 use crate::mesh::{Channels, Corner, Cut, Mesh, NONE, Vertex, cell_vertices};
 
 /// Border vertices this close, as a share of the mesh's size, are one vertex.
-const WELD_TOLERANCE: f32 = 1e-6;
+pub(crate) const WELD_TOLERANCE: f32 = 1e-6;
 
 /// What the caller asks of a mesh's vertices. Points are in mesh units.
 #[derive(Clone, Copy, Default)]
@@ -92,7 +92,7 @@ impl Source {
             });
         }
         drop(order);
-        slivers::remove_flat_faces(&mut mesh, &channels);
+        slivers::remove_flat_faces(&mut mesh, &channels, |point| pinned.contains(point));
         parts::label(&mut mesh);
 
         let Mesh { vertices, faces, .. } = &mut mesh;

@@ -1,5 +1,6 @@
 //! Removes faces whose three distinct vertices lie on one line, without opening the surface.
 
+use glam::Vec3;
 use rayon::prelude::*;
 
 use crate::math::lanes::{each, greater};
@@ -31,12 +32,15 @@ fn flat_side(mesh: &Mesh, face: usize) -> Option<Corner> {
     (mesh.faces[face].is_alive() && are_flat(mesh, [face as u32; 4])[0]).then(|| Corner::new(face, longest))
 }
 
-pub(super) fn remove_flat_faces(mesh: &mut Mesh, channels: &Channels) {
+/// A border edge between two pinned points stays, since another surface may have it too.
+pub(super) fn remove_flat_faces(mesh: &mut Mesh, channels: &Channels, is_pinned: impl Fn(Vec3) -> bool) {
     let at_first = by_fours(mesh.faces.len(), |faces| are_flat(mesh, faces));
     let mut flat: Vec<usize> = indices(at_first.len()).filter(|&face| at_first[face]).collect();
     for _ in 0..MOST_ROUNDS {
         for &face in &flat {
+            let is_held = |corner: Corner| is_pinned(mesh.vertices[mesh.vertex_at(corner) as usize].position);
             match flat_side(mesh, face) {
+                Some(side) if mesh.twin(side) == Corner::NONE && is_held(side) && is_held(side.next()) => {}
                 Some(side) if mesh.twin(side) == Corner::NONE => peel(mesh, side),
                 Some(side) => flip(mesh, side, channels),
                 None => {}

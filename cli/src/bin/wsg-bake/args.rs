@@ -7,8 +7,9 @@ use std::str::FromStr;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueHint};
 use wsg_bake::{
-    Batch, ByteSize, ConfigSource, CreaseAngle, Far, Length, Levels, LodBias, LodStyle, Ratio, Ratios, Shard,
-    TextureCache, TextureQuality, TextureSize, Textures, Tolerance, TriangleCounts, ValueError,
+    Batch, ByteSize, Clusters, ConfigSource, CreaseAngle, Far, Length, Levels, LodBias, LodStyle, Ratio,
+    Ratios, Shard, TextureCache, TextureQuality, TextureSize, Textures, Tolerance, TriangleCounts,
+    ValueError,
 };
 
 const EXAMPLES: &str = "\
@@ -151,6 +152,9 @@ pub struct BatchArgs {
     /// Proxies and impostors that stand in for the whole model from afar; auto adds those that pay [default: auto]
     #[arg(long, value_name = "KIND", value_parser = one_of::<Far>(Far::WORDS), help_heading = "Levels")]
     far: Option<Far>,
+    /// Levels within one mesh, for terrain and interiors; auto is on for large static meshes [default: auto]
+    #[arg(long, value_name = "WHEN", value_parser = one_of::<Clusters>(Clusters::WORDS), help_heading = "Levels")]
+    clusters: Option<Clusters>,
     /// End the chain before its error passes this: mesh units, or a percentage of the size
     #[arg(long, value_name = "LENGTH", help_heading = "Levels")]
     max_error: Option<Length>,
@@ -272,7 +276,7 @@ impl BatchArgs {
         (settings.quantize, settings.textures, settings.max_texture_size) =
             (self.quantize, self.textures, self.max_texture_size);
         (settings.texture_quality, settings.far) = (self.texture_quality, self.far);
-        settings.levels_by_name = self.levels_by_name;
+        (settings.levels_by_name, settings.clusters) = (self.levels_by_name, self.clusters);
         let budget = &mut settings.budget;
         budget.model_triangles = self.budget_model_triangles;
         (budget.triangles, budget.error, budget.bytes) =

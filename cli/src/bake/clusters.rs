@@ -1,0 +1,79 @@
+//! The stage that gives large meshes levels within themselves.
+
+use rayon::prelude::*;
+use wsg_formats::AlphaMode;
+use wsg_geometry::{Chain, ClusterHierarchy, ClusterOptions, LevelOptions, Targets, build_clusters};
+
+use super::{Request, try_each};
+use crate::error::{Fallible, Locate, label};
+use crate::output_format::OutputFormat;
+use crate::settings::FileSettings;
+use crate::{Clusters, Mesh, Model};
+
+/// Under `auto`, a mesh needs this many triangles.
+const FEWEST_TRIANGLES: usize = 128_000;
+
+/// For each mesh, whether it gets clusters. Notes those that were to have them and cannot.
+pub(super) fn plan(model: &mut Model, options: &[LevelOptions], request: &Request) -> Vec<bool> {
+    let mut plans = Vec::new();
+    for (index, (mesh, options)) in model.meshes.iter().zip(options).enumerate() {
+        let settings = request.settings.for_mesh(&mesh.name);
+        // Clusters go on past an error limit, and a count of triangles is meant for whole levels.
+        let is_automatic = matches!(options.targets, Targets::Auto { .. })
+            && options.max_error.is_none()
+            && settings.triangles.is_none();
+        let obstacle = obstacle(model, mesh, request.format);
+        plans.push(match (settings.clusters.unwrap_or_default(), obstacle) {
+            (Clusters::On, Some(text)) => {
+                model.notes.add_at(text, &label("mesh", index, &mesh.name));
+                false
+            }
+            (Clusters::On, None) => true,
+            (Clusters::Auto, None) => is_automatic && mesh.triangle_count() >= FEWEST_TRIANGLES,
+            _ => false,
+        });
+    }
+    plans
+}
+
+fn obstacle(model: &Model, mesh: &Mesh, format: OutputFormat) -> Option<&'static str> {
+    let mut primitives = mesh.source_levels().flat_map(|level| &level.primitives);
+    let is_blended =
+        |&material: &u32| model.materials[material as usize].record.alpha_mode == AlphaMode::Blend;
+    if format != OutputFormat::Blob {
+        Some("a .glb has no clusters")
+    } else if primitives.any(|primitive| primitive.influences.is_some() || !primitive.morphs.is_empty()) {
+        Some("a mesh that deforms gets no clusters")
+    } else if mesh.materials.iter().flatten().any(is_blended) {
+        Some("a mesh with a blended material gets no clusters")
+    } else {
+        None
+    }
+}
+
+/// Builds the hierarchies that were planned, and orders their meshes' level 0 by them. The switch errors of `chains`
+/// have no bias yet.
+pub(super) fn make(
+    model: &mut Model,
+    plans: &[bool],
+    chains: &[Chain],
+    options: &[LevelOptions],
+    settings: &FileSettings,
+) -> Fallible<Vec<Option<ClusterHierarchy>>> {
+    let build = |(index, mesh): (usize, &mut Mesh)| {
+        if !plans[index] {
+            return Ok(None);
+        }
+        let (LevelOptions { lock_borders, locked_points, .. }, mut wanted) =
+            (&options[index], ClusterOptions::default());
+        (wanted.lock_borders, wanted.locked_points) = (*lock_borders, locked_points.clone());
+        let mut hierarchy =
+            build_clusters(&mut mesh.primitives, &wanted).at(|| label("mesh", index, &mesh.name))?;
+        if settings.for_file().measures_looks() {
+            hierarchy.match_switch_errors(&chains[index].levels);
+        }
+        hierarchy.scale_switch_errors(settings.for_mesh(&mesh.name).lod_bias());
+        Ok(Some(hierarchy))
+    };
+    try_each(model.meshes.par_iter_mut().enumerate().map(build))
+}
