@@ -31,6 +31,8 @@ enum Table {
     Looks,
     /// Triangles drawn at a size on screen, and whether the picture looks right. Needs a GPU.
     Cost,
+    /// The same from inside a tunnel at 1920x1080, with shadows. Needs a GPU.
+    Walk,
     /// Default bakes of real models, without textures.
     Bakes,
     /// The time that judging levels by pictures adds to those.
@@ -68,7 +70,7 @@ struct Args {
     /// Models for `looks`.
     #[arg(long, num_args = 1..)]
     textured: Vec<PathBuf>,
-    /// Models for `cost` and `far`.
+    /// Models for `cost`, `walk` and `far`.
     #[arg(long, num_args = 1..)]
     drawn: Vec<PathBuf>,
     /// The widths in pixels at which `cost` draws each model.
@@ -95,6 +97,7 @@ fn main() -> Fallible {
             Table::Shape => shape::table(&files::scans(&args.scans)?)?,
             Table::Looks => looks::table(&files::textured(&args.textured)?)?,
             Table::Cost => cost::table(&files::drawn(&args.drawn), &args.diameters, args.far)?,
+            Table::Walk => cost::walk::table(&args.drawn)?,
             Table::Bakes => bakes::table(&files::timed(&args.timed), &args.threads)?,
             Table::Rig => rig::table(&args.threads)?,
             Table::Pictures => bakes::pictures_table(&files::timed(&args.timed))?,

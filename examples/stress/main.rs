@@ -1,13 +1,16 @@
 //! Flies a fixed path over a large seeded scene, and reports what the frames cost.
 //!
 //! `cargo run --release --example stress -- --scene field --instances 1000000`
+//!
+//! `cargo run --release --example stress -- --scene terrain --triangles 2000000`
 
 mod props;
 mod results;
+mod terrain;
 mod world;
 
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::Parser;
@@ -17,13 +20,14 @@ use wsg_runtime::wgpu;
 use crate::results::{Results, Sample};
 use crate::world::{Layout, World};
 
-/// Unmeasured frames at the path's start, in which pipelines are compiled and buffers filled.
+/// Unmeasured frames at the path's start, in which pipelines are compiled, buffers filled and pages read.
 const WARM_UP_FRAMES: u32 = 5;
 
 /// Flies a fixed path over a large seeded scene, and reports what the frames cost.
 #[derive(Debug, Parser)]
 struct Args {
-    /// Models to fill the scene with. With none, eight meshes of 5k to 100k triangles are generated
+    /// Models to fill the scene with. With none, eight meshes of 5k to 100k triangles are generated.
+    /// For the terrain, its blob, which is generated if the file is missing
     blobs: Vec<PathBuf>,
     /// What to build
     #[arg(long, default_value = "field")]
@@ -34,6 +38,15 @@ struct Args {
     /// How many of them move in every frame
     #[arg(long, default_value_t = 0)]
     moving: usize,
+    /// About how many triangles a generated terrain has
+    #[arg(long, default_value_t = 2_000_000, value_parser = clap::value_parser!(u64).range(..=200_000_000))]
+    triangles: u64,
+    /// Cut a generated terrain into this many meshes along each side
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=64))]
+    tiles: u32,
+    /// The most GPU memory that clusters stream into
+    #[arg(long, value_name = "MIB", default_value_t = 256)]
+    pool: u32,
     /// Frames along the path
     #[arg(long, default_value_t = 600, value_parser = clap::value_parser!(u32).range(1..))]
     frames: u32,
@@ -112,16 +125,26 @@ fn main() -> Result<()> {
     let mut app = builder.with_config(args.config()).build()?;
     app.scene.set_lod_policy(LodPolicy::PixelError(args.pixel_error))?;
     app.renderer.set_level_fade(args.fade)?;
-    let props = props::create(&mut app.scene, &args.blobs, !args.without.contains(&Technique::Far))?;
-    let start = Instant::now();
-    let world = World::build(&mut app.scene, &props, &args)?;
+    app.scene.set_cluster_pool_size(u64::from(args.pool) << 20);
+    let folder = tempfile::tempdir()?;
+    let (start, world) = if args.scene == Layout::Terrain {
+        let blob = args.blobs.first().cloned().unwrap_or(folder.path().join("terrain.wsg"));
+        if !blob.exists() {
+            terrain::bake(&blob, terrain::side(args.triangles, args.tiles), args.tiles)?;
+        }
+        (Instant::now(), World::of_terrain(&mut app.scene, &blob)?)
+    } else {
+        let props = props::create(&mut app.scene, &args.blobs, !args.without.contains(&Technique::Far))?;
+        (Instant::now(), World::of_props(&mut app.scene, &props, &args)?)
+    };
     let spawning = start.elapsed();
     let (adapter, entities) = (app.gpu().device.adapter_info().name, app.scene.entity_count());
 
     let samples =
         if args.window { fly_in_window(app, &world, &args)? } else { fly_headless(app, &world, &args)? };
-    let results =
-        Results::new(adapter, entities, spawning, samples.get(WARM_UP_FRAMES as usize..).unwrap_or_default());
+    let (warm_up, measured) = samples.split_at(samples.len().min(WARM_UP_FRAMES as usize));
+    let first_picture = spawning + warm_up.first().map_or(Duration::ZERO, |it| it.frame);
+    let results = Results::new(adapter, entities, [spawning, first_picture], measured);
     println!("{}", if args.json { serde_json::to_string_pretty(&results)? } else { results.to_string() });
     Ok(())
 }
@@ -148,7 +171,11 @@ fn fly_headless(mut app: App, world: &World, args: &Args) -> Result<Vec<Sample>>
         // A core that slept would start the next frame slow and with cold caches, unlike a game's.
         while !app.gpu().device.poll(wgpu::PollType::Poll)?.is_queue_empty() {}
         let stats = app.renderer.wait_for_stats()?;
-        samples.push(Sample { frame: start.elapsed(), update, stats: stats.clone() });
+        let (frame, stats) = (start.elapsed(), stats.clone());
+        samples.push(Sample { frame, update, stats, pool: app.scene.cluster_pool() });
+        if samples.len() < WARM_UP_FRAMES as usize {
+            app.renderer.view_mut().wait_for_pages(&mut app.scene)?;
+        }
     }
     if let Some(path) = &args.screenshot {
         world.advance(&mut app.scene, 0.5)?;
@@ -167,8 +194,9 @@ fn fly_in_window(app: App, world: &World, args: &Args) -> Result<Vec<Sample>> {
         };
         let start = Instant::now();
         world.advance(&mut app.scene, along)?;
-        let frame = std::time::Duration::from_secs_f32(seconds);
-        samples.push(Sample { frame, update: start.elapsed(), stats: app.renderer.stats().clone() });
+        let frame = Duration::from_secs_f32(seconds);
+        let (update, stats) = (start.elapsed(), app.renderer.stats().clone());
+        samples.push(Sample { frame, update, stats, pool: app.scene.cluster_pool() });
         Ok(())
     })?;
     Ok(samples)

@@ -4,13 +4,14 @@ use std::fmt;
 use std::time::Duration;
 
 use serde::Serialize;
-use wsg_runtime::FrameStats;
+use wsg_runtime::{ClusterPool, FrameStats};
 
 pub struct Sample {
     pub frame: Duration,
     /// The time spent moving the camera and the entities.
     pub update: Duration,
     pub stats: FrameStats,
+    pub pool: ClusterPool,
 }
 
 #[derive(Serialize)]
@@ -26,12 +27,19 @@ pub struct Results {
     adapter: String,
     entities: usize,
     spawning_ms: f64,
+    /// From the start of spawning, which for the terrain includes loading.
+    first_picture_ms: f64,
     frames: usize,
     measures: Vec<Measure>,
 }
 
 impl Results {
-    pub fn new(adapter: String, entities: usize, spawning: Duration, samples: &[Sample]) -> Self {
+    pub fn new(
+        adapter: String,
+        entities: usize,
+        [spawning, first_picture]: [Duration; 2],
+        samples: &[Sample],
+    ) -> Self {
         let mut measures = Vec::new();
         let mut measure = |name: &str, unit, value: &dyn Fn(&Sample) -> Option<f64>| {
             let mut values: Vec<_> = samples.iter().filter_map(value).collect();
@@ -60,14 +68,19 @@ impl Results {
         measure("shadow triangles", "", &|it| Some(it.stats.shadows.triangles as f64));
         measure("draw calls", "", &|it| Some(it.stats.draw_calls.into()));
         measure("uploaded", "bytes", &|it| Some(it.stats.uploaded_bytes as f64));
-        Self { adapter, entities, spawning_ms: ms(spawning), frames: samples.len(), measures }
+        let pool = |sample: &Sample| Some(sample.pool).filter(|pool| pool.size > 0);
+        measure("pool used", "MiB", &|it| pool(it).map(|pool| pool.used as f64 / f64::from(1 << 20)));
+        measure("pages missing", "", &|it| pool(it).map(|pool| pool.missing_pages as f64));
+        let [spawning_ms, first_picture_ms] = [spawning, first_picture].map(ms);
+        Self { adapter, entities, spawning_ms, first_picture_ms, frames: samples.len(), measures }
     }
 }
 
 impl fmt::Display for Results {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { adapter, entities, spawning_ms, frames, .. } = self;
-        writeln!(f, "{entities} entities spawned in {spawning_ms:.0} ms, {frames} frames, on {adapter}")?;
+        let Self { adapter, entities, spawning_ms, first_picture_ms, frames, .. } = self;
+        write!(f, "{entities} entities spawned in {spawning_ms:.0} ms and shown in {first_picture_ms:.0}, ")?;
+        writeln!(f, "{frames} frames, on {adapter}")?;
         write!(f, "{:20} {:>12} {:>12}", "", "median", "99th")?;
         self.measures.iter().try_for_each(|Measure { name, unit, median, p99 }| {
             let digits = if *unit == "ms" { 3 } else { 0 };

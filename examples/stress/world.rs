@@ -1,12 +1,13 @@
-//! The scenes and their camera paths. One unit is one prop's radius.
+//! The scenes and their camera paths. One unit is one prop's radius, or one cell of the terrain.
 
 use std::f32::consts::TAU;
+use std::path::Path;
 
 use wsg_runtime::glam::Vec3A;
 use wsg_runtime::prelude::*;
 
-use crate::Args;
 use crate::props::Prop;
+use crate::{Args, terrain};
 
 const SPACING: f32 = 3.0;
 
@@ -16,17 +17,23 @@ const BLOCK: usize = 9;
 const STOREYS: std::ops::RangeInclusive<usize> = 6..=14;
 const STREET: f32 = 6.0;
 
+/// The longest flight over the terrain. In 600 frames it is 120 units a second at 60 Hz.
+const FLIGHT: f32 = 1200.0;
+const FLIGHT_HEIGHT: f32 = 25.0;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Layout {
     /// A square grid, seen from ten radii up
     Field,
     /// Blocks of tall buildings with props inside and around every storey, seen from the street
     City,
+    /// One huge mesh of hills, seen from 25 units up
+    Terrain,
 }
 
 pub struct World {
     layout: Layout,
-    /// The length of the ground's side.
+    /// The length of the camera's path.
     side: f32,
     moving: Vec<Entity>,
     /// Where each of those is at rest.
@@ -34,11 +41,11 @@ pub struct World {
 }
 
 impl World {
-    pub fn build(scene: &mut Scene, props: &[Prop], args: &Args) -> Result<Self, Error> {
+    pub fn of_props(scene: &mut Scene, props: &[Prop], args: &Args) -> Result<Self, Error> {
         let mut random = fastrand::Rng::with_seed(args.seed);
         let (side, places) = match args.scene {
-            Layout::Field => field(args.instances),
             Layout::City => city(scene, args.instances, &mut random)?,
+            _ => field(args.instances),
         };
         let mut of_prop = vec![Vec::new(); props.len()];
         for place in places {
@@ -58,26 +65,41 @@ impl World {
         let soil = scene.create_material(Material::new([0.3, 0.3, 0.27]).with_roughness(0.9))?;
         let ground = scene.create_mesh("ground", &shapes::plane(side + SPACING, 16), soil)?;
         scene.spawn(ground, Affine3A::from_translation(Vec3::NEG_Y))?;
-        scene.background = Vec3::new(0.35, 0.5, 0.75);
-        scene.sun.shadow_distance = 200.0;
-        scene.camera.projection = Projection::Perspective { fov_y: 60_f32.to_radians(), near: 0.1 };
+        go_outdoors(scene, 200.0);
         Ok(Self { layout: args.scene, side, moving, places })
+    }
+
+    pub fn of_terrain(scene: &mut Scene, blob: &Path) -> Result<Self, Error> {
+        let model = scene.load(blob)?;
+        scene.spawn_model(model, Affine3A::IDENTITY)?;
+        let side = scene.bounds().map_or(0.0, |sphere| sphere.radius).min(FLIGHT);
+        go_outdoors(scene, 500.0);
+        scene.sun.direction = Vec3::new(-0.8, -0.4, 0.3);
+        Ok(Self { layout: Layout::Terrain, side, moving: Vec::new(), places: Vec::new() })
     }
 
     /// Puts the camera `along` its path, from one edge at 0 to the other at 1, and moves what moves.
     pub fn advance(&self, scene: &mut Scene, along: f32) -> Result<(), Error> {
-        let (height, yaw) = match self.layout {
-            Layout::Field => (10.0, 0.0),
-            Layout::City => (2.0, 0.3 + (along * TAU * 3.0).sin()),
+        let z = (0.5 - along) * self.side;
+        let (height, yaw, pitch) = match self.layout {
+            Layout::Field => (10.0, 0.0, 0.0),
+            Layout::City => (2.0, 0.3 + (along * TAU * 3.0).sin(), 0.0),
+            Layout::Terrain => (terrain::height(0.0, z) + FLIGHT_HEIGHT, (along * TAU).sin(), -0.2),
         };
-        scene.camera.eye = Vec3::new(0.0, height, (0.5 - along) * self.side);
-        scene.camera.rotation = Quat::from_rotation_y(yaw);
+        scene.camera.eye = Vec3::new(0.0, height, z);
+        scene.camera.rotation = Quat::from_rotation_y(yaw) * Quat::from_rotation_x(pitch);
         let lift = 0.5 + 0.5 * (along * 100.0).sin();
         scene.set_transforms(&self.moving, |index| {
             let place = self.places[index];
             Affine3A { translation: place.translation + Vec3A::Y * lift, ..place }
         })
     }
+}
+
+fn go_outdoors(scene: &mut Scene, shadow_distance: f32) {
+    scene.background = Vec3::new(0.35, 0.5, 0.75);
+    scene.sun.shadow_distance = shadow_distance;
+    scene.camera.projection = Projection::Perspective { fov_y: 60_f32.to_radians(), near: 0.1 };
 }
 
 /// The centres of the first `count` cells of a square grid around the origin, `across` wide.

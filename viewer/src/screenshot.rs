@@ -25,7 +25,9 @@ pub fn take(args: &Args, path: &Path) -> Result<Outcome> {
     let picture = render(&mut renderer, &mut scene, args.size)?;
     files::write_png(path, &picture)?;
     let pool = scene.cluster_pool();
-    for (count, fault) in [(pool.damaged_pages, "are damaged"), (pool.missing_pages, "have no room in the pool")] {
+    for (count, fault) in
+        [(pool.damaged_pages, "are damaged"), (pool.missing_pages, "have no room in the pool")]
+    {
         if count > 0 {
             eprintln!("warning: {count} pages of clusters {fault}, so the picture is coarser");
         }

@@ -67,10 +67,20 @@ impl Meter {
         let side = diameter + MARGIN;
         let fov_y = 2.0 * (side as f32 / diameter as f32 / (DISTANCE * DISTANCE - 1.0).sqrt()).atan();
         let lens = Camera::default().with_projection(Projection::Perspective { fov_y, near: radius });
+        let cameras = SIDES
+            .map(|direction| lens.looking_at(center + direction.normalize() * radius * DISTANCE, center));
+        self.truth_from(model, cameras.into_iter(), side)
+    }
 
+    /// `model` in square pictures of `side` pixels.
+    pub fn truth_from(
+        &mut self,
+        model: ModelId,
+        cameras: impl Iterator<Item = Camera>,
+        side: usize,
+    ) -> Fallible<Truth> {
         let mut truth = Truth { side, views: Vec::new(), slip: 0.0, limit: 1.0 };
-        for direction in SIDES {
-            let camera = lens.looking_at(center + direction.normalize() * radius * DISTANCE, center);
+        for camera in cameras {
             let (large, _) = self.draw(model, camera, None, side * SUPERSAMPLING)?;
             let [still, moved] =
                 [0, SUPERSAMPLING / 2].map(|shift| perceived(&reduced(&large, side, shift), side));
@@ -89,7 +99,10 @@ impl Meter {
             triangles += drawn;
             distance += squared_distance(wanted, &perceived(&picture, truth.side));
         }
-        Ok(Cost { triangles: triangles as f64 / SIDES.len() as f64, wrong: (distance / truth.slip).sqrt() })
+        Ok(Cost {
+            triangles: triangles as f64 / truth.views.len() as f64,
+            wrong: (distance / truth.slip).sqrt(),
+        })
     }
 
     /// Linear colours, and the triangles drawn. The entity is new, so it has no history of levels.

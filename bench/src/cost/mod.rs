@@ -2,6 +2,7 @@
 
 mod meter;
 mod peer_blob;
+pub mod walk;
 
 use std::path::{Path, PathBuf};
 
@@ -66,7 +67,11 @@ pub fn table(paths: &[PathBuf], diameters: &[u16], far: Far) -> Fallible {
     Ok(())
 }
 
+/// A `.wsg` file is taken as it is.
 fn baked(path: &Path, far: Far) -> Fallible<Blob<Vec<u8>>> {
+    if path.extension().is_some_and(|it| it == "wsg") {
+        return Ok(Blob::open(std::fs::read(path)?)?);
+    }
     let mut options = Options::default();
     options.settings.far = Some(far);
     Ok(Blob::open(wsg_bake::bake(path, &options)?.to_bytes()?)?)

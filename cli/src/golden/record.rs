@@ -129,14 +129,21 @@ impl Record {
                 hash: hash((level.first_primitive as usize..).zip(blob.primitives_of(level)).map(primitive)),
             }
         };
-        let meshes = blob.meshes().iter().zip(summary.meshes).enumerate().map(|(index, (mesh, summary))| MeshRecord {
-            clusters: summary.clusters.map(|ClusterSummary { groups, triangles, error, switch_error, .. }| {
-                ClustersRecord { groups, triangles, error, switch_error, hash: clusters_hash(blob, index) }
-            }),
-            levels: blob.levels_of(mesh).iter().zip(&summary.levels).map(level).collect(),
-            name: summary.name,
-            size: summary.size,
-        });
+        let meshes =
+            blob.meshes().iter().zip(summary.meshes).enumerate().map(|(index, (mesh, summary))| MeshRecord {
+                clusters: summary.clusters.map(
+                    |ClusterSummary { groups, triangles, error, switch_error, .. }| ClustersRecord {
+                        groups,
+                        triangles,
+                        error,
+                        switch_error,
+                        hash: clusters_hash(blob, index),
+                    },
+                ),
+                levels: blob.levels_of(mesh).iter().zip(&summary.levels).map(level).collect(),
+                name: summary.name,
+                size: summary.size,
+            });
         let textures = blob.textures().iter().zip(summary.textures).map(|(texture, summary)| TextureRecord {
             name: summary.name,
             kind: format!("{}x{} {}", summary.width, summary.height, summary.format),
@@ -251,7 +258,10 @@ impl Record {
             text.push_str("]\n");
             if let Some(ClustersRecord { groups, triangles, error, switch_error, hash }) = &mesh.clusters {
                 let errors = format!("error = {error:?}, switch_error = {switch_error:?}");
-                _ = writeln!(text, "clusters = {{ groups = {groups}, triangles = {triangles}, {errors}, hash = \"{hash}\" }}");
+                _ = writeln!(
+                    text,
+                    "clusters = {{ groups = {groups}, triangles = {triangles}, {errors}, hash = \"{hash}\" }}"
+                );
             }
         }
         let textures = self.textures.iter().map(|it| ("texture", it));
@@ -286,7 +296,12 @@ fn write_items(text: &mut String, key: &str, items: &[Item]) {
 fn clusters_hash<B>(blob: &Blob<B>, mesh: usize) -> String {
     hash(blob.cluster_groups(mesh).iter().map(|group| {
         let lengths = [group.radius, group.error, group.switch_error];
-        hash([bytes_of(&group.center), bytes_of(&lengths), bytes_of(&group.checksum), cast_slice(blob.parents_of(group))])
+        hash([
+            bytes_of(&group.center),
+            bytes_of(&lengths),
+            bytes_of(&group.checksum),
+            cast_slice(blob.parents_of(group)),
+        ])
     }))
 }
 

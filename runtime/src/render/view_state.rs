@@ -157,6 +157,7 @@ impl ViewState {
             self.culler.clusters.get_or_insert_with(new).prepare(scene, demand, &mut frame)?;
         } else if let Some(clusters) = &mut self.culler.clusters {
             clusters.rest(scene);
+            self.culler.clusters.take_if(|_| scene.assets.clusters.group_count() == 0);
         }
         if config.culling.occlusion {
             // Without a pyramid more is drawn, but the picture is the same.

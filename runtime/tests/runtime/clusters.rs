@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 
 use wsg_runtime::formats::{Blob, BlobBuilder, PackedMesh};
 use wsg_runtime::geometry::{
-    ClusterOptions, Level, LevelOptions, Quantization, Targets, build_clusters, generate_levels, pack_clustered,
+    ClusterOptions, Level, LevelOptions, Quantization, Targets, build_clusters, generate_levels,
+    pack_clustered,
 };
 use wsg_runtime::prelude::*;
 use wsg_runtime::{Culling, Image, wgpu};
@@ -18,7 +19,8 @@ fn cave(splits: u32) -> Geometry {
     let mut cave = shapes::icosphere(1.0, splits);
     for position in &mut cave.positions {
         let [x, y, z] = *position;
-        let bumps = (5.0 * x).sin() * (4.0 * y + 1.0).sin() * (6.0 * z).cos() + 0.1 * (23.0 * (x + y * z)).sin();
+        let bumps =
+            (5.0 * x).sin() * (4.0 * y + 1.0).sin() * (6.0 * z).cos() + 0.1 * (23.0 * (x + y * z)).sin();
         *position = (Vec3::from(*position) * (1.0 + 0.15 * bumps)).into();
     }
     cave.indices.as_chunks_mut::<3>().0.iter_mut().for_each(|triangle| triangle.swap(1, 2));
@@ -29,7 +31,8 @@ fn cave(splits: u32) -> Geometry {
 /// With one coarse level of 200 triangles.
 fn clustered(mut primitives: Vec<Geometry>, quantization: Option<Quantization>) -> PackedMesh {
     let hierarchy = build_clusters(&mut primitives, &ClusterOptions::default()).unwrap();
-    let mut levels = generate_levels(&primitives, &LevelOptions::new(Targets::Triangles(vec![200]))).unwrap().levels;
+    let mut levels =
+        generate_levels(&primitives, &LevelOptions::new(Targets::Triangles(vec![200]))).unwrap().levels;
     levels.insert(0, Level::new(primitives));
     pack_clustered(&levels, &hierarchy, quantization).unwrap()
 }
@@ -49,7 +52,8 @@ impl Rig {
     fn enter(&mut self, model: ModelId) -> (MeshId, Entity) {
         let mesh = self.scene.model_meshes(model).unwrap()[0];
         self.scene.background = VOID;
-        self.scene.camera = Camera::default().with_projection(Projection::Perspective { fov_y: 1.2, near: 0.01 });
+        self.scene.camera =
+            Camera::default().with_projection(Projection::Perspective { fov_y: 1.2, near: 0.01 });
         self.look([0.5, 0.1, 0.0], [0.5, 0.0, -1.0]);
         (mesh, self.scene.spawn(mesh, Affine3A::IDENTITY).unwrap())
     }
@@ -108,7 +112,8 @@ fn no_cut_has_a_crack_from_inside_whatever_the_transform() {
     let (_, entity) = rig.enter_cave();
     for round in 0..40 {
         let scale = Vec3::new(if round % 2 == 0 { 1.0 } else { -1.0 }, 1.0 + 3.0 * random.f32(), 1.0);
-        let transform = Affine3A::from_scale_rotation_translation(scale, random_rotation(&mut random), Vec3::ZERO);
+        let transform =
+            Affine3A::from_scale_rotation_translation(scale, random_rotation(&mut random), Vec3::ZERO);
         rig.scene.set_transform(entity, transform).unwrap();
         rig.scene.set_lod_policy(LodPolicy::PixelError(0.05 * (7.0 * random.f32()).exp2())).unwrap();
         rig.look_anywhere(&mut random);
@@ -144,18 +149,25 @@ fn each_kind_of_culling_saves_clusters_and_changes_no_pixel() {
 #[test]
 fn clusters_of_level_zero_look_as_level_zero_does_in_every_layout_with_masks_and_mirroring() {
     let mut builder = BlobBuilder::new();
-    let cutout = wsg_runtime::formats::Material { alpha_mode: AlphaMode::Mask, alpha_cutoff: 0.5, ..Default::default() };
+    let cutout = wsg_runtime::formats::Material {
+        alpha_mode: AlphaMode::Mask,
+        alpha_cutoff: 0.5,
+        ..Default::default()
+    };
     let whole = cave(4);
     let of_position = |value: fn([f32; 3]) -> [f32; 4]| whole.positions.iter().map(move |&it| value(it));
     let slices = whole.indices.chunks(whole.indices.len() / 5).enumerate().map(|(layout, indices)| {
         let mut slice = Geometry::new(whole.positions.clone(), indices.into());
         slice.normals.clone_from(&whole.normals);
-        let colors = of_position(|[x, y, z]| [x.abs().min(1.0), 1.0, z.abs().min(1.0), (9.0 * y).sin().abs()]);
+        let colors =
+            of_position(|[x, y, z]| [x.abs().min(1.0), 1.0, z.abs().min(1.0), (9.0 * y).sin().abs()]);
         let uvs = of_position(|[x, y, z]| [x + z, y, 0.0, 0.0]).map(|it| [it[0], it[1]]);
         slice.colors = [2, 4].contains(&layout).then(|| colors.collect());
         slice.uv0 = [1, 3, 4].contains(&layout).then(|| uvs.clone().collect());
         slice.uv1 = (layout == 4).then(|| uvs.map(|[u, v]| [v, 2.0 * u]).collect());
-        slice.tangents = (layout >= 3).then(|| of_position(|[x, _, z]| Vec3::new(z, 0.1, -x).normalize().extend(-1.0).into()).collect());
+        slice.tangents = (layout >= 3).then(|| {
+            of_position(|[x, _, z]| Vec3::new(z, 0.1, -x).normalize().extend(-1.0).into()).collect()
+        });
         slice
     });
     let slices: Vec<_> = slices.collect();
@@ -187,7 +199,16 @@ fn clusters_of_level_zero_look_as_level_zero_does_in_every_layout_with_masks_and
     rig.scene.set_lod_policy(LodPolicy::PixelError(1e-4)).unwrap();
     rig.look_flat(2.0);
     let (whole, image) = (rig.level_zero(), rig.render());
-    assert!(covered(&whole) > 10_000 && rig.renderer.debug_dump(&rig.scene).unwrap().draws.iter().all(|it| it.args.instance_count == 0));
+    assert!(
+        covered(&whole) > 10_000
+            && rig
+                .renderer
+                .debug_dump(&rig.scene)
+                .unwrap()
+                .draws
+                .iter()
+                .all(|it| it.args.instance_count == 0)
+    );
     assert!(differing(&whole, &image, 2) < 20, "{}", differing(&whole, &image, 2));
 }
 
@@ -213,7 +234,9 @@ fn clusters_are_picked_and_tinted() {
     let tinted = rig.render();
     assert_eq!(rig.renderer.view_mut().take_pick().unwrap().entity, Some(entity));
     let hues = |image: &Image| {
-        let hue = |(.., [red, green, blue]): (u32, u32, [u8; 3])| (red / 40 > green / 40, green / 40 > blue / 40, blue / 40 > red / 40 + 1);
+        let hue = |(.., [red, green, blue]): (u32, u32, [u8; 3])| {
+            (red / 40 > green / 40, green / 40 > blue / 40, blue / 40 > red / 40 + 1)
+        };
         pixels(image).map(hue).collect::<std::collections::BTreeSet<_>>().len()
     };
     assert!(hues(&tinted) >= 5 && hues(&plain) <= 3, "{} and {}", hues(&tinted), hues(&plain));

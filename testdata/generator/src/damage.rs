@@ -91,11 +91,15 @@ pub fn read_everything(bytes: &[u8]) -> Result<(), FormatError> {
     for mesh in 0..blob.meshes().len() {
         let groups = blob.cluster_groups(mesh);
         for (index, group) in groups.iter().enumerate() {
-            black_box(blob.parents_of(group).iter().map(|&parent| groups[parent as usize].cluster_count).max());
+            black_box(
+                blob.parents_of(group).iter().map(|&parent| groups[parent as usize].cluster_count).max(),
+            );
             // A wrong checksum is found only after the whole page has been decoded.
             for part in blob.read_page(mesh, index).unwrap_or_default() {
-                let primitive = blob.primitives_of(&blob.levels_of(&blob.meshes()[mesh])[0])[part.primitive as usize];
-                let vertices: Vec<_> = primitive.layout.decode(&part.vertices, primitive.dequantization).collect();
+                let primitive =
+                    blob.primitives_of(&blob.levels_of(&blob.meshes()[mesh])[0])[part.primitive as usize];
+                let vertices: Vec<_> =
+                    primitive.layout.decode(&part.vertices, primitive.dequantization).collect();
                 black_box(part.indices.iter().map(|&index| vertices[usize::from(index)]).next_back());
             }
         }

@@ -148,7 +148,15 @@ fn cluster_rows(meshes: &[MeshSummary]) -> Vec<[String; 7]> {
         let it = mesh.clusters.as_ref()?;
         let [groups, clusters, triangles, coarsest] =
             [it.groups, it.clusters, it.triangles, it.root_triangles].map(|count| count.to_string());
-        Some([name(index, &mesh.name), groups, clusters, triangles, coarsest, length(it.error), bytes(it.bytes)])
+        Some([
+            name(index, &mesh.name),
+            groups,
+            clusters,
+            triangles,
+            coarsest,
+            length(it.error),
+            bytes(it.bytes),
+        ])
     }));
     rows
 }

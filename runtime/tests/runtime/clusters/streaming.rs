@@ -8,7 +8,7 @@ use super::{CAVE, CAVE_TRIANGLES, holes};
 use crate::support::*;
 
 /// Too small for level 0 to be uploaded beside it.
-const SMALL_POOL: u64 = 4 << 20;
+const SMALL_POOL: u64 = 2800 << 10;
 
 fn rig_with_pool(size: u64) -> Rig {
     let mut rig = Rig::new();
@@ -30,7 +30,13 @@ fn a_mesh_larger_than_any_buffer_of_the_device_draws_from_its_first_frame() {
     let mut roomy = Rig::new();
     roomy.size = rig.size;
     roomy.enter_cave();
-    assert_eq!(differing(&rig.render(), &roomy.render(), 0), 0);
+    for rig in [&mut rig, &mut roomy] {
+        rig.scene.set_lod_policy(LodPolicy::PixelError(4.0)).unwrap();
+    }
+    assert_eq!(
+        (differing(&rig.render(), &roomy.render(), 0), rig.scene.cluster_pool().missing_pages),
+        (0, 0)
+    );
     assert!(differing(&first, &roomy.render(), 8) > 500);
 }
 
@@ -41,7 +47,8 @@ fn frames_that_never_wait_get_all_pages_and_no_hole_on_the_way() {
     let mut waiting = rig_with_pool(SMALL_POOL);
     waiting.enter_cave();
     let expected = waiting.render();
-    let mut frames = std::iter::repeat_with(|| rig.glimpse()).inspect(|it| assert_eq!(holes(it), 0)).take(2000);
+    let mut frames =
+        std::iter::repeat_with(|| rig.glimpse()).inspect(|it| assert_eq!(holes(it), 0)).take(2000);
     assert!(frames.any(|frame| frame == expected));
 }
 
@@ -59,7 +66,10 @@ fn a_full_pool_gives_a_coarser_picture_and_makes_room_for_what_comes_into_view()
         rig.scene.camera = start;
         let (again, pool) = (rig.settled().1[0], rig.scene.cluster_pool());
         assert!(holes(&image) == 0 && 3 * again > 2 * triangles, "{again}, but at first {triangles}");
-        assert!(pool.used <= pool.size && pool.size <= size && (pool.missing_pages == 0) == (size == SMALL_POOL), "{pool:?}");
+        assert!(
+            pool.used <= pool.size && pool.size <= size && (pool.missing_pages == 0) == (size == SMALL_POOL),
+            "{pool:?}"
+        );
         triangles
     });
     assert!(triangles.is_sorted_by(|a, b| a > b), "{triangles:?}");
@@ -68,7 +78,8 @@ fn a_full_pool_gives_a_coarser_picture_and_makes_room_for_what_comes_into_view()
 #[test]
 fn any_damaged_page_gives_a_coarser_picture() {
     let groups = CAVE.cluster_groups(0);
-    let pages_start = CAVE.bytes().len() - groups.iter().map(|it| it.page_size as usize).sum::<usize>().next_multiple_of(16);
+    let pages_start = CAVE.bytes().len()
+        - groups.iter().map(|it| it.page_size as usize).sum::<usize>().next_multiple_of(16);
     let finest = |rig: &mut Rig, blob: &Blob<Vec<u8>>| {
         let model = rig.scene.load_blob(blob).unwrap();
         rig.enter(model);
@@ -85,7 +96,10 @@ fn any_damaged_page_gives_a_coarser_picture() {
         let end: u64 = groups[..=group].iter().map(|it| it.page_size).sum();
         bytes[pages_start + end as usize - 7] ^= 1;
         let (holes, triangles, damaged) = finest(&mut rig, &Blob::open(bytes).unwrap());
-        assert!((holes, damaged) == (0, 1) && triangles < CAVE_TRIANGLES, "{holes} {triangles} {damaged} for {group}");
+        assert!(
+            (holes, damaged) == (0, 1) && triangles < CAVE_TRIANGLES,
+            "{holes} {triangles} {damaged} for {group}"
+        );
     }
 }
 
@@ -106,7 +120,10 @@ fn pages_come_from_a_file_that_is_gone_and_not_from_one_that_is_cut_short() {
         assert_eq!((holes(&image), rig.renderer.stats().compiled_pipelines), (0, 0));
         (triangles, rig.scene.cluster_pool().damaged_pages)
     });
-    assert!(replaced.0 > 2000 && replaced.1 == 0 && cut_short.0 <= 200 && cut_short.1 > 0, "{replaced:?} {cut_short:?}");
+    assert!(
+        replaced.0 > 2000 && replaced.1 == 0 && cut_short.0 <= 200 && cut_short.1 > 0,
+        "{replaced:?} {cut_short:?}"
+    );
 }
 
 #[test]
@@ -165,8 +182,13 @@ fn two_views_share_the_pool_and_unloading_gives_it_back() {
         rig.scene.camera = camera;
         assert!(pixels(&rig.render()).all(|(x, y, color)| color == pixel(&both, 128 * side + x, y)));
     }
+    drop(views);
     rig.scene.unload(model).unwrap();
     rig.render();
     assert_eq!((rig.scene.cluster_pool().size, rig.scene.cluster_pool().pages), (0, 0));
-    assert!(rig.allocations().iter().all(|(name, kibibytes)| !name.contains("pool of clusters") || *kibibytes == 0));
+    assert!(
+        rig.allocations()
+            .iter()
+            .all(|(name, kibibytes)| !name.contains("pool of clusters") || *kibibytes == 0)
+    );
 }
