@@ -45,6 +45,8 @@ mod render;
 mod resources;
 #[cfg(feature = "renderer")]
 mod scene;
+#[cfg(feature = "renderer")]
+mod task;
 
 #[cfg(feature = "app")]
 pub use app::{App, AppBuilder, AppHandler};

@@ -36,7 +36,7 @@ fn stations(blob: &Blob<Vec<u8>>) -> Fallible<(Vec<Vec3>, Vec3)> {
 pub fn table(paths: &[PathBuf]) -> Fallible {
     let gpu = Gpu::headless()?;
     println!(
-        "| model | looking | triangles | in shadows | both, at level 0 | share | wrong | limit |\n|---|---|---|---|---|---|---|---|"
+        "| model | looking | triangles | in shadows | both, without clusters | share | wrong | limit |\n|---|---|---|---|---|---|---|---|"
     );
     for path in paths {
         let blob = super::baked(path, Default::default())?;
@@ -44,6 +44,7 @@ pub fn table(paths: &[PathBuf]) -> Fallible {
         let (mut scene, mut renderer) = (Scene::new(&gpu), Renderer::new(&gpu, RendererConfig::default())?);
         let (model, judged) = (scene.load_blob(&blob)?, meter.load(&blob)?);
         scene.spawn_model(model, Affine3A::IDENTITY)?;
+        let level_zero = blob.triangle_count(&blob.levels_of(&blob.meshes()[0])[0]);
         let directions = [
             ("ahead", along),
             ("back", -along),
@@ -58,16 +59,14 @@ pub fn table(paths: &[PathBuf]) -> Fallible {
             let mut sums = [0.0; 3];
             for camera in cameras(FOV_Y) {
                 scene.camera = camera;
-                let mut count = |has_levels, frames| {
-                    renderer.set_lod_enabled(has_levels);
-                    (0..frames)
-                        .try_for_each(|_| renderer.render_to_image(&mut scene, SIZE[0], SIZE[1]).map(drop))?;
-                    Fallible::Ok(
-                        [renderer.stats().drawn(), renderer.stats().shadows].map(|it| it.triangles as f64),
-                    )
-                };
-                let (whole, [seen, casting]) = (count(false, 1)?, count(true, FRAMES)?);
-                sums = [sums[0] + seen, sums[1] + casting, sums[2] + whole[0] + whole[1]];
+                for _ in 0..FRAMES {
+                    renderer.render_to_image(&mut scene, SIZE[0], SIZE[1])?;
+                }
+                let (seen, casting) = (renderer.stats().drawn(), renderer.stats().shadows);
+                // Around the eye, a mesh without clusters is at level 0 in every pass.
+                let counts =
+                    [seen.triangles, casting.triangles, (seen.instances + casting.instances) * level_zero];
+                sums = std::array::from_fn(|index| sums[index] + counts[index] as f64);
             }
             let [seen, casting, whole] = sums.map(|sum| sum / eyes.len() as f64);
             let judged_fov = 2.0 * ((FOV_Y / 2.0).tan() * JUDGED_SIDE as f32 / SIZE[1] as f32).atan();

@@ -52,7 +52,7 @@ use self::shared::require;
 use crate::resources::view_of;
 use crate::{Error, FarLevels, Gpu, Image, Scene};
 
-/// A picture has its pages by the fourth frame, unless more instances want clusters than a frame has room for.
+/// A picture has its pages by the fifth frame, unless more instances want clusters than a frame has room for.
 const MOST_TRIES: usize = 8;
 
 /// Draws a [`Scene`] into any texture: whole with [`render`](Self::render), or in stages and through any
@@ -145,10 +145,7 @@ impl Renderer {
 
     /// What meshes are drawn for, under the present settings.
     fn purposes(&self) -> Vec<Purpose> {
-        let (config, format) = (&self.core.config, self.pass_format(&self.view));
-        let always =
-            [Purpose::Shaded { format, level_tint: config.debug.tints(), fades: false }, Purpose::Pick];
-        let steady = always.into_iter().chain(config.shadows.and(Some(Purpose::Shadow { fades: false })));
+        let steady = Purpose::all(&self.core.config, self.pass_format(&self.view)).into_iter();
         steady.clone().chain(steady.filter(|_| self.level_fade() > 0.0).map(Purpose::fading)).collect()
     }
 

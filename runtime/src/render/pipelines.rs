@@ -5,7 +5,7 @@ use wsg_formats::{AlphaMode, Attribute};
 
 use super::attachments::depth_state;
 use super::cache::PipelineCache;
-use super::{PassFormat, pick};
+use super::{PassFormat, RendererConfig, pick};
 use crate::resources::{bind_group_layout, buffer_binding, shader, texture_binding};
 use crate::scene::assets::groups::Style;
 use crate::scene::assets::material_records::StandIn;
@@ -38,6 +38,12 @@ pub(super) enum Purpose {
 }
 
 impl Purpose {
+    /// What meshes are drawn for under these settings, fades aside.
+    pub fn all(config: &RendererConfig, format: PassFormat) -> Vec<Self> {
+        let always = [Self::Shaded { format, level_tint: config.debug.tints(), fades: false }, Self::Pick];
+        always.into_iter().chain(config.shadows.and(Some(Self::Shadow { fades: false }))).collect()
+    }
+
     /// The same, for items that show only in their windows.
     pub fn fading(mut self) -> Self {
         if let Self::Shadow { fades } | Self::Shaded { fades, .. } = &mut self {

@@ -24,7 +24,7 @@ const SHADERS: [&str; 9] = [
 ];
 
 /// Structs that Rust never fills as such: stage inputs and outputs, locals, and headers of arrays.
-const WITHOUT_TWIN: [&str; 22] = [
+const WITHOUT_TWIN: [&str; 23] = [
     "Candidate",
     "Card",
     "CardCaster",
@@ -42,6 +42,7 @@ const WITHOUT_TWIN: [&str; 22] = [
     "Fade",
     "Fragment",
     "Gate",
+    "Member",
     "Ray",
     "Stored",
     "Surface",

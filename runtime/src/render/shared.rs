@@ -20,8 +20,8 @@ use crate::{Error, Gpu};
 pub(super) struct Shared {
     pub gpu: Gpu,
     pub cull: CullKernels,
-    /// Compiled when a mesh first has clusters.
-    clusters: OnceLock<ClusterKernels>,
+    /// Compiled when a mesh first has clusters, after the pipelines that draw those.
+    pub clusters: OnceLock<ClusterKernels>,
     pub pyramid: PyramidKernels,
     pub meshes: Pipelines,
     pub sky: Sky,
@@ -61,21 +61,16 @@ impl Shared {
         })
     }
 
-    pub fn cluster_kernels(&self) -> &ClusterKernels {
-        self.clusters.get_or_init(|| ClusterKernels::new(&self.gpu))
-    }
-
     /// Compiles what it takes to draw `styles` for `purposes`, and for all that anything has been drawn for.
     pub fn compile_ahead(&self, purposes: &[Purpose], styles: impl Iterator<Item = Style>) {
         let known = self.meshes.compiled.keys().into_iter().map(|(purpose, _)| purpose);
         let purposes: std::collections::HashSet<_> = known.chain(purposes.iter().copied()).collect();
+        let mut has_clusters = false;
         // Whether one is pooled depends on what else is in the scene.
         for style in styles
             .flat_map(|style| [style, Style { pooled: !style.traits.textured && !style.clustered, ..style }])
         {
-            if style.clustered {
-                self.cluster_kernels();
-            }
+            has_clusters |= style.clustered;
             for (purpose, style) in purposes
                 .iter()
                 .filter(|it| it.draws(style))
@@ -83,6 +78,9 @@ impl Shared {
             {
                 self.meshes.compiled.get((purpose, style), || self.meshes.compile(&self.gpu, purpose, style));
             }
+        }
+        if has_clusters {
+            self.clusters.get_or_init(|| ClusterKernels::new(&self.gpu));
         }
     }
 }

@@ -120,11 +120,14 @@ impl View {
     /// Returns whether another frame would show more. For a screenshot, draw until it does not.
     pub fn wait_for_pages(&mut self, scene: &mut Scene) -> Result<bool, Error> {
         let Some(state) = &mut self.state else { return Ok(false) };
+        if let Some(mut task) = state.compiling.take() {
+            return Ok(task.finish().is_some());
+        }
         let is_of_scene = state.last.is_some_and(|plan| plan.scene == scene.id && plan.frame.has_clusters());
         let Some(clusters) = state.culler.clusters.as_mut().filter(|_| is_of_scene) else { return Ok(false) };
         scene.gpu.wait()?;
         clusters.collect(scene);
-        Ok(scene.assets.stream_pages(&scene.gpu, true) | clusters.is_behind(&scene.gpu))
+        Ok(scene.assets.wait_for_pages(&scene.gpu) | clusters.is_behind(&scene.gpu))
     }
 
     /// The last frame's reversed depth, of the viewport's size. It has four samples under MSAA.

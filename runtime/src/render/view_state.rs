@@ -15,6 +15,7 @@ use super::frame_record::FrameRecord;
 use super::meter::Meter;
 use super::output::OutputPass;
 use super::pick::Picker;
+use super::pipelines::Purpose;
 use super::prepare::Switching;
 use super::pyramid::{Pyramid, Seen};
 use super::shadows::{self, ShadowMap};
@@ -23,6 +24,7 @@ use super::target::TargetInspector;
 use super::{PassFormat, RendererConfig};
 use crate::resources::{Bindings, uniform};
 use crate::scene::handle::SceneId;
+use crate::task::Task;
 use crate::{Camera, Error, Scene};
 
 /// With fewer entities, reading the whole shadow map costs more than culling them saves.
@@ -53,6 +55,8 @@ pub(super) struct ViewState {
     pub inspector: TargetInspector,
     pub attachments: Attachments,
     pub culler: Culler,
+    /// Of the kernels and pipelines for clusters, if the last frame had to do without.
+    pub compiling: Option<Task<()>>,
     pub pyramid: Pyramid,
     pub shadow_pyramid: Pyramid,
     pub blended: Blended,
@@ -77,6 +81,7 @@ impl ViewState {
             inspector: TargetInspector::default(),
             attachments: Attachments::new(gpu, format, [1, 1])?,
             culler: Culler::new(gpu, shared.cull.clone()),
+            compiling: None,
             pyramid: Pyramid::new(gpu, &shared.pyramid, Seen::FromCamera),
             shadow_pyramid: Pyramid::new(gpu, &shared.pyramid, Seen::FromSun),
             blended: Blended::new(gpu),
@@ -133,6 +138,34 @@ impl ViewState {
         (frame, fade_frames)
     }
 
+    /// Returns whether any mesh is ready to be drawn by clusters.
+    fn plan_clusters(
+        &mut self,
+        frame: &mut FrameRecord,
+        scene: &mut Scene,
+        config: &RendererConfig,
+    ) -> Result<bool, Error> {
+        self.compiling.take_if(|task| task.is_finished());
+        let Some(demand) = Demand::of(scene) else {
+            self.culler.clusters.iter_mut().for_each(|clusters| clusters.rest(scene));
+            self.culler.clusters.take_if(|_| scene.assets.clusters.group_count() == 0);
+            return Ok(false);
+        };
+        let Some(kernels) = self.shared.clusters.get() else {
+            // That can take a second, so whole levels are drawn meanwhile.
+            self.compiling.get_or_insert_with(|| {
+                let (shared, purposes) =
+                    (self.shared.clone(), Purpose::all(config, self.attachments.made_for.0));
+                let styles: Vec<_> =
+                    scene.assets.tables.cluster_batches.iter().map(|it| it.state.style).collect();
+                Task::start("wsg pipelines", move || shared.compile_ahead(&purposes, styles.into_iter()))
+            });
+            return Ok(false);
+        };
+        let new = || ClusterCuller::new(&scene.gpu, kernels.clone());
+        self.culler.clusters.get_or_insert_with(new).prepare(scene, demand, frame).and(Ok(demand.is_ready))
+    }
+
     /// Finishes the frame's numbers and uploads them. Also returns the blended instances that it visited.
     pub fn plan(
         &mut self,
@@ -141,23 +174,16 @@ impl ViewState {
         config: &RendererConfig,
         shadow_map: &ShadowMap,
     ) -> Result<(Plan, u32), Error> {
+        frame.count(scene)?;
+        let draws_clusters = self.plan_clusters(&mut frame, scene, config)?;
         let (gpu, size) = (&self.shared.gpu, self.attachments.made_for.1);
         let camera = self.culling_camera.unwrap_or(scene.camera);
-        frame.count(scene)?;
         if let Some(config) =
             config.shadows.filter(|_| scene.sun.intensity > 0.0 && scene.sun.shadow_distance > 0.0)
         {
             let aspect = size[0] as f32 / size[1] as f32;
             let depths = shadows::shadowed_depths(scene, &camera, aspect);
             shadows::fit_cascades(&mut frame, &camera, aspect, depths, config);
-        }
-        let demand = Demand::of(scene);
-        if let Some(demand) = demand {
-            let new = || ClusterCuller::new(gpu, self.shared.cluster_kernels().clone());
-            self.culler.clusters.get_or_insert_with(new).prepare(scene, demand, &mut frame)?;
-        } else if let Some(clusters) = &mut self.culler.clusters {
-            clusters.rest(scene);
-            self.culler.clusters.take_if(|_| scene.assets.clusters.group_count() == 0);
         }
         if config.culling.occlusion {
             // Without a pyramid more is drawn, but the picture is the same.
@@ -167,7 +193,7 @@ impl ViewState {
                 frame.flags |= u32::from(!self.is_frozen) * FrameRecord::TESTS_OCCLUSION;
             }
             if frame.cascade_count > 0
-                && (frame.instance_count >= FEWEST_CASTERS_TO_TEST || demand.is_some_and(|it| it.is_ready))
+                && (frame.instance_count >= FEWEST_CASTERS_TO_TEST || draws_clusters)
                 && self.shadow_pyramid.prepare(gpu, &mut frame.pyramids, &shadow_map.view)?
             {
                 frame.flags |= FrameRecord::CULL_SHADED;

@@ -83,6 +83,7 @@ struct Cuts {
     queue_length: atomic<u32>,
     queue_start: u32,
     queue_end: u32,
+    shown_count: atomic<u32>,
     each: array<Cut, MAX_CUTS>,
     // By list, then by draw.
     totals: array<DrawTotal>,
@@ -93,7 +94,7 @@ struct Cuts {
 // By group: where its page starts in the pool, or 0.
 @group(0) @binding(19) var<storage> page_starts: array<u32>;
 @group(0) @binding(20) var<storage> page_pool: array<u32>;
-// By cut, then by group.
+// By cut, then by group. From `frame.verdict_capacity` on, the indices of those that show clusters.
 @group(0) @binding(21) var<storage, read_write> verdicts: array<u32>;
 // By group: the bits of the largest urgency that any cut has for its page.
 @group(0) @binding(22) var<storage, read_write> urgencies: array<atomic<u32>>;

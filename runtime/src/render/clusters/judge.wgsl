@@ -52,6 +52,9 @@ fn judge(index: u32) {
         verdict |= (steps << (4u * sight)) | (select(0u, sights & cut.sights, is_seen && steps > 0u) << SHOWN_SHIFT);
     }
     verdicts[index] = verdict;
+    if (verdict >> SHOWN_SHIFT) != 0u {
+        verdicts[frame.verdict_capacity + atomicAdd(&cuts.shown_count, 1u)] = index;
+    }
     if wish > READ_AHEAD {
         atomicMax(&urgencies[number], bitcast<u32>(wish));
     }

@@ -3,7 +3,7 @@
 mod feedback;
 
 use wgpu::BufferUsages;
-use wsg_formats::Cluster;
+use wsg_formats::{Cluster, ClusterGroup};
 
 use self::feedback::Feedback;
 use super::DrawArgs;
@@ -23,6 +23,9 @@ pub(super) const SHADER: &str = with_culling!(
     "clusters/occlusion.wgsl",
     "clusters/indices.wgsl"
 );
+
+const _: () =
+    assert!(ClusterGroup::MAX_CLUSTERS <= WORKGROUP as usize, "a thread for each cluster of a group");
 
 /// An index has a vertex of a page in these bits, and a candidate above them.
 pub(super) const PAGE_VERTEX_BITS: u32 = 15;
@@ -170,7 +173,7 @@ impl ClusterCuller {
             }
         }
         let most_verdicts =
-            MOST_VERDICTS.min((gpu.largest_buffer(BufferUsages::STORAGE) / 4).min(u32::MAX.into()) as u32);
+            MOST_VERDICTS.min((gpu.largest_buffer(BufferUsages::STORAGE) / 8).min(u32::MAX.into()) as u32);
         self.stamp = self.stamp.wrapping_add(1);
         frame.stamp = self.stamp;
         frame.candidate_capacity = self.capacity;
@@ -183,7 +186,7 @@ impl ClusterCuller {
         let draw_count = u64::from(frame.cluster_draw_count * BLENDED_LIST);
         self.cuts.reserve(gpu, CUTS_OFFSETS[1] + 8 * draw_count)?;
         self.draws.reserve(gpu, draw_count * size_of::<DrawArgs>() as u64)?;
-        self.verdicts.reserve(gpu, 4 * u64::from(frame.verdict_capacity))?;
+        self.verdicts.reserve(gpu, 8 * u64::from(frame.verdict_capacity))?;
         self.urgencies.reserve(gpu, 4 * u64::from(group_count))?;
         self.sightings.reserve(gpu, SIGHTING_BYTES.min(gpu.largest_buffer(BufferUsages::STORAGE)))?;
         self.feedback.prepare(gpu, group_count)

@@ -33,65 +33,65 @@ fn steps_of(cut: Cut, cluster: ClusterRecord, verdict: u32, sight: u32) -> vec2u
     return vec2u(steps_in(finer, sight), steps_in(verdict, sight));
 }
 
-fn count_in_group(index: u32) {
-    let cut = cuts.each[cut_of_verdict(index)];
-    let page = page_starts[cut.first_group + index - cut.first_verdict];
-    var first = vec4u();
-    var last = vec4u();
-    for (var member = 0u; member < page_pool[page]; member++) {
-        let cluster = cluster_at(page + 1u + member * CLUSTER_WORDS);
-        for (var sights = verdicts[index] >> SHOWN_SHIFT; sights != 0u; sights &= sights - 1u) {
-            let steps = steps_of(cut, cluster, verdicts[index], firstTrailingBit(sights));
+// A cluster of a group that shows some.
+struct Member {
+    cut: u32,
+    verdict: u32,
+    // Where its record is in the pool.
+    word: u32,
+}
+
+// A workgroup takes a group at a time, with a thread for each cluster. Threads to spare get no verdict.
+fn member_of(shown: u32, thread: u32) -> Member {
+    let index = verdicts[frame.verdict_capacity + shown];
+    let cut = cut_of_verdict(index);
+    let page = page_starts[cuts.each[cut].first_group + index - cuts.each[cut].first_verdict];
+    return Member(cut, select(0u, verdicts[index], thread < page_pool[page]), page + 1u + thread * CLUSTER_WORDS);
+}
+
+var<workgroup> needed_here: array<atomic<u32>, STEP_COUNT>;
+
+@compute @workgroup_size(WORKGROUP)
+fn count_clusters(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    if thread < STEP_COUNT {
+        atomicStore(&needed_here[thread], 0u);
+    }
+    workgroupBarrier();
+    for (var shown = group.x; shown < atomicLoad(&cuts.shown_count); shown += frame.cluster_threads / WORKGROUP) {
+        let member = member_of(shown, thread);
+        for (var sights = member.verdict >> SHOWN_SHIFT; sights != 0u; sights &= sights - 1u) {
+            let cut = cuts.each[member.cut];
+            let cluster = cluster_at(member.word);
+            let steps = steps_of(cut, cluster, member.verdict, firstTrailingBit(sights));
             if steps.x < steps.y && may_show(cut, cluster, firstTrailingBit(sights)) {
-                first += vec4u(vec4u(0u, 1u, 2u, 3u) - steps.x < vec4u(steps.y - steps.x));
-                last += vec4u(vec4u(4u, 5u, 6u, 7u) - steps.x < vec4u(steps.y - steps.x));
+                for (var step = steps.x; step < steps.y; step++) {
+                    atomicAdd(&needed_here[step], 1u);
+                }
             }
         }
     }
-    for (var step = 0u; step < 4u; step++) {
-        atomicAdd(&cuts.needed[step], first[step]);
-        atomicAdd(&cuts.needed[step + 4u], last[step]);
+    workgroupBarrier();
+    if thread < STEP_COUNT {
+        atomicAdd(&cuts.needed[thread], atomicLoad(&needed_here[thread]));
     }
 }
 
 @compute @workgroup_size(WORKGROUP)
-fn count_clusters(@builtin(global_invocation_id) thread: vec3u) {
-    for (var index = thread.x; index < cuts.verdict_count; index += frame.cluster_threads) {
-        if (verdicts[index] >> SHOWN_SHIFT) != 0u {
-            count_in_group(index);
-        }
-    }
-}
-
-fn select_in_group(index: u32, step: u32) {
-    let cut_index = cut_of_verdict(index);
-    let cut = cuts.each[cut_index];
-    let page = page_starts[cut.first_group + index - cut.first_verdict];
-    for (var member = 0u; member < page_pool[page]; member++) {
-        let word = page + 1u + member * CLUSTER_WORDS;
-        let cluster = cluster_at(word);
-        for (var sights = verdicts[index] >> SHOWN_SHIFT; sights != 0u; sights &= sights - 1u) {
-            let sight = firstTrailingBit(sights);
-            let steps = steps_of(cut, cluster, verdicts[index], sight);
-            if steps.x <= step && step < steps.y && may_show(cut, cluster, sight) {
-                add_candidate(cut_index, cut, word, cluster, sight);
-            }
-        }
-    }
-}
-
-@compute @workgroup_size(WORKGROUP)
-fn select_clusters(@builtin(global_invocation_id) thread: vec3u) {
-    if thread.x >= cuts.verdict_count {
-        return;
-    }
+fn select_clusters(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     var step = 0u;
     while step + 1u < STEP_COUNT && atomicLoad(&cuts.needed[step]) + SPARE_CANDIDATES > frame.candidate_capacity {
         step++;
     }
-    for (var index = thread.x; index < cuts.verdict_count; index += frame.cluster_threads) {
-        if (verdicts[index] >> SHOWN_SHIFT) != 0u {
-            select_in_group(index, step);
+    for (var shown = group.x; shown < atomicLoad(&cuts.shown_count); shown += frame.cluster_threads / WORKGROUP) {
+        let member = member_of(shown, thread);
+        for (var sights = member.verdict >> SHOWN_SHIFT; sights != 0u; sights &= sights - 1u) {
+            let cut = cuts.each[member.cut];
+            let cluster = cluster_at(member.word);
+            let sight = firstTrailingBit(sights);
+            let steps = steps_of(cut, cluster, member.verdict, sight);
+            if steps.x <= step && step < steps.y && may_show(cut, cluster, sight) {
+                add_candidate(member.cut, cut, member.word, cluster, sight);
+            }
         }
     }
 }

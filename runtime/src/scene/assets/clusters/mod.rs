@@ -66,6 +66,8 @@ struct Streamed {
     size: u64,
     absent_roots: usize,
     resident_triangles: u64,
+    /// Whether the last plan found a page missing that is needed. None if no view asks for any.
+    lacks_pages: Option<bool>,
     /// Whether a view asks for its pages, and has had all that it needed at some time since it began to.
     has_caught_up: bool,
 }
@@ -146,8 +148,15 @@ impl Clusters {
             groups,
         };
         let (size, absent_roots) = (hierarchy.estimated_sizes().sum(), roots().count());
-        let streamed =
-            Streamed { hierarchy, mesh, size, absent_roots, resident_triangles: 0, has_caught_up: false };
+        let streamed = Streamed {
+            hierarchy,
+            mesh,
+            size,
+            absent_roots,
+            resident_triangles: 0,
+            lacks_pages: None,
+            has_caught_up: false,
+        };
         self.hierarchies.insert(clusters.groups.start, streamed);
         self.has_changed = true;
         clusters

@@ -40,6 +40,8 @@ pub(super) struct Plan {
     /// Counts the plans.
     pub number: u64,
     pub is_stale: bool,
+    /// Whether a view's requests have changed since they were merged.
+    has_news: bool,
     views: Vec<ViewRequests>,
     merged: Vec<Request>,
     /// The pages that it has room for, and that are neither in the pool nor on their way.
@@ -55,7 +57,7 @@ pub(super) struct Plan {
 impl Plan {
     pub fn forget(&mut self, groups: &Range<u32>) {
         self.views.iter_mut().for_each(|view| view.requests.retain(|it| !groups.contains(&it.group)));
-        self.is_stale = true;
+        self.has_news = true;
     }
 
     fn merge_views(&mut self) {
@@ -84,29 +86,34 @@ impl Clusters {
         if !requests.clone().eq(known.requests.iter().copied()) {
             known.requests.clear();
             known.requests.extend(requests);
-            self.plan.is_stale = true;
+            self.plan.has_news = true;
         }
     }
 
     /// Goes through the requests, the most urgent first, and gives each room while there is any.
     pub(super) fn update_plan(&mut self) {
         let Self { plan, pages, hierarchies, frame, .. } = self;
-        plan.is_stale |= plan.views.extract_if(.., |it| it.frame + VIEW_LIFETIME < *frame).count() > 0;
+        plan.has_news |= plan.views.extract_if(.., |it| it.frame + VIEW_LIFETIME < *frame).count() > 0;
+        if std::mem::take(&mut plan.has_news) {
+            plan.merge_views();
+            plan.is_stale = true;
+        }
         if !std::mem::take(&mut plan.is_stale) {
             return;
         }
-        plan.merge_views();
         plan.unread.clear();
         (plan.number, plan.missing, plan.awaited, plan.evictable) = (plan.number + 1, 0, 0, None);
         let mut room = Some(self.pool.size() - self.pool.size() / SPARE_SHARE);
-        // Of the hierarchies that are asked for, whether each lacks a page that is needed.
-        let mut lacks = std::collections::BTreeMap::new();
+        hierarchies.values_mut().for_each(|streamed| streamed.lacks_pages = None);
         for request in &plan.merged {
             let page = pages[request.group as usize];
-            let Some(first) = page.owner else { continue };
-            let parents = hierarchies[&first].hierarchy.parents_of((request.group - first) as usize);
+            let Some((first, streamed)) = page.owner.and_then(|it| Some((it, hierarchies.get_mut(&it)?)))
+            else {
+                continue;
+            };
+            let parents = streamed.hierarchy.parents_of((request.group - first) as usize);
             let has_parents = parents.iter().all(|it| pages[(first + it) as usize].planned == plan.number);
-            let lacks = lacks.entry(first).or_insert(false);
+            let lacks = streamed.lacks_pages.get_or_insert(false);
             if page.residence == Residence::Damaged || (!has_parents && room.is_some()) {
                 continue;
             }
@@ -119,8 +126,9 @@ impl Clusters {
                 plan.unread.extend((page.residence == Residence::Absent).then_some(request));
             }
         }
-        for (first, streamed) in hierarchies {
-            streamed.has_caught_up = lacks.get(first).is_some_and(|&lacks| streamed.has_caught_up || !lacks);
+        for streamed in hierarchies.values_mut() {
+            streamed.has_caught_up =
+                streamed.lacks_pages.is_some_and(|lacks| streamed.has_caught_up || !lacks);
         }
     }
 

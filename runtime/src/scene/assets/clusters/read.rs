@@ -4,13 +4,13 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::thread::JoinHandle;
 
 use glam::{Vec3, Vec3A};
 use wsg_formats::{ClusterSource, PagePart, Primitive};
 
 use super::source::PageSource;
 use crate::scene::records::{ClusterRecord, NONE};
+use crate::task::Task;
 use crate::{Error, Gpu};
 
 /// A page to read.
@@ -36,23 +36,22 @@ pub(super) struct StagedPages {
 #[derive(Debug)]
 pub(super) struct Reading {
     pub pages: Arc<[PageName]>,
-    thread: std::io::Result<JoinHandle<Result<StagedPages, Error>>>,
+    task: Task<Result<StagedPages, Error>>,
 }
 
 impl Reading {
     pub fn start(gpu: &Gpu, pages: Arc<[PageName]>) -> Self {
         let (gpu, own) = (gpu.clone(), pages.clone());
-        let thread = std::thread::Builder::new().name("wsg pages".into()).spawn(move || stage(&gpu, &own));
-        Self { pages, thread }
+        Self { pages, task: Task::start("wsg pages", move || stage(&gpu, &own)) }
     }
 
     pub fn is_finished(&self) -> bool {
-        self.thread.as_ref().map_or(true, JoinHandle::is_finished)
+        self.task.is_finished()
     }
 
     /// Waits for them. There is nothing if the system had no thread or no memory to spare.
-    pub fn finish(self) -> Option<StagedPages> {
-        self.thread.ok()?.join().ok()?.ok()
+    pub fn finish(mut self) -> Option<StagedPages> {
+        self.task.finish()?.ok()
     }
 }
 

@@ -15,30 +15,31 @@ const MOST_READINGS: usize = 4;
 const RETRY_FRAMES: u64 = 120;
 
 impl Clusters {
-    /// Returns whether the pool has gained a page that the picture may show.
-    fn advance(&mut self, gpu: &Gpu, waits: bool) -> bool {
+    /// Takes in what has been read and sends for more, without waiting.
+    fn advance(&mut self, gpu: &Gpu) {
         if std::mem::take(&mut self.has_changed) {
             self.fit_pool(gpu);
             self.plan.is_stale = true;
+            self.update_plan();
         }
-        let mut has_gained = false;
-        loop {
-            self.update_plan();
-            let is_awaited = waits && self.plan.awaited > 0;
-            let mut is_due = is_awaited;
-            while let Some(reading) =
-                self.readings.pop_front_if(|it| std::mem::take(&mut is_due) || it.is_finished())
-            {
-                has_gained |= self.receive(gpu, reading) && (is_awaited || !waits);
-            }
-            self.update_plan();
+        while let Some(reading) = self.readings.pop_front_if(|it| it.is_finished()) {
+            self.receive(gpu, reading);
+        }
+        self.update_plan();
+        self.send_for_pages(gpu);
+    }
+
+    /// Waits for all pages that are needed and have room. Returns whether there were any.
+    fn catch_up(&mut self, gpu: &Gpu) -> bool {
+        self.update_plan();
+        let was_behind = self.plan.awaited > 0;
+        while self.plan.awaited > 0 {
             self.send_for_pages(gpu);
-            if !waits || self.plan.awaited == 0 || self.readings.is_empty() {
-                break;
-            }
+            let Some(reading) = self.readings.pop_front() else { break };
+            self.receive(gpu, reading);
+            self.update_plan();
         }
-        self.pool.starts.upload(gpu);
-        has_gained
+        was_behind
     }
 
     fn send_for_pages(&mut self, gpu: &Gpu) {
@@ -56,10 +57,9 @@ impl Clusters {
         }
     }
 
-    /// Returns whether any of its pages went into the pool.
-    fn receive(&mut self, gpu: &Gpu, reading: Reading) -> bool {
+    fn receive(&mut self, gpu: &Gpu, reading: Reading) {
         let (names, staged) = (reading.pages.clone(), reading.finish());
-        let (mut encoder, mut has_gained) = (gpu.encoder(), false);
+        let mut encoder = gpu.encoder();
         for (position, name) in names.iter().enumerate() {
             if !self.is_reading(name) {
                 continue;
@@ -83,7 +83,6 @@ impl Clusters {
                             slot.start,
                             size,
                         );
-                        has_gained = true;
                     }
                 }
             }
@@ -92,7 +91,6 @@ impl Clusters {
         self.pool.starts.upload(gpu);
         gpu.queue.submit([encoder.finish()]);
         self.plan.is_stale = true;
-        has_gained
     }
 
     /// Its mesh may have gone since, and another have taken its place.
@@ -133,15 +131,26 @@ impl Clusters {
 }
 
 impl Assets {
-    /// Does a frame's share without waiting, or else `waits` for all pages that are needed and have room.
-    /// Returns whether the next frame may look different.
-    pub fn stream_pages(&mut self, gpu: &Gpu, waits: bool) -> bool {
+    /// A frame's share of streaming. It never waits.
+    pub fn stream_pages(&mut self, gpu: &Gpu) {
         let clusters = &mut self.clusters;
         clusters.frame += 1;
         // A still camera asks for nothing new, but what found no gap is due again.
         clusters.plan.is_stale |= clusters.plan.missing > 0 && clusters.frame.is_multiple_of(RETRY_FRAMES);
-        let mut has_changed = clusters.advance(gpu, waits);
-        for streamed in clusters.hierarchies.values() {
+        clusters.advance(gpu);
+        clusters.pool.starts.upload(gpu);
+        self.update_readiness();
+    }
+
+    /// Waits for all pages that are needed and have room. Returns whether the next frame may look different.
+    pub fn wait_for_pages(&mut self, gpu: &Gpu) -> bool {
+        self.clusters.catch_up(gpu) | self.update_readiness()
+    }
+
+    /// Returns whether it has changed for any mesh.
+    fn update_readiness(&mut self) -> bool {
+        let mut has_changed = false;
+        for streamed in self.clusters.hierarchies.values() {
             let Ok(mesh) = self.meshes.get_mut(streamed.mesh.0) else { continue };
             let finest =
                 mesh.gpu.levels.iter().find(|level| level.resident).map_or(0, |it| it.triangle_count());
