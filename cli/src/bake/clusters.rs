@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use wsg_formats::AlphaMode;
-use wsg_geometry::{Chain, ClusterHierarchy, ClusterOptions, LevelOptions, Targets, build_clusters};
+use wsg_geometry::{Chain, ClusterHierarchy, ClusterOptions, Level, LevelOptions, Targets, build_clusters};
 
 use super::{Request, try_each};
 use crate::error::{Fallible, Locate, label};
@@ -12,6 +12,9 @@ use crate::{Clusters, Mesh, Model};
 
 /// Under `auto`, a mesh needs this many triangles.
 const FEWEST_TRIANGLES: usize = 128_000;
+/// A chain of halves has at least this many triangles for each of level 0. Beside a shorter one, a half level of
+/// clusters would be too large a part of the blob.
+const FULL_CHAIN: f64 = 0.9;
 
 /// For each mesh, whether it gets clusters. Notes those that were to have them and cannot.
 pub(super) fn plan(model: &mut Model, options: &[LevelOptions], request: &Request) -> Vec<bool> {
@@ -67,6 +70,8 @@ pub(super) fn make(
         let (LevelOptions { lock_borders, locked_points, .. }, mut wanted) =
             (&options[index], ClusterOptions::default());
         (wanted.lock_borders, wanted.locked_points) = (*lock_borders, locked_points.clone());
+        let in_chain: usize = chains[index].levels.iter().map(Level::triangle_count).sum();
+        wanted.skip_half_level = (in_chain as f64) < FULL_CHAIN * mesh.triangle_count() as f64;
         let mut hierarchy =
             build_clusters(&mut mesh.primitives, &wanted).at(|| label("mesh", index, &mesh.name))?;
         if settings.for_file().measures_looks() {

@@ -30,7 +30,7 @@ fn tune(name: &'static str, default: f32) -> f32 {
 }
 
 fn group_triangles() -> usize {
-    tune("G", 24.0) as usize * Cluster::MAX_TRIANGLES
+    tune("G", 16.0) as usize * Cluster::MAX_TRIANGLES
 }
 
 /// A cut of at most this many triangles is left as the root.
@@ -50,6 +50,9 @@ pub struct ClusterOptions {
     pub locked_points: Vec<[f32; 3]>,
     /// Pins the vertices at exactly these positions, on a border or not.
     pub pinned_points: Vec<[f32; 3]>,
+    /// Goes from level 0 straight to a quarter of its triangles. That halves the bytes of the pages, and more
+    /// triangles are drawn close by.
+    pub skip_half_level: bool,
 }
 
 /// Builds the hierarchy of a mesh that does not deform, on rayon's current pool.
@@ -77,12 +80,12 @@ pub fn build_clusters(
         return Err(GeometryError::Deforms);
     }
     let mut builder = Builder::new(level_zero, options);
-    let (mut share, mut stalls) = (f64::from(tune("FIRST", 0.25)), 0);
+    let (mut share, mut stalls) = (if options.skip_half_level { 0.25 } else { 0.5 }, 0);
     while builder.triangle_count() > ROOT_TRIANGLES && stalls < MOST_STALLS {
         let before = builder.triangle_count();
         builder.add_round(share, if stalls > 0 { Reach::Anywhere } else { Reach::Near });
         stalls = if builder.triangle_count() as f64 > STALLED_SHARE * before as f64 { stalls + 1 } else { 0 };
-        share = f64::from(tune("SHARE", 0.5));
+        share = f64::from(tune("SHARE", 0.4));
     }
     let (groups, runs) = builder.finish();
     level_zero::reorder(level_zero, runs);

@@ -16,6 +16,9 @@ impl ClusterHierarchy {
                 continue;
             };
             let (knot, last) = ([own, level.switch_error].map(f64::from), knots[knots.len() - 1]);
+            if super::tune("KNOTS", 0.0) > 0.0 {
+                eprint!("{}:{:.2} ", level.triangle_count(), knot[1] / knot[0]);
+            }
             knots.extend((knot[0] > last[0] && knot[1] > last[1]).then_some(knot));
         }
         if knots.len() == 1 {

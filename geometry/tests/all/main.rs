@@ -5,6 +5,7 @@ mod awkward;
 mod basics;
 mod characters;
 mod checks;
+mod clusters;
 mod errors;
 mod meshes;
 mod packing;
