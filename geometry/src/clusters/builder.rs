@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use wsg_formats::{Cluster, ClusterSource};
+use wsg_formats::{Cluster, ClusterGroup, ClusterSource};
 
 use super::contacts::{Aliases, Contacts};
 use super::grouping::{self, Reach};
@@ -58,6 +58,11 @@ impl<'a> Builder<'a> {
     /// The triangles of the coarsest cut so far.
     pub fn triangle_count(&self) -> usize {
         triangle_count(&self.waiting)
+    }
+
+    /// Whether that cut could be one group of at most this many `triangles`.
+    pub fn fits_one_group(&self, triangles: usize) -> bool {
+        self.waiting.len() <= ClusterGroup::MAX_CLUSTERS && self.triangle_count() <= triangles
     }
 
     /// The clusters that wait, as groups, each with the points that it shares with others.

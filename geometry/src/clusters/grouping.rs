@@ -5,7 +5,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use wsg_formats::ClusterGroup;
+use wsg_formats::{Cluster, ClusterGroup};
 
 use super::member::Member;
 use super::sphere::Sphere;
@@ -19,11 +19,22 @@ const LARGEST_GAP: f32 = 1.5;
 /// Sweeps in which single clusters change groups.
 const REFINEMENTS: usize = 3;
 
-/// Whether clusters that lie far apart may share a group. That makes its sphere large, so it is a last resort.
+/// Which clusters may share a group.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Reach {
     Near,
+    /// As many as the format allows, however far apart. That makes spheres large, so it is a last resort.
     Anywhere,
+}
+
+impl Reach {
+    /// A set with this many triangles looks for no more, and none gets more than twice as many.
+    fn enough_triangles(self) -> usize {
+        match self {
+            Self::Near => group_triangles() * 3 / 4,
+            Self::Anywhere => ClusterGroup::MAX_CLUSTERS * Cluster::MAX_TRIANGLES,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -45,8 +56,8 @@ impl Size {
         Self { triangles: self.triangles - other.triangles, clusters: self.clusters - other.clusters }
     }
 
-    fn fits(self) -> bool {
-        self.triangles <= group_triangles() * 3 / 2 && self.clusters <= ClusterGroup::MAX_CLUSTERS
+    fn fits(self, reach: Reach) -> bool {
+        self.triangles <= 2 * reach.enough_triangles() && self.clusters <= ClusterGroup::MAX_CLUSTERS
     }
 }
 
@@ -71,7 +82,7 @@ pub(super) fn partition(members: &[Member], touching: &[([u32; 2], u32)], reach:
         neighbors[b as usize].push((a, shared));
     }
     let mut group_of = agglomerate(members, &neighbors, reach);
-    refine(members, &neighbors, &mut group_of);
+    refine(members, &neighbors, &mut group_of, reach);
 
     let (mut numbers, mut count) = (vec![None; members.len()], 0);
     for item in &items {
@@ -106,7 +117,7 @@ fn agglomerate(members: &[Member], neighbors: &[Vec<(u32, u32)>], reach: Reach) 
         (0..).zip(&sets).map(|(at, set)| Reverse((set.size.triangles, at))).collect();
     while let Some(Reverse((triangles, index))) = queue.pop() {
         let is_stale = sets[index as usize].size.triangles != triangles;
-        if is_stale || triangles >= group_triangles() * 3 / 4 {
+        if is_stale || triangles >= reach.enough_triangles() {
             continue;
         }
         let mut own = std::mem::take(&mut sets[index as usize]);
@@ -135,13 +146,13 @@ fn score(own: &Set, other: &Set, shared: u32, reach: Reach) -> Option<f32> {
     let is_near = shared > 0 || reach == Reach::Anywhere || radius <= LARGEST_GAP * (radii[0] + radii[1]);
     let per_side = |set: &Set| 1.0 / (set.size.triangles as f32).sqrt();
     let roundness = (libm::hypotf(radii[0], radii[1]) + f32::MIN_POSITIVE) / (radius + f32::MIN_POSITIVE);
-    (is_near && own.size.plus(other.size).fits()).then(|| {
+    (is_near && own.size.plus(other.size).fits(reach)).then(|| {
         (shared as f32 + NEARNESS) * (per_side(own) + per_side(other)) * roundness.powf(tune("ROUND", 1.0))
     })
 }
 
 /// Moves each cluster to the group with which it shares most, where there is room.
-fn refine(members: &[Member], neighbors: &[Vec<(u32, u32)>], group_of: &mut [u32]) {
+fn refine(members: &[Member], neighbors: &[Vec<(u32, u32)>], group_of: &mut [u32], reach: Reach) {
     let mut sizes = vec![Size::default(); members.len()];
     for (member, &group) in members.iter().zip(&*group_of) {
         sizes[group as usize] = sizes[group as usize].plus(Size::of(member));
@@ -152,7 +163,7 @@ fn refine(members: &[Member], neighbors: &[Vec<(u32, u32)>], group_of: &mut [u32
         around.clear();
         around.extend(neighbors[index].iter().map(|&(other, shared)| (group_of[other as usize], shared)));
         sum_up(&mut around);
-        let has_room = |&&(group, _): &&(u32, u32)| group == own || sizes[group as usize].plus(size).fits();
+        let has_room = |&&(group, _): &&(u32, u32)| group == own || sizes[group as usize].plus(size).fits(reach);
         let best = around.iter().filter(has_room).max_by_key(|&&(group, shared)| (shared, group == own));
         if let Some(&(best, 1..)) = best {
             sizes[own as usize] = sizes[own as usize].minus(size);

@@ -81,7 +81,7 @@ pub fn build_clusters(
     }
     let mut builder = Builder::new(level_zero, options);
     let (mut share, mut stalls) = (if options.skip_half_level { 0.25 } else { 0.5 }, 0);
-    while builder.triangle_count() > ROOT_TRIANGLES && stalls < MOST_STALLS {
+    while !builder.fits_one_group(ROOT_TRIANGLES) && stalls < MOST_STALLS {
         let before = builder.triangle_count();
         builder.add_round(share, if stalls > 0 { Reach::Anywhere } else { Reach::Near });
         stalls = if builder.triangle_count() as f64 > STALLED_SHARE * before as f64 { stalls + 1 } else { 0 };
