@@ -3,6 +3,7 @@
 mod authored;
 mod baking;
 mod cases;
+mod cluster_setting;
 mod compressed;
 mod config;
 mod conformance;

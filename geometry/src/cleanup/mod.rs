@@ -21,7 +21,7 @@ use crate::mesh::{Corner, Mesh, Vertex};
 const JUNCTION_SHARE: f64 = 0.1;
 /// With shared borders on more parts, a mesh is no tile but a soup that an exporter has cut up. Those borders
 /// are then held like junctions, and not for good.
-const MOST_PARTS_OF_A_TILE: usize = 16;
+pub(crate) const MOST_PARTS_OF_A_TILE: usize = 16;
 /// When collapses run out, parts up to this share of the mesh's size may go.
 const LARGEST_SPARE_PART: f32 = 0.5;
 /// When collapses run out, holes and tunnels up to these shares of the mesh's size may be closed, the small ones first.

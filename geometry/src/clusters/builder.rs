@@ -12,8 +12,13 @@ use super::member::{Member, Replacement, merged, triangle_count};
 use super::simplify::{Simplified, Simplifier};
 use super::sphere::Sphere;
 use super::split::Item;
-use super::{ClusterOptions, level_zero, tune};
+use super::{ClusterOptions, level_zero};
 use crate::Geometry;
+
+/// A switch error is this many times the root mean square of the drift. Pictures of real models ask for about as much.
+const SWITCH_PER_DRIFT: f32 = 4.0;
+/// It is at least this share of a step's largest distance, since a mean hides a lost spike.
+const SWITCH_PER_ERROR: f32 = 0.5;
 
 pub(super) struct Builder<'a> {
     level_zero: &'a [Geometry],
@@ -116,7 +121,7 @@ impl<'a> Builder<'a> {
         // By the triangle inequality.
         group.error = if error > 0.0 { (group.error + error).next_up().min(f32::MAX) } else { group.error };
         group.switch_error =
-            group.switch_error.max(tune("SW", 4.0) * drift).max(tune("PEAK", 0.25) * error).min(f32::MAX);
+            group.switch_error.max(SWITCH_PER_DRIFT * drift).max(SWITCH_PER_ERROR * error).min(f32::MAX);
 
         let split = |(primitive, geometry): (usize, Geometry)| {
             let mut items: Vec<Item> = Item::of_triangles(&geometry, 0).collect();

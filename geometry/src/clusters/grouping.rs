@@ -7,10 +7,10 @@ use std::collections::BinaryHeap;
 
 use wsg_formats::{Cluster, ClusterGroup};
 
+use super::GROUP_TRIANGLES;
 use super::member::Member;
 use super::sphere::Sphere;
 use super::split::{Item, into_cells};
-use super::{group_triangles, tune};
 
 /// Clusters that do not touch, but follow each other in space, count as sharing this many vertices.
 const NEARNESS: f32 = 0.5;
@@ -31,7 +31,7 @@ impl Reach {
     /// A set with this many triangles looks for no more, and none gets more than twice as many.
     fn enough_triangles(self) -> usize {
         match self {
-            Self::Near => group_triangles() * 3 / 4,
+            Self::Near => GROUP_TRIANGLES * 3 / 4,
             Self::Anywhere => ClusterGroup::MAX_CLUSTERS * Cluster::MAX_TRIANGLES,
         }
     }
@@ -146,9 +146,8 @@ fn score(own: &Set, other: &Set, shared: u32, reach: Reach) -> Option<f32> {
     let is_near = shared > 0 || reach == Reach::Anywhere || radius <= LARGEST_GAP * (radii[0] + radii[1]);
     let per_side = |set: &Set| 1.0 / (set.size.triangles as f32).sqrt();
     let roundness = (libm::hypotf(radii[0], radii[1]) + f32::MIN_POSITIVE) / (radius + f32::MIN_POSITIVE);
-    (is_near && own.size.plus(other.size).fits(reach)).then(|| {
-        (shared as f32 + NEARNESS) * (per_side(own) + per_side(other)) * roundness.powf(tune("ROUND", 1.0))
-    })
+    (is_near && own.size.plus(other.size).fits(reach))
+        .then(|| (shared as f32 + NEARNESS) * (per_side(own) + per_side(other)) * roundness)
 }
 
 /// Moves each cluster to the group with which it shares most, where there is room.
@@ -163,7 +162,8 @@ fn refine(members: &[Member], neighbors: &[Vec<(u32, u32)>], group_of: &mut [u32
         around.clear();
         around.extend(neighbors[index].iter().map(|&(other, shared)| (group_of[other as usize], shared)));
         sum_up(&mut around);
-        let has_room = |&&(group, _): &&(u32, u32)| group == own || sizes[group as usize].plus(size).fits(reach);
+        let has_room =
+            |&&(group, _): &&(u32, u32)| group == own || sizes[group as usize].plus(size).fits(reach);
         let best = around.iter().filter(has_room).max_by_key(|&&(group, shared)| (shared, group == own));
         if let Some(&(best, 1..)) = best {
             sizes[own as usize] = sizes[own as usize].minus(size);

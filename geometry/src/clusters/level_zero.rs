@@ -5,7 +5,7 @@ use wsg_formats::{Cluster, ClusterGroup};
 
 use super::member::{Member, triangle_count};
 use super::split::{Item, into_cells};
-use super::{group_triangles, order};
+use super::{GROUP_TRIANGLES, order};
 use crate::Geometry;
 use crate::math::parallel::{filled, split_mut};
 
@@ -17,7 +17,7 @@ pub(super) fn split(primitives: &[Geometry]) -> Vec<Vec<Member>> {
         firsts.push(items.len());
         items.par_extend(Item::of_triangles(primitive, items.len()));
     }
-    let count = items.len().div_ceil(group_triangles());
+    let count = items.len().div_ceil(GROUP_TRIANGLES);
     let cells = into_cells(&mut items, count, Cluster::MAX_TRIANGLES).into_par_iter();
     cells.with_max_len(4).flat_map_iter(|cell| split_cell(cell, primitives, &firsts)).collect()
 }

@@ -20,19 +20,11 @@ use self::grouping::Reach;
 use crate::geometry::validate::validate_mesh;
 use crate::{ClusterHierarchy, Geometry, GeometryError};
 
-fn tune(name: &'static str, default: f32) -> f32 {
-    static ALL: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("T_")?.to_owned(), v.parse().ok()?)))
-            .collect()
-    });
-    ALL.iter().find(|it| it.0 == name).map_or(default, |it| it.1)
-}
-
-fn group_triangles() -> usize {
-    tune("G", 16.0) as usize * Cluster::MAX_TRIANGLES
-}
-
+/// What a group aims for. Smaller ones follow the distance from the eye more closely, and lock more of their vertices.
+const GROUP_TRIANGLES: usize = 16 * Cluster::MAX_TRIANGLES;
+/// The share of its free triangles that a group keeps in a round after the first. With the locked ones, that is
+/// a little under half.
+const KEPT_SHARE: f64 = 0.4;
 /// A cut of at most this many triangles is left as the root.
 const ROOT_TRIANGLES: usize = 2 * Cluster::MAX_TRIANGLES;
 /// A round that leaves more than this share of the triangles has stalled.
@@ -46,7 +38,8 @@ const MOST_STALLS: usize = 3;
 pub struct ClusterOptions {
     /// Pins every vertex on an open border.
     pub lock_borders: bool,
-    /// Pins the border vertices at these positions, unless they lie on more than 16 separate parts of one group.
+    /// Pins the border vertices at these positions, as [`border_points`](crate::border_points) gives them.
+    /// If they lie on more than 16 separate parts, a group lets go of them once they need a tenth of its vertices.
     pub locked_points: Vec<[f32; 3]>,
     /// Pins the vertices at exactly these positions, on a border or not.
     pub pinned_points: Vec<[f32; 3]>,
@@ -85,7 +78,7 @@ pub fn build_clusters(
         let before = builder.triangle_count();
         builder.add_round(share, if stalls > 0 { Reach::Anywhere } else { Reach::Near });
         stalls = if builder.triangle_count() as f64 > STALLED_SHARE * before as f64 { stalls + 1 } else { 0 };
-        share = f64::from(tune("SHARE", 0.4));
+        share = KEPT_SHARE;
     }
     let (groups, runs) = builder.finish();
     level_zero::reorder(level_zero, runs);

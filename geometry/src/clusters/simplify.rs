@@ -2,11 +2,12 @@
 
 use foldhash::{HashMap, HashSet};
 use glam::Vec3;
-use wsg_formats::Cluster;
+use wsg_formats::{Attribute, Cluster};
 
-use super::{ClusterOptions, drift, tune};
+use super::{ClusterOptions, drift};
 use crate::Geometry;
 use crate::chain::Reduction;
+use crate::cleanup::MOST_PARTS_OF_A_TILE;
 use crate::geometry::triangle_count;
 use crate::math::frame::Frame;
 use crate::measure::Reference;
@@ -25,6 +26,7 @@ pub(super) struct Simplifier {
     channels: Channels,
     lock_borders: bool,
     pinned_points: HashSet<[u32; 3]>,
+    /// Those that are only held like junctions.
     shared_points: HashSet<[u32; 3]>,
 }
 
@@ -42,12 +44,18 @@ impl Simplifier {
     pub fn new(level_zero: &[Geometry], options: &ClusterOptions) -> Self {
         let frame = Frame::new(level_zero);
         let set = |points: &[[f32; 3]]| points.iter().map(|&point| bits(point.into())).collect();
+        let is_soup = is_soup(level_zero, frame, &options.locked_points);
+        let (pins, junctions) = if is_soup {
+            (&[][..], &options.locked_points[..])
+        } else {
+            (&options.locked_points[..], &[][..])
+        };
         Self {
             frame,
             channels: Channels::new(level_zero, frame.scale, &[]),
             lock_borders: options.lock_borders,
-            pinned_points: set(&options.pinned_points),
-            shared_points: set(&options.locked_points),
+            pinned_points: set(&[&options.pinned_points, pins].concat()),
+            shared_points: set(junctions),
         }
     }
 
@@ -70,7 +78,11 @@ impl Simplifier {
             shared_points: &among(&self.shared_points),
             face_weights: &[],
         };
-        let source = Source::new(geometries, self.frame, self.channels.stored_for(primitives), constraints);
+        let mut source =
+            Source::new(geometries, self.frame, self.channels.stored_for(primitives), constraints);
+        for vertex in source.mesh.vertices.iter_mut().filter(|vertex| vertex.flags & Vertex::SHARED != 0) {
+            vertex.flags = vertex.flags & !Vertex::SHARED | Vertex::JUNCTION;
+        }
         let most = (triangle_count(geometries) as f64 * WORTHWHILE_SHARE) as usize;
         if source.mesh.face_count == 0 {
             return (most > 0).then(|| point_for(geometries));
@@ -99,9 +111,21 @@ impl Simplifier {
     }
 }
 
+/// Whether `shared_points` lie on so many parts that the mesh is no tile. One group is too little to tell by.
+fn is_soup(level_zero: &[Geometry], frame: Frame, shared_points: &[[f32; 3]]) -> bool {
+    if shared_points.is_empty() {
+        return false;
+    }
+    let constraints = Constraints { shared_points, ..Constraints::default() };
+    let mesh = Source::new(level_zero, frame, Channels::default(), constraints).mesh;
+    let shared = mesh.vertices.iter().filter(|vertex| vertex.flags & Vertex::SHARED != 0);
+    let parts: HashSet<u32> = shared.map(|vertex| mesh.faces[vertex.corner.face()].part).collect();
+    parts.len() > MOST_PARTS_OF_A_TILE
+}
+
 /// Each pin needs about one face, which is then of no use to the shape. So only the other faces are shared out.
 fn target(faces: usize, pins: usize, share: f64) -> usize {
-    let needed = faces.min((pins as f32 * tune("PINS", 1.0)) as usize);
+    let needed = faces.min(pins);
     let target = needed + ((faces - needed) as f64 * share).ceil() as usize;
     // A target near a whole number of clusters fills them.
     let full = (target + Cluster::MAX_TRIANGLES / 2) / Cluster::MAX_TRIANGLES * Cluster::MAX_TRIANGLES;
@@ -136,9 +160,6 @@ fn restore_pins(replacement: &mut Geometry, original: &Geometry, pinned_points: 
             .map(|&candidate| (differences(replacement, vertex, original, candidate), candidate));
         let near = scored.filter(|([others, _], _)| *others <= ROUNDING);
         if let Some((_, from)) = near.min_by(|a, b| (a.0[0] + a.0[1]).total_cmp(&(b.0[0] + b.0[1]))) {
-            fn copy<T: Copy>(to: &mut Option<Vec<T>>, vertex: usize, from: &Option<Vec<T>>, source: usize) {
-                to.iter_mut().zip(from).for_each(|(to, from)| to[vertex] = from[source]);
-            }
             copy(&mut replacement.normals, vertex, &original.normals, from);
             copy(&mut replacement.tangents, vertex, &original.tangents, from);
             copy(&mut replacement.uv0, vertex, &original.uv0, from);
@@ -148,12 +169,16 @@ fn restore_pins(replacement: &mut Geometry, original: &Geometry, pinned_points: 
     }
 }
 
+fn copy<T: Copy>(to: &mut Option<Vec<T>>, vertex: usize, from: &Option<Vec<T>>, source: usize) {
+    to.iter_mut().zip(from).for_each(|(to, from)| to[vertex] = from[source]);
+}
+
 /// The largest difference between two vertices in all but their tangents, and that in their tangents. Those may differ
 /// by more than rounding, as they are made perpendicular to the normals.
 fn differences(a: &Geometry, at: usize, b: &Geometry, bt: usize) -> [f32; 2] {
     let mut largest = [0.0_f32; 2];
     for ((attribute, width, ours), (.., theirs)) in a.channels().zip(b.channels()) {
-        let largest = &mut largest[usize::from(attribute == wsg_formats::Attribute::Tangent)];
+        let largest = &mut largest[usize::from(attribute == Attribute::Tangent)];
         let lanes = ours[at * width..][..width].iter().zip(&theirs[bt * width..]);
         *largest = lanes.map(|(ours, theirs)| (ours - theirs).abs()).fold(*largest, f32::max);
     }

@@ -4,9 +4,14 @@ use wsg_formats::ClusterSource;
 
 use crate::{ClusterHierarchy, Level};
 
+/// A level that comes in much earlier than a cut of its size has gained what the cut has not, as by dropping
+/// hidden faces.
+const LEAST_FACTOR: f32 = 0.25;
+
 impl ClusterHierarchy {
     /// Rescales the switch errors, keeping their order, so that an even cut comes in where a level of as many
     /// triangles does. Use it when `levels` have better switch errors than geometry gives, such as from pictures.
+    /// None falls below a quarter of what it was.
     pub fn match_switch_errors(&mut self, levels: &[Level]) {
         let cuts = self.even_cuts();
         // Each is a switch error as it is, and as it should be. Both rise.
@@ -15,10 +20,8 @@ impl ClusterHierarchy {
             let Some(&(own, _)) = cuts.get(cuts.partition_point(|cut| cut.1 > level.triangle_count())) else {
                 continue;
             };
-            let (knot, last) = ([own, level.switch_error].map(f64::from), knots[knots.len() - 1]);
-            if super::tune("KNOTS", 0.0) > 0.0 {
-                eprint!("{}:{:.2} ", level.triangle_count(), knot[1] / knot[0]);
-            }
+            let (knot, last) =
+                ([own, level.switch_error.max(LEAST_FACTOR * own)].map(f64::from), knots[knots.len() - 1]);
             knots.extend((knot[0] > last[0] && knot[1] > last[1]).then_some(knot));
         }
         if knots.len() == 1 {

@@ -187,8 +187,9 @@ fn banded_ring() -> Vec<Geometry> {
 
 #[test]
 fn random_cuts_of_closed_meshes_have_no_cracks() {
-    for source in [vec![lumpy_ball(6)], banded_ring(), vec![bare(fine_box(56))]] {
+    for source in [vec![lumpy_ball(6)], banded_ring(), vec![bare(fine_box(64))]] {
         let source: Vec<_> = source.into_iter().map(|primitive| moved(primitive, |p| p + 0.0)).collect();
+        assert!(open_edges(&source).is_empty());
         let built = Built::new(&source);
         assert!(count(&built.roots()) <= 256);
         built.assert_no_cracks(&built.blob(None), 1000, exact_position);
@@ -289,7 +290,7 @@ fn awkward_meshes_come_down_to_a_small_root() {
         let built = Built::new(source);
         let roots = built.hierarchy.groups().iter().filter(|group| group.parents.is_empty()).count();
         let triangles = count(&built.roots());
-        (roots > 2 || triangles > 256).then_some((*name, roots, triangles))
+        (roots > 1 || triangles > 256).then_some((*name, roots, triangles))
     };
     assert_eq!(cases.par_iter().filter_map(too_large).collect::<Vec<_>>(), []);
 }
@@ -311,6 +312,15 @@ fn pinned_borders_and_points_are_in_every_cut() {
             assert!(!options.lock_borders || open_edges(&cut) == open_edges(&source));
         }
     }
+}
+
+#[test]
+fn the_shared_borders_of_a_soup_are_let_go() {
+    let scraps = (0..400)
+        .map(|at| moved(terrain(4, 0.0), |p| p + Vec3::new((at % 20) as f32, 0.0, (at / 20) as f32) * 2.0));
+    let (source, mut options) = ([joined(scraps)], ClusterOptions::default());
+    options.locked_points = border_points(&source).unwrap();
+    assert!(count(&Built::with(&source, &options).roots()) <= 256);
 }
 
 #[test]
