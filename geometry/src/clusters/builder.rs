@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use wsg_formats::{Cluster, ClusterSource};
+use wsg_formats::{Cluster, ClusterGroup, ClusterSource};
 
 use super::contacts::{Aliases, Contacts};
 use super::grouping::{self, Reach};
@@ -12,8 +12,13 @@ use super::member::{Member, Replacement, merged, triangle_count};
 use super::simplify::{Simplified, Simplifier};
 use super::sphere::Sphere;
 use super::split::Item;
-use super::{ClusterOptions, level_zero, tune};
+use super::{ClusterOptions, level_zero};
 use crate::Geometry;
+
+/// A switch error is this many times the root mean square of the drift. Pictures of real models ask for about as much.
+const SWITCH_PER_DRIFT: f32 = 4.0;
+/// It is at least this share of a step's largest distance, since a mean hides a lost spike.
+const SWITCH_PER_ERROR: f32 = 0.5;
 
 pub(super) struct Builder<'a> {
     level_zero: &'a [Geometry],
@@ -58,6 +63,11 @@ impl<'a> Builder<'a> {
     /// The triangles of the coarsest cut so far.
     pub fn triangle_count(&self) -> usize {
         triangle_count(&self.waiting)
+    }
+
+    /// Whether that cut could be one group of at most this many `triangles`.
+    pub fn fits_one_group(&self, triangles: usize) -> bool {
+        self.waiting.len() <= ClusterGroup::MAX_CLUSTERS && self.triangle_count() <= triangles
     }
 
     /// The clusters that wait, as groups, each with the points that it shares with others.
@@ -111,7 +121,7 @@ impl<'a> Builder<'a> {
         // By the triangle inequality.
         group.error = if error > 0.0 { (group.error + error).next_up().min(f32::MAX) } else { group.error };
         group.switch_error =
-            group.switch_error.max(tune("SW", 4.0) * drift).max(tune("PEAK", 0.25) * error).min(f32::MAX);
+            group.switch_error.max(SWITCH_PER_DRIFT * drift).max(SWITCH_PER_ERROR * error).min(f32::MAX);
 
         let split = |(primitive, geometry): (usize, Geometry)| {
             let mut items: Vec<Item> = Item::of_triangles(&geometry, 0).collect();
