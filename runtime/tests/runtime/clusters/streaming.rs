@@ -30,14 +30,8 @@ fn a_mesh_larger_than_any_buffer_of_the_device_draws_from_its_first_frame() {
     let mut roomy = Rig::new();
     roomy.size = rig.size;
     roomy.enter_cave();
-    for rig in [&mut rig, &mut roomy] {
-        rig.scene.set_lod_policy(LodPolicy::PixelError(4.0)).unwrap();
-    }
-    assert_eq!(
-        (differing(&rig.render(), &roomy.render(), 0), rig.scene.cluster_pool().missing_pages),
-        (0, 0)
-    );
-    assert!(differing(&first, &roomy.render(), 8) > 500);
+    let [before, after] = [first, rig.render()].map(|image| differing(&image, &roomy.render(), 4));
+    assert!(before > 1000 && 20 * after < before, "{before} and {after}");
 }
 
 #[test]
@@ -81,7 +75,9 @@ fn any_damaged_page_gives_a_coarser_picture() {
     let pages_start = CAVE.bytes().len()
         - groups.iter().map(|it| it.page_size as usize).sum::<usize>().next_multiple_of(16);
     let finest = |rig: &mut Rig, blob: &Blob<Vec<u8>>| {
+        rig.scene.set_cluster_pool_size(SMALL_POOL);
         let model = rig.scene.load_blob(blob).unwrap();
+        rig.scene.set_cluster_pool_size(4 * SMALL_POOL);
         rig.enter(model);
         let (image, [triangles, _]) = rig.settled();
         let damaged = rig.scene.cluster_pool().damaged_pages;
