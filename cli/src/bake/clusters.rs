@@ -15,6 +15,12 @@ const FEWEST_TRIANGLES: usize = 128_000;
 /// A chain of halves has at least this many triangles for each of level 0. Beside a shorter one, a half level of
 /// clusters would be too large a part of the blob.
 const FULL_CHAIN: f64 = 0.9;
+/// Pictures are limited in size. A level with more triangles aliases in them, and gets a switch error that grows with
+/// the rest of its mesh.
+const MOST_RESOLVED_TRIANGLES: usize = 400_000;
+/// A cut comes in this many times as far away as a level of its size. Its locked borders take triangles, and from
+/// inside a mesh it is seen at grazing angles.
+const MARGIN: f32 = 1.25;
 
 /// For each mesh, whether it gets clusters. Notes those that were to have them and cannot.
 pub(super) fn plan(model: &mut Model, options: &[LevelOptions], request: &Request) -> Vec<bool> {
@@ -75,7 +81,11 @@ pub(super) fn make(
         let mut hierarchy =
             build_clusters(&mut mesh.primitives, &wanted).at(|| label("mesh", index, &mesh.name))?;
         if settings.for_file().measures_looks() {
-            hierarchy.match_switch_errors(&chains[index].levels);
+            let levels = &chains[index].levels;
+            let unresolved =
+                levels.iter().take_while(|level| level.triangle_count() > MOST_RESOLVED_TRIANGLES);
+            hierarchy.match_switch_errors(&levels[unresolved.count()..]);
+            hierarchy.scale_switch_errors(MARGIN);
         }
         hierarchy.scale_switch_errors(settings.for_mesh(&mesh.name).lod_bias());
         Ok(Some(hierarchy))

@@ -15,10 +15,11 @@ use super::split::Item;
 use super::{ClusterOptions, level_zero};
 use crate::Geometry;
 
-/// A switch error is this many times the root mean square of the drift. Pictures of real models ask for about as much.
-const SWITCH_PER_DRIFT: f32 = 4.0;
+/// A switch error is this many times the root mean square of the drift. Pictures of real models ask for
+/// a third to twice as much.
+const SWITCH_PER_DRIFT: f32 = 6.0;
 /// It is at least this share of a step's largest distance, since a mean hides a lost spike.
-const SWITCH_PER_ERROR: f32 = 0.5;
+const SWITCH_PER_ERROR: f32 = 0.75;
 
 pub(super) struct Builder<'a> {
     level_zero: &'a [Geometry],

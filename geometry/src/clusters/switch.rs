@@ -6,12 +6,12 @@ use crate::{ClusterHierarchy, Level};
 
 /// A level that comes in much earlier than a cut of its size has gained what the cut has not, as by dropping
 /// hidden faces.
-const LEAST_FACTOR: f32 = 0.25;
+const LEAST_FACTOR: f32 = 0.2;
 
 impl ClusterHierarchy {
     /// Rescales the switch errors, keeping their order, so that an even cut comes in where a level of as many
     /// triangles does. Use it when `levels` have better switch errors than geometry gives, such as from pictures.
-    /// None falls below a quarter of what it was.
+    /// Beyond the first and the last level, their factors hold. None falls below a fifth of what it was.
     pub fn match_switch_errors(&mut self, levels: &[Level]) {
         let cuts = self.even_cuts();
         // Each is a switch error as it is, and as it should be. Both rise.
