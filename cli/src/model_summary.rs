@@ -1,8 +1,9 @@
 //! The model as a whole, in numbers: its default scene at rest, with every instance counted.
 
-use glam::{DAffine3, DMat3, DVec3};
+use glam::{DAffine3, DVec3};
 use serde::{Deserialize, Serialize};
 use wsg_formats::{Blob, Joint};
+use wsg_look::largest_scale;
 
 use crate::model::{Transform, bounding_box, widen};
 use crate::{MeshSummary, Model};
@@ -91,10 +92,7 @@ impl ModelSummary {
         for substitute in blob.far_substitutes() {
             let group = substitute.group as usize;
             let mut is_kept = vec![true; blob.nodes().len()];
-            for member in blob.far_members() {
-                let own = member.group as usize;
-                is_kept[member.node as usize] = own != group && far.nodes()[own].parent.get() != Some(group);
-            }
+            far.members_of(group, blob.far_members()).for_each(|node| is_kept[node] = false);
             let mesh = &far.meshes()[far.nodes()[group].mesh.get().unwrap_or_default()];
             let proxy = &far.levels_of(mesh)[substitute.far_level as usize];
             let others = graph.summarize(meshes, |node| node.is_none_or(|node| is_kept[node])).levels;
@@ -228,12 +226,6 @@ impl SceneGraph<'_> {
         let levels = (0..used().map(|(mesh, _)| mesh.levels.len()).max().unwrap_or(0)).map(level).collect();
         ModelSummary { levels, ..whole }
     }
-}
-
-/// Gershgorin's bound on the largest stretch, as in the runtime. It is exact without shear.
-fn largest_scale(matrix: DMat3) -> f64 {
-    let gram = matrix.transpose() * matrix;
-    (gram.x_axis.abs() + gram.y_axis.abs() + gram.z_axis.abs()).max_element().sqrt()
 }
 
 /// JSON has no infinity.

@@ -25,7 +25,7 @@ mod turntable;
 mod visibility;
 
 pub use disjoint_sets::DisjointSets;
-pub use draw::{Draw, Material, Picture, Texture, View};
+pub use draw::{Draw, Material, Picture, Texture, View, largest_scale};
 pub use far::{
     Content, FarGroup, FarImpostor, FarLevels, FarOptions, FarProxy, Kinds, MAX_GROUP_TRIANGLES, Maps,
     far_groups,

@@ -2,7 +2,7 @@
 
 use wsg_formats::Blob;
 
-use super::from_blob::untextured_model;
+use super::from_blob::{mesh_at_level, untextured_model};
 use crate::Model;
 use crate::error::Fallible;
 
@@ -78,11 +78,8 @@ impl Cut {
         let Some((shown, far)) = far.filter(|(shown, _)| shown.iter().any(Option::is_some)) else {
             return Ok((Piece { textures: (0..parts.images.len()).collect(), model: parts }, None));
         };
-        for member in blob.far_members() {
-            let group = member.group as usize;
-            if shown[group].or(far.nodes()[group].parent.get().and_then(|parent| shown[parent])).is_some() {
-                parts.nodes[member.node as usize].mesh = None;
-            }
+        for group in (0..shown.len()).filter(|&group| shown[group].is_some()) {
+            far.members_of(group, blob.far_members()).for_each(|node| parts.nodes[node].mesh = None);
         }
         let mut levels = vec![0; far.meshes().len()];
         for (mesh, level) in far.nodes().iter().zip(&shown).filter_map(|(node, it)| node.mesh.get().zip(*it))
@@ -98,18 +95,13 @@ impl Cut {
 impl Piece {
     /// Every proxy of a far blob as a mesh of its own, at a node without a parent. Also each one's group.
     pub fn of_all_proxies(far: &Blob<&[u8]>) -> Fallible<(Self, Vec<usize>)> {
-        let counts = proxy_counts(far);
-        let by_level =
-            (0..counts.iter().copied().max().unwrap_or(0)).map(|level| untextured_model(far, |_| level));
-        let by_level: Vec<Model> = by_level.collect::<Fallible<_>>()?;
         let mut all = untextured_model(far, |_| 0)?;
-        let (world_from_nodes, nodes) = (all.world_from_nodes(), std::mem::take(&mut all.nodes));
-        let mut groups = Vec::new();
-        for (group, node) in nodes.iter().enumerate() {
-            for mesh in
-                by_level[..counts[group]].iter().filter_map(|model| model.meshes.get(node.mesh? as usize))
-            {
-                all.add_placed_mesh(mesh.clone(), world_from_nodes[group].translation);
+        let (world_from_nodes, mut groups) = (all.world_from_nodes(), Vec::new());
+        all.nodes.clear();
+        for (group, (node, count)) in far.nodes().iter().zip(proxy_counts(far)).enumerate() {
+            let Some(mesh) = node.mesh.get() else { continue };
+            for level in 0..count {
+                all.add_placed_mesh(mesh_at_level(far, mesh, level)?, world_from_nodes[group].translation);
                 groups.push(group);
             }
         }

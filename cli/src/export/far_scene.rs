@@ -13,7 +13,7 @@ use super::{link, material, scene};
 use crate::LodStyle;
 use crate::bake::BakedFar;
 use crate::error::Fallible;
-use crate::import::gltf::FAR_MARK;
+use crate::import::gltf::{FAR_MARK, pop_far_items};
 use crate::model::Placement;
 
 /// The lists that the scene adds to. Each of its objects there has [`FAR_MARK`] in its extras.
@@ -22,7 +22,7 @@ const LISTS: [&str; 6] = ["scenes", "nodes", "meshes", "materials", "textures", 
 /// Takes out the scene that an earlier bake has added, as the importer does.
 pub(super) fn remove_old(json: &mut Value) {
     for key in LISTS.into_iter().filter(|key| json[key].is_array()).collect::<Vec<_>>() {
-        while list(json, key).pop_if(|item| !item["extras"][FAR_MARK].is_null()).is_some() {}
+        pop_far_items(list(json, key), |item| &item["extras"]);
         raw::retain(json, key, |_| true);
     }
 }
@@ -79,9 +79,8 @@ pub(super) fn add(
         let mesh = &blob.meshes()[blob.nodes()[group].mesh.get().unwrap_or_default()];
         let switch_errors: Vec<f32> =
             blob.levels_of(mesh)[..proxies.len()].iter().map(|it| it.switch_error).collect();
-        let is_member = |member: usize| member == group || blob.nodes()[member].parent.get() == Some(group);
-        let members = far.members.iter().filter(|it| is_member(it.group as usize));
-        let mut replaced: Vec<usize> = members.filter_map(|it| source_nodes(it.node)).collect();
+        let members = blob.members_of(group, &far.members);
+        let mut replaced: Vec<usize> = members.filter_map(|node| source_nodes(node as u32)).collect();
         replaced.sort_unstable();
         replaced.dedup();
 

@@ -35,25 +35,7 @@ pub(super) fn untextured_model<B: AsRef<[u8]> + Sync>(
         fail!(Unsupported, "the blob has no meshes");
     }
     let name = |name| blob.name(name).to_owned();
-    let mesh = |(at, mesh): (usize, &wsg_formats::Mesh)| {
-        let levels = blob.levels_of(mesh);
-        let level = &levels[level_of(at).min(levels.len() - 1)];
-        let primitives = (level.first_primitive as usize..)
-            .take(level.primitive_count as usize)
-            .map(|index| geometry(blob, index));
-        let targets =
-            blob.mesh_deformation(at).map_or(&[][..], |deformation| blob.morph_targets_of(deformation));
-        Ok(Mesh {
-            name: name(mesh.name),
-            primitives: primitives.collect::<Fallible<_>>().at(|| label("mesh", at, blob.name(mesh.name)))?,
-            materials: blob.primitives_of(level).iter().map(|primitive| index(primitive.material)).collect(),
-            morph_targets: targets
-                .iter()
-                .map(|target| MorphTarget { name: name(target.name), weight: target.weight })
-                .collect(),
-            ..Mesh::default()
-        })
-    };
+    let mesh = |at: usize| mesh_at_level(blob, at, level_of(at));
     let node = |(at, node): (usize, &wsg_formats::Node)| Node {
         name: name(node.name),
         parent: index(node.parent),
@@ -92,13 +74,33 @@ pub(super) fn untextured_model<B: AsRef<[u8]> + Sync>(
         images: blob.textures().iter().map(image).collect(),
         skins: blob.skins().iter().map(skin).collect(),
         clips: blob.clips().iter().map(clip).collect(),
-        meshes: blob.meshes().iter().enumerate().map(mesh).collect::<Fallible<_>>()?,
+        meshes: (0..blob.meshes().len()).map(mesh).collect::<Fallible<_>>()?,
         nodes,
         lights: blob.lights().iter().map(|&record| Light { name: name(record.name), record }).collect(),
         scenes: blob.scenes().iter().map(scene).collect(),
         materials: blob.materials().iter().enumerate().map(material).collect(),
         samplers: blob.samplers().to_vec(),
         ..Model::default()
+    })
+}
+
+/// The mesh with index `at`, at `level` or at its coarsest.
+pub(super) fn mesh_at_level<B: AsRef<[u8]>>(blob: &Blob<B>, at: usize, level: usize) -> Fallible<Mesh> {
+    let (levels, name) = (blob.levels_of(&blob.meshes()[at]), blob.name(blob.meshes()[at].name));
+    let level = &levels[level.min(levels.len() - 1)];
+    let primitives = (level.first_primitive as usize..)
+        .take(level.primitive_count as usize)
+        .map(|index| geometry(blob, index));
+    let targets = blob.mesh_deformation(at).map_or(&[][..], |deformation| blob.morph_targets_of(deformation));
+    Ok(Mesh {
+        name: name.to_owned(),
+        primitives: primitives.collect::<Fallible<_>>().at(|| label("mesh", at, name))?,
+        materials: blob.primitives_of(level).iter().map(|primitive| index(primitive.material)).collect(),
+        morph_targets: targets
+            .iter()
+            .map(|target| MorphTarget { name: blob.name(target.name).to_owned(), weight: target.weight })
+            .collect(),
+        ..Mesh::default()
     })
 }
 

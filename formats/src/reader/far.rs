@@ -26,6 +26,14 @@ impl<B> Blob<B> {
         &self.tables().far_substitutes
     }
 
+    /// Of a [`far`](Self::far) blob: the model's nodes that are in `group` or in a child of it, in the order of
+    /// `members`, which are the model's [`far_members`](Self::far_members).
+    pub fn members_of(&self, group: usize, members: &[FarMember]) -> impl Iterator<Item = usize> {
+        let parent_of = |own: usize| self.nodes().get(own)?.parent.get();
+        let is_within = move |own: usize| own == group || parent_of(own) == Some(group);
+        members.iter().filter(move |it| is_within(it.group as usize)).map(|it| it.node as usize)
+    }
+
     /// Of a [`far`](Self::far) blob: every impostor, by rising material.
     pub fn impostors(&self) -> &[Impostor] {
         &self.tables().impostors

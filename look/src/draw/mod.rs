@@ -13,8 +13,8 @@ mod view;
 use wide::f32x4;
 
 pub use material::Material;
-pub use placed::Draw;
-pub(crate) use placed::{Placed, PointMap, largest_scale};
+pub use placed::{Draw, largest_scale};
+pub(crate) use placed::{Placed, PointMap};
 pub(crate) use raster::{Fragment, Rasteriser};
 pub(crate) use studio::DIELECTRIC_REFLECTANCE;
 pub(crate) use surface::Surface;

@@ -75,7 +75,8 @@ impl<'a> Placed<'a> {
     }
 }
 
-/// The length of the longest axis.
-pub(crate) fn largest_scale(matrix: DMat3) -> f64 {
-    matrix.x_axis.length().max(matrix.y_axis.length()).max(matrix.z_axis.length())
+/// Gershgorin's bound on the most that `matrix` stretches any length, as the runtime takes it. It is exact without shear.
+pub fn largest_scale(matrix: DMat3) -> f64 {
+    let gram = (matrix.transpose() * matrix).abs();
+    (gram.x_axis + gram.y_axis + gram.z_axis).max_element().sqrt()
 }

@@ -62,10 +62,7 @@ impl<'a> Part<'a> {
     /// No point of it is further from `point`.
     pub fn reach_from(&self, point: DVec3) -> f64 {
         let ((center, radius), placement) = (self.sphere, self.placement());
-        // Gershgorin's bound on the largest stretch, which holds under shear too.
-        let gram = (placement.matrix3.transpose() * placement.matrix3).abs();
-        let stretch = (gram.x_axis + gram.y_axis + gram.z_axis).max_element().sqrt();
-        placement.transform_point3(center).distance(point) + radius * stretch
+        placement.transform_point3(center).distance(point) + radius * largest_scale(placement.matrix3)
     }
 
     pub fn cost_at(&self, pixel: f64) -> Cost {

@@ -50,13 +50,15 @@ pub(super) fn read(
     Ok(model)
 }
 
-/// They are made anew. Since they come last in each list, no index changes.
+/// An earlier bake's far levels are made anew.
 fn leave_out_far_levels(document: &mut schema::Document) {
-    fn pop_marked<T>(items: &mut Vec<T>, extras: fn(&T) -> &serde_json::Value) {
-        while items.pop_if(|item| !extras(item)[FAR_MARK].is_null()).is_some() {}
-    }
-    pop_marked(&mut document.scenes, |it| &it.extras);
-    pop_marked(&mut document.nodes, |it| &it.extras);
-    pop_marked(&mut document.meshes, |it| &it.extras);
-    pop_marked(&mut document.materials, |it| &it.extras);
+    pop_far_items(&mut document.scenes, |it| &it.extras);
+    pop_far_items(&mut document.nodes, |it| &it.extras);
+    pop_far_items(&mut document.meshes, |it| &it.extras);
+    pop_far_items(&mut document.materials, |it| &it.extras);
+}
+
+/// Removes the items whose `extras` have [`FAR_MARK`]. They come last in their list, so no index changes.
+pub(crate) fn pop_far_items<T>(items: &mut Vec<T>, extras: fn(&T) -> &serde_json::Value) {
+    while items.pop_if(|item| !extras(item)[FAR_MARK].is_null()).is_some() {}
 }
