@@ -5,10 +5,9 @@ use std::fmt::Write;
 
 use anyhow::Result;
 use wsg_runtime::formats::{Blob, Level};
-use wsg_runtime::prelude::*;
 
-use super::model::ModelLevel;
-use super::pictures::{Shown, Studio};
+use super::pictures::Shown;
+use super::whole::{ModelLevel, WholeModel};
 use super::{length, size};
 
 /// The proxy that a level of the whole model shows, and the indices of the parts that it replaces.
@@ -17,10 +16,8 @@ pub fn substitute(blob: &Blob<Vec<u8>>, model_level: usize) -> Option<(ModelLeve
         (blob.far()?, blob.far_substitutes().iter().find(|it| it.model_level as usize == model_level)?);
     let mesh = &far.meshes()[far.nodes()[record.group as usize].mesh.get()?];
     let level = &far.levels_of(mesh)[record.far_level as usize];
-    let root_of = |group: u32| far.nodes()[group as usize].parent.get().unwrap_or(group as usize);
-    let members = blob.far_members().iter().filter(|it| root_of(it.group) == record.group as usize);
-    let nodes = part_nodes(blob);
-    let parts = members.filter_map(|member| nodes.binary_search(&(member.node as usize)).ok()).collect();
+    let (members, nodes) = (far.members_of(record.group as usize, blob.far_members()), part_nodes(blob));
+    let parts = members.filter_map(|node| nodes.binary_search(&node).ok()).collect();
     Some((
         ModelLevel {
             triangles: far.triangle_count(level),
@@ -84,50 +81,29 @@ fn far_levels(far: &Blob<&[u8]>) -> Vec<FarLevel> {
     (0..chains.iter().map(|chain| chain.len()).max().unwrap_or(0)).map(sum).collect()
 }
 
-pub fn describe(
-    page: &mut String,
-    studio: &mut Studio,
-    scene: &mut Scene,
-    model: ModelId,
-    blob: &Blob<Vec<u8>>,
-) -> Result<()> {
+pub fn describe(page: &mut String, whole: &mut WholeModel, blob: &Blob<Vec<u8>>) -> Result<()> {
     let Some(far) = blob.far() else { return Ok(()) };
-    let (entity, levels) = (scene.spawn_model(model, Affine3A::IDENTITY)?, far_levels(&far));
-    if let Some(bounds) = scene.bounds() {
-        let radius_px = |level: &FarLevel| bounds.radius / level.total.switch_error * studio.pixel_error;
-        let radii_px: Vec<_> = levels.iter().map(radius_px).collect();
-        let groups = far.nodes().iter().filter(|node| node.mesh.get().is_some()).count();
-        writeln!(
-            page,
-            "<section>\n<h2>Far levels</h2>\n<p>They stand in for {} of {} parts, in {groups} group{}, and take {} kB.</p>\n\
-             <table>\n<tr><th>far level<th>kind<th>triangles<th>error<th>switch error<th>switches in at",
-            blob.far_members().len(),
-            scene.parts(entity).count(),
-            if groups == 1 { "" } else { "s" },
-            far.bytes().len().div_ceil(1000),
-        )?;
-        for (number, (level, &radius_px)) in levels.iter().zip(&radii_px).enumerate() {
-            let [error, switch_error] = [level.total.error, level.total.switch_error].map(length);
-            let (kind, triangles) = (level.kind(), level.total.triangles);
-            writeln!(
-                page,
-                "<tr><td>{number}<td>{kind}<td>{triangles}<td>{error}<td>{switch_error}<td>{}",
-                size(radius_px)
-            )?;
-        }
-        *page += "</table>\n";
-        let shown = (0..).map(Shown::FarLevel).zip(levels.iter().map(|it| it.total.triangles));
-        super::model::switches(page, studio, scene, bounds, shown.zip(radii_px))?;
-        *page += "<div class=\"levels\">\n";
-        for (number, level) in (0..).zip(&levels) {
-            let (kind, source) = (level.kind(), studio.close_up(scene, Shown::FarLevel(number), false)?);
-            writeln!(
-                page,
-                "<figure><figcaption><b>Far level {number}</b> {kind}</figcaption>\n\
-                 <img alt=\"the model at far level {number}\" src=\"{source}\">\n</figure>"
-            )?;
-        }
-        *page += "</div>\n</section>\n";
+    let (levels, groups) =
+        (far_levels(&far), far.nodes().iter().filter(|it| it.mesh.get().is_some()).count());
+    writeln!(
+        page,
+        "<section>\n<h2>Far levels</h2>\n<p>They stand in for {} of {} parts, in {groups} group{}, and take {} kB.</p>\n\
+         <table>\n<tr><th>far level<th>kind<th>triangles<th>error<th>switch error<th>switches in at",
+        blob.far_members().len(),
+        whole.scene.parts(whole.entity).count(),
+        if groups == 1 { "" } else { "s" },
+        far.bytes().len().div_ceil(1000),
+    )?;
+    for (number, level) in levels.iter().enumerate() {
+        let [error, switch_error] = [level.total.error, level.total.switch_error].map(length);
+        let (kind, triangles, size) =
+            (level.kind(), level.total.triangles, size(whole.radius_px(&level.total)));
+        writeln!(page, "<tr><td>{number}<td>{kind}<td>{triangles}<td>{error}<td>{switch_error}<td>{size}")?;
     }
-    Ok(scene.remove(entity)?)
+    *page += "</table>\n";
+    whole.switches(page, (0..).map(Shown::FarLevel).zip(levels.iter().map(|level| &level.total)))?;
+    let caption = |(number, level): (usize, &FarLevel)| format!("<b>Far level {number}</b> {}", level.kind());
+    whole.close_ups(page, (0..).map(Shown::FarLevel).zip(levels.iter().enumerate().map(caption)))?;
+    *page += "</section>\n";
+    Ok(())
 }

@@ -4,6 +4,7 @@ mod chart;
 mod far;
 mod model;
 mod pictures;
+mod whole;
 
 use std::fmt::Write;
 use std::path::Path;
@@ -15,6 +16,7 @@ use wsg_runtime::loader::GpuMesh;
 use wsg_runtime::{Gpu, MeshId, Scene, Sphere};
 
 use self::pictures::{LINES, Shown, Studio};
+use self::whole::WholeModel;
 use crate::args::Args;
 use crate::{files, printable, stage};
 
@@ -41,8 +43,10 @@ pub fn write(args: &Args, path: &Path) -> Result<()> {
         meshes.sort_by_key(|(_, mesh)| std::cmp::Reverse(mesh.levels[0].triangle_count()));
         let pictured = args.report_meshes.unwrap_or_else(|| large_mesh_count(&meshes));
         introduce(&mut page, name, (meshes.len(), pictured), args.pixel_error)?;
-        model::describe(&mut page, &mut studio, &mut scene, model, &blob)?;
-        far::describe(&mut page, &mut studio, &mut scene, model, &blob)?;
+        WholeModel::spawned(&mut studio, &mut scene, model, |whole| {
+            model::describe(&mut page, whole, &blob)?;
+            far::describe(&mut page, whole, &blob)
+        })?;
         let rotations = pictures::rotations(&mut scene, model)?;
         for (rank, (id, mesh)) in meshes.iter().enumerate() {
             let radii = studio.switch_radii_px(mesh);

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use base64::Engine;
 use image::codecs::jpeg::JpegEncoder;
-use image::{ImageFormat, RgbImage, imageops};
+use image::{ImageFormat, RgbImage};
 use wsg_runtime::loader::GpuMesh;
 use wsg_runtime::prelude::*;
 use wsg_runtime::{FarLevels, Sphere};
@@ -42,11 +42,10 @@ pub struct Studio {
 }
 
 /// The middle of a screen of [`LINES`], pixel for pixel.
-#[derive(Clone)]
 pub struct Screenshot {
     pixels: RgbImage,
     /// Of the subject's bounds.
-    pub radius_px: f32,
+    radius_px: f32,
 }
 
 impl Screenshot {
@@ -54,23 +53,8 @@ impl Screenshot {
         ((radius_px * 2.0 + 8.0) as u32).clamp(16, SIDE)
     }
 
-    pub fn is_cropped(&self) -> bool {
+    fn is_cropped(&self) -> bool {
         self.radius_px * 2.0 > self.pixels.width() as f32
-    }
-
-    /// Filtered down, which is much faster than drawing a large mesh again. It must not be cropped.
-    pub fn shrunk_to(&self, radius_px: f32) -> Self {
-        let side = Self::side(radius_px);
-        let shrunk_side = (self.pixels.width() as f32 * radius_px / self.radius_px).ceil() as u32;
-        let mut pixels = RgbImage::from_pixel(side, side, self.pixels[(0, 0)]);
-        let margin = (i64::from(side) - i64::from(shrunk_side)) / 2;
-        imageops::replace(
-            &mut pixels,
-            &imageops::thumbnail(&self.pixels, shrunk_side, shrunk_side),
-            margin,
-            margin,
-        );
-        Self { pixels, radius_px }
     }
 
     pub fn data_url(&self) -> Result<String> {
