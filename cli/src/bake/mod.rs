@@ -73,12 +73,12 @@ pub(crate) fn bake_model(mut model: Model, request: &Request) -> Fallible<BakedM
         || texture_plan.encode(&model, request, &meter),
     );
     let (mut chains, textures) = (chains?, textures?);
-    let (appearance, settings) = (Appearance::for_levels(&model, &textures, request), request.settings);
+    let (appearance, settings) = (Appearance::new(&model, &textures, request), request.settings);
     let parted_from = model_levels::meet_budgets(&model, &mut chains, &level_options, &appearance, settings)?;
 
     finish::finish_levels(&mut model, &mut chains, request);
     looks::set_switch_errors(&model, &mut chains, &level_options, &appearance, settings);
-    let far = far::make(&mut model, &chains, &level_options, &textures, request)?;
+    let far = far::make(&mut model, &chains, &level_options, &textures, &appearance, request)?;
     looks::apply_lod_bias(&model, &mut chains, settings);
 
     missed_targets.extend(model_levels::notes(&model, &chains, parted_from, far.as_ref(), settings));

@@ -48,6 +48,13 @@ impl Texture {
         (!mips.is_empty()).then_some(Self { mips, curve })
     }
 
+    /// A copy without the mips that have a side over `largest_side`. The smallest stays in any case.
+    pub fn limited_to(&self, largest_side: u32) -> Self {
+        let fits = |mip: &Mip| mip.size.iter().all(|&side| side as u32 <= largest_side);
+        let first = self.mips.iter().position(fits).unwrap_or(self.mips.len() - 1);
+        Self { mips: self.mips[first..].to_vec(), curve: self.curve }
+    }
+
     /// The texels of the largest mip.
     pub(super) fn area(&self) -> f32 {
         self.mips[0].texels.len() as f32

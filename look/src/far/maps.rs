@@ -72,7 +72,7 @@ impl std::fmt::Display for Content {
 }
 
 fn bytes(lanes: f32x4) -> [u8; 4] {
-    saturate(lanes).to_array().map(|share| (share * 255.0 + 0.5) as u8)
+    (saturate(lanes) * 255.0 + 0.5).fast_trunc_int().to_array().map(|byte| byte as u8)
 }
 
 fn srgb_bytes(lanes: f32x4) -> [u8; 4] {
@@ -80,24 +80,28 @@ fn srgb_bytes(lanes: f32x4) -> [u8; 4] {
     [srgb8_from_linear(red), srgb8_from_linear(green), srgb8_from_linear(blue), bytes(lanes)[3]]
 }
 
-impl Maps {
-    /// For `blocks` of one width, each below the one before. `normals` says which kind they hold.
-    pub(super) fn new(blocks: &[&TexelBlock], traits: &Traits, normals: Content) -> Self {
-        let size =
-            [blocks[0].size[0], blocks.iter().map(|block| block.size[1]).sum()].map(|side| side as u32);
+/// What a material needs for some blocks, before any texel is encoded.
+struct Layout {
+    material: wsg_formats::Material,
+    clearcoat: Option<Clearcoat>,
+    contents: Vec<Content>,
+    /// The light that a white texel of emission stands for.
+    emission_strength: f32,
+}
+
+impl Layout {
+    fn new(blocks: &[&TexelBlock], traits: &Traits, normals: Content) -> Self {
         let range = |lanes: fn(&Texel) -> f32x4| {
-            let values = blocks.iter().flat_map(|block| &block.mips[0]).map(lanes);
+            let values = blocks.iter().flat_map(|block| &block.range).map(lanes);
             let start = [f32x4::splat(f32::INFINITY), f32x4::ZERO];
             values.fold(start, |[low, high], value| [lesser(value, low), greater(value, high)])
         };
         let is_even =
             |[low, high]: [f32x4; 2]| with_w(high - low, 0.0).simd_le(f32x4::splat(EVEN_RANGE)).all();
-        let mut textures = Vec::new();
-        let mut add = |content: Content, encode: &dyn Fn(&Texel) -> [u8; 4]| {
-            let mip =
-                |mip: usize| blocks.iter().flat_map(|block| &block.mips[mip]).flat_map(encode).collect();
-            textures.push((content, (0..blocks[0].mips.len()).map(mip).collect()));
-            TextureSlot { texture: (textures.len() as u32 - 1).into(), ..TextureSlot::default() }
+        let mut contents = Vec::new();
+        let mut add = |content: Content| {
+            contents.push(content);
+            TextureSlot { texture: (contents.len() as u32 - 1).into(), ..TextureSlot::default() }
         };
 
         let mut material = wsg_formats::Material::default();
@@ -109,23 +113,19 @@ impl Maps {
             [low, high] if !is_masked && is_even([low.sqrt(), high.sqrt()]) => {
                 material.base_color = with_w((low + high) * 0.5, 1.0).to_array();
             }
-            _ => material.base_color_texture = add(Content::BaseColor, &|texel| srgb_bytes(texel.color)),
+            _ => material.base_color_texture = add(Content::BaseColor),
         }
         if traits.is_unlit && normals == Content::Normal {
-            return Self { material, clearcoat: None, size, textures };
+            return Self { material, clearcoat: None, contents, emission_strength: 0.0 };
         }
-        material.normal_texture = add(normals, &|texel| {
-            let upright =
-                || from_xyz(xyz(texel.normal).max(Vec3::NEG_ONE.with_z(0.0)).normalize_or(Vec3::Z).into());
-            bytes(if normals == Content::Normal { upright() } else { texel.normal } * 0.5 + 0.5)
-        });
+        material.normal_texture = add(normals);
 
         let finish @ [low, high] = range(|texel| saturate(texel.finish));
         let is_occluded = low.to_array()[0] < LIGHTEST_OCCLUSION;
         if is_even(finish) && !is_occluded {
             [_, material.roughness, material.metallic, _] = ((low + high) * 0.5).to_array();
         } else {
-            material.metallic_roughness_texture = add(Content::Finish, &|it| bytes(with_w(it.finish, 1.0)));
+            material.metallic_roughness_texture = add(Content::Finish);
             material.occlusion_texture =
                 if is_occluded { material.metallic_roughness_texture } else { TextureSlot::default() };
         }
@@ -135,22 +135,62 @@ impl Maps {
         let strength = xyz(strongest).max_element().min(EMISSION_RANGE * dimmest.max(1.0));
         if strength > FAINTEST {
             (material.emissive, material.emissive_strength) = ([strength.min(1.0); 3], strength.max(1.0));
-            material.emissive_texture =
-                add(Content::Emission, &|texel| srgb_bytes(with_w(texel.emission / strength, 1.0)));
+            material.emissive_texture = add(Content::Emission);
         }
-        let clearcoat = (strongest.to_array()[3] > FAINTEST).then(|| {
-            let factor_texture = add(Content::Clearcoat, &|texel| {
-                bytes(with_w(f32x4::splat(texel.emission.to_array()[3]), 1.0))
-            });
-            Clearcoat {
-                factor: 1.0,
-                roughness: traits.coat_roughness.clamp(0.0, 1.0),
-                factor_texture,
-                normal_texture: material.normal_texture,
-                ..Clearcoat::default()
-            }
+        let clearcoat = (strongest.to_array()[3] > FAINTEST).then(|| Clearcoat {
+            factor: 1.0,
+            roughness: traits.coat_roughness.clamp(0.0, 1.0),
+            factor_texture: add(Content::Clearcoat),
+            normal_texture: material.normal_texture,
+            ..Clearcoat::default()
         });
-        Self { material, clearcoat, size, textures }
+        Self { material, clearcoat, contents, emission_strength: strength }
+    }
+
+    /// Appends the RGBA bytes of `texels` in the texture for `content`.
+    fn encode(&self, content: Content, texels: &[Texel], rgba: &mut Vec<[u8; 4]>) {
+        let upright =
+            |normal| from_xyz(xyz(normal).max(Vec3::NEG_ONE.with_z(0.0)).normalize_or(Vec3::Z).into());
+        let (texels, opaque) = (texels.iter(), |lanes| with_w(lanes, 1.0));
+        match content {
+            Content::BaseColor => rgba.extend(texels.map(|it| srgb_bytes(it.color))),
+            Content::Emission => {
+                rgba.extend(texels.map(|it| srgb_bytes(opaque(it.emission / self.emission_strength))));
+            }
+            Content::Normal => rgba.extend(texels.map(|it| bytes(upright(it.normal) * 0.5 + 0.5))),
+            Content::NormalAndHeight => rgba.extend(texels.map(|it| bytes(it.normal * 0.5 + 0.5))),
+            Content::Finish => rgba.extend(texels.map(|it| bytes(opaque(it.finish)))),
+            Content::Clearcoat => {
+                rgba.extend(texels.map(|it| bytes(opaque(f32x4::splat(it.emission.to_array()[3])))));
+            }
+        }
+    }
+}
+
+impl Maps {
+    /// For `blocks` of one width, each below the one before. `normals` says which kind they hold.
+    pub(super) fn new(blocks: &[&TexelBlock], traits: &Traits, normals: Content) -> Self {
+        let layout = Layout::new(blocks, traits, normals);
+        let texture = |&content: &Content| {
+            let mip = |mip: usize| {
+                let mut rgba = Vec::new();
+                blocks.iter().for_each(|block| layout.encode(content, &block.mips[mip], &mut rgba));
+                rgba.into_flattened()
+            };
+            (content, (0..blocks[0].mips.len()).map(mip).collect())
+        };
+        Self {
+            material: layout.material,
+            clearcoat: layout.clearcoat,
+            size: [blocks[0].size[0], blocks.iter().map(|block| block.size[1]).sum()].map(|side| side as u32),
+            textures: layout.contents.iter().map(texture).collect(),
+        }
+    }
+
+    /// The [`texel_count`](Self::texel_count) that [`new`](Self::new) would give, without its work.
+    pub(super) fn texel_count_of(blocks: &[&TexelBlock], traits: &Traits, normals: Content) -> usize {
+        let texels: usize = blocks.iter().flat_map(|block| &block.mips).map(Vec::len).sum();
+        texels * Layout::new(blocks, traits, normals).contents.len()
     }
 
     /// The texels of all mips of all textures.

@@ -35,6 +35,18 @@ pub(super) struct Texel {
     pub emission: f32x4,
 }
 
+impl Texel {
+    #[inline(always)]
+    pub fn zip_with(&self, other: &Self, merge: impl Fn(f32x4, f32x4) -> f32x4) -> Self {
+        Self {
+            color: merge(self.color, other.color),
+            normal: merge(self.normal, other.normal),
+            finish: merge(self.finish, other.finish),
+            emission: merge(self.emission, other.emission),
+        }
+    }
+}
+
 fn brightness(color: f32x4) -> f32 {
     sum(with_w(color, 0.0)) / 3.0 + LEAST_BRIGHTNESS
 }

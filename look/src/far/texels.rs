@@ -4,7 +4,7 @@ use wide::f32x4;
 
 use super::atlas::UNOWNED;
 use super::surfel::{Surfel, Texel};
-use crate::lanes::with_w;
+use crate::lanes::{greater, lesser, with_w};
 
 /// Texels this far from any sample still continue their neighbours. Those beyond get their owner's mean.
 const FILL_STEPS: usize = 4;
@@ -18,6 +18,8 @@ pub(super) struct TexelBlock {
     pub size: [usize; 2],
     /// Largest first. A texel without an owner repeats the last one that has.
     pub mips: Vec<Vec<Texel>>,
+    /// The least and the greatest of each lane, in the largest mip.
+    pub range: [Texel; 2],
 }
 
 /// What casting has gathered.
@@ -34,7 +36,11 @@ impl Samples {
     /// `sharpening` makes up for the blur of bilinear reads. Gives none if there is no sample.
     pub fn into_block(mut self, mip_count: usize, sharpening: f32) -> Option<TexelBlock> {
         self.fill()?;
-        let mut block = TexelBlock { size: self.size, mips: vec![self.texels(sharpening)] };
+        let largest = self.texels(sharpening);
+        let range = largest.iter().fold([*largest.first()?; 2], |[low, high], texel| {
+            [texel.zip_with(&low, lesser), texel.zip_with(&high, greater)]
+        });
+        let mut block = TexelBlock { size: self.size, mips: vec![largest], range };
         for _ in 1..mip_count {
             self = self.halved();
             block.mips.push(self.texels(sharpening));
@@ -71,13 +77,16 @@ impl Samples {
         let mut filled = Vec::new();
         for _ in 0..FILL_STEPS {
             gaps.retain(|&texel| {
+                if !self.neighbours(texel).any(|other| self.sums[other].weight() > 0.0) {
+                    return true;
+                }
                 let (mut sum, mut alpha) = (Surfel::default(), None::<f32>);
                 for other in self.neighbours(texel) {
                     sum.add(&self.sums[other], 1.0);
                     alpha = alpha.into_iter().chain(self.alphas[other]).reduce(f32::max);
                 }
-                filled.extend((sum.weight() > 0.0).then_some((texel, sum, alpha)));
-                sum.weight() == 0.0
+                filled.push((texel, sum, alpha));
+                false
             });
             filled.drain(..).for_each(|(texel, sum, alpha)| self.fill_in(texel, &sum, alpha));
         }

@@ -18,9 +18,6 @@ use crate::{Far, Mesh, Model, Settings, Textures};
 const MOST_BYTES: usize = 4_000_000;
 /// No texture of theirs has a longer side, which every device can hold.
 const LARGEST_SIDE: u32 = 8192;
-/// The source's textures are read at a size that gives each triangle about this many texels, within this range of sides.
-const SOURCE_TEXELS_PER_TRIANGLE: usize = 24;
-const SOURCE_SIDES: [u32; 3] = [256, 512, 1024];
 
 /// A model's far levels, as a blob holds them.
 pub(crate) struct BakedFar {
@@ -38,6 +35,7 @@ pub(super) fn make(
     chains: &[Chain],
     options: &[LevelOptions],
     textures: &BakedTextures,
+    appearance: &Appearance,
     request: &Request,
 ) -> Fallible<Option<BakedFar>> {
     let settings = request.settings.for_file();
@@ -77,7 +75,6 @@ pub(super) fn make(
         }
     }
     let placements = members.iter().map(|nodes| nodes.iter().map(|node| node.1).collect()).collect();
-    let appearance = Appearance::new(model, textures, request, source_side(model));
     let groups = appearance
         .with_meshes(model, chains, options, placements, |meshes| wsg_look::far_groups(meshes, &far_options));
     if groups.is_empty() {
@@ -184,13 +181,4 @@ fn least_other_bytes(model: &Model, chains: &[Chain], textures: &BakedTextures, 
         OutputFormat::Glb => model.images.iter().map(|image| image.bytes.len()).sum(),
     };
     model.meshes.iter().zip(chains).map(of_mesh).sum::<usize>() + texels
-}
-
-fn source_side(model: &Model) -> u32 {
-    let triangles: usize = model.meshes.iter().map(Mesh::triangle_count).sum();
-    let textured =
-        model.materials.iter().filter(|it| it.slots().any(|slot| slot.texture.get().is_some())).count();
-    // Proxies stop growing with the source at about this many triangles.
-    let texels = SOURCE_TEXELS_PER_TRIANGLE * triangles.min(50_000) / textured.max(1);
-    SOURCE_SIDES.into_iter().rfind(|side| (side * side) as usize <= texels).unwrap_or(SOURCE_SIDES[0])
 }

@@ -10,7 +10,13 @@ use crate::bake::Request;
 use crate::bake::textures::BakedTextures;
 use crate::output_format::OutputFormat;
 use crate::texture::{self, Encoded, Footprint};
-use crate::{Model, Settings, TextureSize, Textures};
+use crate::{Far, Model, Settings, TextureSize, Textures};
+
+/// Levels are judged with textures of at most this side. A finer mip would only be blurred away.
+const JUDGED_SIDE: u32 = 256;
+/// Far levels are cast from textures that give each triangle about this many texels, and have one of these sides.
+const CAST_TEXELS_PER_TRIANGLE: usize = 24;
+const CAST_SIDES: [u32; 3] = [JUDGED_SIDE, 512, 1024];
 
 /// A model's materials, and small copies of its textures.
 #[derive(Default)]
@@ -21,25 +27,22 @@ pub(in crate::bake) struct Appearance {
 }
 
 impl Appearance {
-    /// Pictures read no mip with a side over `largest_side`.
-    pub fn new(model: &Model, baked: &BakedTextures, request: &Request, largest_side: u32) -> Self {
+    /// With the textures as large as any stage reads them. It is empty if the settings ask for no pictures.
+    pub fn new(model: &Model, baked: &BakedTextures, request: &Request) -> Self {
+        let settings = request.settings.for_file();
+        let far = settings.far.unwrap_or_default();
+        if !settings.measures_looks() && settings.triangles.is_none() && matches!(far, Far::Auto | Far::Off) {
+            return Self::default();
+        }
         match request.format {
             // The small mips spare decoding each image again.
-            OutputFormat::Blob => Self::renumbered(
-                &baked.materials,
-                baked.encoded.par_iter().map(|it| small_copy(&it.1, largest_side)).collect(),
-            ),
-            OutputFormat::Glb => Self::of_images(model, request, largest_side),
+            OutputFormat::Blob => {
+                let largest_side = if far == Far::Off { JUDGED_SIDE } else { cast_side(model) };
+                let textures = baked.encoded.par_iter().map(|it| small_copy(&it.1, largest_side)).collect();
+                Self::renumbered(&baked.materials, textures)
+            }
+            OutputFormat::Glb => Self::of_images(model, request, cast_side(model)),
         }
-    }
-
-    /// For judging the meshes' own levels. It is empty if the settings ask for no pictures.
-    pub fn for_levels(model: &Model, baked: &BakedTextures, request: &Request) -> Self {
-        /// A finer mip would only be blurred away.
-        const LARGEST_SIDE: u32 = 256;
-        let settings = request.settings.for_file();
-        let is_needed = settings.measures_looks() || settings.triangles.is_some();
-        if is_needed { Self::new(model, baked, request, LARGEST_SIDE) } else { Self::default() }
     }
 
     /// A `.glb` passes a damaged image on as it is, so here it only counts as absent.
@@ -82,7 +85,9 @@ impl Appearance {
 
     /// Draws each mesh's level 0 and `chains`, in the poses of `options`.
     pub fn judge(&self, model: &Model, chains: &[Chain], options: &[LevelOptions]) -> Judgement {
-        self.with_meshes(model, chains, options, model.instances_by_mesh(), Judgement::new)
+        let textures = self.textures.iter().map(|texture| texture.limited_to(JUDGED_SIDE)).collect();
+        let judged = Self { materials: self.materials.clone(), textures };
+        judged.with_meshes(model, chains, options, model.instances_by_mesh(), Judgement::new)
     }
 
     /// Hands `read` the model's meshes, each at its `placements`. Those that `chains` does not reach have only level 0.
@@ -121,6 +126,15 @@ impl Appearance {
         });
         read(&meshes.collect::<Vec<_>>())
     }
+}
+
+fn cast_side(model: &Model) -> u32 {
+    let triangles: usize = model.meshes.iter().map(crate::Mesh::triangle_count).sum();
+    let textured =
+        model.materials.iter().filter(|it| it.slots().any(|slot| slot.texture.get().is_some())).count();
+    // Proxies stop growing with the source at about this many triangles.
+    let texels = CAST_TEXELS_PER_TRIANGLE * triangles.min(50_000) / textured.max(1);
+    CAST_SIDES.into_iter().rfind(|side| (side * side) as usize <= texels).unwrap_or(CAST_SIDES[0])
 }
 
 fn small_copy(encoded: &Encoded, largest_side: u32) -> Option<Texture> {

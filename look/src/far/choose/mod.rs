@@ -39,15 +39,15 @@ impl GroupPlan<'_> {
             budget = budget.saturating_sub(impostor.maps.texel_count() * self.options.bytes_per_texel);
         }
         let least = usize::from(self.options.kinds == Kinds::Proxies);
-        loop {
-            let (levels, bytes) = self.stacked(&proxies);
+        while proxies.len() > least {
             let pays =
                 proxies.last().is_some_and(|it| self.pays(it.triangle_count(), it.assessment.switch_error));
-            if proxies.len() <= least || (pays && bytes <= budget) {
-                return FarLevels { impostor, ..levels };
+            if pays && self.stacked_bytes(&proxies) <= budget {
+                break;
             }
             proxies.pop();
         }
+        FarLevels { impostor, ..self.stacked(&proxies) }
     }
 
     fn byte_budget(&self) -> usize {

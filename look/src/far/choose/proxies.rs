@@ -101,7 +101,7 @@ impl GroupPlan<'_> {
         while height(&proxies) > self.options.largest_side as usize {
             proxies.pop();
         }
-        self.stacked(&proxies).0
+        self.stacked(&proxies)
     }
 
     fn search<'a>(&'a self, counts: &'a [usize]) -> ProxySearch<'a> {
@@ -140,15 +140,20 @@ impl GroupPlan<'_> {
         bytes <= self.byte_budget() && height <= self.options.largest_side as usize
     }
 
-    /// The levels of `proxies`, which come coarsest first, with one material. Also their bytes.
-    pub(super) fn stacked(&self, proxies: &[Proxy]) -> (FarLevels, usize) {
+    /// What `proxies` take with one material, which has every texture that any of them needs.
+    pub(super) fn stacked_bytes(&self, proxies: &[Proxy]) -> usize {
+        let blocks: Vec<_> = proxies.iter().map(|proxy| &proxy.block).collect();
+        let texels = Maps::texel_count_of(&blocks, &self.source.traits, Content::Normal);
+        proxies.iter().map(Proxy::geometry_bytes).sum::<usize>() + texels * self.options.bytes_per_texel
+    }
+
+    /// The levels of `proxies`, which come coarsest first, with one material.
+    pub(super) fn stacked(&self, proxies: &[Proxy]) -> FarLevels {
         if proxies.is_empty() {
-            return (FarLevels::default(), 0);
+            return FarLevels::default();
         }
         let blocks: Vec<_> = proxies.iter().rev().map(|proxy| &proxy.block).collect();
         let maps = Maps::new(&blocks, &self.source.traits, Content::Normal);
-        let geometry_bytes: usize = proxies.iter().map(Proxy::geometry_bytes).sum();
-        let bytes = geometry_bytes + maps.texel_count() * self.options.bytes_per_texel;
         let mut top = 0;
         let level = |proxy: &Proxy| {
             let geometry = with_final_uvs(proxy.geometry.clone(), top, maps.size);
@@ -160,7 +165,7 @@ impl GroupPlan<'_> {
             }
         };
         let proxies = proxies.iter().rev().map(level).collect();
-        (FarLevels { proxies, proxy_maps: Some(maps), impostor: None }, bytes)
+        FarLevels { proxies, proxy_maps: Some(maps), impostor: None }
     }
 }
 
