@@ -11,7 +11,7 @@ use wsg_files::{Digesting, PartialFile, digest_stream, real_path};
 use wsg_formats::Blob;
 
 use crate::error::{Fallible, Fault, Locate, fail};
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, Summary};
 
 /// Looks before it opens: opening a pipe would wait for ever.
 pub(crate) fn open(path: &Path) -> Fallible<File> {
@@ -27,19 +27,36 @@ pub(crate) fn read(path: &Path) -> Fallible<Vec<u8>> {
     Ok(bytes)
 }
 
-fn map(file: &File) -> Fallible<Blob<Mmap>> {
+fn map(file: &File) -> Fallible<Mmap> {
     #[expect(unsafe_code, reason = "mapping a file")]
     // SAFETY: the baker replaces a blob by renaming and never writes into one, so the mapped bytes stay put.
-    let map = unsafe { Mmap::map(file) }?;
-    Ok(Blob::open(map)?)
+    Ok(unsafe { Mmap::map(file) }?)
+}
+
+pub(crate) fn open_tables(path: &Path) -> Result<Blob<Mmap>, Error> {
+    open(path).and_then(|file| Ok(Blob::open_tables(map(&file)?)?)).in_file(path)
+}
+
+/// What a blob holds. It reads the tables alone, and needs no shared texture.
+pub fn inspect(path: &Path) -> Result<Summary, Error> {
+    Ok(Summary::of(&open_tables(path)?))
 }
 
 /// Maps a blob and checks its tables. [`Blob::verify`] checks the rest.
+///
+/// A compressed blob is decoded, and shared textures are read from beside it.
 pub fn open_blob(path: &Path) -> Result<Blob<impl AsRef<[u8]> + Send + Sync + use<>>, Error> {
-    open(path).and_then(|file| map(&file)).in_file(path)
+    let attempt = || {
+        let mut blob = Blob::open(map(&open(path)?)?)?;
+        blob.supply_textures(|name| {
+            read(&path.with_file_name(name)).at(|| format!("its texture file {name}"))
+        })?;
+        Fallible::Ok(blob)
+    };
+    attempt().in_file(path)
 }
 
-/// Reads a whole blob, checking every checksum and every index.
+/// Reads a whole blob and its shared textures, checking every checksum and every index.
 pub fn verify(path: &Path) -> Result<(), Error> {
     open_blob(path)?.verify().in_file(path)
 }
@@ -66,13 +83,13 @@ pub(crate) fn replace(
     replace_after(path, write, |_| Ok(())).map(|(digest, ())| digest)
 }
 
-/// As [`replace`], and shows `look` the blob that was written, which a racing writer cannot have replaced.
+/// As [`replace`], and shows `look` the tables of the blob that was written, which a racing writer cannot have replaced.
 pub(crate) fn replace_blob<T>(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     look: impl FnOnce(&Blob<Mmap>) -> T,
 ) -> Result<(Digest, T), Error> {
-    replace_after(path, write, |file| Ok(look(&map(file)?)))
+    replace_after(path, write, |file| Ok(look(&Blob::open_tables(map(file)?)?)))
 }
 
 fn replace_after<T>(

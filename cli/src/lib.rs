@@ -32,6 +32,7 @@ mod model;
 mod model_summary;
 mod output_format;
 mod settings;
+mod size_summary;
 mod summary;
 mod texture;
 mod unique;
@@ -40,7 +41,7 @@ mod warnings;
 pub use bake::{Baked, bake, bake_bytes};
 pub use batch::{Batch, Outcome, Shard, Status, write_depfile, write_make_depfile};
 pub use cluster_summary::ClusterSummary;
-pub use disk::{open_blob, verify};
+pub use disk::{inspect, open_blob, verify};
 pub use error::{Error, ErrorKind};
 pub use export::{export, export_proxy};
 pub use far_summary::{FarGroupSummary, FarLevelSummary, FarSummary};
@@ -50,13 +51,14 @@ pub use model::{Image, Material, Mesh, Model, Node, Scene};
 pub use model_summary::{ModelLevelSummary, ModelSummary};
 pub use settings::{
     Budget, ByteSize, Clusters, ConfigSource, CreaseAngle, Far, Length, Levels, LodBias, LodStyle, Options,
-    Ratio, Ratios, Settings, TextureQuality, TextureSize, Textures, TriangleCounts, ValueError,
+    Ratio, Ratios, Settings, TextureLoss, TextureQuality, TextureSize, Textures, TriangleCounts, ValueError,
 };
+pub use size_summary::SizeSummary;
 pub use summary::{ClipSummary, LevelSummary, MeshSummary, Summary, TextureSummary};
 pub use texture::{Pixels, TextureCache};
 
 /// Raise it whenever this crate's output changes for the same input.
-const OWN_ALGORITHM_VERSION: u32 = 8;
+const OWN_ALGORITHM_VERSION: u32 = 10;
 
 /// Tells apart the builds that may bake the same input to different bytes.
 fn algorithm_version() -> String {

@@ -1,11 +1,11 @@
 //! What a blob holds, in numbers.
 
 use serde::{Deserialize, Serialize};
-use wsg_formats::{Blob, Clip, Level, Mesh, Texture, TextureFormat};
+use wsg_formats::{Blob, Bulk, Clip, Level, Mesh, Texture, TextureFormat};
 
 use crate::error::label;
 use crate::settings::FileSettings;
-use crate::{ClusterSummary, FarSummary, Length, ModelSummary, Settings};
+use crate::{ClusterSummary, FarSummary, Length, ModelSummary, Settings, SizeSummary};
 
 /// What a blob holds. Serialises to the JSON of `wsg-bake inspect --json`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -16,6 +16,10 @@ pub struct Summary {
     pub format_version: u32,
     /// The size of the file.
     pub bytes: u64,
+    /// Whether it is a compressed blob.
+    pub compressed: bool,
+    /// Where those bytes go; all zero for a `.glb` output.
+    pub sizes: SizeSummary,
     /// The totals of the whole model.
     pub model: ModelSummary,
     /// Every mesh.
@@ -100,8 +104,12 @@ pub struct TextureSummary {
     pub height: u32,
     /// The number of mips.
     pub mips: u32,
-    /// Over all its mips.
+    /// Over all its mips, as the GPU holds them.
     pub bytes: u64,
+    /// What it takes in the blob: less if that is compressed, and nothing if it is shared.
+    pub stored_bytes: u64,
+    /// The name of its file beside the blob, if it is shared.
+    pub file: Option<String>,
 }
 
 impl Summary {
@@ -136,6 +144,8 @@ impl Summary {
             far: blob.far().map(|far| FarSummary::new(&far, groups, blob.far_substitutes(), &model)),
             format_version: blob.format_version(),
             bytes: blob.bytes().len() as u64,
+            compressed: blob.is_compressed(),
+            sizes: SizeSummary::of(blob),
             model,
             meshes,
             textures: TextureSummary::of_each(blob),
@@ -170,15 +180,17 @@ impl Summary {
 
 impl TextureSummary {
     pub(crate) fn of_each<B>(blob: &Blob<B>) -> Vec<Self> {
-        let texture = |texture: &Texture| Self {
+        let texture = |(index, texture): (usize, &Texture)| Self {
             name: blob.name(texture.name).to_owned(),
             format: format_name(texture.format).to_owned(),
             width: texture.width,
             height: texture.height,
             mips: texture.mip_count,
-            bytes: texture.mips().map(|mip| mip.range.len() as u64).sum(),
+            bytes: texture.texel_range().len() as u64,
+            stored_bytes: blob.stored_size(Bulk::Texels, texture.texel_range()),
+            file: blob.texture_file(index),
         };
-        blob.textures().iter().map(texture).collect()
+        blob.textures().iter().enumerate().map(texture).collect()
     }
 }
 

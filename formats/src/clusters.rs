@@ -36,7 +36,7 @@ pub struct ClusterGroup {
     /// The triangles of those clusters.
     pub triangle_count: u32,
     pub(crate) page_offset: u64,
-    /// The bytes of its page in the file.
+    /// The bytes of its page, uncompressed.
     pub page_size: u64,
     /// Of its page, and of all that the page takes from level 0.
     pub checksum: u64,
@@ -51,8 +51,8 @@ impl ClusterGroup {
         self.parent_count == 0
     }
 
-    /// Saturates, so that a bounds check catches overflow.
-    pub(crate) fn page_range(&self) -> std::ops::Range<usize> {
+    /// Its bytes among [`Bulk::Pages`](crate::Bulk::Pages).
+    pub fn page_range(&self) -> std::ops::Range<usize> {
         let clamped = |value: u64| usize::try_from(value).unwrap_or(usize::MAX);
         clamped(self.page_offset)..clamped(self.page_offset.saturating_add(self.page_size))
     }

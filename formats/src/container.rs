@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::{NoUninit, Pod, Zeroable};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::{FORMAT_VERSION, FormatError, MAGIC, Tag};
 
 pub(crate) const SECTION_ALIGNMENT: u64 = 16;
-pub(crate) const REQUIRED: u16 = 1;
+const REQUIRED: u16 = 1;
 const MAX_SECTIONS: u32 = 256;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -47,8 +47,13 @@ impl Section {
     }
 
     /// The bytes that the checksum covers.
-    pub fn padded_range(&self) -> Range<usize> {
+    fn padded_range(&self) -> Range<usize> {
         self.offset as usize..(self.offset + self.size).next_multiple_of(SECTION_ALIGNMENT) as usize
+    }
+
+    pub fn verify(&self, bytes: &[u8]) -> Result<(), FormatError> {
+        let is_intact = checksum([&bytes[self.padded_range()]]) == self.checksum;
+        is_intact.then_some(()).ok_or(FormatError::SectionChecksum { tag: self.tag })
     }
 }
 
@@ -63,7 +68,7 @@ pub(crate) fn checksum<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> u64 {
     hasher.digest()
 }
 
-pub(crate) fn table_end(section_count: usize) -> usize {
+fn table_end(section_count: usize) -> usize {
     size_of::<Header>() + section_count * size_of::<Section>()
 }
 
@@ -113,4 +118,58 @@ pub(crate) fn read_sections(bytes: &[u8]) -> Result<(Header, Vec<Section>), Form
         return Err(FormatError::TrailingBytes { expected: next, actual });
     }
     Ok((header, sections))
+}
+
+/// A section on its way to a file.
+pub(crate) struct SectionBytes<'a> {
+    pub tag: Tag,
+    pub record_size: u16,
+    pub pieces: Vec<&'a [u8]>,
+}
+
+pub(crate) fn record_bytes<T: NoUninit>(tag: Tag, records: &[T]) -> SectionBytes<'_> {
+    SectionBytes { tag, record_size: size_of::<T>() as u16, pieces: vec![bytemuck::cast_slice(records)] }
+}
+
+/// Hands a file of these sections over piece by piece. Empty ones are left out.
+pub(crate) fn write<E>(
+    mut contents: Vec<SectionBytes>,
+    mut sink: impl FnMut(&[u8]) -> Result<(), E>,
+) -> Result<(), E> {
+    contents.retain(|content| content.pieces.iter().any(|piece| !piece.is_empty()));
+
+    let mut offset = table_end(contents.len()) as u64;
+    let mut sections = Vec::new();
+    for SectionBytes { tag, record_size, pieces } in &mut contents {
+        let size: u64 = pieces.iter().map(|piece| piece.len() as u64).sum();
+        let padded = size.next_multiple_of(SECTION_ALIGNMENT);
+        pieces.push(&[0; SECTION_ALIGNMENT as usize][..(padded - size) as usize]);
+        let checksum = checksum(pieces.iter().copied());
+        sections.push(Section {
+            tag: *tag,
+            flags: if Tag::ESSENTIAL.contains(tag) { REQUIRED } else { 0 },
+            record_size: *record_size,
+            offset,
+            size,
+            checksum,
+        });
+        offset += padded;
+    }
+    let section_count = sections.len() as u32;
+    let mut header =
+        Header { magic: MAGIC, version: FORMAT_VERSION, section_count, file_size: offset, checksum: 0 };
+    header.checksum = header.expected_checksum(&sections);
+
+    sink(bytemuck::bytes_of(&header))?;
+    sink(bytemuck::cast_slice(&sections))?;
+    contents.iter().flat_map(|content| &content.pieces).try_for_each(|piece| sink(piece))
+}
+
+pub(crate) fn to_bytes(contents: Vec<SectionBytes>) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let Ok(()) = write(contents, |piece| {
+        bytes.extend_from_slice(piece);
+        Ok::<_, std::convert::Infallible>(())
+    });
+    bytes
 }

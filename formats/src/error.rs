@@ -61,4 +61,16 @@ pub enum FormatError {
         "the clusters of mesh {mesh} do not hold each triangle of level 0 once, or do not match their groups"
     )]
     BrokenHierarchy { mesh: usize },
+    #[error("section {tag} would decode to {size} bytes; the limit for a file of this size is {limit}")]
+    DecodedSize { tag: Tag, size: u64, limit: u64 },
+    #[error("there is no memory for the {size} bytes of section {tag}")]
+    OutOfMemory { tag: Tag, size: u64 },
+    #[error("compressed chunk {chunk}, of section {tag}, is damaged")]
+    Chunk { tag: Tag, chunk: usize },
+    #[error("its textures are in files of their own, which have not been supplied")]
+    TexturesNotSupplied,
+    #[error("not the texture that its name stands for; bake again to write it anew")]
+    WrongTexture,
+    #[error("its texture file {name}: {cause}")]
+    InTextureFile { name: String, cause: Box<FormatError> },
 }

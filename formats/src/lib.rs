@@ -1,4 +1,4 @@
-//! The `.wsg` blob: its records, a writer, and a validating reader that never copies bulk data.
+//! The `.wsg` blob: its records, a writer, and a validating reader that copies no bulk data unless it is compressed.
 //!
 //! `docs/format.md` specifies the bytes.
 //!
@@ -15,8 +15,10 @@
 compile_error!("blobs are little-endian and are read in place");
 
 mod animation;
+mod bulk;
 mod clearcoat;
 mod clusters;
+mod compression;
 mod container;
 mod deformation;
 mod error;
@@ -36,8 +38,10 @@ mod validate;
 mod writer;
 
 pub use animation::{Clip, Interpolation, Joint, Property, RestPose, Rig, Skin, Track};
+pub use bulk::Bulk;
 pub use clearcoat::Clearcoat;
 pub use clusters::{ClusterGroup, PackedClusterGroup};
+pub use compression::Zstd;
 pub use deformation::{
     Influence, JointBounds, MeshDeformation, MorphTarget, PackedDeformation, PackedMorphTarget,
     PrimitiveDeformation,
@@ -55,5 +59,5 @@ pub use reader::Blob;
 pub use reference::{Name, OptionalIndex};
 pub use scene::{Node, Scene};
 pub use tag::{FORMAT_VERSION, MAGIC, Tag};
-pub use texture::{MAX_TEXTURE_SIZE, Mip, Texture, TextureFormat};
+pub use texture::{MAX_TEXTURE_SIZE, Mip, Texture, TextureDigest, TextureFormat};
 pub use writer::BlobBuilder;

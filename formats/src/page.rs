@@ -1,10 +1,12 @@
 //! The page of a group of clusters, between its bytes and what they hold.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable};
 
 use crate::container::checksum;
 use crate::reference::span;
-use crate::{ClusterGroup, IndexWidth, PackedLevel};
+use crate::{Bulk, ClusterGroup, IndexWidth, PackedLevel, Primitive};
 
 /// A few connected triangles of one primitive, which are culled together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,13 +88,53 @@ pub(crate) struct Totals {
     pub checksum: u64,
 }
 
-/// A primitive of level 0.
-#[derive(Clone, Copy)]
-pub(crate) struct SourcePrimitive<'a> {
-    pub stride: usize,
-    pub vertices: &'a [u8],
-    pub index_width: IndexWidth,
-    pub indices: &'a [u8],
+/// Level 0 of the mesh that a page belongs to.
+pub(crate) trait LevelZero {
+    /// The stride and the index width of the primitive with this index, if there is one.
+    fn shape(&self, primitive: usize) -> Option<(usize, IndexWidth)>;
+
+    /// A run of that primitive's own vertices or indices, if it has so many and they can be read.
+    fn bytes(&mut self, primitive: usize, bulk: Bulk, run: Range<usize>) -> Option<&[u8]>;
+}
+
+impl LevelZero for &PackedLevel {
+    fn shape(&self, primitive: usize) -> Option<(usize, IndexWidth)> {
+        self.primitives.get(primitive).map(|it| (it.layout.stride(), it.index_width))
+    }
+
+    fn bytes(&mut self, primitive: usize, bulk: Bulk, run: Range<usize>) -> Option<&[u8]> {
+        let primitive = &self.primitives[primitive];
+        if bulk == Bulk::Vertices { primitive.vertices.get(run) } else { primitive.indices.get(run) }
+    }
+}
+
+/// A level 0 that lies in a blob's sections.
+pub(crate) struct InSections<'a, S> {
+    pub primitives: &'a [Primitive],
+    pub sections: S,
+}
+
+/// Gives runs of the vertex and the index section.
+pub(crate) trait Sections {
+    fn run(&mut self, bulk: Bulk, run: Range<usize>) -> Option<&[u8]>;
+}
+
+impl Sections for [&[u8]; 2] {
+    fn run(&mut self, bulk: Bulk, run: Range<usize>) -> Option<&[u8]> {
+        self[bulk as usize].get(run)
+    }
+}
+
+impl<S: Sections> LevelZero for InSections<'_, S> {
+    fn shape(&self, primitive: usize) -> Option<(usize, IndexWidth)> {
+        self.primitives.get(primitive).map(|it| (it.layout.stride(), it.index_width))
+    }
+
+    fn bytes(&mut self, primitive: usize, bulk: Bulk, run: Range<usize>) -> Option<&[u8]> {
+        let primitive = &self.primitives[primitive];
+        let own = if bulk == Bulk::Vertices { primitive.vertex_range() } else { primitive.index_range() };
+        (run.end <= own.len()).then(|| self.sections.run(bulk, own.start + run.start..own.start + run.end))?
+    }
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -117,18 +159,10 @@ const SIMPLIFIED: u16 = 1;
 impl PackedPage {
     /// Packs `parts`, by rising primitive, for the mesh whose level 0 is given. Their vertices and indices are those of
     /// their [simplified](ClusterSource::Simplified) clusters alone.
-    pub fn new(level_zero: &PackedLevel, parts: &[PagePart]) -> Result<Self, PageFault> {
-        let primitive_at = |index: usize| {
-            level_zero.primitives.get(index).map(|it| SourcePrimitive {
-                stride: it.layout.stride(),
-                vertices: &it.vertices,
-                index_width: it.index_width,
-                indices: &it.indices,
-            })
-        };
+    pub fn new(mut level_zero: &PackedLevel, parts: &[PagePart]) -> Result<Self, PageFault> {
         let mut bytes = Vec::new();
         for PagePart { primitive, clusters, vertices, indices } in parts {
-            let stride = primitive_at(*primitive as usize).ok_or(PageFault::Primitive)?.stride;
+            let stride = level_zero.shape(*primitive as usize).ok_or(PageFault::Primitive)?.0;
             if vertices.len() % stride != 0 || indices.len() != 3 * stored_triangles(clusters) {
                 return Err(PageFault::Size);
             }
@@ -150,7 +184,7 @@ impl PackedPage {
             bytes.extend(bytemuck::cast_slice::<_, u8>(indices));
             bytes.resize(bytes.len().next_multiple_of(4), 0);
         }
-        let (_, totals) = decode(&bytes, primitive_at)?;
+        let (_, totals) = decode(&bytes, &mut level_zero)?;
         Ok(Self { bytes, totals })
     }
 }
@@ -160,48 +194,68 @@ fn stored_triangles(clusters: &[Cluster]) -> usize {
     stored.map(|it| it.triangle_count as usize).sum()
 }
 
-/// Reads a page, with what it takes from level 0. Each byte is read once, so a file that changes meanwhile does no harm.
-pub(crate) fn decode<'a>(
-    bytes: &[u8],
-    primitive_at: impl Fn(usize) -> Option<SourcePrimitive<'a>>,
-) -> Result<(Vec<PagePart>, Totals), PageFault> {
-    let (mut rest, mut parts, mut cluster_count) = (bytes, Vec::<PagePart>::new(), 0);
-    let mut records = Vec::new();
-    while !rest.is_empty() {
-        let mut take = |size: usize| rest.split_off(..size).ok_or(PageFault::Size);
-        let header: PartHeader = bytemuck::pod_read_unaligned(take(size_of::<PartHeader>())?);
-        let rises = parts.last().is_none_or(|last| last.primitive < header.primitive);
-        let source = primitive_at(header.primitive as usize).filter(|_| rises).ok_or(PageFault::Primitive)?;
-        if !(1..=ClusterGroup::MAX_CLUSTERS - cluster_count).contains(&(header.cluster_count as usize)) {
-            return Err(PageFault::Count);
-        }
-        cluster_count += header.cluster_count as usize;
-        let own: Vec<ClusterRecord> =
-            bytemuck::pod_collect_to_vec(take(header.cluster_count as usize * size_of::<ClusterRecord>())?);
-        let clusters: Vec<Cluster> = own.iter().map(ClusterRecord::cluster).collect::<Result<_, _>>()?;
-        records.extend(bytemuck::bytes_of(&header).iter().chain(bytemuck::cast_slice(&own)));
+/// A part of a page as it is stored.
+pub(crate) struct PartLayout {
+    header: PartHeader,
+    records: Vec<ClusterRecord>,
+    clusters: Vec<Cluster>,
+    pub stride: usize,
+    /// In the page, as is `indices`.
+    pub vertices: Range<usize>,
+    pub indices: Range<usize>,
+}
 
+/// Reads a page's counts, and checks them against its size. `stride_of` tells that of a primitive of level 0.
+pub(crate) fn layout(
+    bytes: &[u8],
+    stride_of: impl Fn(usize) -> Option<usize>,
+) -> Result<Vec<PartLayout>, PageFault> {
+    let (mut next, mut parts, mut room) = (0, Vec::<PartLayout>::new(), ClusterGroup::MAX_CLUSTERS);
+    while next < bytes.len() {
+        let mut take = |size: usize| {
+            let start = next;
+            next += size.next_multiple_of(4);
+            Some(start..start + size).filter(|_| next <= bytes.len()).ok_or(PageFault::Size)
+        };
+        let header: PartHeader = bytemuck::pod_read_unaligned(&bytes[take(size_of::<PartHeader>())?]);
+        let rises = parts.last().is_none_or(|last| last.header.primitive < header.primitive);
+        let stride = stride_of(header.primitive as usize).filter(|_| rises).ok_or(PageFault::Primitive)?;
+        let cluster_count = header.cluster_count as usize;
+        room = room.checked_sub(cluster_count).filter(|_| cluster_count > 0).ok_or(PageFault::Count)?;
+        let records: Vec<ClusterRecord> =
+            bytemuck::pod_collect_to_vec(&bytes[take(cluster_count * size_of::<ClusterRecord>())?]);
+        let clusters: Vec<Cluster> = records.iter().map(ClusterRecord::cluster).collect::<Result<_, _>>()?;
         let index_count = 3 * stored_triangles(&clusters);
         if header.vertex_count as usize > index_count {
             return Err(PageFault::Count);
         }
-        let vertices = take(header.vertex_count as usize * source.stride)?.to_vec();
-        let indices: Vec<u16> =
-            bytemuck::pod_collect_to_vec(&take((2 * index_count).next_multiple_of(4))?[..2 * index_count]);
+        let (vertices, indices) = (take(header.vertex_count as usize * stride)?, take(2 * index_count)?);
+        parts.push(PartLayout { header, records, clusters, stride, vertices, indices });
+    }
+    if parts.is_empty() { Err(PageFault::Count) } else { Ok(parts) }
+}
+
+/// Reads a page, with what it takes from level 0. Each byte is read once, so a file that changes meanwhile does no harm.
+pub(crate) fn decode(
+    bytes: &[u8],
+    level_zero: &mut impl LevelZero,
+) -> Result<(Vec<PagePart>, Totals), PageFault> {
+    let (mut parts, mut records) = (Vec::new(), Vec::new());
+    for PartLayout { header, records: own, clusters, vertices, indices, .. } in
+        layout(bytes, |it| Some(level_zero.shape(it)?.0))?
+    {
+        records.extend(bytemuck::bytes_of(&header).iter().chain(bytemuck::cast_slice(&own)));
+        let indices: Vec<u16> = bytemuck::pod_collect_to_vec(&bytes[indices]);
         if indices.iter().max().is_some_and(|&index| u32::from(index) >= header.vertex_count) {
             return Err(PageFault::Index);
         }
-        parts.push(with_level_zero(
-            PagePart { primitive: header.primitive, clusters, vertices, indices },
-            source,
-        )?);
-    }
-    if parts.is_empty() {
-        return Err(PageFault::Count);
+        let part =
+            PagePart { primitive: header.primitive, clusters, vertices: bytes[vertices].to_vec(), indices };
+        parts.push(with_level_zero(part, level_zero)?);
     }
     let geometry = parts.iter().flat_map(|part| [&part.vertices[..], bytemuck::cast_slice(&part.indices)]);
     let totals = Totals {
-        cluster_count: cluster_count as u32,
+        cluster_count: parts.iter().map(|part| part.clusters.len() as u32).sum(),
         triangle_count: parts.iter().map(|part| part.indices.len() as u32 / 3).sum(),
         checksum: checksum([&records[..]].into_iter().chain(geometry)),
     };
@@ -221,12 +275,16 @@ impl ClusterRecord {
 }
 
 /// Adds the triangles of a part's runs of level 0, and after its own vertices theirs, in level 0's order.
-fn with_level_zero(mut part: PagePart, source: SourcePrimitive) -> Result<PagePart, PageFault> {
+fn with_level_zero(mut part: PagePart, level_zero: &mut impl LevelZero) -> Result<PagePart, PageFault> {
+    let primitive = part.primitive as usize;
+    let (stride, index_width) = level_zero.shape(primitive).ok_or(PageFault::Primitive)?;
     let mut taken: Vec<u32> = Vec::new();
     for cluster in &part.clusters {
         if let ClusterSource::LevelZero { first_triangle } = cluster.source {
-            let run = span(first_triangle, cluster.triangle_count, 3 * source.index_width.size());
-            taken.extend(source.index_width.decode(source.indices.get(run).ok_or(PageFault::Run)?));
+            let run = span(first_triangle, cluster.triangle_count, 3 * index_width.size());
+            taken.extend(
+                index_width.decode(level_zero.bytes(primitive, Bulk::Indices, run).ok_or(PageFault::Run)?),
+            );
         }
     }
     if taken.is_empty() {
@@ -235,10 +293,10 @@ fn with_level_zero(mut part: PagePart, source: SourcePrimitive) -> Result<PagePa
     let mut distinct = taken.clone();
     distinct.sort_unstable();
     distinct.dedup();
-    let own_count = part.vertices.len() / source.stride;
-    part.vertices.reserve(distinct.len() * source.stride);
+    let own_count = part.vertices.len() / stride;
+    part.vertices.reserve(distinct.len() * stride);
     for &vertex in &distinct {
-        let bytes = source.vertices.get(span(vertex, 1, source.stride));
+        let bytes = level_zero.bytes(primitive, Bulk::Vertices, span(vertex, 1, stride));
         part.vertices.extend_from_slice(bytes.ok_or(PageFault::Index)?);
     }
     let mut own = std::mem::take(&mut part.indices).into_iter();

@@ -1,14 +1,14 @@
 //! The small sections of a blob, between their records and their bytes.
 
-use bytemuck::{CheckedBitPattern, NoUninit};
+use bytemuck::CheckedBitPattern;
 
 use crate::animation::TrackRecord;
 use crate::clusters::ClusteredMesh;
-use crate::container::{Section, section_bytes};
+use crate::container::{Section, SectionBytes, record_bytes, section_bytes};
 use crate::{
     Clearcoat, Clip, ClusterGroup, FarMember, FarSubstitute, FormatError, Impostor, Joint, JointBounds,
     Level, Light, Material, Mesh, MeshDeformation, MorphTarget, Node, Primitive, PrimitiveDeformation, Rig,
-    Sampler, Scene, Skin, Tag, Texture, Track,
+    Sampler, Scene, Skin, Tag, Texture, TextureDigest, Track,
 };
 
 /// Held as copies, so that they stay valid even if a mapped file changes under the reader.
@@ -24,6 +24,9 @@ pub(crate) struct Tables {
     pub materials: Vec<Material>,
     pub samplers: Vec<Sampler>,
     pub textures: Vec<Texture>,
+    /// One for each texture, or none.
+    pub texture_digests: Vec<TextureDigest>,
+    pub textures_are_shared: bool,
     pub mesh_deformations: Vec<MeshDeformation>,
     pub primitive_deformations: Vec<PrimitiveDeformation>,
     pub morph_targets: Vec<MorphTarget>,
@@ -44,17 +47,13 @@ pub(crate) struct Tables {
     pub cluster_parents: Vec<u32>,
 }
 
-/// A section on its way to a file.
-pub(crate) struct SectionBytes<'a> {
-    pub tag: Tag,
-    pub record_size: u16,
-    pub pieces: Vec<&'a [u8]>,
-}
-
 impl Tables {
     pub fn read(bytes: &[u8], sections: &[Section]) -> Result<Self, FormatError> {
         let names = section_bytes(bytes, sections, Tag::NAMES);
+        let textures_are_shared = sections.iter().any(|section| section.tag == Tag::SHARED_TEXTURES);
         Ok(Self {
+            texture_digests: read_records(bytes, sections, digests_tag(textures_are_shared))?,
+            textures_are_shared,
             names: String::from_utf8(names.to_vec()).map_err(|_| FormatError::NamesNotUtf8)?,
             meshes: read_records(bytes, sections, Tag::MESHES)?,
             levels: read_records(bytes, sections, Tag::LEVELS)?,
@@ -98,6 +97,7 @@ impl Tables {
             record_bytes(Tag::MATERIALS, &self.materials),
             record_bytes(Tag::SAMPLERS, &self.samplers),
             record_bytes(Tag::TEXTURES, &self.textures),
+            record_bytes(digests_tag(self.textures_are_shared), &self.texture_digests),
             record_bytes(Tag::MESH_DEFORMATIONS, &self.mesh_deformations),
             record_bytes(Tag::PRIMITIVE_DEFORMATIONS, &self.primitive_deformations),
             record_bytes(Tag::MORPH_TARGETS, &self.morph_targets),
@@ -151,17 +151,18 @@ impl Tables {
     }
 }
 
+/// Shared textures have the same records under a tag that is required.
+pub(crate) fn digests_tag(textures_are_shared: bool) -> Tag {
+    if textures_are_shared { Tag::SHARED_TEXTURES } else { Tag::TEXTURE_DIGESTS }
+}
+
 /// The record that belongs to another's index, among records whose keys rise.
 pub(crate) fn find_by_key<T>(records: &[T], index: usize, key: impl Fn(&T) -> u32) -> Option<&T> {
     records.binary_search_by_key(&index, |record| key(record) as usize).ok().map(|at| &records[at])
 }
 
-fn record_bytes<T: NoUninit>(tag: Tag, records: &[T]) -> SectionBytes<'_> {
-    SectionBytes { tag, record_size: size_of::<T>() as u16, pieces: vec![bytemuck::cast_slice(records)] }
-}
-
 /// Reads the known start of each record, since a later writer may have made records longer.
-fn read_records<T: CheckedBitPattern>(
+pub(crate) fn read_records<T: CheckedBitPattern>(
     bytes: &[u8],
     sections: &[Section],
     tag: Tag,

@@ -50,8 +50,13 @@ impl Tag {
     pub(crate) const CLUSTER_GROUPS: Self = Self(*b"CGRP");
     pub(crate) const CLUSTER_PARENTS: Self = Self(*b"CPAR");
     pub(crate) const CLUSTER_PAGES: Self = Self(*b"CPAG");
+    pub(crate) const TEXTURE_DIGESTS: Self = Self(*b"TXID");
+    pub(crate) const SHARED_TEXTURES: Self = Self(*b"XTEX");
+    pub(crate) const COMPRESSED_TABLES: Self = Self(*b"ZTAB");
+    pub(crate) const COMPRESSED_DATA: Self = Self(*b"ZDAT");
+    pub(crate) const CHUNKS: Self = Self(*b"CHNK");
 
-    /// The sections without which a blob cannot be drawn. The others add motion, lights, clearcoats, far levels and clusters.
+    /// The sections without which a blob cannot be drawn. The others add motion, digests, lights, clearcoats, far levels and clusters.
     pub(crate) const ESSENTIAL: &[Self] = &[
         Self::NAMES,
         Self::MESHES,
@@ -66,6 +71,10 @@ impl Tag {
         Self::VERTICES,
         Self::INDICES,
         Self::TEXELS,
+        Self::SHARED_TEXTURES,
+        Self::COMPRESSED_TABLES,
+        Self::COMPRESSED_DATA,
+        Self::CHUNKS,
     ];
 }
 

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use bytemuck::{CheckedBitPattern, NoUninit};
+use bytemuck::{CheckedBitPattern, NoUninit, Pod, Zeroable};
+use xxhash_rust::xxh3::Xxh3;
 
 use crate::Name;
 
@@ -64,6 +65,42 @@ pub struct Texture {
     pub offset: u64,
 }
 
+/// Names a texture by its format, its size and its texels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct TextureDigest([u8; 16]);
+
+impl TextureDigest {
+    const EXTENSION: &str = ".wsgtex";
+    const COMPRESSED: &str = "-z";
+
+    /// Of a texture whose mips are these `pieces`, one after the other.
+    pub fn of<'a>(texture: &Texture, pieces: impl IntoIterator<Item = &'a [u8]>) -> Self {
+        let mut hasher = Xxh3::new();
+        hasher.update(bytemuck::bytes_of(&[
+            texture.format as u32,
+            texture.width,
+            texture.height,
+            texture.mip_count,
+        ]));
+        pieces.into_iter().for_each(|piece| hasher.update(piece));
+        Self(hasher.digest128().to_be_bytes())
+    }
+
+    /// The name of its file, beside the plain or the compressed blobs that share it.
+    pub fn file_name(self, is_compressed: bool) -> String {
+        let mark = if is_compressed { Self::COMPRESSED } else { "" };
+        format!("{:032x}{mark}{}", u128::from_be_bytes(self.0), Self::EXTENSION)
+    }
+
+    /// Whether any digest has this [file name](Self::file_name).
+    pub fn is_file_name(name: &str) -> bool {
+        let stem = name.strip_suffix(Self::EXTENSION).unwrap_or_default();
+        let digits = stem.strip_suffix(Self::COMPRESSED).unwrap_or(stem);
+        digits.len() == 32 && digits.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))
+    }
+}
+
 /// One mip of a [`Texture`]: rows of whole blocks, from the top, without padding.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mip {
@@ -81,6 +118,11 @@ impl Texture {
     /// The number of mips from this size down to one texel.
     pub fn full_mip_count(width: u32, height: u32) -> u32 {
         u32::BITS - width.max(height).leading_zeros()
+    }
+
+    /// The bytes of all its mips in the texel section.
+    pub fn texel_range(&self) -> Range<usize> {
+        self.mips().map(|mip| mip.range).reduce(|first, mip| first.start..mip.end).unwrap_or_default()
     }
 
     /// The mips, largest first.

@@ -1,6 +1,6 @@
 //! What can go wrong at run time.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use wsg_formats::{AttributeSet, FormatError, MAX_LEVELS};
 
@@ -13,6 +13,8 @@ pub enum Error {
     Io { path: PathBuf, cause: std::io::Error },
     #[error("{}: {cause}", path.display())]
     Format { path: PathBuf, cause: FormatError },
+    #[error("the blob cannot be read: {0}")]
+    Blob(FormatError),
     #[cfg(feature = "renderer")]
     #[error(transparent)]
     Geometry(#[from] wsg_geometry::GeometryError),
@@ -68,7 +70,21 @@ pub enum Error {
     StageOrder(&'static str),
 }
 
+impl From<FormatError> for Error {
+    fn from(cause: FormatError) -> Self {
+        Self::Blob(cause)
+    }
+}
+
 impl Error {
+    /// Names the file that a blob came from.
+    pub(crate) fn in_file(self, path: &Path) -> Self {
+        match self {
+            Self::Blob(cause) => Self::Format { path: path.into(), cause },
+            other => other,
+        }
+    }
+
     pub(crate) fn check_limit(what: &'static str, needed: u64, limit: u64) -> Result<(), Self> {
         if needed <= limit { Ok(()) } else { Err(Self::Limit { what, needed, limit }) }
     }

@@ -8,12 +8,20 @@ use image::{ImageFormat, RgbImage};
 use wsg_files::PartialFile;
 use wsg_runtime::formats::Blob;
 
-/// Reads a blob into memory. A mapped one would crash the viewer if `cp` cut the file short meanwhile.
+fn read(path: &Path) -> Result<Vec<u8>> {
+    // Asked first, because opening a pipe would block.
+    anyhow::ensure!(path.metadata()?.is_file(), "not a regular file");
+    Ok(std::fs::read(path)?)
+}
+
+/// Reads a blob and its shared textures into memory. A mapped one would crash the viewer if `cp` cut the file short meanwhile.
 pub fn read_blob(path: &Path) -> Result<Blob<Vec<u8>>> {
     let attempt = || {
-        // Asked first, because opening a pipe would block.
-        anyhow::ensure!(path.metadata()?.is_file(), "not a regular file");
-        Ok(Blob::open(std::fs::read(path)?)?)
+        let mut blob = Blob::open(read(path)?)?;
+        blob.supply_textures(|name| {
+            read(&path.with_file_name(name)).with_context(|| format!("its texture file {name}"))
+        })?;
+        anyhow::Ok(blob)
     };
     attempt().with_context(|| path.display().to_string())
 }

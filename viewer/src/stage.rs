@@ -39,7 +39,7 @@ const LARGEST_READ: u64 = 256 << 20;
 /// Loads a blob, in place of an `old` model if there is one. Also returns its far levels.
 fn load_exhibit(scene: &mut Scene, path: &Path, old: Option<ModelId>) -> anyhow::Result<(ModelId, u32)> {
     if stamp(path).is_some_and(|(_, size)| size > LARGEST_READ) {
-        let far_levels = far_level_count(&wsg_runtime::loader::open(path)?);
+        let far_levels = far_level_count(&wsg_runtime::loader::open_tables(path)?);
         let model = match old {
             Some(model) => scene.reload(model, path).and(Ok(model)),
             None => scene.load(path),

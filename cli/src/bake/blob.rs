@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use wsg_formats::BlobBuilder;
+use wsg_formats::Blob;
 
 use super::assemble::assemble;
+use super::stored::StoredBlob;
 use super::{Request, bake_model, dependency_paths};
 use crate::error::Locate;
 use crate::import::{files_of, read_model};
@@ -27,7 +28,7 @@ pub struct Baked {
     /// The source, its buffers and images (missing ones too), and the `wsg.toml` that was followed.
     pub dependencies: Vec<PathBuf>,
     source: PathBuf,
-    blob: BlobBuilder,
+    blob: StoredBlob,
 }
 
 /// Bakes one model on rayon's current pool. [`Batch`](crate::Batch) bakes many, and only what has changed.
@@ -73,6 +74,7 @@ impl Baked {
         let (warnings, missed_targets) = (baked.model.warnings(), std::mem::take(&mut baked.missed_targets));
         let dependencies = dependency_paths(path, &baked.model.dependencies, settings);
         let (blob, notes) = assemble(baked, settings).in_file(path)?;
+        let blob = StoredBlob::new(blob, &settings.for_file()).in_file(path)?;
         Ok(Self { warnings, missed_targets, notes, dependencies, source: path.to_owned(), blob })
     }
 
@@ -81,10 +83,26 @@ impl Baked {
         self.blob.to_bytes().in_file(&self.source)
     }
 
-    /// Writes the blob to a sibling of `path` and renames it, making any missing folders.
+    /// The name and the bytes of each file that must lie beside the blob: its textures, under `shared_textures`.
+    pub fn texture_files(&self) -> Result<Vec<(String, Vec<u8>)>, Error> {
+        self.blob.texture_files().in_file(&self.source)
+    }
+
+    /// Writes the blob to a sibling of `path` and renames it, making any missing folders. Its shared textures go first.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         disk::refuse_to_overwrite(path.as_ref(), files_of(&self.source).iter().chain(&self.dependencies))?;
+        self.write_textures(path.as_ref())?;
         disk::replace(path.as_ref(), |file| self.write_to(file)).map(drop)
+    }
+
+    /// Returns the names of its shared textures, which are now beside `output`.
+    pub(crate) fn write_textures(&self, output: &Path) -> Result<Vec<String>, Error> {
+        self.blob.write_textures(disk::folder_of(output))
+    }
+
+    /// The blob in memory, whole.
+    pub(crate) fn open(&self) -> Result<Blob<Vec<u8>>, Error> {
+        self.blob.open().in_file(&self.source)
     }
 
     pub(crate) fn write_to(&self, file: &mut dyn Write) -> io::Result<()> {

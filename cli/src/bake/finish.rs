@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use wsg_formats::TextureSlot;
 use wsg_geometry::{Chain, Geometry, Shading};
 
+use super::order::Goal;
 use super::{Request, normals, order, tangents};
 use crate::output_format::OutputFormat;
 use crate::{Mesh, Model, unique};
@@ -14,6 +15,7 @@ struct Task<'a> {
     is_generated: bool,
     /// Its clusters will give its triangles their order.
     has_clusters: bool,
+    goal: Goal,
     shading: Shading,
     /// The normal map for which tangents are made, if the source has none.
     normal_map: Option<TextureSlot>,
@@ -31,6 +33,7 @@ pub(super) fn finish_levels(
     let first_level = usize::from(model.is_gltf && !is_blob);
     let normal_map =
         |material: Option<u32>| model.materials[material? as usize].normal_map().filter(|_| is_blob);
+    let goal = if request.settings.for_file().compresses() { Goal::Size } else { Goal::Speed };
     // Each lineage is one primitive, and then what each generated level has made of it.
     let mut lineages: Vec<Vec<Task>> = Vec::new();
     for ((Mesh { name, primitives, materials, authored_levels, .. }, chain), &has_clusters) in
@@ -55,6 +58,7 @@ pub(super) fn finish_levels(
                     geometry,
                     is_generated,
                     has_clusters,
+                    goal,
                     shading,
                     normal_map: normal_map(material),
                 });
@@ -128,7 +132,7 @@ impl Task<'_> {
             *self.geometry = tangents::with_tangents(self.geometry, &slot);
         }
         if !self.has_clusters {
-            order::for_cache(self.geometry, self.is_generated);
+            order::for_cache(self.geometry, self.is_generated, self.goal);
         }
         *self.geometry = order::for_fetch(std::mem::take(self.geometry));
     }

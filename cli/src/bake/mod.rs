@@ -15,6 +15,7 @@ mod poses;
 mod progress;
 mod quantize;
 mod rig;
+mod stored;
 mod tangents;
 mod textures;
 
@@ -76,13 +77,13 @@ pub(crate) fn bake_model(mut model: Model, request: &Request) -> Fallible<BakedM
         || texture_plan.encode(&model, request, &meter),
     );
     let (mut chains, textures) = (chains?, textures?);
-    let (appearance, settings) = (Appearance::for_levels(&model, &textures, request), request.settings);
+    let (appearance, settings) = (Appearance::new(&model, &textures, request), request.settings);
     let parted_from = model_levels::meet_budgets(&model, &mut chains, &level_options, &appearance, settings)?;
 
     let has_clusters = clusters::plan(&mut model, &level_options, request);
     finish::finish_levels(&mut model, &mut chains, &has_clusters, request);
     looks::set_switch_errors(&model, &mut chains, &level_options, &appearance, settings);
-    let far = far::make(&mut model, &chains, &level_options, &textures, request)?;
+    let far = far::make(&mut model, &chains, &level_options, &textures, &appearance, request)?;
     let hierarchies = clusters::make(&mut model, &has_clusters, &chains, &level_options, settings)?;
     looks::apply_lod_bias(&model, &mut chains, settings);
 

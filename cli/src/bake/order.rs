@@ -12,11 +12,19 @@ const TRIANGLES_PER_RUN: usize = 1 << 15;
 const MAX_MEAN_VALENCE: u64 = 32;
 const GRID_BITS: u32 = 5;
 
+/// What an order of triangles is best for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Goal {
+    Speed,
+    /// Long strips compress better, and suit the cache nearly as well.
+    Size,
+}
+
 /// Reorders the triangles. `is_local` says that neighbours in the list are near in space.
-pub(super) fn for_cache(geometry: &mut Geometry, is_local: bool) {
+pub(super) fn for_cache(geometry: &mut Geometry, is_local: bool, goal: Goal) {
     let vertex_count = geometry.positions.len();
     if geometry.triangle_count() <= TRIANGLES_PER_RUN {
-        return order_run(&mut geometry.indices, vertex_count);
+        return order_run(&mut geometry.indices, vertex_count, goal);
     }
     if !is_local {
         geometry.indices = grouped_by_cell(geometry);
@@ -28,18 +36,19 @@ pub(super) fn for_cache(geometry: &mut Geometry, is_local: bool) {
         || vec![0; vertex_count],
         |table, run| {
             let vertices = renumber(run, table);
-            order_run(run, vertices.len());
+            order_run(run, vertices.len(), goal);
             run.iter_mut().for_each(|index| *index = vertices[*index as usize]);
             vertices.iter().for_each(|&vertex| table[vertex as usize] = 0);
         },
     );
 }
 
-fn order_run(indices: &mut [u32], vertex_count: usize) {
+fn order_run(indices: &mut [u32], vertex_count: usize, goal: Goal) {
     /// The size that meshopt's manual advises.
     const FIFO_SIZE: u32 = 16;
     match is_crowded(indices, vertex_count) {
         true => meshopt::optimize_vertex_cache_fifo_in_place(indices, vertex_count, FIFO_SIZE),
+        false if goal == Goal::Size => meshopt::optimize_vertex_cache_strip_in_place(indices, vertex_count),
         false => meshopt::optimize_vertex_cache_in_place(indices, vertex_count),
     }
 }
@@ -112,7 +121,7 @@ mod tests {
         for triangle in shapes {
             let mut triangles: Vec<_> = (0..1000).map(|at| triangle(at * 7 % 1000)).collect();
             assert!(is_crowded(triangles.as_flattened(), 1002));
-            order_run(triangles.as_flattened_mut(), 1002);
+            order_run(triangles.as_flattened_mut(), 1002, Goal::Speed);
             triangles.sort_unstable();
             assert!(triangles.into_iter().eq((0..1000).map(triangle)));
         }

@@ -46,12 +46,14 @@ fn shared_rules(outcomes: &[Outcome]) -> Result<Vec<u8>, Error> {
     let (mut text, mut inputs) = (Vec::new(), BTreeSet::<&PathBuf>::new());
     for outcome in outcomes.iter().filter(|outcome| outcome.result.is_ok()) {
         text.extend(target(&outcome.output).in_file(&outcome.output)?);
-        for dependency in &outcome.dependencies {
+        // A shared texture is older than its blobs, so it asks for a bake only once it is gone or changed.
+        let files = || outcome.dependencies.iter().chain(&outcome.shared_textures);
+        for dependency in files() {
             text.extend(b" \\\n  ");
             text.extend(prerequisite(dependency).in_file(dependency)?);
         }
         text.push(b'\n');
-        inputs.extend(&outcome.dependencies);
+        inputs.extend(files());
     }
     // An empty rule for each input, so that Make bakes again, and does not stop, when one is gone.
     for input in inputs {

@@ -4,6 +4,7 @@ mod depfile;
 mod memory;
 mod outcome;
 mod plan;
+mod prune;
 mod stamp;
 mod update;
 
@@ -67,6 +68,10 @@ pub struct Batch {
     pub progress: Option<Arc<dyn Fn(f64) + Send + Sync>>,
     /// Called from any thread, as each model is finished.
     pub on_finished: Option<OnFinished>,
+}
+
+fn is_output_file(output: &Path) -> bool {
+    plan::has_extension(output, "wsg") || plan::has_extension(output, "glb")
 }
 
 /// Takes a model's outcome, and the number of models in the batch.
@@ -143,15 +148,17 @@ impl Batch {
     /// `output` is a file if it ends in `.wsg` or `.glb`, else a folder in which the inputs' folders are
     /// mirrored. With none, each blob goes beside its model. One model's failure is part of its outcome.
     pub fn bake(&self, output: Option<&Path>) -> Result<Vec<Outcome>, Error> {
-        let tasks = self.plan(|found| match output {
-            None => found.model.with_extension("wsg"),
-            Some(file) if plan::has_extension(file, "wsg") || plan::has_extension(file, "glb") => {
-                file.to_owned()
-            }
-            Some(folder) => folder.join(found.relative).with_extension("wsg"),
-        });
+        let tasks = self.plan_outputs(output);
         let updater = update::Updater::new(self.force, &tasks);
         self.run(&tasks, &[], |turn| updater.update(turn))
+    }
+
+    fn plan_outputs(&self, output: Option<&Path>) -> Vec<Task> {
+        self.plan(|found| match output {
+            None => found.model.with_extension("wsg"),
+            Some(file) if is_output_file(file) => file.to_owned(),
+            Some(folder) => folder.join(found.relative).with_extension("wsg"),
+        })
     }
 
     fn texture_store(&self, tasks: &[Task], read_only_folders: &[&Path]) -> TextureStore {

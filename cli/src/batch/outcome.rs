@@ -30,6 +30,8 @@ pub struct Outcome {
     pub over_budget: Vec<String>,
     /// The source, its buffers and images (missing ones too), and the `wsg.toml` that was followed.
     pub dependencies: Vec<PathBuf>,
+    /// The files of its shared textures, which other outputs may use too.
+    pub shared_textures: Vec<PathBuf>,
     /// How many of its textures had to be encoded. The others came from the cache, or from another model.
     pub encoded_textures: usize,
     /// Files that are not needed and not there, but would change the result.
@@ -67,6 +69,7 @@ impl Outcome {
             differences: Vec::new(),
             over_budget: Vec::new(),
             dependencies: Vec::new(),
+            shared_textures: Vec::new(),
             encoded_textures: 0,
             absent_files: Vec::new(),
         }
@@ -74,7 +77,9 @@ impl Outcome {
 
     /// All that the model is made of, even if it failed, and its output.
     fn files(&self) -> Vec<PathBuf> {
-        let mut files = [&files_of(&self.input)[..], &self.dependencies, &self.absent_files].concat();
+        let mut files =
+            [&files_of(&self.input)[..], &self.dependencies, &self.absent_files, &self.shared_textures]
+                .concat();
         files.push(self.output.clone());
         files.extend(self.result.as_ref().err().map(|error| error.path().to_owned()));
         files

@@ -8,6 +8,7 @@ use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 use wsg_files::{Sources, relative_path, stamp_path};
+use wsg_formats::TextureDigest;
 
 use super::Turn;
 use crate::disk::{self, Digest};
@@ -24,6 +25,8 @@ pub(super) struct Stamp {
     /// By these, `export` and the viewer spare every file of the model, whether or not the bake read it.
     pub sources: Sources,
     pub output: Digest,
+    /// The name and the digest of each shared texture beside it.
+    pub textures: Vec<(String, Digest)>,
     pub summary: Summary,
     pub warnings: Vec<String>,
     pub missed_targets: Vec<String>,
@@ -87,12 +90,27 @@ impl Stamp {
                 |now| Some(&now) == digest.as_ref(),
             )
         };
+        let is_intact = |(name, digest): &(String, Digest)| {
+            TextureDigest::is_file_name(name)
+                && digests.of(output.with_file_name(name)).is_ok_and(|now| now == *digest)
+        };
         let is_current = stamp.baker == baker_version()
             && stamp.settings == turn.settings.describe(stamp.summary.mesh_names())
             && stamp.inputs.first().is_some_and(|source| source.name.is_empty())
             && stamp.inputs.iter().all(is_unchanged)
-            && disk::digest_file(output).is_ok_and(|now| now == stamp.output);
+            && disk::digest_file(output).is_ok_and(|now| now == stamp.output)
+            && stamp.textures.iter().all(is_intact);
         is_current.then_some(stamp)
+    }
+
+    /// Whether a bake of any release wrote `output`, and it is as that left it.
+    pub fn vouches_for(output: &Path) -> bool {
+        #[derive(Deserialize)]
+        struct AnyStamp {
+            output: Digest,
+        }
+        let stamp = disk::read(&stamp_path(output)).ok().and_then(|it| serde_json::from_slice(&it).ok());
+        stamp.is_some_and(|stamp: AnyStamp| disk::digest_file(output).is_ok_and(|now| now == stamp.output))
     }
 
     pub fn write(&self, output: &Path) -> Result<(), Error> {

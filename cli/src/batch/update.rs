@@ -61,6 +61,11 @@ impl<'a> Updater<'a> {
         Ok(Outcome {
             absent_files: alternatives.chain(turn.settings.absent_configs.clone()).collect(),
             dependencies: dependency_paths(input, &stamp.inputs, &turn.settings),
+            shared_textures: stamp
+                .textures
+                .iter()
+                .map(|(name, _)| turn.task.output.with_file_name(name))
+                .collect(),
             summary: Some(stamp.summary),
             warnings: stamp.warnings,
             missed_targets: stamp.missed_targets,
@@ -77,6 +82,7 @@ fn bake(turn: &Turn, digests: &Digests) -> Result<Stamp, Error> {
     disk::refuse_to_overwrite(output, &files)?;
     let (model, _reservation) = turn.import()?;
     let mut inputs = model.dependencies.clone();
+    let mut textures = Vec::new();
     let (digest, summary, warnings, missed_targets, notes);
     if has_extension(output, "glb") {
         let chain = turn.pool.install(|| export::with_levels(model, &turn.request())).in_file(input)?;
@@ -89,6 +95,10 @@ fn bake(turn: &Turn, digests: &Digests) -> Result<Stamp, Error> {
     } else {
         let baked = turn.bake(model)?;
         disk::refuse_to_overwrite(output, &baked.dependencies)?;
+        for name in turn.pool.install(|| baked.write_textures(output))? {
+            let path = output.with_file_name(&name);
+            textures.push((name, disk::digest_file(&path).in_file(&path)?));
+        }
         (digest, summary) = disk::replace_blob(output, |file| baked.write_to(file), Summary::of)?;
         (warnings, missed_targets, notes) = (baked.warnings, baked.missed_targets, baked.notes);
     }
@@ -99,6 +109,7 @@ fn bake(turn: &Turn, digests: &Digests) -> Result<Stamp, Error> {
         sources: stamp::sources(turn, &files, &inputs, digests),
         inputs,
         output: digest,
+        textures,
         summary,
         warnings,
         missed_targets,

@@ -9,8 +9,6 @@ mod record;
 
 use std::path::{Path, PathBuf};
 
-use wsg_formats::Blob;
-
 pub use compare::Tolerance;
 pub use junit::write_junit;
 
@@ -101,7 +99,7 @@ fn check_one(turn: &Turn, goldens: &Goldens) -> Result<Outcome, Error> {
     let needed = model.dependencies.iter().filter(|file| !file.is_alternative);
     let digests: String = needed.map(|file| file.digest.as_deref().unwrap_or("-")).collect();
     let baked = turn.bake(model)?;
-    let blob = Blob::open(baked.to_bytes()?).in_file(input)?;
+    let blob = turn.pool.install(|| baked.open())?;
     let summary = Summary::of(&blob);
     let origin = Origin {
         model: Some(wsg_files::relative_path(disk::folder_of(golden), input)),

@@ -12,14 +12,16 @@ use wsg_geometry::{LevelOptions, MaxError, Shading, Targets};
 
 pub(crate) use config::ConfigCache;
 pub use values::{
-    ByteSize, Clusters, CreaseAngle, Far, Length, Levels, LodBias, LodStyle, Ratio, Ratios, TextureQuality,
-    TextureSize, Textures, TriangleCounts, ValueError,
+    ByteSize, Clusters, CreaseAngle, Far, Length, Levels, LodBias, LodStyle, Ratio, Ratios, TextureLoss,
+    TextureQuality, TextureSize, Textures, TriangleCounts, ValueError,
 };
 
 use crate::Error;
 use crate::error::{Fallible, fail};
 
 const DEFAULT_RATIO: f32 = 0.5;
+/// In decibels.
+const DEFAULT_TEXTURE_LOSS: f32 = 1.9;
 const DEFAULT_CREASE_DEGREES: f32 = 40.0;
 
 /// How to bake. The default follows the nearest `wsg.toml`, if there is one.
@@ -87,6 +89,12 @@ pub struct Settings {
     pub texture_quality: Option<TextureQuality>,
     /// Larger textures are scaled down to this many texels a side.
     pub max_texture_size: Option<TextureSize>,
+    /// Stores each distinct texture once, in a file beside the blobs.
+    pub shared_textures: Option<bool>,
+    /// Makes the output smaller, to be decoded when it is loaded.
+    pub compress: Option<bool>,
+    /// Under `compress`, what BC7 and BC5 textures may lose in order to compress better. Default: 1.9 dB.
+    pub texture_loss: Option<TextureLoss>,
     /// How a `.glb` output links its levels. Default: `msft`.
     pub lod_style: Option<LodStyle>,
     /// What the result may not exceed.
@@ -142,6 +150,9 @@ impl Settings {
             textures: self.textures.or(below.textures),
             texture_quality: self.texture_quality.or(below.texture_quality),
             max_texture_size: self.max_texture_size.or(below.max_texture_size),
+            shared_textures: self.shared_textures.or(below.shared_textures),
+            compress: self.compress.or(below.compress),
+            texture_loss: self.texture_loss.or(below.texture_loss),
             lod_style: self.lod_style.or(below.lod_style),
             budget: Budget {
                 triangles: self.budget.triangles.or(below.budget.triangles),
@@ -175,6 +186,19 @@ impl Settings {
         self.lod_bias.map_or(1.0, LodBias::get)
     }
 
+    pub(crate) fn compresses(&self) -> bool {
+        self.compress == Some(true)
+    }
+
+    /// In decibels.
+    pub(crate) fn texture_loss(&self) -> f32 {
+        if self.compresses() {
+            self.texture_loss.map_or(DEFAULT_TEXTURE_LOSS, TextureLoss::decibels)
+        } else {
+            0.0
+        }
+    }
+
     pub(crate) fn crease(&self) -> Shading {
         Shading::Crease(self.crease_angle.map_or(DEFAULT_CREASE_DEGREES, CreaseAngle::degrees).to_radians())
     }
@@ -204,6 +228,12 @@ impl Settings {
             ("textures", shown(self.textures, Some(Textures::default()))),
             ("texture-quality", shown(self.texture_quality, Some(TextureQuality::default()))),
             ("max-texture-size", shown(self.max_texture_size.map(TextureSize::get), None)),
+            ("shared-textures", shown(self.shared_textures, Some(false))),
+            ("compress", shown(self.compress, Some(false))),
+            (
+                "texture-loss",
+                shown(self.compresses().then(|| self.texture_loss()), Some(DEFAULT_TEXTURE_LOSS)),
+            ),
             ("lod-style", shown(self.lod_style, Some(LodStyle::default()))),
         ];
         let set: Vec<_> =

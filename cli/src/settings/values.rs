@@ -144,6 +144,27 @@ impl FromStr for LodBias {
     }
 }
 
+/// What a compressed texture may lose of its peak signal-to-noise ratio, from 0 to 12 dB. Parses from `1.5`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TextureLoss(f32);
+
+impl TextureLoss {
+    /// The loss.
+    pub fn decibels(self) -> f32 {
+        self.0
+    }
+}
+
+impl FromStr for TextureLoss {
+    type Err = ValueError;
+
+    fn from_str(text: &str) -> Result<Self, ValueError> {
+        let loss = text.trim().parse().ok().filter(|loss| (0.0..=12.0).contains(loss));
+        loss.map(|it: f32| Self(it.abs()))
+            .ok_or(ValueError("decibels from 0 to 12, such as 1.5, or 0 for no loss"))
+    }
+}
+
 /// A distance on a mesh. Parses from `0.01` or `0.5%`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -377,6 +398,7 @@ deserialized_as_flag_text!(
     Ratios,
     TriangleCounts,
     LodBias,
+    TextureLoss,
     Far,
     Clusters,
     Length,

@@ -45,10 +45,10 @@ pub struct Pixels {
 }
 
 impl Pixels {
-    /// Decodes one of a blob's textures at `mip`, or gives none if it has no such mip.
+    /// Decodes one of a blob's textures at `mip`, or gives none if it has no such mip, or is shared and was not supplied.
     pub fn of_texture<B: AsRef<[u8]>>(blob: &Blob<B>, texture: &Texture, mip: usize) -> Option<Self> {
         let mip = texture.mips().nth(mip)?;
-        Some(Self::of_mip(texture.format, [mip.width, mip.height], &blob.texel_bytes()[mip.range]))
+        Some(Self::of_mip(texture.format, [mip.width, mip.height], blob.texel_bytes().get(mip.range)?))
     }
 
     fn of_mip(format: TextureFormat, size: [u32; 2], bytes: &[u8]) -> Self {
@@ -160,6 +160,8 @@ struct Recipe {
     format: TextureFormat,
     size: [u32; 2],
     quality: TextureQuality,
+    /// The decibels that blocks may lose in order to compress better.
+    loss: f32,
 }
 
 /// Names a texture by content.
@@ -199,7 +201,8 @@ impl Recipe {
         let limit = settings.max_texture_size.map_or(wsg_formats::MAX_TEXTURE_SIZE, |size| size.get());
         let is_bc7 = matches!(format, TextureFormat::Bc7 | TextureFormat::Bc7Srgb);
         let quality = settings.texture_quality.filter(|_| is_bc7).unwrap_or_default();
-        Self { role, alpha, format, size: stored_size(size, limit, format.block_side()), quality }
+        let loss = if format.block_side() > 1 { settings.texture_loss() } else { 0.0 };
+        Self { role, alpha, format, size: stored_size(size, limit, format.block_side()), quality, loss }
     }
 
     fn key(self, image: &Image) -> Key {

@@ -1,14 +1,39 @@
 //! Reading the optional sections of clusters.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use super::Blob;
-use crate::page::{self, SourcePrimitive, Totals};
+use crate::page::{self, InSections, Sections, Totals};
 use crate::reference::span;
 use crate::tables::find_by_key;
-use crate::{ClusterGroup, ClusterSource, FormatError, PageFault, PagePart, Tag};
+use crate::{Bulk, ClusterGroup, ClusterSource, FormatError, PageFault, PagePart, Primitive};
+
+/// Reads runs that mostly follow each other, so it keeps the chunk of vertices and of indices that it decoded last.
+struct Nearby<'a, B> {
+    blob: &'a Blob<B>,
+    /// Each with where it starts.
+    last: [(usize, Cow<'a, [u8]>); 2],
+    failure: Option<FormatError>,
+}
+
+impl<B: AsRef<[u8]>> Sections for Nearby<'_, B> {
+    fn run(&mut self, bulk: Bulk, run: Range<usize>) -> Option<&[u8]> {
+        let last = &mut self.last[bulk as usize];
+        if run.start < last.0 || run.end > last.0 + last.1.len() {
+            *last =
+                self.blob.read_around(bulk, run.clone()).map_err(|error| self.failure = Some(error)).ok()?;
+        }
+        last.1.get(run.start - last.0..run.end - last.0)
+    }
+}
 
 impl<B> Blob<B> {
+    pub(crate) fn level_zero(&self, mesh: usize) -> &[Primitive] {
+        self.primitives_of(&self.levels_of(&self.meshes()[mesh])[0])
+    }
+
     /// The hierarchy of the mesh with this index, parents before their children. It is empty if the mesh has none.
     pub fn cluster_groups(&self, mesh: usize) -> &[ClusterGroup] {
         let record = find_by_key(&self.tables().clustered_meshes, mesh, |record| record.mesh);
@@ -28,17 +53,11 @@ impl<B: AsRef<[u8]>> Blob<B> {
         let fault = |fault| FormatError::Page { mesh, group, fault };
         let groups = self.cluster_groups(mesh);
         let ClusterGroup { cluster_count, triangle_count, checksum, .. } = groups[group];
-        let primitives = self.primitives_of(&self.levels_of(&self.meshes()[mesh])[0]);
-        let primitive_at = |index: usize| {
-            primitives.get(index).map(|it| SourcePrimitive {
-                stride: it.layout.stride(),
-                vertices: &self.vertex_bytes()[it.vertex_range()],
-                index_width: it.index_width,
-                indices: &self.index_bytes()[it.index_range()],
-            })
-        };
-        let bytes = &self.section(Tag::CLUSTER_PAGES)[groups[group].page_range()];
-        let (parts, totals) = page::decode(bytes, primitive_at).map_err(fault)?;
+        let bytes = self.read(Bulk::Pages, groups[group].page_range())?;
+        let sections = Nearby { blob: self, last: Default::default(), failure: None };
+        let mut level_zero = InSections { primitives: self.level_zero(mesh), sections };
+        let page = page::decode(&bytes, &mut level_zero);
+        let (parts, totals) = page.map_err(|it| level_zero.sections.failure.unwrap_or(fault(it)))?;
         if totals.checksum != checksum {
             return Err(fault(PageFault::Checksum));
         }

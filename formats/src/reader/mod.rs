@@ -1,18 +1,21 @@
 //! Opening a blob: validate once, then borrow.
 
+mod bulk;
 mod clusters;
 mod far;
 mod motion;
 mod shading;
+mod textures;
 
 use std::sync::Arc;
 
+use crate::compression::{self, chunks::Chunks};
 use crate::container::{self, Header, Section, section_bytes};
 use crate::reference::span;
-use crate::tables::Tables;
+use crate::tables::{Tables, read_records};
 use crate::validate::{BulkSizes, validate};
 use crate::{
-    FormatError, Level, Material, Mesh, Name, Node, Primitive, Sampler, Scene, Tag, Texture, Vertex,
+    Bulk, FormatError, Level, Material, Mesh, Name, Node, Primitive, Sampler, Scene, Tag, Texture, Vertex,
 };
 
 /// A validated blob over any bytes: a `Vec<u8>`, a slice or a memory map.
@@ -29,23 +32,48 @@ struct Contents {
     sections: Vec<Section>,
     tables: Tables,
     far: Option<Arc<Contents>>,
+    sizes: BulkSizes,
+    /// Only a compressed blob has them.
+    chunks: Option<Chunks>,
+    /// The bulk sections that the file does not have as they are, once they have been decoded or supplied.
+    decoded: [Option<Vec<u8>>; Bulk::ALL.len()],
 }
 
 impl Contents {
-    fn read(
-        bytes: &[u8],
-        read_far: fn(&[u8]) -> Result<Arc<Self>, FormatError>,
-    ) -> Result<Arc<Self>, FormatError> {
+    fn read(bytes: &[u8], read_far: fn(&[u8]) -> Result<Self, FormatError>) -> Result<Self, FormatError> {
         let (header, sections) = container::read_sections(bytes)?;
-        let tables = Tables::read(bytes, &sections)?;
         let section = |tag| section_bytes(bytes, &sections, tag);
+        let (tables, chunks) = match sections.iter().find(|it| it.tag == Tag::COMPRESSED_TABLES) {
+            None => (Tables::read(bytes, &sections)?, None),
+            Some(compressed) => {
+                compressed.verify(bytes)?;
+                let inner = compression::unpack_tables(&bytes[compressed.range()], bytes.len())?;
+                let (_, inner_sections) = container::read_sections(&inner)?;
+                let records = read_records(&inner, &inner_sections, Tag::CHUNKS)?;
+                let chunks = Chunks::new(&records, section(Tag::COMPRESSED_DATA).len(), bytes.len())?;
+                (Tables::read(&inner, &inner_sections)?, Some(chunks))
+            }
+        };
         let far = Some(section(Tag::FAR_BLOB)).filter(|far| !far.is_empty()).map(read_far).transpose()?;
-        let [vertices, indices, texels, deformation, pages] =
-            [Tag::VERTICES, Tag::INDICES, Tag::TEXELS, Tag::DEFORMATION, Tag::CLUSTER_PAGES]
-                .map(|tag| section(tag).len());
-        let sizes = BulkSizes { vertices, indices, texels, deformation, pages };
+        let mut sizes =
+            Bulk::ALL.map(|bulk| chunks.as_ref().map_or(section(bulk.tag()).len(), |it| it.size(bulk)));
+        if let Some(last) = tables.textures.last().filter(|_| tables.textures_are_shared) {
+            sizes[Bulk::Texels as usize] = last.texel_range().end.min(isize::MAX as usize);
+        }
         validate(&tables, sizes, far.as_ref().map(|far| &far.tables))?;
-        Ok(Arc::new(Self { header, sections, tables, far }))
+        Ok(Self {
+            header,
+            sections,
+            tables,
+            far: far.map(Arc::new),
+            sizes,
+            chunks,
+            decoded: Default::default(),
+        })
+    }
+
+    fn read_with_far(bytes: &[u8]) -> Result<Self, FormatError> {
+        Self::read(bytes, |far| Self::read(far, |_| Err(FormatError::NestedFarLevels)).map_err(in_far_levels))
     }
 }
 
@@ -54,36 +82,40 @@ fn in_far_levels(error: FormatError) -> FormatError {
 }
 
 impl<B: AsRef<[u8]>> Blob<B> {
-    /// Checks the header and every record, without touching vertices, indices or texels.
+    /// Checks the header and every record. It touches no vertices, indices or texels of a plain blob.
     ///
     /// Afterwards every range and reference in the records is in bounds. The values of the
     /// indices are not checked until [`verify`](Self::verify).
+    ///
+    /// A compressed blob is decoded into memory, on rayon's current pool, and its indices are checked. Shared textures
+    /// are yet to be [supplied](Self::supply_textures).
     pub fn open(bytes: B) -> Result<Self, FormatError> {
-        let contents = Contents::read(bytes.as_ref(), |far| {
-            Contents::read(far, |_| Err(FormatError::NestedFarLevels)).map_err(in_far_levels)
-        })?;
-        Ok(Self { bytes, contents })
+        let mut contents = Contents::read_with_far(bytes.as_ref())?;
+        contents.decode(bytes.as_ref())?;
+        Ok(Self { bytes, contents: Arc::new(contents) })
+    }
+
+    /// As [`open`](Self::open), but it decodes nothing except the tables. Take the rest with [`read`](Self::read) and
+    /// [`read_page`](Self::read_page): for a compressed blob, the other methods that give bulk data have none, and may panic.
+    pub fn open_tables(bytes: B) -> Result<Self, FormatError> {
+        Ok(Self { contents: Arc::new(Contents::read_with_far(bytes.as_ref())?), bytes })
     }
 
     /// Reads the whole blob: checks the checksum of every byte, every index and joint index, and every page of clusters.
     pub fn verify(&self) -> Result<(), FormatError> {
-        for section in &self.contents.sections {
-            if container::checksum([&self.bytes()[section.padded_range()]]) != section.checksum {
-                return Err(FormatError::SectionChecksum { tag: section.tag });
-            }
+        self.contents.sections.iter().try_for_each(|section| section.verify(self.bytes()))?;
+        let is_undecoded = |bulk| self.whole(bulk).len() < self.bulk_size(bulk);
+        if is_undecoded(Bulk::Vertices) || (is_undecoded(Bulk::Texels) && !self.has_shared_textures()) {
+            return Blob::open(self.bytes())?.verify();
         }
-        for (primitive, record) in self.primitives().iter().enumerate() {
-            let (index, vertex_count) = (self.indices_of(record).max().unwrap_or(0), record.vertex_count);
-            if index >= vertex_count {
-                return Err(FormatError::IndexOutOfRange { primitive, index, vertex_count });
-            }
-        }
+        self.contents.check_indices(0, self.index_bytes())?;
         self.verify_joints()?;
+        self.verify_textures()?;
         self.verify_clusters()?;
         self.far().map_or(Ok(()), |far| far.verify().map_err(in_far_levels))
     }
 
-    fn section(&self, tag: Tag) -> &[u8] {
+    pub(crate) fn section(&self, tag: Tag) -> &[u8] {
         section_bytes(self.bytes(), &self.contents.sections, tag)
     }
 
@@ -94,17 +126,17 @@ impl<B: AsRef<[u8]>> Blob<B> {
 
     /// The vertex section, ready for a vertex buffer.
     pub fn vertex_bytes(&self) -> &[u8] {
-        self.section(Tag::VERTICES)
+        self.whole(Bulk::Vertices)
     }
 
     /// The index section, ready for an index buffer.
     pub fn index_bytes(&self) -> &[u8] {
-        self.section(Tag::INDICES)
+        self.whole(Bulk::Indices)
     }
 
-    /// The texel section, into which [`Texture::mips`] points.
+    /// The texel section, into which [`Texture::mips`] points. Shared textures must have been supplied.
     pub fn texel_bytes(&self) -> &[u8] {
-        self.section(Tag::TEXELS)
+        self.whole(Bulk::Texels)
     }
 
     /// Decodes a primitive's vertices.

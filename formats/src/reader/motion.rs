@@ -4,14 +4,14 @@ use super::Blob;
 use crate::reference::span;
 use crate::tables::find_by_key;
 use crate::{
-    Clip, FormatError, Influence, Joint, JointBounds, MeshDeformation, MorphTarget, PrimitiveDeformation,
-    Rig, Skin, Tag, Track,
+    Bulk, Clip, FormatError, Influence, Joint, JointBounds, MeshDeformation, MorphTarget,
+    PrimitiveDeformation, Rig, Skin, Track,
 };
 
 impl<B: AsRef<[u8]>> Blob<B> {
     /// The deformation section, ready for a storage buffer.
     pub fn deformation_bytes(&self) -> &[u8] {
-        self.section(Tag::DEFORMATION)
+        self.whole(Bulk::Deformation)
     }
 
     fn vertex_count_of(&self, deformation: &PrimitiveDeformation) -> u32 {

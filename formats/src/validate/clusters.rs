@@ -3,14 +3,14 @@
 use super::{At, BulkSizes, each, finite};
 use crate::reference::span;
 use crate::tables::Tables;
-use crate::{Cluster, ClusterGroup, FormatError, Tag};
+use crate::{Bulk, Cluster, ClusterGroup, FormatError, Tag};
 
 pub(super) fn hierarchies(tables: &Tables, sizes: BulkSizes) -> Result<(), FormatError> {
     let (mut next_parent, mut next_page) = (0, 0);
     for (at, group) in each(Tag::CLUSTER_GROUPS, &tables.cluster_groups) {
         let parents = span(group.first_parent, group.parent_count, 1);
         at.takes(Tag::CLUSTER_PARENTS, parents, &mut next_parent, tables.cluster_parents.len())?;
-        at.takes(Tag::CLUSTER_PAGES, group.page_range(), &mut next_page, sizes.pages)?;
+        at.takes(Tag::CLUSTER_PAGES, group.page_range(), &mut next_page, sizes[Bulk::Pages as usize])?;
         let is_length = |length: f32| (0.0..=f32::MAX).contains(&length);
         at.field("sphere", finite(&group.center) && is_length(group.radius))?;
         at.field("error", is_length(group.error) && is_length(group.switch_error))?;

@@ -25,6 +25,7 @@ pub(super) fn groups(tables: &Tables, far: Option<&Tables>) -> Result<(), Format
     let far = far.unwrap_or(&empty);
     let is_static = far.mesh_deformations.is_empty() && far.rigs.is_empty();
     At(Tag::FAR_BLOB, 0).field("far level (it moves)", is_static)?;
+    At(Tag::FAR_BLOB, 0).field("far level (its textures are shared)", !far.textures_are_shared)?;
     let has_one_primitive = far.levels.iter().all(|level| level.primitive_count == 1);
     At(Tag::FAR_BLOB, 0).field("far level (it has several primitives)", has_one_primitive)?;
     let mut parents = far.nodes.iter().filter_map(|node| node.parent.get());

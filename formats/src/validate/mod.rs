@@ -7,19 +7,13 @@ mod shading;
 
 use std::ops::Range;
 
+use crate::container::SECTION_ALIGNMENT;
 use crate::reference::span;
-use crate::tables::Tables;
-use crate::{Attribute, FormatError, MAX_LEVELS, MAX_TEXTURE_SIZE, Name, OptionalIndex, Tag, Texture};
+use crate::tables::{Tables, digests_tag};
+use crate::{Attribute, Bulk, FormatError, MAX_LEVELS, MAX_TEXTURE_SIZE, Name, OptionalIndex, Tag, Texture};
 
 /// The sizes of the bulk sections, in bytes.
-#[derive(Clone, Copy)]
-pub(crate) struct BulkSizes {
-    pub vertices: usize,
-    pub indices: usize,
-    pub texels: usize,
-    pub deformation: usize,
-    pub pages: usize,
-}
+pub(crate) type BulkSizes = [usize; Bulk::ALL.len()];
 
 /// The record being checked, for its error.
 #[derive(Clone, Copy)]
@@ -123,8 +117,8 @@ fn levels(tables: &Tables) -> Result<(), FormatError> {
 fn primitives(tables: &Tables, sizes: BulkSizes) -> Result<(), FormatError> {
     let (mut next_vertex, mut next_index) = (0, 0);
     for (at, primitive) in each(Tag::PRIMITIVES, &tables.primitives) {
-        at.takes(Tag::VERTICES, primitive.vertex_range(), &mut next_vertex, sizes.vertices)?;
-        at.takes(Tag::INDICES, primitive.index_range(), &mut next_index, sizes.indices)?;
+        at.takes(Tag::VERTICES, primitive.vertex_range(), &mut next_vertex, sizes[Bulk::Vertices as usize])?;
+        at.takes(Tag::INDICES, primitive.index_range(), &mut next_index, sizes[Bulk::Indices as usize])?;
         at.index(Tag::MATERIALS, primitive.material, tables.materials.len())?;
         at.field("index count", primitive.index_count > 0 && primitive.index_count % 3 == 0)?;
         at.field("vertex count", primitive.vertex_count > 0)?;
@@ -160,8 +154,15 @@ fn scenes(tables: &Tables) -> Result<(), FormatError> {
 }
 
 fn textures(tables: &Tables, sizes: BulkSizes) -> Result<(), FormatError> {
-    let mut next = 0;
+    let (mut next, is_shared) = (0_usize, tables.textures_are_shared);
+    let counts = [tables.textures.len(), if is_shared { tables.textures.len() } else { 0 }];
+    At(digests_tag(is_shared), 0)
+        .field("number of records", counts.contains(&tables.texture_digests.len()))?;
     for (at, texture) in each(Tag::TEXTURES, &tables.textures) {
+        at.field(
+            "offset",
+            !is_shared || texture.offset == next.next_multiple_of(SECTION_ALIGNMENT as usize) as u64,
+        )?;
         at.name(texture.name, &tables.names)?;
         let fits = |side: u32| {
             (1..=MAX_TEXTURE_SIZE).contains(&side) && side.is_multiple_of(texture.format.block_side())
@@ -171,7 +172,9 @@ fn textures(tables: &Tables, sizes: BulkSizes) -> Result<(), FormatError> {
             "mip count",
             (1..=Texture::full_mip_count(texture.width, texture.height)).contains(&texture.mip_count),
         )?;
-        texture.mips().try_for_each(|mip| at.takes(Tag::TEXELS, mip.range, &mut next, sizes.texels))?;
+        texture
+            .mips()
+            .try_for_each(|mip| at.takes(Tag::TEXELS, mip.range, &mut next, sizes[Bulk::Texels as usize]))?;
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use super::{At, BulkSizes, each, finite};
 use crate::reference::span;
 use crate::tables::Tables;
-use crate::{FormatError, PrimitiveDeformation, Property, Tag};
+use crate::{Bulk, FormatError, PrimitiveDeformation, Property, Tag};
 
 pub(super) fn deformation(tables: &Tables, sizes: BulkSizes) -> Result<(), FormatError> {
     let (mut next_primitive, mut next_byte) = (0, 0);
@@ -11,7 +11,7 @@ pub(super) fn deformation(tables: &Tables, sizes: BulkSizes) -> Result<(), Forma
         at.keyed(Tag::PRIMITIVES, record.primitive, &mut next_primitive, tables.primitives.len())?;
         let vertex_count = tables.primitives[record.primitive as usize].vertex_count;
         for range in [record.influence_range(vertex_count), record.morph_range(vertex_count)] {
-            at.takes(Tag::DEFORMATION, range, &mut next_byte, sizes.deformation)?;
+            at.takes(Tag::DEFORMATION, range, &mut next_byte, sizes[Bulk::Deformation as usize])?;
         }
     }
     let (mut next_mesh, mut next_target, mut next_joint, mut claimed) = (0, 0, 0, 0);

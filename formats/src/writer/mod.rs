@@ -4,15 +4,16 @@ mod clusters;
 mod far;
 mod motion;
 mod shading;
+mod textures;
 
 use std::io::{self, Write};
 
-use crate::container::{self, Header, REQUIRED, SECTION_ALIGNMENT, Section};
-use crate::tables::{SectionBytes, Tables};
-use crate::validate::{BulkSizes, validate};
+use crate::container::{self, SectionBytes};
+use crate::tables::Tables;
+use crate::validate::validate;
 use crate::{
-    Blob, FORMAT_VERSION, FormatError, Level, MAGIC, Material, Mesh, Name, Node, PackedMesh, PackedPrimitive,
-    Primitive, Sampler, Scene, Tag, Texture, TextureFormat,
+    Blob, Bulk, FormatError, Level, Material, Mesh, Name, Node, PackedMesh, PackedPrimitive, Primitive,
+    Sampler, Scene, Tag, Zstd, compression,
 };
 
 /// Longer than any stride or alignment.
@@ -20,13 +21,13 @@ static ZEROS: [u8; 128] = [0; 128];
 
 /// A bulk section, kept as the pieces that it was given so that nothing is copied before it is written.
 #[derive(Debug, Default)]
-struct Bulk {
+struct Pieces {
     /// Each with the number of zeros before it.
     pieces: Vec<(usize, Vec<u8>)>,
     size: usize,
 }
 
-impl Bulk {
+impl Pieces {
     /// Returns the offset of `bytes`.
     fn push(&mut self, bytes: Vec<u8>, alignment: usize) -> usize {
         let offset = self.size.next_multiple_of(alignment);
@@ -40,7 +41,7 @@ impl Bulk {
         let mut pieces: Vec<_> =
             self.pieces.iter().flat_map(|(padding, bytes)| [&ZEROS[..*padding], bytes]).collect();
         // GPU copies move whole words.
-        pieces.push(&ZEROS[..self.size.next_multiple_of(4) - self.size]);
+        pieces.extend((!pieces.is_empty()).then(|| &ZEROS[..self.size.next_multiple_of(4) - self.size]));
         SectionBytes { tag, record_size: 1, pieces }
     }
 }
@@ -52,11 +53,11 @@ impl Bulk {
 #[derive(Debug, Default)]
 pub struct BlobBuilder {
     tables: Tables,
-    vertices: Bulk,
-    indices: Bulk,
-    texels: Bulk,
-    deformation: Bulk,
-    pages: Bulk,
+    vertices: Pieces,
+    indices: Pieces,
+    texels: Pieces,
+    deformation: Pieces,
+    pages: Pieces,
     far: Option<Blob<Vec<u8>>>,
     outgrown: Option<Tag>,
 }
@@ -157,81 +158,22 @@ impl BlobBuilder {
         push(&mut self.tables.samplers, sampler)
     }
 
-    /// Appends a texture of `[width, height]` texels. `mips` are laid out as [`Mip`](crate::Mip) says, largest first.
-    pub fn add_texture(
-        &mut self,
-        name: &str,
-        format: TextureFormat,
-        [width, height]: [u32; 2],
-        mips: Vec<Vec<u8>>,
-    ) -> Result<u32, FormatError> {
-        let offset = self.texels.size.next_multiple_of(SECTION_ALIGNMENT as usize) as u64;
-        let mut texture =
-            Texture { name: Name::default(), format, width, height, mip_count: mips.len() as u32, offset };
-        if !texture.mips().map(|mip| mip.range.len()).eq(mips.iter().map(Vec::len)) {
-            let record = self.tables.textures.len();
-            return Err(FormatError::InvalidField { tag: Tag::TEXTURES, record, field: "mip length" });
-        }
-        texture.name = self.add_name(name);
-        self.texels.push(Vec::new(), SECTION_ALIGNMENT as usize);
-        for mip in mips {
-            self.texels.push(mip, 1);
-        }
-        Ok(push(&mut self.tables.textures, texture))
-    }
-
     /// Checks the contents as [`Blob::open`] would, and hands the file over piece by piece.
-    fn emit<E: From<FormatError>>(&self, mut sink: impl FnMut(&[u8]) -> Result<(), E>) -> Result<(), E> {
+    fn emit<E: From<FormatError>>(&self, sink: impl FnMut(&[u8]) -> Result<(), E>) -> Result<(), E> {
         if let Some(tag) = self.outgrown {
             return Err(FormatError::TooLarge { tag }.into());
         }
-        let sizes = BulkSizes {
-            vertices: self.vertices.size,
-            indices: self.indices.size,
-            texels: self.texels.size,
-            deformation: self.deformation.size,
-            pages: self.pages.size,
-        };
+        let bulk = [&self.vertices, &self.indices, &self.texels, &self.deformation, &self.pages];
         if self.far.as_ref().is_some_and(|far| far.far().is_some()) {
             return Err(FormatError::NestedFarLevels.into());
         }
-        validate(&self.tables, sizes, self.far.as_ref().map(Blob::tables))?;
+        validate(&self.tables, bulk.map(|it| it.size), self.far.as_ref().map(Blob::tables))?;
 
         let mut contents = self.tables.sections();
-        contents.push(self.vertices.section(Tag::VERTICES));
-        contents.push(self.indices.section(Tag::INDICES));
-        contents.push(self.texels.section(Tag::TEXELS));
-        contents.push(self.deformation.section(Tag::DEFORMATION));
-        contents.push(self.pages.section(Tag::CLUSTER_PAGES));
+        contents.extend(bulk.iter().zip(Bulk::ALL).map(|(pieces, bulk)| pieces.section(bulk.tag())));
         let far = self.far.iter().map(Blob::bytes).collect();
         contents.push(SectionBytes { tag: Tag::FAR_BLOB, record_size: 1, pieces: far });
-        contents.retain(|content| content.pieces.iter().any(|piece| !piece.is_empty()));
-
-        let mut offset = container::table_end(contents.len()) as u64;
-        let mut sections = Vec::new();
-        for SectionBytes { tag, record_size, pieces } in &mut contents {
-            let size: u64 = pieces.iter().map(|piece| piece.len() as u64).sum();
-            let padded = size.next_multiple_of(SECTION_ALIGNMENT);
-            pieces.push(&ZEROS[..(padded - size) as usize]);
-            let checksum = container::checksum(pieces.iter().copied());
-            sections.push(Section {
-                tag: *tag,
-                flags: if Tag::ESSENTIAL.contains(tag) { REQUIRED } else { 0 },
-                record_size: *record_size,
-                offset,
-                size,
-                checksum,
-            });
-            offset += padded;
-        }
-        let section_count = sections.len() as u32;
-        let mut header =
-            Header { magic: MAGIC, version: FORMAT_VERSION, section_count, file_size: offset, checksum: 0 };
-        header.checksum = header.expected_checksum(&sections);
-
-        sink(bytemuck::bytes_of(&header))?;
-        sink(bytemuck::cast_slice(&sections))?;
-        contents.iter().flat_map(|content| &content.pieces).try_for_each(|piece| sink(piece))
+        container::write(contents, sink)
     }
 
     /// The blob's bytes.
@@ -243,6 +185,12 @@ impl BlobBuilder {
             Ok(())
         })?;
         Ok(bytes)
+    }
+
+    /// The blob's bytes, compressed on rayon's current pool. [`Blob::open`] gives back the same blob, but that a triangle
+    /// may start at another of its corners. Invalid contents give an error that wraps a [`FormatError`].
+    pub fn to_compressed_bytes(&self, zstd: Zstd) -> io::Result<Vec<u8>> {
+        compression::pack::compress(&Blob::open(&self.to_bytes()?[..])?, zstd)
     }
 
     /// Writes the blob in many small pieces, so `writer` should buffer.

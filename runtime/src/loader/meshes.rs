@@ -66,7 +66,7 @@ impl MeshStager {
         streamed: &[usize],
     ) -> Result<StagedMeshes, Error> {
         let far = blob.far();
-        let Layout { sections, meshes, far_meshes } = Layout::of(blob, far.as_ref(), streamed);
+        let Layout { sections, meshes, far_meshes } = Layout::of(blob, far.as_ref(), streamed)?;
         let mut stage = |index: usize| self.0[index].stage(upload, &sections[index]);
         Ok(StagedMeshes {
             sections: [stage(0)?, stage(1)?, stage(2)?],
@@ -129,7 +129,7 @@ impl MeshBuffers {
     ///
     /// Its far levels are left out. They are a blob of their own, [`Blob::far`], which can be uploaded in turn.
     pub fn upload<B: AsRef<[u8]>>(&mut self, blob: &Blob<B>) -> Result<LoadedMeshes, Error> {
-        let Layout { sections, meshes, far_meshes } = Layout::of(blob, None, &[]);
+        let Layout { sections, meshes, far_meshes } = Layout::of(blob, None, &[])?;
         Ok(LoadedMeshes::new(meshes, far_meshes, self.insert(&sections)?))
     }
 
@@ -141,7 +141,7 @@ impl MeshBuffers {
         streamed: &[usize],
     ) -> Result<LoadedMeshes, Error> {
         let far = blob.far();
-        let Layout { sections, meshes, far_meshes } = Layout::of(blob, far.as_ref(), streamed);
+        let Layout { sections, meshes, far_meshes } = Layout::of(blob, far.as_ref(), streamed)?;
         Ok(LoadedMeshes::new(meshes, far_meshes, self.insert(&sections)?))
     }
 

@@ -51,13 +51,33 @@ impl AsRef<[u8]> for Mapping {
     }
 }
 
-/// Maps a blob and validates its tables, without reading its vertices, indices or texels.
+/// Maps a blob and validates its tables, without reading its vertices, indices or texels. A compressed blob is decoded,
+/// on rayon's current pool, and shared textures are read from beside it.
 ///
 /// While the result lives, the file may be deleted or replaced by a rename, as `wsg-bake` does. It must
 /// not be cut short in place.
 pub fn open(path: impl AsRef<Path>) -> Result<Blob<Mapping>, Error> {
     let path = path.as_ref();
-    Blob::open(map(path)?.0).map_err(|cause| Error::Format { path: path.into(), cause })
+    let attempt = || {
+        let mut blob = Blob::open(map(path)?.0)?;
+        blob.supply_textures(|name| map_texture_file(path, name))?;
+        Ok(blob)
+    };
+    attempt().map_err(|error: Error| error.in_file(path))
+}
+
+/// As [`open`], but it decodes nothing and reads no shared texture; see [`Blob::open_tables`].
+pub fn open_tables(path: impl AsRef<Path>) -> Result<Blob<Mapping>, Error> {
+    Blob::open_tables(map(path.as_ref())?.0).map_err(|cause| Error::Blob(cause).in_file(path.as_ref()))
+}
+
+/// Maps the file of a shared texture of the blob at `path`.
+pub(crate) fn map_texture_file(path: &Path, name: &str) -> Result<Mapping, Error> {
+    let blame = |cause: io::Error| Error::Io {
+        path: path.into(),
+        cause: io::Error::new(cause.kind(), format!("its texture file {name}: {cause}")),
+    };
+    Ok(map_file(&path.with_file_name(name)).map_err(blame)?.0)
 }
 
 pub(crate) fn map(path: &Path) -> Result<(Mapping, File), Error> {

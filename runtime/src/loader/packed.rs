@@ -58,7 +58,7 @@ impl MeshBuffers {
         stored: &Level,
         level: &mut GpuLevel,
     ) -> Result<Allocation, Error> {
-        let (sections, shift) = sections_of_level(blob, stored);
+        let (sections, shift) = sections_of_level(blob, stored)?;
         let allocation = self.insert(&sections)?;
         for (primitive, stored) in level.primitives.iter_mut().zip(blob.primitives_of(stored)) {
             (primitive.base_vertex, primitive.first_index) = (stored.base_vertex, stored.first_index);

@@ -1,8 +1,9 @@
 //! Which bytes of a blob go into the buffers, and where they lie within its ranges of them.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
-use wsg_formats::{Blob, Level, Primitive};
+use wsg_formats::{Blob, Bulk, Level, Primitive};
 
 use super::gpu_mesh::{GpuMesh, Shift};
 use super::upload::Upload;
@@ -12,7 +13,7 @@ use crate::Error;
 #[derive(Debug)]
 pub(super) struct Section<'a> {
     /// Each with where it starts.
-    runs: Vec<(u64, &'a [u8])>,
+    runs: Vec<(u64, Cow<'a, [u8]>)>,
     /// Each run moves by a multiple of it. It is a multiple of 4.
     pub alignment: u64,
 }
@@ -28,11 +29,27 @@ impl<'a> Section<'a> {
         least + (-least).rem_euclid(self.alignment as i64)
     }
 
-    /// Adds a run of `bytes`, and returns by how many bytes it moves.
-    fn add(&mut self, bytes: &'a [u8], run: Range<usize>) -> i64 {
+    /// Adds a run of a blob's section, which is decoded if need be, and returns by how many bytes it moves.
+    fn add<B: AsRef<[u8]>>(
+        &mut self,
+        blob: &'a Blob<B>,
+        bulk: Bulk,
+        run: Range<usize>,
+    ) -> Result<i64, Error> {
         let (shift, start) = (self.shift_of(run.start), run.start & !3);
-        self.runs.extend((!run.is_empty()).then(|| ((start as i64 + shift) as u64, &bytes[start..run.end])));
-        shift
+        if !run.is_empty() {
+            self.runs.push(((start as i64 + shift) as u64, blob.read(bulk, start..run.end)?));
+        }
+        Ok(shift)
+    }
+
+    fn add_rest<B: AsRef<[u8]>>(
+        &mut self,
+        blob: &'a Blob<B>,
+        bulk: Bulk,
+        start: usize,
+    ) -> Result<i64, Error> {
+        self.add(blob, bulk, start..blob.bulk_size(bulk))
     }
 
     pub fn write(&self, upload: &mut Upload, buffer: &wgpu::Buffer, start: u64) -> Result<(), Error> {
@@ -54,7 +71,9 @@ pub(super) fn sections<'a>(
     primitives: impl Iterator<Item = &'a Primitive>,
 ) -> [Section<'_>; 3] {
     let mut sections = empty_sections(primitives);
-    sections.iter_mut().zip(bytes).for_each(|(section, bytes)| _ = section.add(bytes, 0..bytes.len()));
+    for (section, bytes) in sections.iter_mut().zip(bytes) {
+        section.runs.push((0, bytes.into()));
+    }
     sections
 }
 
@@ -62,12 +81,12 @@ pub(super) fn sections<'a>(
 pub(super) fn sections_of_level<'a, B: AsRef<[u8]>>(
     blob: &'a Blob<B>,
     level: &Level,
-) -> ([Section<'a>; 3], Shift) {
+) -> Result<([Section<'a>; 3], Shift), Error> {
     let mut sections = empty_sections(blob.primitives_of(level).iter());
     let [vertices, indices] = bytes_of_levels(blob, std::slice::from_ref(level));
     let shift =
-        [sections[0].add(blob.vertex_bytes(), vertices), sections[1].add(blob.index_bytes(), indices), 0];
-    (sections, shift)
+        [sections[0].add(blob, Bulk::Vertices, vertices)?, sections[1].add(blob, Bulk::Indices, indices)?, 0];
+    Ok((sections, shift))
 }
 
 /// The vertices and the indices of one or more consecutive levels.
@@ -86,17 +105,25 @@ pub(super) struct Layout<'a> {
 
 impl<'a> Layout<'a> {
     /// With the `far` blob, and without as many first levels of each mesh as `streamed` says.
-    pub fn of<B: AsRef<[u8]>>(blob: &'a Blob<B>, far: Option<&'a Blob<&[u8]>>, streamed: &[usize]) -> Self {
+    pub fn of<B: AsRef<[u8]>>(
+        blob: &'a Blob<B>,
+        far: Option<&'a Blob<&[u8]>>,
+        streamed: &[usize],
+    ) -> Result<Self, Error> {
         let mut sections =
             empty_sections(blob.primitives().iter().chain(far.into_iter().flat_map(Blob::primitives)));
-        let (bytes, mut starts) = ([blob.vertex_bytes(), blob.index_bytes()], [0; 2]);
+        let (kinds, mut starts) = ([Bulk::Vertices, Bulk::Indices], [0; 2]);
         let mut meshes = GpuMesh::all_of(blob);
         for (index, mesh) in meshes.iter_mut().enumerate() {
             let (left_out, kept) = mesh.levels.split_at_mut(streamed.get(index).copied().unwrap_or(0));
             if !left_out.is_empty() {
                 let gaps = bytes_of_levels(blob, &blob.levels_of(&blob.meshes()[index])[..left_out.len()]);
                 for (kind, gap) in gaps.into_iter().enumerate() {
-                    sections[kind].add(bytes[kind], std::mem::replace(&mut starts[kind], gap.end)..gap.start);
+                    sections[kind].add(
+                        blob,
+                        kinds[kind],
+                        std::mem::replace(&mut starts[kind], gap.end)..gap.start,
+                    )?;
                 }
             }
             left_out.iter_mut().for_each(|level| level.resident = false);
@@ -104,16 +131,15 @@ impl<'a> Layout<'a> {
             kept.iter_mut().for_each(|level| level.shift(shift));
         }
         for (kind, start) in starts.into_iter().enumerate() {
-            sections[kind].add(bytes[kind], start..bytes[kind].len());
+            sections[kind].add_rest(blob, kinds[kind], start)?;
         }
-        sections[2].add(blob.deformation_bytes(), 0..blob.deformation_bytes().len());
+        sections[2].add_rest(blob, Bulk::Deformation, 0)?;
 
         let mut far_meshes = far.map_or_else(Vec::new, GpuMesh::all_of);
         if let Some(far) = far {
-            let mut add = |kind: usize, bytes: &'a [u8]| sections[kind].add(bytes, 0..bytes.len());
-            let shift = [add(0, far.vertex_bytes()), add(1, far.index_bytes()), 0];
+            let shift = [sections[0].add_rest(far, kinds[0], 0)?, sections[1].add_rest(far, kinds[1], 0)?, 0];
             far_meshes.iter_mut().flat_map(|mesh| &mut mesh.levels).for_each(|level| level.shift(shift));
         }
-        Self { sections, meshes, far_meshes }
+        Ok(Self { sections, meshes, far_meshes })
     }
 }

@@ -1,6 +1,6 @@
 //! Textures and samplers from a blob's records.
 
-use wsg_formats::{Blob, Filter, Mip, MipFilter, Sampler, Texture, TextureFormat, Wrap};
+use wsg_formats::{Blob, Bulk, Filter, Mip, MipFilter, Sampler, Texture, TextureFormat, Wrap};
 
 use super::{Pace, Upload};
 use crate::{Error, Gpu};
@@ -12,12 +12,14 @@ pub fn upload_texture<B: AsRef<[u8]>>(
     blob: &Blob<B>,
     texture: &Texture,
 ) -> Result<wgpu::Texture, Error> {
-    let texture = upload_mips(&mut Upload::new(gpu, Pace::Urgent), texture, blob.texel_bytes())?;
+    let texels = blob.read(Bulk::Texels, texture.texel_range())?;
+    let texture = upload_mips(&mut Upload::new(gpu, Pace::Urgent), texture, &texels)?;
     // Lets the copy start, and its staging memory be reused, while the next texture is read.
     gpu.queue.submit([]);
     Ok(texture)
 }
 
+/// `texels` are its own, from its first mip on.
 pub(crate) fn upload_mips(
     upload: &mut Upload,
     record: &Texture,
@@ -38,7 +40,7 @@ pub(crate) fn upload_mips(
             it.usage |= wgpu::TextureUsages::COPY_DST;
         })?;
     let growth = if expand { 4 } else { 1 };
-    for (mip, mip_level) in record.mips().zip(0..) {
+    for (mip, mip_level) in (Texture { offset: 0, ..*record }).mips().zip(0..) {
         let rows = (upload.piece_bytes() / growth / mip.bytes_per_row as usize).max(1);
         let tops = (0..).step_by(rows * record.format.block_side() as usize);
         for (band, top) in texels[mip.range.clone()].chunks(rows * mip.bytes_per_row as usize).zip(tops) {

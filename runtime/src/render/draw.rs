@@ -151,7 +151,7 @@ impl Painter {
     ) -> Result<(), Error> {
         let (assets, pipelines) = (&cx.scene.assets, &cx.shared.meshes);
         let needs = |Batch { state, .. }: &Batch| {
-            let material = purpose.reads_material(state.style).then_some(state.material);
+            let material = purpose.reads_material(state.style).then_some(state.binding);
             (purpose.simplify(state.style), state.index_width, material)
         };
         let (mut bound_style, mut bound_width, mut bound_material) = (None, None, None);
@@ -171,7 +171,7 @@ impl Painter {
             if let Some(material) = material
                 && bound_material.replace(material) != Some(material)
             {
-                pass.set_bind_group(1, &assets.materials.get(material)?.bind_group, &[]);
+                pass.set_bind_group(1, &assets.materials.get(run[0].state.material)?.binding.bind_group, &[]);
                 self.counts.material_switches += 1;
             }
             self.multi_draw(cx, pass, buffers, in_table(&(run[0].draws.start..run[run.len() - 1].draws.end)));

@@ -9,9 +9,9 @@ use super::Renderer;
 use super::pipelines::Purpose;
 use super::shared::Shared;
 use crate::loader::{MeshStager, Pace, Upload};
+use crate::scene::assets::binder::Binder;
 use crate::scene::assets::clusters::hierarchy::streamed_levels;
 use crate::scene::assets::clusters::source::PageSource;
-use crate::scene::assets::materials::Binder;
 use crate::scene::assets::prepared::Content;
 use crate::{Error, PreparedModel, Scene};
 
@@ -61,7 +61,7 @@ impl ModelLoader {
     /// Maps a blob and puts it on the GPU. The file is used afterwards only as by [`Scene::load`].
     pub fn load(&self, path: impl AsRef<Path>) -> Result<PreparedModel, Error> {
         let source = PageSource::open(path.as_ref())?;
-        self.prepare(&source.blob, Some(&source))
+        self.prepare(&source.blob, Some(&source)).map_err(|error| error.in_file(path.as_ref()))
     }
 
     /// Puts an open blob on the GPU. One with clusters is also copied to main memory.

@@ -7,9 +7,9 @@ use super::attachments::depth_state;
 use super::cache::PipelineCache;
 use super::{PassFormat, RendererConfig, pick};
 use crate::resources::{bind_group_layout, buffer_binding, shader, texture_binding};
+use crate::scene::assets::binder;
 use crate::scene::assets::groups::Style;
 use crate::scene::assets::material_records::StandIn;
-use crate::scene::assets::materials;
 use crate::{Gpu, loader};
 
 pub(super) const SHADER: &str = concat!(
@@ -138,7 +138,7 @@ impl Pipelines {
                     .chain([(ShaderStages::VERTEX, storage); 5])
                     .chain([(ShaderStages::FRAGMENT, storage); 3]),
             ),
-            material_layout: materials::layout(gpu),
+            material_layout: binder::layout(gpu),
             lighting_layout: bind_group_layout(
                 gpu,
                 lighting.map(|binding| (ShaderStages::FRAGMENT, binding)),

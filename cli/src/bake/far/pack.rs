@@ -65,7 +65,7 @@ impl Packer {
         };
         if let Some(maps) = levels.proxy_maps {
             let ordered = |FarProxy { mut geometry, error, switch_error, .. }| {
-                order::for_cache(&mut geometry, true);
+                order::for_cache(&mut geometry, true, order::Goal::Speed);
                 level(order::for_fetch(geometry), error, switch_error)
             };
             let proxies: Vec<Level> = levels.proxies.into_iter().map(ordered).collect();

@@ -8,14 +8,16 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueHint};
 use wsg_bake::{
     Batch, ByteSize, Clusters, ConfigSource, CreaseAngle, Far, Length, Levels, LodBias, LodStyle, Ratio,
-    Ratios, Shard, TextureCache, TextureQuality, TextureSize, Textures, Tolerance, TriangleCounts,
-    ValueError,
+    Ratios, Shard, TextureCache, TextureLoss, TextureQuality, TextureSize, Textures, Tolerance,
+    TriangleCounts, ValueError,
 };
 
 const EXAMPLES: &str = "\
 Examples:
   wsg-bake model.gltf --levels 3            Write model.wsg, with 100, 50 and 25% of the triangles
   wsg-bake assets/ -o baked/                Bake a tree; only what changed is baked again
+  wsg-bake assets/ -o baked/ --quantize --compress --shared-textures --prune
+                                            The smallest folder, for shipping
   wsg-bake scan.ply --max-error 0.5%        Stop before the error passes 0.5% of the size
   wsg-bake model.gltf -o model.lod.glb      The source again with its levels, for other engines
   wsg-bake check assets/ --golden goldens/  Compare with the goldens; --update writes them
@@ -40,6 +42,9 @@ pub struct Cli {
     /// Bake even what is up to date
     #[arg(long)]
     pub force: bool,
+    /// Afterwards, delete the output folder's blobs and shared textures that none of these models uses
+    #[arg(long, conflicts_with = "shard")]
+    pub prune: bool,
     /// List every level of every mesh, and every texture and clip
     #[arg(long)]
     pub full: bool,
@@ -55,7 +60,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Show a blob's meshes, levels and textures
+    /// Show a blob's meshes, levels and textures, and where its bytes go
     Inspect {
         blob: PathBuf,
         /// List every level of every mesh, and every texture and clip
@@ -180,6 +185,15 @@ pub struct BatchArgs {
     /// Scale larger textures down to this side
     #[arg(long, value_name = "TEXELS", help_heading = "Storage")]
     max_texture_size: Option<TextureSize>,
+    /// Store each distinct texture once, in a file beside the blobs
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = "Storage")]
+    shared_textures: Option<bool>,
+    /// Write smaller files, which are decoded on loading; for a .glb, meshopt compression
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = "Storage")]
+    compress: Option<bool>,
+    /// What --compress may take from a texture's quality, in decibels; 0 keeps every texel [default: 1.9]
+    #[arg(long, value_name = "DB", help_heading = "Storage")]
+    texture_loss: Option<TextureLoss>,
 
     /// Exit with 3 if a mesh's level 0 has more triangles
     #[arg(long, value_name = "N", help_heading = "Budgets")]
@@ -277,6 +291,8 @@ impl BatchArgs {
             (self.quantize, self.textures, self.max_texture_size);
         (settings.texture_quality, settings.far) = (self.texture_quality, self.far);
         (settings.levels_by_name, settings.clusters) = (self.levels_by_name, self.clusters);
+        (settings.shared_textures, settings.compress, settings.texture_loss) =
+            (self.shared_textures, self.compress, self.texture_loss);
         let budget = &mut settings.budget;
         budget.model_triangles = self.budget_model_triangles;
         (budget.triangles, budget.error, budget.bytes) =

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use serde_json::json;
-use wsg_bake::{Error, Goldens, Outcome, Summary};
+use wsg_bake::{Error, Goldens, Outcome};
 
 use args::{CheckArgs, Cli, Command};
 use table::Detail;
@@ -51,7 +51,7 @@ fn run(mut cli: Cli, terminal: &mut Terminal) -> Result<Verdict, Error> {
             return diff(&old, &new, json, terminal);
         }
         Some(Command::Inspect { blob, full, json }) => {
-            let summary = Summary::of(&wsg_bake::open_blob(&blob)?);
+            let summary = wsg_bake::inspect(&blob)?;
             if json {
                 terminal.json(&summary)
             } else {
@@ -77,7 +77,7 @@ fn bake(cli: Cli, terminal: &mut Terminal) -> Result<Verdict, Error> {
     let mut batch = cli.batch.into_batch();
     (batch.force, batch.options.settings.lod_style) = (cli.force, cli.lod_style);
     let is_one_model = progress::is_one_model(&batch);
-    let outcomes = progress::show(batch, |batch| batch.bake(cli.output.as_deref()))?;
+    let outcomes = progress::show(batch.clone(), |batch| batch.bake(cli.output.as_deref()))?;
     report::diagnose(terminal, &outcomes, detail);
     if json {
         report::json(terminal, &outcomes)
@@ -88,6 +88,13 @@ fn bake(cli: Cli, terminal: &mut Terminal) -> Result<Verdict, Error> {
     let is_under_make = std::env::var_os("MAKELEVEL").is_some();
     let write_depfile = if is_under_make { wsg_bake::write_make_depfile } else { wsg_bake::write_depfile };
     cli.depfile.map(|path| write_depfile(&path, &outcomes)).transpose()?;
+    if cli.prune && outcomes.iter().any(|outcome| outcome.result.is_err()) {
+        terminal.diagnose("note", "nothing was pruned, since a model failed");
+    } else if cli.prune {
+        for path in batch.prune(cli.output.as_deref())? {
+            terminal.diagnose("note", format_args!("{}: removed, since no model uses it", path.display()));
+        }
+    }
     Ok(verdict(&outcomes))
 }
 

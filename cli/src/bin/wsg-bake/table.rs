@@ -1,10 +1,11 @@
 //! The tables of a blob: the whole model's levels and far levels, then its meshes, clusters, textures and clips.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use unicode_width::UnicodeWidthStr;
-use wsg_bake::{ClipSummary, FarSummary, MeshSummary, ModelSummary, Summary, TextureSummary};
+use wsg_bake::{ClipSummary, FarSummary, MeshSummary, ModelSummary, SizeSummary, Summary, TextureSummary};
 
 use crate::terminal::{Terminal, plain};
 
@@ -42,8 +43,10 @@ pub fn print(terminal: &mut Terminal, path: &Path, summary: &Summary, detail: De
             terminal.line(format_args!("{what}: {count}"));
         }
     }
-    if let Some(far) = &summary.far {
-        terminal.line(format_args!("far levels: {}", bytes(far.bytes)));
+    print_rows(terminal, size_rows(summary), Detail::Full);
+    let shared: BTreeSet<_> = summary.textures.iter().filter_map(|texture| texture.file.as_ref()).collect();
+    if !shared.is_empty() {
+        terminal.line(format_args!("files of shared textures beside it: {}", shared.len()));
     }
     terminal.line(format_args!("{}: {}{remark}", path.display(), bytes(summary.bytes)));
 }
@@ -161,8 +164,8 @@ fn cluster_rows(meshes: &[MeshSummary]) -> Vec<[String; 7]> {
     rows
 }
 
-fn texture_rows<'a>(textures: impl Iterator<Item = &'a TextureSummary>) -> Vec<[String; 5]> {
-    let mut rows = vec![["texture", "size", "format", "mips", "bytes"].map(String::from)];
+fn texture_rows<'a>(textures: impl Iterator<Item = &'a TextureSummary>) -> Vec<[String; 6]> {
+    let mut rows = vec![["texture", "size", "format", "mips", "bytes", ""].map(String::from)];
     rows.extend(textures.enumerate().map(|(index, texture)| {
         let size = format!("{}x{}", texture.width, texture.height);
         [
@@ -171,9 +174,36 @@ fn texture_rows<'a>(textures: impl Iterator<Item = &'a TextureSummary>) -> Vec<[
             texture.format.clone(),
             texture.mips.to_string(),
             bytes(texture.bytes),
+            match &texture.file {
+                Some(file) => format!("in {file}"),
+                None if texture.stored_bytes != texture.bytes => {
+                    format!("stored in {}", bytes(texture.stored_bytes))
+                }
+                None => String::new(),
+            },
         ]
     }));
     rows
+}
+
+/// A `.glb` output has no such figures, but for its proxies.
+fn size_rows(summary: &Summary) -> Vec<[String; 3]> {
+    let SizeSummary { vertices, indices, levels, clusters, deformation, textures, tables, .. } =
+        summary.sizes;
+    let parts = [
+        ("level 0, vertices", vertices),
+        ("level 0, indices", indices),
+        ("other levels", levels),
+        ("clusters", clusters),
+        ("joints and morphs", deformation),
+        ("textures", textures),
+        ("far levels", summary.far.as_ref().map_or(0, |far| far.bytes)),
+        ("tables and clips", tables),
+    ];
+    let heading = if summary.compressed { "bytes, compressed" } else { "bytes" };
+    let rows = parts.into_iter().filter(|(_, size)| *size > 0);
+    let rows = rows.map(|(name, size)| [name.into(), bytes(size), share(size, summary.bytes)]);
+    [[heading, "size", "share"].map(String::from)].into_iter().chain(rows).collect()
 }
 
 fn clip_rows(clips: &[ClipSummary]) -> Vec<[String; 3]> {

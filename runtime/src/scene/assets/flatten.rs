@@ -169,17 +169,21 @@ impl Flattened {
     fn pool(&mut self, blended: bool, most_unpooled: usize) -> Vec<MaterialId> {
         let qualifies =
             |it: &Group| it.poolable && (it.state.style.traits.alpha_mode == AlphaMode::Blend) == blended;
-        let mut materials: Vec<_> =
-            self.groups.iter().filter(|it| qualifies(it)).map(|it| it.state.material).collect();
+        let mut materials: Vec<_> = self
+            .groups
+            .iter()
+            .filter(|it| qualifies(it))
+            .map(|it| (it.state.binding, it.state.material))
+            .collect();
         materials.sort_unstable();
         materials.dedup();
-        if materials.len() <= most_unpooled {
+        if materials.chunk_by(|a, b| a.0 == b.0).count() <= most_unpooled {
             return Vec::new();
         }
-        for group in self.groups.iter_mut().filter(|it| qualifies(it)) {
-            (group.state.style.pooled, group.state.material) = (true, materials[0]);
+        for Group { state, .. } in self.groups.iter_mut().filter(|it| qualifies(it)) {
+            (state.style.pooled, (state.binding, state.material)) = (true, materials[0]);
         }
-        materials
+        materials.into_iter().map(|(_, material)| material).collect()
     }
 
     /// The groups of blended primitives, each with its mesh, mesh by mesh and in the order of

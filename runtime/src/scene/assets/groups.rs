@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use wsg_formats::{IndexWidth, Primitive, PrimitiveDeformation, VertexLayout};
 
+use super::binder::BindingKey;
 use super::material_records::Traits;
 use super::materials::Materials;
 use super::meshes::Mesh;
@@ -40,8 +41,23 @@ impl Style {
 pub(crate) struct DrawState {
     pub style: Style,
     pub index_width: IndexWidth,
-    /// For a pooled style, any of those that are pooled.
+    pub binding: BindingKey,
+    /// One that has that binding. For a pooled style, any of those that are pooled.
     pub material: MaterialId,
+}
+
+impl DrawState {
+    fn of(
+        mesh: &Mesh,
+        primitive: &Primitive,
+        deformation: &Option<PrimitiveDeformation>,
+        materials: &Materials,
+    ) -> Result<Self, Error> {
+        let material = mesh.material_of(primitive);
+        let bound = materials.get(material)?;
+        let style = Style::new(bound.traits, primitive, deformation);
+        Ok(Self { style, index_width: primitive.index_width, binding: bound.key, material })
+    }
 }
 
 /// Consecutive draws with one state.
@@ -55,7 +71,9 @@ impl Batch {
     /// Adds later draws to the last of `batches` if they have its state, and otherwise starts another.
     pub fn append(batches: &mut Vec<Self>, state: DrawState, draws: Range<u32>) {
         match batches.last_mut() {
-            Some(batch) if batch.state == state => batch.draws.end = draws.end,
+            Some(batch) if batch.state == DrawState { material: batch.state.material, ..state } => {
+                batch.draws.end = draws.end
+            }
             _ => batches.push(Self { state, draws }),
         }
     }
@@ -85,10 +103,12 @@ pub(crate) struct Group {
 /// For each primitive of level 0, what its clusters are drawn with. Empty if the mesh draws none.
 pub(crate) fn cluster_states(mesh: &Mesh, materials: &Materials) -> Result<Vec<DrawState>, Error> {
     let state = |primitive| {
-        let material = mesh.material_of(primitive);
-        let style =
-            Style { clustered: true, ..Style::new(materials.get(material)?.traits, primitive, &None) };
-        Ok(DrawState { style, index_width: IndexWidth::U32, material })
+        let whole = DrawState::of(mesh, primitive, &None, materials)?;
+        Ok(DrawState {
+            style: Style { clustered: true, ..whole.style },
+            index_width: IndexWidth::U32,
+            ..whole
+        })
     };
     mesh.drawn_clusters().iter().flat_map(|_| &mesh.gpu.levels[0].primitives).map(state).collect()
 }
@@ -101,9 +121,7 @@ pub(crate) fn group_primitives(
     let mut all = Vec::new();
     for (level, number) in mesh.gpu.levels.iter().zip(0..).filter(|(level, _)| level.resident) {
         for ((primitive, deformation), index) in level.primitives.iter().zip(&level.deformations).zip(0..) {
-            let material = mesh.material_of(primitive);
-            let style = Style::new(materials.get(material)?.traits, primitive, deformation);
-            let state = DrawState { style, index_width: primitive.index_width, material };
+            let state = DrawState::of(mesh, primitive, deformation, materials)?;
             all.push((state, Source { level: number, primitive: index }));
         }
     }

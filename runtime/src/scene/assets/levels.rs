@@ -21,7 +21,11 @@ impl Assets {
             let blob = hierarchy.source.intact()?;
             let stored = &blob.levels_of(&blob.meshes()[hierarchy.mesh])[number];
             self.tables.note_change(id.0.slot);
-            mesh.allocations[number] = Some(self.buffers.upload_streamed(blob, stored, level)?);
+            mesh.allocations[number] = Some(
+                self.buffers
+                    .upload_streamed(blob, stored, level)
+                    .map_err(|it| it.in_file(&hierarchy.source.path))?,
+            );
         }
         Ok(())
     }

@@ -1,10 +1,12 @@
 //! What entities are made of: models, meshes, materials and textures.
 
+pub(crate) mod binder;
 pub(crate) mod clip;
 pub(crate) mod clusters;
 pub(crate) mod far;
 mod flatten;
 pub(crate) mod groups;
+mod interner;
 mod levels;
 pub(crate) mod material;
 pub(crate) mod material_records;

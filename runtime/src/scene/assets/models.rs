@@ -6,9 +6,9 @@ use std::sync::Arc;
 use wsg_formats::Blob;
 
 use super::Assets;
+use super::binder::BoundMaterial;
 use super::clusters::hierarchy::streamed_levels;
 use super::clusters::source::PageSource;
-use super::materials::BoundMaterial;
 use super::meshes::Mesh;
 use super::prepared::Content;
 use super::textures::Owner;
@@ -102,16 +102,18 @@ impl Assets {
 impl Scene {
     /// Maps a blob and copies it to the GPU. The file is not used afterwards, unless it has clusters: their pages stream
     /// from the map until the model is unloaded. It may be deleted or replaced by a rename even then.
+    ///
+    /// What is compressed is decoded, and shared textures are read from beside it. The scene keeps one copy of equal textures.
     /// A [`ModelLoader`](crate::ModelLoader) does the same without holding up frames.
     pub fn load(&mut self, path: impl AsRef<Path>) -> Result<ModelId, Error> {
-        let source = PageSource::open(path.as_ref())?;
-        let (content, loaded) = self.upload_model(&source.blob, Some(&source))?;
+        let (content, loaded) = self.upload_file(path.as_ref())?;
         self.insert_model(content, loaded)
     }
 
     /// Copies an open blob to the GPU. On an error the scene is unchanged.
     ///
     /// A blob with clusters is also copied to main memory, for its pages to stream from. [`load`](Self::load) needs no copy.
+    /// Shared textures must have been [supplied](Blob::supply_textures), unless the scene has them already.
     pub fn load_blob<B: AsRef<[u8]>>(&mut self, blob: &Blob<B>) -> Result<ModelId, Error> {
         let (content, loaded) = self.upload_model(blob, None)?;
         self.insert_model(content, loaded)
@@ -127,6 +129,11 @@ impl Scene {
         self.gpu.check_same(&model.gpu, "model")?;
         self.assets.clusters.reserve(&self.gpu, &model.content.hierarchies)?;
         Ok((model.content, self.assets.buffers.adopt(model.meshes)?))
+    }
+
+    pub(super) fn upload_file(&mut self, path: &Path) -> Result<(Content, LoadedMeshes), Error> {
+        let source = PageSource::open(path)?;
+        self.upload_model(&source.blob, Some(&source)).map_err(|error| error.in_file(path))
     }
 
     pub(super) fn upload_model<B: AsRef<[u8]>>(

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
-use wsg_formats::{AlphaMode, Blob};
+use wsg_formats::{AlphaMode, Blob, Bulk, FormatError, Texture, TextureDigest};
 
+use super::binder::{Binder, BoundMaterial};
 use super::clusters::hierarchy::Hierarchy;
 use super::clusters::source::PageSource;
 use super::groups::Style;
 use super::material_records::StandIn;
-use super::materials::{Binder, BoundMaterial};
 use super::textures::Owner;
 use super::tree::Tree;
 use crate::loader::{self, GpuMesh, StagedMeshes, Upload};
@@ -21,7 +22,7 @@ use crate::{Error, Gpu, Material, TextureId};
 #[derive(Debug)]
 pub(crate) struct Content {
     /// The blob's, then the far blob's.
-    pub textures: Vec<wgpu::TextureView>,
+    pub textures: Vec<Arc<wgpu::TextureView>>,
     /// The blob's, then glTF's default one. Their textures are yet to be linked.
     pub materials: Vec<BoundMaterial>,
     /// As `materials`, of the far blob.
@@ -31,12 +32,32 @@ pub(crate) struct Content {
     pub hierarchies: Vec<Hierarchy>,
 }
 
+/// Uploads those of a blob's textures that the scene lacks. Shared ones are read from beside its `path`, if it has one.
 fn upload_textures<B: AsRef<[u8]>>(
     blob: &Blob<B>,
+    path: Option<&Path>,
+    binder: &Binder,
     upload: &mut Upload,
-) -> Result<Vec<wgpu::TextureView>, Error> {
-    let texture = |record| loader::upload_mips(upload, record, blob.texel_bytes()).map(|it| view_of(&it));
-    blob.textures().iter().map(texture).collect()
+) -> Result<Vec<Arc<wgpu::TextureView>>, Error> {
+    let texture = |(index, record): (usize, &Texture)| {
+        let read = || blob.read(Bulk::Texels, record.texel_range());
+        let digest = blob
+            .texture_digest(index)
+            .map_or_else(|| read().map(|it| TextureDigest::of(record, [&*it])), Ok)?;
+        if let Some(known) = binder.textures.get(&digest) {
+            return Ok(known);
+        }
+        let texture = match path.zip(blob.texture_file(index)) {
+            None => loader::upload_mips(upload, record, &read()?)?,
+            Some((path, name)) => {
+                let file = blob.open_texture_file(index, loader::map_texture_file(path, &name)?);
+                let file = file.map_err(|cause| FormatError::InTextureFile { name, cause: cause.into() })?;
+                loader::upload_mips(upload, record, &file.texel_bytes()[file.textures()[0].texel_range()])?
+            }
+        };
+        Ok(binder.textures.insert(digest, view_of(&texture)))
+    };
+    blob.textures().iter().enumerate().map(texture).collect()
 }
 
 /// A blob's materials, then glTF's default one.
@@ -56,7 +77,7 @@ impl Content {
     ) -> Result<Self, Error> {
         let hierarchies =
             Hierarchy::all_of(blob, || source.cloned().map_or_else(|| PageSource::copy_of(blob), Ok))?;
-        let mut textures = upload_textures(blob, upload)?;
+        let mut textures = upload_textures(blob, source.map(|it| &*it.path), binder, upload)?;
         let mut materials: Vec<_> = materials_of(blob).into_iter().map(|it| (it, None)).collect();
         let own_count = materials.len();
         if let Some(far) = blob.far() {
@@ -68,10 +89,10 @@ impl Content {
                 }
                 materials.push((material, Some(stand_in)));
             }
-            textures.extend(upload_textures(&far, upload)?);
+            textures.extend(upload_textures(&far, None, binder, upload)?);
         }
         let view_of = |id: TextureId| Ok(&textures[id.0.slot as usize]);
-        let mut materials = binder.bind_all(materials, Owner::Model, view_of)?;
+        let mut materials = binder.bind_all(materials, (Owner::Model, true), view_of)?;
         Ok(Self {
             far_materials: materials.split_off(own_count),
             materials,

@@ -7,7 +7,6 @@ use glam::Affine3A;
 use wsg_formats::Blob;
 
 use super::Assets;
-use super::clusters::source::PageSource;
 use super::meshes::Mesh;
 use super::models::Predecessors;
 use super::prepared::Content;
@@ -71,9 +70,8 @@ impl Scene {
     /// old ones by name, and keep their handles; a part keeps its entity. What the new version lacks is
     /// removed, which is refused for a material that another mesh has.
     pub fn reload(&mut self, id: ModelId, path: impl AsRef<Path>) -> Result<(), Error> {
-        let source = PageSource::open(path.as_ref())?;
         self.assets.models.get(id.0)?;
-        let (content, loaded) = self.upload_model(&source.blob, Some(&source))?;
+        let (content, loaded) = self.upload_file(path.as_ref())?;
         self.swap_model(id, content, loaded)
     }
 

@@ -1,5 +1,7 @@
 //! A scene's textures. Each lives while its owner or any material has it.
 
+use std::sync::Arc;
+
 use glam::Vec4;
 use wsg_formats::{Name, Texture, TextureFormat};
 
@@ -17,7 +19,8 @@ pub(crate) enum Owner {
 
 #[derive(Debug)]
 struct SharedTexture {
-    view: wgpu::TextureView,
+    /// Handles of equal textures of loaded models share it.
+    view: Arc<wgpu::TextureView>,
     /// None once it has been removed or unloaded.
     owner: Option<Owner>,
     /// The slots of materials that have it.
@@ -32,11 +35,11 @@ impl Textures {
         Self(Slots::new("texture", scene))
     }
 
-    pub fn insert(&mut self, view: wgpu::TextureView, owner: Owner) -> TextureId {
+    pub fn insert(&mut self, view: Arc<wgpu::TextureView>, owner: Owner) -> TextureId {
         TextureId(self.0.insert(SharedTexture { view, owner: Some(owner), uses: 0 }))
     }
 
-    pub fn view(&self, id: TextureId) -> Result<&wgpu::TextureView, Error> {
+    pub fn view(&self, id: TextureId) -> Result<&Arc<wgpu::TextureView>, Error> {
         Ok(&self.0.get(id.0)?.view)
     }
 
@@ -82,7 +85,7 @@ impl Scene {
         let texture = loader::upload_mips(&mut upload, &record, &mip_chain(&record, rgba))?;
         // Lets go of the staging memory, however long it is until the next frame.
         self.gpu.queue.submit([]);
-        Ok(self.assets.materials.textures.insert(view_of(&texture), Owner::Program))
+        Ok(self.assets.materials.textures.insert(view_of(&texture).into(), Owner::Program))
     }
 
     /// Removes a texture that was made in code. Materials that have it keep it until they go.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use glam::Vec3;
-use wsg_formats::{Blob, ClusterGroup, Level};
+use wsg_formats::{Blob, Bulk, ClusterGroup, Level};
 
 use super::source::PageSource;
 use crate::Error;
@@ -40,8 +40,8 @@ pub(super) fn clustered_levels<B>(blob: &Blob<B>, mesh: usize) -> usize {
 
 /// For each mesh, how many levels from level 0 on stay in the file. None do unless the blob's vertices and indices would
 /// take more than half of `pool_size`, and a mesh's last level never does.
-pub(crate) fn streamed_levels<B: AsRef<[u8]>>(blob: &Blob<B>, pool_size: u64) -> Vec<usize> {
-    let is_large = (blob.vertex_bytes().len() + blob.index_bytes().len()) as u64 > pool_size / 2;
+pub(crate) fn streamed_levels<B>(blob: &Blob<B>, pool_size: u64) -> Vec<usize> {
+    let is_large = (blob.bulk_size(Bulk::Vertices) + blob.bulk_size(Bulk::Indices)) as u64 > pool_size / 2;
     let count = |(index, mesh): (usize, &wsg_formats::Mesh)| {
         if is_large { clustered_levels(blob, index).min(mesh.level_count as usize - 1) } else { 0 }
     };

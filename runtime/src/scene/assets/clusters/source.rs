@@ -44,7 +44,7 @@ impl PageSource {
     }
 
     fn new(bytes: SourceBytes, path: &Path, file: Option<File>) -> Result<Arc<Self>, Error> {
-        let blob = Blob::open(bytes).map_err(|cause| Error::Format { path: path.into(), cause })?;
+        let blob = Blob::open_tables(bytes).map_err(|cause| Error::Format { path: path.into(), cause })?;
         Ok(Arc::new(Self { blob, path: path.into(), file }))
     }
 

@@ -1,0 +1,83 @@
+//! Removing the outputs and the shared textures that no model uses any more.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use wsg_files::{folder_of, real_path, stamp_path};
+use wsg_formats::TextureDigest;
+
+use super::plan::{has_extension, walk};
+use super::stamp::Stamp;
+use crate::error::{Fault, Locate};
+use crate::{Batch, Error, ErrorKind, disk};
+
+impl Batch {
+    /// Deletes what earlier bakes left under `output`, or with none under the input folders, and returns its paths:
+    ///
+    /// - blobs that a bake wrote, that are unchanged since, and that no model of this batch has as its output;
+    /// - shared textures that no blob beside them uses.
+    ///
+    /// So give it all the models that are baked into that folder, and let no other bake run there meanwhile. Where an input
+    /// is missing, or a blob beside shared textures cannot be read, it fails before it deletes anything.
+    pub fn prune(&self, output: Option<&Path>) -> Result<Vec<PathBuf>, Error> {
+        if let Some(file) = output.filter(|path| super::is_output_file(path)) {
+            return Err(
+                Fault::new(ErrorKind::Settings, "only a folder of outputs can be pruned").in_file(file)
+            );
+        }
+        let tasks = Self { shard: None, ..self.clone() }.plan_outputs(output);
+        let mut wanted = HashSet::new();
+        for task in tasks {
+            task.refusal.map_or(Ok(()), Err)?;
+            disk::open(&task.input).in_file(&task.input)?;
+            wanted.insert(real_path(&task.output));
+        }
+        let roots = output.map_or_else(|| self.inputs.iter().map(PathBuf::as_path).collect(), |it| vec![it]);
+        let mut by_folder: BTreeMap<PathBuf, Vec<PathBuf>> = BTreeMap::new();
+        for root in roots.into_iter().filter(|root| root.is_dir()) {
+            let real_root = real_path(root);
+            // Links may lead to another project's outputs.
+            for path in
+                walk(root).filter(|it| it.as_ref().map_or(true, |it| real_path(it).starts_with(&real_root)))
+            {
+                let path = path?;
+                by_folder.entry(real_path(folder_of(&path))).or_default().push(path);
+            }
+        }
+        let unused: Vec<_> =
+            by_folder.values().map(|files| unused_among(files, &wanted)).collect::<Result<_, _>>()?;
+        let mut removed = unused.concat();
+        removed.retain({
+            let mut seen = HashSet::new();
+            move |path| seen.insert(real_path(folder_of(path)).join(path.file_name().unwrap_or_default()))
+        });
+        for path in &removed {
+            fs::remove_file(path).at(|| "cannot remove").in_file(path)?;
+            // Textures have none.
+            _ = fs::remove_file(stamp_path(path));
+        }
+        Ok(removed)
+    }
+}
+
+/// `files` are those of one folder.
+fn unused_among(files: &[PathBuf], wanted: &HashSet<PathBuf>) -> Result<Vec<PathBuf>, Error> {
+    let blobs = files.iter().filter(|path| has_extension(path, "wsg"));
+    let (mut unused, kept): (Vec<_>, Vec<_>) =
+        blobs.cloned().partition(|blob| !wanted.contains(&real_path(blob)) && Stamp::vouches_for(blob));
+    let name_of = |path: &PathBuf| {
+        path.file_name()?.to_str().filter(|it| TextureDigest::is_file_name(it)).map(String::from)
+    };
+    let mut textures: BTreeMap<String, &PathBuf> =
+        files.iter().filter_map(|it| Some((name_of(it)?, it))).collect();
+    for path in kept {
+        if textures.is_empty() {
+            break;
+        }
+        let blob = disk::open_tables(&path)?;
+        (0..).map_while(|index| blob.texture_file(index)).for_each(|name| _ = textures.remove(&name));
+    }
+    unused.extend(textures.into_values().cloned());
+    Ok(unused)
+}

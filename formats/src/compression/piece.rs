@@ -1,0 +1,149 @@
+//! The pieces of a chunk, and their codecs.
+
+use bytemuck::{Pod, Zeroable};
+use optimesh::{indexcodec, vertexcodec};
+
+use super::texels;
+use crate::{IndexWidth, TextureFormat};
+
+/// The version of meshoptimizer's vertex codec, and its highest effort.
+const VERTEX_VERSION: i32 = 1;
+const VERTEX_EFFORT: i32 = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Codec {
+    Bytes,
+    /// With their stride, a multiple of 4 up to 256.
+    Vertices(usize),
+    /// With the index that the first new vertex has. The codec takes that to be 0.
+    Indices(IndexWidth, u32),
+    Texels(TextureFormat),
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Header {
+    codec: u16,
+    parameter: u16,
+    base: u32,
+    size: u32,
+    coded_size: u32,
+}
+
+impl Codec {
+    fn of(Header { codec, parameter, base, .. }: Header) -> Option<Self> {
+        let number = u32::from(parameter);
+        Some(match codec {
+            0 => Self::Bytes,
+            1 if (4..=256).contains(&number) && number % 4 == 0 => Self::Vertices(parameter.into()),
+            2 => Self::Indices(bytemuck::checked::try_cast(number).ok()?, base),
+            3 => Self::Texels(bytemuck::checked::try_cast(number).ok()?),
+            _ => return None,
+        })
+    }
+
+    fn header(self, size: usize, coded_size: usize) -> Header {
+        let (codec, parameter, base) = match self {
+            Self::Bytes => (0, 0, 0),
+            Self::Vertices(stride) => (1, stride as u16, 0),
+            Self::Indices(width, base) => (2, width as u16, base),
+            Self::Texels(format) => (3, format as u16, 0),
+        };
+        Header { codec, parameter, base, size: size as u32, coded_size: coded_size as u32 }
+    }
+
+    /// What a piece must be a whole number of, in bytes.
+    pub fn unit(self) -> usize {
+        match self {
+            Self::Bytes => 1,
+            Self::Vertices(stride) => stride,
+            Self::Indices(width, _) => 3 * width.size(),
+            Self::Texels(format) => format.block_size() as usize,
+        }
+    }
+
+    fn encode(self, bytes: &[u8]) -> Vec<u8> {
+        let count = bytes.len() / self.unit();
+        let (mut coded, size);
+        match self {
+            Self::Bytes => return bytes.to_vec(),
+            Self::Texels(format) => return texels::split(format, bytes),
+            Self::Vertices(stride) => {
+                coded = vec![0; vertexcodec::encode_vertex_buffer_bound(count, stride)];
+                size = vertexcodec::encode_vertex_buffer_level(
+                    &mut coded,
+                    bytes,
+                    count,
+                    stride,
+                    VERTEX_EFFORT,
+                    VERTEX_VERSION,
+                );
+            }
+            Self::Indices(width, base) => {
+                let indices: Vec<u32> = width.decode(bytes).map(|index| index.wrapping_sub(base)).collect();
+                coded = vec![0; indexcodec::encode_index_buffer_bound(indices.len(), u32::MAX as usize)];
+                size = indexcodec::encode_index_buffer(&mut coded, &indices);
+            }
+        }
+        coded.truncate(size);
+        coded
+    }
+
+    fn decode(self, coded: &[u8], bytes: &mut [u8]) -> Option<()> {
+        match self {
+            Self::Bytes => (coded.len() == bytes.len()).then(|| bytes.copy_from_slice(coded)),
+            Self::Texels(format) => texels::join(format, coded, bytes),
+            Self::Vertices(stride) => {
+                vertexcodec::decode_vertex_buffer(bytes, bytes.len() / stride, stride, coded).ok()
+            }
+            Self::Indices(width, base) => {
+                let mut indices = vec![0_u32; bytes.len() / width.size()];
+                indexcodec::decode_index_buffer(&mut indices, coded).ok()?;
+                let indices = indices.iter().map(|index| index.wrapping_add(base));
+                match width {
+                    IndexWidth::U16 => bytes
+                        .as_chunks_mut()
+                        .0
+                        .iter_mut()
+                        .zip(indices)
+                        .for_each(|(to, it)| *to = (it as u16).to_le_bytes()),
+                    IndexWidth::U32 => bytes
+                        .as_chunks_mut()
+                        .0
+                        .iter_mut()
+                        .zip(indices)
+                        .for_each(|(to, it)| *to = it.to_le_bytes()),
+                }
+                Some(())
+            }
+        }
+    }
+}
+
+/// Appends a piece, with whichever of `codec` and none is smaller. Afterwards `bytes` are what the piece decodes to, since
+/// the codec for indices may start a triangle at another of its corners.
+pub(super) fn append(codec: Codec, bytes: &mut [u8], chunk: &mut Vec<u8>) {
+    let (mut codec, mut coded) = (codec, codec.encode(bytes));
+    // Texels only change their order here, and gain in the frame.
+    if coded.len() >= bytes.len() && !matches!(codec, Codec::Texels(_)) {
+        (codec, coded) = (Codec::Bytes, bytes.to_vec());
+    }
+    if let Codec::Indices(..) = codec {
+        codec.decode(&coded, bytes).expect("the codec reads what it has written");
+    }
+    chunk.extend(bytemuck::bytes_of(&codec.header(bytes.len(), coded.len())));
+    chunk.extend(coded);
+}
+
+/// Fills `bytes` from the pieces of `chunk`, which must have exactly as many.
+pub(super) fn decode_all(mut chunk: &[u8], mut bytes: &mut [u8]) -> Option<()> {
+    while !chunk.is_empty() {
+        let header: Header = bytemuck::pod_read_unaligned(chunk.split_off(..size_of::<Header>())?);
+        let codec = Codec::of(header).filter(|codec| (header.size as usize).is_multiple_of(codec.unit()))?;
+        codec.decode(
+            chunk.split_off(..header.coded_size as usize)?,
+            bytes.split_off_mut(..header.size as usize)?,
+        )?;
+    }
+    bytes.is_empty().then_some(())
+}
