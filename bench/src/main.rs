@@ -11,6 +11,7 @@ mod peer;
 mod picture;
 mod rig;
 mod shape;
+mod shipping;
 mod speed;
 mod timing;
 
@@ -53,6 +54,10 @@ enum Table {
     ClusterSize,
     /// One build of a generated mesh, however large.
     ClusterScale,
+    /// Compressed vertices and indices beside gltfpack's, and the time to decode them.
+    PackedGeometry,
+    /// The size, the loss and the decoding time of compressed textures.
+    PackedTextures,
     /// One bake in a process of its own, for `scale`.
     #[value(hide = true)]
     OneBake,
@@ -70,7 +75,7 @@ struct Args {
     /// Models for `looks`.
     #[arg(long, num_args = 1..)]
     textured: Vec<PathBuf>,
-    /// Models for `cost`, `walk` and `far`.
+    /// Models for `cost`, `walk`, `far` and the packed tables.
     #[arg(long, num_args = 1..)]
     drawn: Vec<PathBuf>,
     /// The widths in pixels at which `cost` draws each model.
@@ -85,6 +90,9 @@ struct Args {
     /// The thread counts of `bakes` and `cluster-speed`; by default one a core, and for `bakes` also one.
     #[arg(long, value_delimiter = ',')]
     threads: Vec<usize>,
+    /// The program that `packed-geometry` compares with.
+    #[arg(long, default_value = "gltfpack")]
+    gltfpack: PathBuf,
     /// The size of the generated mesh that is timed.
     #[arg(long, default_value_t = 2_000_000)]
     triangles: usize,
@@ -110,6 +118,8 @@ fn main() -> Fallible {
             }
             Table::ClusterSize => clusters::size_table(&files::large(&args.scans))?,
             Table::ClusterScale => clusters::scale_table(args.triangles)?,
+            Table::PackedGeometry => shipping::geometry_table(&files::drawn(&args.drawn), &args.gltfpack)?,
+            Table::PackedTextures => shipping::texture_table(&files::drawn(&args.drawn))?,
             Table::OneBake => speed::one_bake()?,
         }
     }

@@ -106,8 +106,8 @@ pub struct TextureSummary {
     pub mips: u32,
     /// Over all its mips, as the GPU holds them.
     pub bytes: u64,
-    /// What it takes in the blob: less if that is compressed, and nothing if it is shared.
-    pub stored_bytes: u64,
+    /// What it takes in the blob, if it is compressed there.
+    pub compressed_bytes: Option<u64>,
     /// The name of its file beside the blob, if it is shared.
     pub file: Option<String>,
 }
@@ -187,7 +187,8 @@ impl TextureSummary {
             height: texture.height,
             mips: texture.mip_count,
             bytes: texture.texel_range().len() as u64,
-            stored_bytes: blob.stored_size(Bulk::Texels, texture.texel_range()),
+            compressed_bytes: (blob.is_compressed() && !blob.has_shared_textures())
+                .then(|| blob.stored_size(Bulk::Texels, texture.texel_range())),
             file: blob.texture_file(index),
         };
         blob.textures().iter().enumerate().map(texture).collect()

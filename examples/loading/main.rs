@@ -20,6 +20,9 @@ const RUNS: usize = 7;
 struct Args {
     /// A glTF file to bake and time, instead of a generated blob
     source: Option<PathBuf>,
+    /// Bake it with --quantize --compress
+    #[arg(long, requires = "source")]
+    compress: bool,
     /// The size of the generated blob
     #[arg(long, default_value_t = 1000, conflicts_with = "source")]
     megabytes: usize,
@@ -29,14 +32,19 @@ fn main() -> Result<()> {
     let args = Args::parse();
     let file = tempfile::NamedTempFile::new()?;
     let path = file.path();
+    let mut options = wsg_bake::Options::default();
+    (options.settings.quantize, options.settings.compress) = (Some(args.compress), Some(args.compress));
     match &args.source {
-        Some(source) => std::fs::write(path, wsg_bake::bake(source, &Default::default())?.to_bytes()?)?,
+        Some(source) => std::fs::write(path, wsg_bake::bake(source, &options)?.to_bytes()?)?,
         None => generate(path, args.megabytes * 1_000_000)?,
     }
     let (gpu, bytes) = (Gpu::headless()?, path.metadata()?.len() as f64);
     println!("{:.1} MB, on {}; medians of {RUNS} runs", bytes / 1e6, gpu.device.adapter_info().name);
 
-    println!("open          {:9.3} ms", median(|| timed(|| Ok(loader::open(path)?)))?.as_secs_f64() * 1e3);
+    println!(
+        "open          {:9.3} ms",
+        median(|| timed(|| Ok(loader::open_tables(path)?)))?.as_secs_f64() * 1e3
+    );
     let mut heap = 0;
     let load = median(|| {
         // A new scene each time, so that making the buffers is timed too.

@@ -244,7 +244,7 @@ fn records_have_the_sizes_in_the_specification() {
             .collect();
         assert_eq!(
             list.join(" "),
-            "NAME!1 MESH!56 LEVL!20 PRIM!92 NODE!64 SCEN!16 ROOT!4 MATL!228 SAMP!20 TEXR!32 MDEF?20 PDEF?20 MORF?16 JBND?16 \
+            "NAME!1 MESH!56 LEVL!20 PRIM!92 NODE!64 SCEN!16 ROOT!4 MATL!228 SAMP!20 TEXR!32 TXID?16 MDEF?20 PDEF?20 MORF?16 JBND?16 \
              SKIN?16 JOIN?52 RIGS?56 CLIP?20 TRAK?24 NUMS?4 LGHT?44 COAT?112 FARM?8 FARS?12 CMSH?12 CGRP?64 \
              CPAR?4 VERT!1 INDX!1 TEXL!1 DEFM?1 CPAG?1 FARB?1"
         );

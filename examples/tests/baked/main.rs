@@ -4,6 +4,7 @@ mod corpus;
 mod frozen;
 mod layers;
 mod mips;
+mod shipping;
 
 use std::path::{Path, PathBuf};
 

@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use wsg_formats::{Blob, FormatError};
+use wsg_formats::{Blob, Bulk, FormatError};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::paint::random;
@@ -116,7 +116,7 @@ pub fn read_everything(bytes: &[u8]) -> Result<(), FormatError> {
     for texture in blob.textures() {
         black_box((
             blob.name(texture.name),
-            texture.mips().map(|mip| blob.texel_bytes()[mip.range].len()).max(),
+            blob.read(Bulk::Texels, texture.texel_range()).map(|texels| texels.len()).ok(),
         ));
     }
     for node in blob.nodes() {
@@ -154,4 +154,39 @@ pub fn read_everything(bytes: &[u8]) -> Result<(), FormatError> {
         track.sample(0.7, &mut vec![0.0; track.width()]);
     }
     blob.verify()
+}
+
+/// A sealed blob of required sections, each with its record size.
+fn container(sections: &[(&[u8; 4], u16, &[u8])]) -> Vec<u8> {
+    let (mut table, mut body) = (Vec::new(), Vec::new());
+    let start = HEADER_SIZE + ENTRY_SIZE * sections.len();
+    for &(tag, record_size, bytes) in sections {
+        table.extend(tag.iter().chain(&1_u16.to_le_bytes()).chain(&record_size.to_le_bytes()));
+        table.extend(
+            [start + body.len(), bytes.len(), 0].into_iter().flat_map(|it| (it as u64).to_le_bytes()),
+        );
+        body.extend(bytes);
+        body.resize(body.len().next_multiple_of(16), 0);
+    }
+    let numbers = [1 | (sections.len() as u64) << 32, (start + body.len()) as u64, 0].map(u64::to_le_bytes);
+    resealed(&[&wsg_formats::MAGIC, numbers.as_flattened(), &table, &body].concat())
+}
+
+/// A compressed blob whose vertices are one chunk. Checksums would keep any damage from the decoders, so they are made here.
+///
+/// `bytes` are the `u16` size that the chunk decodes to, the `u16` size of its pieces if those are in a zstd frame and
+/// otherwise 0, and the chunk.
+pub fn around_chunk(bytes: &[u8]) -> Vec<u8> {
+    let (&[a, b, c, d], chunk) = bytes.split_first_chunk().unwrap_or((&[0; 4], &[]));
+    let [size, framed_size] = [[a, b], [c, d]].map(|it| u32::from(u16::from_le_bytes(it)));
+    let coded_size = if framed_size == 0 { chunk.len() as u32 } else { framed_size };
+    let record = [0, size, coded_size, chunk.len() as u32, xxh3_64(chunk) as u32].map(u32::to_le_bytes);
+    let tables = container(&[(b"CHNK", 20, record.as_flattened())]);
+    // A zstd frame of one block that is stored as it is.
+    let block = ((tables.len() as u32) << 3 | 1).to_le_bytes();
+    let frame = [&[0x28, 0xb5, 0x2f, 0xfd, 0x20, tables.len() as u8], &block[..3], &tables].concat();
+    container(&[
+        (b"ZTAB", 1, &[&(tables.len() as u64).to_le_bytes()[..], &frame].concat()),
+        (b"ZDAT", 1, chunk),
+    ])
 }

@@ -11,7 +11,7 @@ mod small;
 mod surface;
 mod text;
 
-pub use damage::{mutated, read_everything, resealed};
+pub use damage::{around_chunk, mutated, read_everything, resealed};
 pub use gltf::Gltf;
 pub use help::broken_flags;
 pub use paint::{noise, png};

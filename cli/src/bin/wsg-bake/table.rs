@@ -174,12 +174,9 @@ fn texture_rows<'a>(textures: impl Iterator<Item = &'a TextureSummary>) -> Vec<[
             texture.format.clone(),
             texture.mips.to_string(),
             bytes(texture.bytes),
-            match &texture.file {
-                Some(file) => format!("in {file}"),
-                None if texture.stored_bytes != texture.bytes => {
-                    format!("stored in {}", bytes(texture.stored_bytes))
-                }
-                None => String::new(),
+            match (&texture.file, texture.compressed_bytes) {
+                (Some(file), _) => format!("in {file}"),
+                (None, size) => size.map_or(String::new(), |size| format!("compressed to {}", bytes(size))),
             },
         ]
     }));
