@@ -54,7 +54,7 @@ pub use summary::{ClipSummary, LevelSummary, MeshSummary, Summary, TextureSummar
 pub use texture::{Pixels, TextureCache};
 
 /// Raise it whenever this crate's output changes for the same input.
-const OWN_ALGORITHM_VERSION: u32 = 7;
+const OWN_ALGORITHM_VERSION: u32 = 8;
 
 /// Tells apart the builds that may bake the same input to different bytes.
 fn algorithm_version() -> String {

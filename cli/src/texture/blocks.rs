@@ -21,7 +21,20 @@ const BUSY_RANGE: u8 = 32;
 
 type Block = [u8; 64];
 
-pub(super) fn compress(pixels: &Pixels, Recipe { format, alpha, quality, .. }: Recipe) -> Vec<u8> {
+/// How many of BC7's modes the fast quality weighs.
+#[derive(Clone, Copy)]
+pub(super) enum Modes {
+    All,
+    /// For textures whose texels are seen no larger than a pixel. Nearly every block of those is busy, and the slow
+    /// modes gain nothing that shows.
+    Quick,
+}
+
+pub(super) fn compress(
+    pixels: &Pixels,
+    Recipe { format, alpha, quality, .. }: Recipe,
+    modes: Modes,
+) -> Vec<u8> {
     let has_alpha = alpha != Alpha::Ignored;
     let across = pixels.width.div_ceil(4) as usize;
     let mut bytes = vec![0; across * pixels.height.div_ceil(4) as usize * BLOCK_BYTES];
@@ -34,7 +47,7 @@ pub(super) fn compress(pixels: &Pixels, Recipe { format, alpha, quality, .. }: R
                 Some((same, known)) if same == block => known,
                 _ if format == TextureFormat::Bc5 => encode(CompressionVariant::BC5, &block),
                 _ if quality == TextureQuality::Best => search_bc7(&block),
-                _ => estimate_bc7(&block),
+                _ => estimate_bc7(&block, modes),
             };
             last = Some((block, *encoded));
         }
@@ -65,14 +78,19 @@ fn encode(variant: CompressionVariant, block: &Block) -> [u8; BLOCK_BYTES] {
 
 /// Basis Universal's analytical encoder, which picks modes by a block's statistics. It is scalar and never fuses
 /// operations, so every CPU gives the same bytes.
-fn estimate_bc7(block: &Block) -> [u8; BLOCK_BYTES] {
+fn estimate_bc7(block: &Block, modes: Modes) -> [u8; BLOCK_BYTES] {
     let mut encoded = [0; BLOCK_BYTES];
     let range = |channel: usize| {
         let values = block.as_chunks::<4>().0.iter().map(|texel| texel[channel]);
         values.clone().fold(0, u8::max) - values.fold(255, u8::min)
     };
-    let is_busy = (0..4).any(|channel| range(channel) > BUSY_RANGE);
-    let flags = if is_busy { bc7f::flags::DEFAULT_PARTIALLY_ANALYTICAL } else { bc7f::flags::DEFAULT };
+    let flags = match modes {
+        Modes::Quick => bc7f::flags::DEFAULT & !bc7f::flags::USE_3_SUBSETS_RGB,
+        Modes::All if (0..4).any(|channel| range(channel) > BUSY_RANGE) => {
+            bc7f::flags::DEFAULT_PARTIALLY_ANALYTICAL
+        }
+        Modes::All => bc7f::flags::DEFAULT,
+    };
     bc7f::fast_pack_bc7_auto_rgba(&mut encoded, bytemuck::cast_ref(block), flags);
     encoded
 }
@@ -89,7 +107,7 @@ fn search_bc7(block: &Block) -> [u8; BLOCK_BYTES] {
         decompress_blocks_as_rgba8(BC7, 4, 4, &encoded, &mut decoded);
         (block.iter().zip(decoded).map(|(&a, b)| u32::from(a.abs_diff(b)).pow(2)).sum::<u32>(), encoded)
     };
-    let mut closest = with_error(estimate_bc7(block));
+    let mut closest = with_error(estimate_bc7(block, Modes::All));
     for (settings, tolerated_error) in [(fast, 0), (thorough, GOOD_ENOUGH)] {
         if closest.0 > tolerated_error {
             closest = closest.min(with_error(encode(CompressionVariant::BC7(settings), block)));

@@ -221,12 +221,12 @@ impl Recipe {
     /// With `kept`, the mips are made from those texels alone.
     fn encode(self, pixels: Pixels, kept: Option<Vec<bool>>) -> Vec<Vec<u8>> {
         let mut mips = Vec::new();
-        mips::for_each_mip(pixels, kept, self, |mip| mips.push(self.encode_mip(mip)));
+        mips::for_each_mip(pixels, kept, self, |mip| mips.push(self.encode_mip(mip, blocks::Modes::All)));
         mips
     }
 
-    fn encode_mip(self, mip: &Pixels) -> Vec<u8> {
-        if self.format.block_side() == 1 { mip.rgba.clone() } else { blocks::compress(mip, self) }
+    fn encode_mip(self, mip: &Pixels, modes: blocks::Modes) -> Vec<u8> {
+        if self.format.block_side() == 1 { mip.rgba.clone() } else { blocks::compress(mip, self, modes) }
     }
 }
 
@@ -246,8 +246,10 @@ pub(crate) fn encode_cast(
         Content::Finish | Content::Clearcoat => (Role::Data, Alpha::Ignored),
     };
     let recipe = Recipe::for_size(size, role, alpha, settings);
-    let encode =
-        |(mip, rgba)| recipe.encode_mip(&Pixels { width: size[0] >> mip, height: size[1] >> mip, rgba });
+    let encode = |(mip, rgba)| {
+        recipe
+            .encode_mip(&Pixels { width: size[0] >> mip, height: size[1] >> mip, rgba }, blocks::Modes::Quick)
+    };
     Encoded { format: recipe.format, size, mips: (0_u32..).zip(mips).map(encode).collect() }
 }
 
