@@ -35,4 +35,4 @@ pub use pack::{Grid, Precision, Quantization, pack_mesh, pack_quantized};
 pub use wsg_formats::Influence;
 
 /// Rises whenever the same input and options can give other levels. Caches of baked output key on it.
-pub const ALGORITHM_VERSION: u32 = 4;
+pub const ALGORITHM_VERSION: u32 = 5;

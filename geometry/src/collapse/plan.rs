@@ -16,6 +16,9 @@ use super::weights::Weights;
 const OUTLINE_WEIGHT: f64 = 4.0;
 /// The share of a typical edge's weight with which an excursion counts. With a third of it, thin wires come loose.
 const EXCURSION_WEIGHT: f64 = 0.6;
+/// The share for a mesh with attributes. They raise the cost of every other collapse, so a hoop or a trim would lose its
+/// corners first, and break through what it lies on.
+const EXCURSION_WEIGHT_WITH_ATTRIBUTES: f64 = 2.5;
 /// The squared length of the faces' summed normals over their quadrics' weight: 0.69 if they are flat, and below
 /// this at a tip or around a thin part.
 const RAGGED_SQUARED_FLATNESS: f64 = 0.41;
@@ -129,9 +132,12 @@ impl Collapse {
                 }
                 if is_ragged {
                     let squared = self.faces.squared_excursion(position);
-                    cost = cost.max(
-                        (f64::from(squared) * EXCURSION_WEIGHT * weights.typical_weight * factor) as f32,
-                    );
+                    let share = if weights.has_attributes() {
+                        EXCURSION_WEIGHT_WITH_ATTRIBUTES
+                    } else {
+                        EXCURSION_WEIGHT
+                    };
+                    cost = cost.max((f64::from(squared) * share * weights.typical_weight * factor) as f32);
                     squared_drift =
                         squared_drift.max(squared / (LARGEST_OVER_MEAN_DRIFT * LARGEST_OVER_MEAN_DRIFT));
                     is_cheapest = false;

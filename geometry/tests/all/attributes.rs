@@ -4,7 +4,7 @@ use glam::{Vec2, Vec3};
 use wsg_geometry::{Geometry, Shading, shapes};
 
 use crate::checks::key;
-use crate::meshes::{bare, faceted_torus, fine_box, levels, lumpy_ball, terrain};
+use crate::meshes::{bare, faceted_torus, fine_box, lathe, levels, lumpy_ball, terrain};
 
 fn uv_triangles(mesh: &Geometry) -> impl Iterator<Item = [Vec2; 3]> {
     mesh.triangles()
@@ -179,4 +179,28 @@ fn labels_are_never_blended_and_extra_sets_follow_the_surface() {
             assert!(Vec2::new(p[0], p[2]).distance(Vec2::from_slice(value)) <= 2.0 * level.error);
         }
     }
+}
+
+#[test]
+fn the_hoops_of_barrels_stay_close_at_a_quarter() {
+    const HOOP_RADIUS: f32 = 0.93;
+    let overshoot = |(segments, rows): (u32, u32)| {
+        let heights = (0..=rows).map(|row| 2.0 * row as f32 / rows as f32);
+        let staves = heights.map(|y| [0.9 - 0.3 * (y - 1.0) * (y - 1.0), y]);
+        let body: Vec<_> = [[0.0, 0.0]].into_iter().chain(staves).chain([[0.0, 2.0]]).collect();
+        let hoop = |y: f32| {
+            lathe(
+                &[[0.72, y - 0.14], [HOOP_RADIUS, y - 0.14], [HOOP_RADIUS, y + 0.14], [0.72, y + 0.14]],
+                segments,
+            )
+        };
+        let level = levels(&[lathe(&body, segments), hoop(0.5), hoop(1.5)], &[0.25]).remove(0);
+        let points = level.primitives.iter().flat_map(|primitive| &primitive.positions);
+        points.map(|&[x, _, z]| x.hypot(z)).fold(0.0, f32::max) - HOOP_RADIUS
+    };
+    // One barrel's figure turns on a single collapse, so the mean of many is held.
+    let shapes =
+        [12, 16, 20, 24].into_iter().flat_map(|segments| [6, 8, 10, 12].map(|rows| (segments, rows)));
+    let mean = shapes.map(overshoot).sum::<f32>() / 16.0;
+    assert!(mean < 0.074, "{mean}");
 }

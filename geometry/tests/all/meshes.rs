@@ -140,3 +140,21 @@ pub fn grille(holes: i32) -> Geometry {
     };
     joined(cubes.flat_map(sides))
 }
+
+/// A surface of revolution about the y axis, through these radii and heights. Its normals point away from the axis.
+pub fn lathe(profile: &[[f32; 2]], segments: u32) -> Geometry {
+    let outward =
+        |step: u32| Quat::from_rotation_y(-std::f32::consts::TAU * step as f32 / segments as f32) * Vec3::X;
+    let ring = |&[radius, y]: &[f32; 2]| {
+        (0..segments).map(move |step| (outward(step) * radius).with_y(y).to_array())
+    };
+    let quad = |a: u32| {
+        let b = a / segments * segments + (a + 1) % segments;
+        [a, a + segments, b, b, a + segments, b + segments]
+    };
+    let indices = (0..segments * (profile.len() as u32 - 1)).flat_map(quad).collect();
+    let mut mesh = Geometry::new(profile.iter().flat_map(ring).collect(), indices);
+    mesh.normals =
+        Some(profile.iter().flat_map(|_| (0..segments).map(|step| outward(step).to_array())).collect());
+    mesh
+}
