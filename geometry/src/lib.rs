@@ -27,7 +27,7 @@ mod source;
 pub use chain::level::{Chain, Level, Obstacle, Shortfall};
 pub use chain::options::{LevelOptions, MaxError, Stages, Targets};
 pub use chain::{border_points, extend_levels, generate_levels};
-pub use clusters::hierarchy::{ClusterHierarchy, Group, GroupPart};
+pub use clusters::hierarchy::{ClusterHierarchy, HierarchyGroup, HierarchyPart};
 pub use clusters::{ClusterOptions, build_clusters};
 pub use error::GeometryError;
 pub use geometry::limits::MAX_TRIANGLES;

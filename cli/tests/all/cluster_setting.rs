@@ -1,7 +1,7 @@
 //! Which meshes get clusters, and what the other settings do to them.
 
 use serde_json::json;
-use wsg_geometry::{Geometry, Morph, shapes};
+use wsg_geometry::{Geometry, shapes};
 use wsg_testdata::Gltf;
 
 use crate::support::*;
@@ -57,15 +57,16 @@ fn level_zero_keeps_its_triangles_and_the_bias_scales_the_switch_errors() {
 
 #[test]
 fn a_note_says_why_a_mesh_cannot_have_clusters() {
-    let (mut gltf, ground, mut morphed) = (Gltf::default(), hills(20), hills(20));
-    morphed.morphs = vec![Morph::new(morphed.positions.clone())];
+    let (mut gltf, ground) = (Gltf::default(), hills(20));
     let glass = gltf.push("materials", json!({ "alphaMode": "BLEND" }));
     for (name, primitive) in
-        [("plain", (&ground, None)), ("glass", (&ground, Some(glass))), ("soft", (&morphed, None))]
+        [("plain", (&ground, None)), ("glass", (&ground, Some(glass))), ("soft", (&ground, None))]
     {
         let mesh = gltf.mesh(name, &[primitive]);
         gltf.root(json!({ "mesh": mesh, "translation": [0, mesh, 0] }));
     }
+    let offsets = gltf.floats(&ground.positions);
+    gltf.json["meshes"][2]["primitives"][0]["targets"] = json!([{ "POSITION": offsets }]);
     let scratch = scratch_with(&gltf);
     (scratch.run("a.glb --clusters on --far off --strict").exits(0))
         .complains("a mesh with a blended material gets no clusters (mesh \"glass\")")

@@ -7,7 +7,7 @@ use wsg_formats::{Cluster, ClusterGroup, ClusterSource};
 
 use super::contacts::{Aliases, Contacts};
 use super::grouping::{self, Reach};
-use super::hierarchy::{Group, GroupPart};
+use super::hierarchy::{HierarchyGroup, HierarchyPart};
 use super::member::{Member, Replacement, merged, triangle_count};
 use super::simplify::{Simplified, Simplifier};
 use super::sphere::Sphere;
@@ -36,7 +36,7 @@ pub(super) struct Builder<'a> {
 }
 
 struct Made {
-    group: Group,
+    group: HierarchyGroup,
     /// The mean square by which its replacement has drifted from level 0.
     squared_drift: f64,
 }
@@ -89,7 +89,7 @@ impl<'a> Builder<'a> {
     pub fn add_round(&mut self, share: f64, reach: Reach) {
         let groups = self.take_groups(reach).into_par_iter().with_max_len(1);
         let outcomes: Vec<Outcome> =
-            groups.map(|(members, locks)| self.replace(members, locks, share)).collect();
+            groups.map(|(members, locks)| self.replace(members, locks, share, reach)).collect();
         for outcome in outcomes {
             match outcome {
                 Outcome::Kept(members) => self.waiting.extend(members),
@@ -106,13 +106,13 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn replace(&self, members: Vec<Member>, locks: Vec<[f32; 3]>, share: f64) -> Outcome {
+    fn replace(&self, members: Vec<Member>, locks: Vec<[f32; 3]>, share: f64, reach: Reach) -> Outcome {
         let by_primitive = || members.chunk_by(|a, b| a.primitive == b.primitive);
         let primitives: Vec<usize> = by_primitive().map(|members| members[0].primitive).collect();
         let geometries: Vec<Geometry> =
             by_primitive().map(|members| merged(members.iter(), self.level_zero)).collect();
         let Some(Simplified { primitives: replacements, error, squared_drift }) =
-            self.simplifier.simplify((&primitives, &geometries), locks, share)
+            self.simplifier.simplify((&primitives, &geometries), locks, share, reach)
         else {
             return Outcome::Kept(members);
         };
@@ -162,7 +162,7 @@ impl<'a> Builder<'a> {
         let part = |members: &[Member]| {
             let simplified = members.iter().filter(|member| member.origin.is_some());
             let whole = geometries.next().filter(|_| simplified.clone().count() == members.len());
-            GroupPart {
+            HierarchyPart {
                 primitive: members[0].primitive,
                 clusters: members.iter().map(cluster).collect(),
                 simplified: whole.unwrap_or_else(|| merged(simplified, self.level_zero)),
@@ -171,7 +171,7 @@ impl<'a> Builder<'a> {
         let inherited =
             |member: &Member| Some(self.groups[finer(member)?].squared_drift * member.triangles.len() as f64);
         Made {
-            group: Group {
+            group: HierarchyGroup {
                 center: sphere.center.to_array(),
                 radius: sphere.radius,
                 error: children().map(|child| child.error).fold(0.0, f32::max),
@@ -198,13 +198,13 @@ impl<'a> Builder<'a> {
     }
 
     /// Makes roots of the clusters that wait. Returns all groups, coarsest first, and each primitive's runs.
-    pub fn finish(mut self) -> (Vec<Group>, Vec<Vec<Member>>) {
+    pub fn finish(mut self) -> (Vec<HierarchyGroup>, Vec<Vec<Member>>) {
         for (mut members, _) in self.take_groups(Reach::Anywhere) {
             let made = self.describe(&members, Vec::new());
             members.retain(|member| member.origin.is_none());
             self.add_group(made, members);
         }
-        let mut groups: Vec<Group> = self.groups.into_iter().rev().map(|made| made.group).collect();
+        let mut groups: Vec<HierarchyGroup> = self.groups.into_iter().rev().map(|made| made.group).collect();
         let mut parents = vec![Vec::new(); groups.len()];
         for (index, group) in (0..).zip(&mut groups) {
             for cluster in group.parts.iter_mut().flat_map(|part| &mut part.clusters) {

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::member::Member;
 use crate::Geometry;
 use crate::math::frame::Frame;
-use crate::math::parallel::{Groups, TASK, split_mut};
+use crate::math::parallel::{filled, split_mut};
 use crate::source::WELD_TOLERANCE;
 use crate::source::weld::{bits, weld_nearly};
 
@@ -81,7 +81,7 @@ pub(super) struct Contacts(Vec<Contact>);
 impl Contacts {
     pub fn new(members: &[Member], level_zero: &[Geometry], aliases: &Aliases) -> Self {
         let sizes = || members.iter().map(|member| member.vertices.len());
-        let mut all = crate::math::parallel::filled(sizes().sum(), Contact::default());
+        let mut all = filled(sizes().sum(), Contact::default());
         let lists = split_mut(&mut all, sizes()).into_par_iter().zip(members).enumerate();
         lists.with_min_len(MEMBERS_PER_TASK).for_each(|(index, (list, member))| {
             for (contact, (position, &vertex)) in
@@ -133,9 +133,9 @@ impl Contacts {
             })
             .collect();
         locked.par_sort_unstable_by_key(|lock| lock.0);
-        let by_group = Groups::new(locked.len(), group_count, |lock| locked[lock].0);
+        let start = |group: usize| locked.partition_point(|lock| (lock.0 as usize) < group);
         let of_group =
-            |group: usize| by_group.get(group).iter().map(|&lock| locked[lock as usize].1).collect();
-        (0..group_count).into_par_iter().with_min_len(TASK / 64).map(of_group).collect()
+            |group: usize| locked[start(group)..start(group + 1)].iter().map(|lock| lock.1).collect();
+        (0..group_count).into_par_iter().map(of_group).collect()
     }
 }

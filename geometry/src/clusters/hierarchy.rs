@@ -7,7 +7,7 @@ use crate::Geometry;
 /// The groups of clusters of one mesh, from [`build_clusters`](crate::build_clusters).
 #[derive(Clone, Debug, PartialEq)]
 pub struct ClusterHierarchy {
-    pub(crate) groups: Vec<Group>,
+    pub(crate) groups: Vec<HierarchyGroup>,
     /// For each primitive of level 0.
     pub(crate) triangle_counts: Vec<usize>,
 }
@@ -15,7 +15,7 @@ pub struct ClusterHierarchy {
 /// Clusters that were simplified together, and so are drawn or replaced together. Lengths are in mesh units.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
-pub struct Group {
+pub struct HierarchyGroup {
     /// The centre of a sphere around its clusters and its children's spheres.
     pub center: [f32; 3],
     /// That sphere's radius.
@@ -27,13 +27,13 @@ pub struct Group {
     /// The groups that hold its replacement, as rising indices. A root has none.
     pub parents: Vec<u32>,
     /// Its clusters, by rising primitive.
-    pub parts: Vec<GroupPart>,
+    pub parts: Vec<HierarchyPart>,
 }
 
 /// The clusters of a group that belong to one primitive.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
-pub struct GroupPart {
+pub struct HierarchyPart {
     /// The primitive's index in level 0.
     pub primitive: usize,
     /// At least one.
@@ -42,7 +42,7 @@ pub struct GroupPart {
     pub simplified: Geometry,
 }
 
-impl Group {
+impl HierarchyGroup {
     pub(crate) fn clusters(&self) -> impl Iterator<Item = &Cluster> {
         self.parts.iter().flat_map(|part| &part.clusters)
     }
@@ -50,7 +50,7 @@ impl Group {
 
 impl ClusterHierarchy {
     /// Coarsest first: parents come before their children. Neither error falls toward a root.
-    pub fn groups(&self) -> &[Group] {
+    pub fn groups(&self) -> &[HierarchyGroup] {
         &self.groups
     }
 

@@ -4,6 +4,7 @@ use foldhash::{HashMap, HashSet};
 use glam::Vec3;
 use wsg_formats::{Attribute, Cluster};
 
+use super::grouping::Reach;
 use super::{ClusterOptions, drift};
 use crate::Geometry;
 use crate::chain::Reduction;
@@ -17,6 +18,9 @@ use crate::source::{Constraints, Source};
 
 /// A replacement with more than this share of its group's triangles is not worth storing.
 const WORTHWHILE_SHARE: f64 = 0.85;
+/// Clean-up spares what is large beside the mesh, and ends a chain instead. A stalled hierarchy must go on, so it
+/// passes the mesh off as this many times its size.
+const LAST_RESORT_SIZE: f32 = 4.0;
 /// An attribute of a locked vertex that is this near to what it was has only been rounded.
 const ROUNDING: f32 = 2e-3;
 
@@ -66,6 +70,7 @@ impl Simplifier {
         (primitives, geometries): (&[usize], &[Geometry]),
         mut pinned_points: Vec<[f32; 3]>,
         share: f64,
+        reach: Reach,
     ) -> Option<Simplified> {
         let among = |set: &HashSet<[u32; 3]>| -> Vec<[f32; 3]> {
             let points = geometries.iter().filter(|_| !set.is_empty()).flat_map(|it| &it.positions);
@@ -82,6 +87,9 @@ impl Simplifier {
             Source::new(geometries, self.frame, self.channels.stored_for(primitives), constraints);
         for vertex in source.mesh.vertices.iter_mut().filter(|vertex| vertex.flags & Vertex::SHARED != 0) {
             vertex.flags = vertex.flags & !Vertex::SHARED | Vertex::JUNCTION;
+        }
+        if reach == Reach::Anywhere {
+            source.frame.size *= LAST_RESORT_SIZE;
         }
         let most = (triangle_count(geometries) as f64 * WORTHWHILE_SHARE) as usize;
         if source.mesh.face_count == 0 {

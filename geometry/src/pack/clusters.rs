@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use wsg_formats::{PackedClusterGroup, PackedLevel, PackedPage, PagePart};
 
 use super::{Grid, vertices};
-use crate::{ClusterHierarchy, GeometryError, Group, GroupPart, Shading};
+use crate::{ClusterHierarchy, GeometryError, HierarchyGroup, HierarchyPart, Shading};
 
 /// `level_zero` has the triangles that `hierarchy` was built with. `grid` is what its positions were rounded to.
 pub(super) fn pack(
@@ -17,7 +17,7 @@ pub(super) fn pack(
 ) -> Result<Vec<PackedClusterGroup>, GeometryError> {
     let rounding = grid.map_or(0.0, |grid| grid.rounding_distance());
     let grown = |length: f32, by: f32| if by > 0.0 { (length + by).next_up().min(f32::MAX) } else { length };
-    let pack_group = |group: &Group| {
+    let pack_group = |group: &HierarchyGroup| {
         let parts: Option<Vec<_>> =
             group.parts.iter().map(|part| pack_part(part, level_zero, grid)).collect();
         let mut packed = PackedClusterGroup::new(PackedPage::new(level_zero, &parts?).ok()?);
@@ -41,7 +41,7 @@ pub(super) fn pack(
     Ok(groups)
 }
 
-fn pack_part(part: &GroupPart, level_zero: &PackedLevel, grid: Option<Grid>) -> Option<PagePart> {
+fn pack_part(part: &HierarchyPart, level_zero: &PackedLevel, grid: Option<Grid>) -> Option<PagePart> {
     let primitives = &level_zero.primitives;
     let index = primitives.binary_search_by_key(&part.primitive, |it| it.source_primitive as usize).ok()?;
     let (like, mut geometry) = (&primitives[index], Cow::Borrowed(&part.simplified));
