@@ -21,7 +21,7 @@ use crate::error::{Fallible, fail};
 
 const DEFAULT_RATIO: f32 = 0.5;
 /// In decibels.
-const DEFAULT_TEXTURE_LOSS: f32 = 1.9;
+const DEFAULT_TEXTURE_LOSS: f32 = 1.95;
 const DEFAULT_CREASE_DEGREES: f32 = 40.0;
 
 /// How to bake. The default follows the nearest `wsg.toml`, if there is one.

@@ -7,7 +7,7 @@ use block_compression::{BC7Settings, CompressionVariant};
 use rayon::prelude::*;
 use wsg_formats::TextureFormat;
 
-use super::{Alpha, Pixels, Recipe};
+use super::{Alpha, Pixels, Recipe, lossy};
 use crate::TextureQuality;
 
 /// For decoding, where the settings do not matter.
@@ -21,7 +21,7 @@ const BUSY_RANGE: u8 = 32;
 
 type Block = [u8; 64];
 
-pub(super) fn compress(pixels: &Pixels, Recipe { format, alpha, quality, .. }: Recipe) -> Vec<u8> {
+pub(super) fn compress(pixels: &Pixels, Recipe { format, alpha, quality, loss, .. }: Recipe) -> Vec<u8> {
     let has_alpha = alpha != Alpha::Ignored;
     let across = pixels.width.div_ceil(4) as usize;
     let mut bytes = vec![0; across * pixels.height.div_ceil(4) as usize * BLOCK_BYTES];
@@ -39,11 +39,14 @@ pub(super) fn compress(pixels: &Pixels, Recipe { format, alpha, quality, .. }: R
             last = Some((block, *encoded));
         }
     });
+    if loss > 0.0 {
+        lossy::optimize(bytes.as_chunks_mut().0, pixels, format == TextureFormat::Bc5, alpha, loss);
+    }
     bytes
 }
 
 /// Repeats the edge where the image ends inside the block.
-fn cut_block(pixels: &Pixels, column: usize, row: usize, has_alpha: bool) -> Block {
+pub(super) fn cut_block(pixels: &Pixels, column: usize, row: usize, has_alpha: bool) -> Block {
     let (width, height) = (pixels.width as usize, pixels.height as usize);
     let (texels, opacity) = (pixels.texels(), if has_alpha { 0 } else { 255 });
     let rows: [[[u8; 4]; 4]; 4] = std::array::from_fn(|y| {

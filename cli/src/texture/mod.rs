@@ -7,6 +7,7 @@ mod coverage;
 mod decode;
 mod footprint;
 mod ktx;
+mod lossy;
 mod mips;
 mod patches;
 mod store;
