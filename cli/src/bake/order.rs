@@ -14,14 +14,14 @@ const GRID_BITS: u32 = 5;
 
 /// What an order of triangles is best for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Goal {
+pub(crate) enum Goal {
     Speed,
     /// Long strips compress better, and suit the cache nearly as well.
     Size,
 }
 
 /// Reorders the triangles. `is_local` says that neighbours in the list are near in space.
-pub(super) fn for_cache(geometry: &mut Geometry, is_local: bool, goal: Goal) {
+pub(crate) fn for_cache(geometry: &mut Geometry, is_local: bool, goal: Goal) {
     let vertex_count = geometry.positions.len();
     if geometry.triangle_count() <= TRIANGLES_PER_RUN {
         return order_run(&mut geometry.indices, vertex_count, goal);

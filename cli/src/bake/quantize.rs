@@ -36,9 +36,28 @@ pub(super) fn plan(
     level_options: &[LevelOptions],
     settings: &FileSettings,
 ) -> Vec<Option<Quantization>> {
-    let is_wanted = |mesh: &Mesh| settings.for_mesh(&mesh.name).quantize == Some(true);
-    let mut plans: Vec<_> =
-        model.meshes.iter().map(|mesh| is_wanted(mesh).then(|| for_textures(model, mesh))).collect();
+    let wanted: Vec<_> = model.meshes.iter().map(|mesh| is_wanted(mesh, settings)).collect();
+    plan_for(model, chains, hierarchies, level_options, &wanted)
+}
+
+pub(crate) fn is_wanted(mesh: &Mesh, settings: &FileSettings) -> bool {
+    settings.for_mesh(&mesh.name).quantize == Some(true)
+}
+
+/// As [`plan`], where only the `wanted` meshes may be quantized.
+pub(crate) fn plan_for(
+    model: &mut Model,
+    chains: &[Chain],
+    hierarchies: &[Option<ClusterHierarchy>],
+    level_options: &[LevelOptions],
+    wanted: &[bool],
+) -> Vec<Option<Quantization>> {
+    let mut plans: Vec<_> = model
+        .meshes
+        .iter()
+        .zip(wanted)
+        .map(|(mesh, wanted)| wanted.then(|| for_textures(model, mesh)))
+        .collect();
     if plans.iter().all(Option::is_none) {
         return plans;
     }

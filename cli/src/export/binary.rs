@@ -12,6 +12,18 @@ pub(super) trait Component: bytemuck::Pod {
     const TYPE: ComponentType;
 }
 
+impl Component for i8 {
+    const TYPE: ComponentType = ComponentType::I8;
+}
+
+impl Component for u8 {
+    const TYPE: ComponentType = ComponentType::U8;
+}
+
+impl Component for i16 {
+    const TYPE: ComponentType = ComponentType::I16;
+}
+
 impl Component for u16 {
     const TYPE: ComponentType = ComponentType::U16;
 }

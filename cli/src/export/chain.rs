@@ -2,14 +2,19 @@
 
 use std::path::Path;
 
+use serde_json::Value;
 use wsg_geometry::{Chain, Geometry, Level};
 
 use super::document::Document;
-use super::{far_scene, level_meshes, link, raw, scene, source};
-use crate::bake::{BakedModel, Request, bake_model};
-use crate::error::{Fallible, fail};
+use super::grid::{self, Grid};
+use super::level_meshes::LevelMeshes;
+use super::vertices::MeshPlan;
+use super::{far_scene, level_meshes, link, raw, scene, shrink, source};
+use crate::bake::{BakedModel, Request, bake_model, quantize};
+use crate::error::{Fallible, fail, label};
 use crate::import::Files;
 use crate::model::{Dependency, Placement, bounding_box};
+use crate::settings::FileSettings;
 use crate::{FarSummary, LevelSummary, Mesh, MeshSummary, Model, ModelSummary, Options, Summary, disk};
 
 pub(crate) struct WithLevels {
@@ -22,27 +27,41 @@ pub(crate) struct WithLevels {
 }
 
 pub(crate) fn with_levels(model: Model, request: &Request) -> Fallible<WithLevels> {
-    let BakedModel { mut model, chains, far, missed_targets, .. } = bake_model(model, request)?;
+    let BakedModel { mut model, mut chains, level_options, far, missed_targets, .. } =
+        bake_model(model, request)?;
     let mut document = match model.is_gltf {
         true => reopen(request.path, &mut model, request.options)?,
         false => convert(&mut model)?,
     };
-    let meshes: Vec<_> =
-        model.meshes.iter().zip(&chains).map(|(mesh, chain)| summarize(mesh, chain)).collect();
+    let (settings, source_meshes) = (request.settings.for_file(), raw::count(&document.json, "meshes"));
+    let grids = grid::plan(&document.json, &mut model, &chains, &level_options, request.settings);
+    let mut meshes = Vec::new();
+    for ((mesh, chain), &grid) in model.meshes.iter().zip(&mut chains).zip(&grids) {
+        let rounding = add_rounding(mesh, chain, grid);
+        meshes.push(summarize(mesh, chain, rounding));
+    }
     let mut warnings = std::mem::take(&mut model.warnings);
-    let level_meshes = level_meshes::write_all(&mut document, &model, chains, &mut warnings)?;
-    let style = request.settings.for_file().lod_style.unwrap_or_default();
+    let level_meshes = level_meshes::write_all(&mut document, &model, chains, &grids, &mut warnings)?;
+    let style = settings.lod_style.unwrap_or_default();
     link::link_all(&mut document.json, &model.placements, &level_meshes, style);
     let [materials, nodes] = ["materials", "nodes"].map(|key| raw::count(&document.json, key));
-    if let Some(far) = &far {
-        far_scene::add(&mut document, far, |node| model.nodes[node as usize].source, style)?;
+    let (source_node, quantizes) =
+        (|node| model.nodes[node as usize].source, settings.quantize == Some(true));
+    let proxies = far.as_ref().map(|far| far_scene::add(&mut document, far, source_node, style, quantizes));
+    let chains = [level_meshes, proxies.transpose()?.unwrap_or_default()];
+    let plans = plan_meshes(&document.json, &mut model, &chains, source_meshes, request.settings);
+    let glb = shrink::shrink(document.into_glb()?, &plans, &settings, &mut warnings, &mut model.notes)?;
+    for (key, is_set) in [
+        ("shared-textures", settings.shared_textures == Some(true)),
+        ("texture-loss", settings.texture_loss.is_some()),
+    ] {
+        is_set.then(|| model.notes.add(format!("`{key}` has no effect on a .glb")));
     }
 
     let whole = ModelSummary::of_model(&model, &meshes);
     let far = far.map(|far| {
         FarSummary::new(&far.blob, far.members.iter().map(|it| it.group), &far.substitutes, &whole)
     });
-    let glb = document.into_glb()?;
     Ok(WithLevels {
         summary: Summary {
             bytes: glb.len() as u64,
@@ -87,7 +106,45 @@ fn convert(model: &mut Model) -> Fallible<Document> {
     scene::document_of(model)
 }
 
-fn summarize(mesh: &Mesh, chain: &Chain) -> MeshSummary {
+/// Adds what rounding to `grid` costs to the errors of `chain`, and returns how far it can move level 0.
+fn add_rounding(mesh: &Mesh, chain: &mut Chain, grid: Option<Grid>) -> f32 {
+    // A morph target's offsets are rounded as well.
+    let rounding = grid.map_or(0.0, Grid::rounding) * if mesh.morph_targets.is_empty() { 1.0 } else { 2.0 };
+    for level in &mut chain.levels {
+        // A coarser level and level 0 may have been rounded in opposite directions.
+        level.error += 2.0 * rounding;
+        level.switch_error += 2.0 * rounding;
+    }
+    rounding
+}
+
+/// For each mesh of the document, how it is to be stored. Its first `source_meshes` were there before the levels.
+fn plan_meshes(
+    json: &Value,
+    model: &mut Model,
+    [levels, proxies]: &[Vec<LevelMeshes>; 2],
+    source_meshes: usize,
+    settings: &FileSettings,
+) -> Vec<MeshPlan> {
+    let mut plans = vec![None; raw::count(json, "meshes")];
+    let of_model = levels.iter().zip(model.meshes.iter().map(|mesh| quantize::is_wanted(mesh, settings)));
+    for (chain, quantizes) in of_model.chain(proxies.iter().map(|chain| (chain, chain.grid.is_some()))) {
+        for &mesh in &chain.meshes {
+            let is_ordered = !model.is_gltf || mesh >= source_meshes;
+            plans[mesh] = Some(MeshPlan { quantizes, grid: chain.grid, is_ordered });
+        }
+    }
+    for (index, _) in plans.iter().enumerate().filter(|(_, plan)| plan.is_none()) {
+        let name = json["meshes"][index]["name"].as_str().unwrap_or_default();
+        if settings.for_mesh(name).quantize == Some(true) {
+            let text = "a mesh is not quantized, as it has no triangles or is a level that is not used";
+            model.notes.add_at(text, &label("mesh", index, name));
+        }
+    }
+    plans.into_iter().map(Option::unwrap_or_default).collect()
+}
+
+fn summarize(mesh: &Mesh, chain: &Chain, rounding: f32) -> MeshSummary {
     let counted = |primitives: &[Geometry]| LevelSummary {
         triangles: primitives.iter().map(|primitive| primitive.triangle_count() as u64).sum(),
         vertices: primitives.iter().map(|primitive| primitive.positions.len() as u64).sum(),
@@ -99,12 +156,13 @@ fn summarize(mesh: &Mesh, chain: &Chain) -> MeshSummary {
         authored: level.authored,
         ..counted(&level.primitives)
     };
+    let first = LevelSummary { error: rounding, switch_error: rounding, ..counted(&mesh.primitives) };
     let [min, max] = bounding_box(mesh.points());
     MeshSummary {
         clusters: None,
         name: mesh.name.clone(),
         size: (max - min).max_element() as f32,
         morph_targets: mesh.morph_targets.iter().map(|target| target.name.clone()).collect(),
-        levels: std::iter::once(counted(&mesh.primitives)).chain(chain.levels.iter().map(level)).collect(),
+        levels: std::iter::once(first).chain(chain.levels.iter().map(level)).collect(),
     }
 }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::cut::Piece;
 use super::document::Document;
+use super::grid::Grid;
 use super::level_meshes::LevelMeshes;
 use super::raw::{self, as_index, count, field, list, untyped};
 use super::{link, material, scene};
@@ -27,13 +28,14 @@ pub(super) fn remove_old(json: &mut Value) {
     }
 }
 
-/// `source_nodes` gives the document's node for a node of the model.
+/// `source_nodes` gives the document's node for a node of the model. Returns each group's proxies.
 pub(super) fn add(
     document: &mut Document,
     far: &BakedFar,
     source_nodes: impl Fn(u32) -> Option<usize>,
     style: LodStyle,
-) -> Fallible<()> {
+    quantizes: bool,
+) -> Fallible<Vec<LevelMeshes>> {
     let blob = wsg_formats::Blob::open(far.blob.bytes())?;
     let (piece, groups) = Piece::of_all_proxies(&blob)?;
     let model = piece.with_images(&blob)?;
@@ -77,8 +79,11 @@ pub(super) fn add(
     for proxies in numbered.chunk_by(|a, b| a.1 == b.1) {
         let ((finest, group), name) = (proxies[0], &model.meshes[proxies[0].0].name);
         let mesh = &blob.meshes()[blob.nodes()[group].mesh.get().unwrap_or_default()];
+        let primitives: Vec<_> = proxies.iter().flat_map(|it| &model.meshes[it.0].primitives).collect();
+        let grid = quantizes.then(|| Grid::holding(&primitives, primitives.len()));
+        let rounding = grid.map_or(0.0, Grid::rounding);
         let switch_errors: Vec<f32> =
-            blob.levels_of(mesh)[..proxies.len()].iter().map(|it| it.switch_error).collect();
+            blob.levels_of(mesh)[..proxies.len()].iter().map(|it| it.switch_error + rounding).collect();
         let members = blob.members_of(group, &far.members);
         let mut replaced: Vec<usize> = members.filter_map(|node| source_nodes(node as u32)).collect();
         replaced.sort_unstable();
@@ -94,6 +99,7 @@ pub(super) fn add(
             name: name.clone(),
             meshes: proxies.iter().map(|it| first_mesh + it.0).collect(),
             switch_errors: switch_errors[1..].iter().map(share).collect(),
+            grid,
         });
     }
     link::link_all(json, &placements, &chains, style);
@@ -106,7 +112,7 @@ pub(super) fn add(
             .for_each(|item| *field(field(item, "extras"), FAR_MARK) = true.into());
     }
     marks.into_iter().for_each(|(node, mark)| json["nodes"][node]["extras"][FAR_MARK] = mark);
-    Ok(())
+    Ok(chains)
 }
 
 /// Adds `amount` to every number under `key`, at any depth.

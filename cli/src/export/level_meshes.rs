@@ -7,14 +7,15 @@ use wsg_geometry::{Chain, Geometry};
 
 use super::channels::{self, Subject};
 use super::document::Document;
+use super::grid::Grid;
 use super::primitive;
 use super::raw::{self, field, list, remove, remove_extension, untyped};
+use super::references::DRACO;
 use crate::error::{Fallible, label};
 use crate::model::bounding_box;
 use crate::warnings::Warnings;
 use crate::{Mesh, Model};
 
-const DRACO: &str = "KHR_draco_mesh_compression";
 const MESH_FEATURES: &str = "EXT_mesh_features";
 /// Extensions of a mesh or a primitive that never number its vertices or triangles, and so hold for any level.
 const FOR_ANY_LEVEL: [&str; 4] =
@@ -27,6 +28,8 @@ pub(super) struct LevelMeshes {
     pub meshes: Vec<usize>,
     /// For levels 1 and up, as shares of the mesh's diameter.
     pub switch_errors: Vec<f64>,
+    /// What the positions of all levels are to be rounded to.
+    pub grid: Option<Grid>,
 }
 
 struct Writer<'a> {
@@ -41,18 +44,25 @@ pub(super) fn write_all(
     document: &mut Document,
     model: &Model,
     chains: Vec<Chain>,
+    grids: &[Option<Grid>],
     warnings: &mut Warnings,
 ) -> Fallible<Vec<LevelMeshes>> {
     let placed: HashSet<usize> = model.placements.iter().map(|placement| placement.mesh).collect();
     let mut writer = Writer { document, model, warnings, copies: HashMap::new() };
-    let write = |(index, chain)| writer.chain(index, chain, placed.contains(&index));
+    let write = |(index, chain)| writer.chain(index, chain, grids[index], placed.contains(&index));
     let meshes = chains.into_iter().enumerate().map(write).collect();
     channels::retarget(&mut writer.document.json, &writer.copies);
     meshes
 }
 
 impl Writer<'_> {
-    fn chain(&mut self, index: usize, chain: Chain, is_placed: bool) -> Fallible<LevelMeshes> {
+    fn chain(
+        &mut self,
+        index: usize,
+        chain: Chain,
+        grid: Option<Grid>,
+        is_placed: bool,
+    ) -> Fallible<LevelMeshes> {
         let (mesh, is_gltf) = (&self.model.meshes[index], self.model.is_gltf);
         let [min, max] = bounding_box(mesh.points());
         let switch_errors =
@@ -82,7 +92,7 @@ impl Writer<'_> {
                     format!("{name}_LOD{number}").into();
             }
         }
-        Ok(LevelMeshes { name, meshes, switch_errors })
+        Ok(LevelMeshes { name, meshes, switch_errors, grid })
     }
 
     /// New geometry, with the materials, extras and extensions of the mesh that it was made from.
@@ -118,15 +128,19 @@ impl Writer<'_> {
     }
 }
 
-/// An extension that is not known may hold indices of level 0's vertices, as outlines do.
+/// An extension of a mesh or a primitive that is not known may hold indices of its vertices, as outlines do.
+pub(super) fn may_number_vertices(object: &Value, extension: &str) -> bool {
+    // Without an attribute or a texture, a vertex's feature is its own index.
+    let is_stored = |ids: &Value| ids.get("attribute").or(ids.get("texture")).is_some();
+    let feature_sets = object["extensions"][extension]["featureIds"].as_array();
+    let has_stored_features =
+        extension == MESH_FEATURES && feature_sets.is_some_and(|sets| sets.iter().all(is_stored));
+    !has_stored_features && !FOR_ANY_LEVEL.contains(&extension)
+}
+
 fn drop_outdated_extensions(object: &mut Value, context: &str, warnings: &mut Warnings) {
     for name in raw::extension_names(object) {
-        // Without an attribute or a texture, a vertex's feature is its own index.
-        let is_stored = |ids: &Value| ids.get("attribute").or(ids.get("texture")).is_some();
-        let feature_sets = object["extensions"][&name]["featureIds"].as_array();
-        let has_stored_features =
-            name == MESH_FEATURES && feature_sets.is_some_and(|sets| sets.iter().all(is_stored));
-        if !has_stored_features && !FOR_ANY_LEVEL.contains(&name.as_str()) {
+        if may_number_vertices(object, &name) {
             remove_extension(object, &name);
             warnings.add_at(
                 format!("{name} is left off the new levels, as it may number level 0's vertices"),

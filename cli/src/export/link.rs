@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::channels::{self, Subject};
+use super::dequantize;
 use super::level_meshes::LevelMeshes;
 use super::raw::{self, as_index, field, items, list, remove, remove_extension, retain, set_extension};
 use crate::LodStyle;
@@ -25,6 +26,7 @@ pub(super) fn link_all(
     chains: &[LevelMeshes],
     style: LodStyle,
 ) {
+    let fixed = dequantize::make_room(document, placements, chains);
     let placements: Vec<_> =
         placements.iter().filter(|placement| chains[placement.mesh].meshes.len() > 1).collect();
     if placements.is_empty() {
@@ -46,6 +48,7 @@ pub(super) fn link_all(
         let is_level_0 = style == LodStyle::Msft
             && !is_scripted
             && !animated.contains(node)
+            && !fixed.contains(node)
             && only_draws(&document["nodes"][node]);
         let slots = level_nodes.iter().copied().filter(|node| reusable.contains(node));
         let nodes = add_level_nodes(document, *node, is_level_0, &chains[*mesh], slots);
@@ -54,9 +57,7 @@ pub(super) fn link_all(
     }
     channels::retarget(document, &successors);
     if style != LodStyle::Msft {
-        for key in ["extensionsUsed", "extensionsRequired"] {
-            retain(document, key, |name| name != MSFT_LOD);
-        }
+        raw::forget_extension(document, MSFT_LOD);
     } else if !raw::uses(document, MSFT_LOD) {
         raw::push(document, "extensionsUsed", MSFT_LOD.into());
     }
@@ -80,14 +81,16 @@ fn retire(document: &mut Value, old_levels: &HashSet<usize>) -> HashSet<usize> {
 }
 
 /// Whether a node does nothing but draw its mesh: no children, camera, light, visibility or the like.
-fn only_draws(node: &Value) -> bool {
-    node.get("children").is_none()
-        && node.get("camera").is_none()
-        && raw::extension_names(node).iter().all(|name| MESH_EXTENSIONS.contains(&name.as_str()))
+pub(super) fn only_draws(node: &Value) -> bool {
+    node.get("children").is_none() && node.get("camera").is_none() && has_only_mesh_extensions(node)
+}
+
+pub(super) fn has_only_mesh_extensions(node: &Value) -> bool {
+    raw::extension_names(node).iter().all(|name| MESH_EXTENSIONS.contains(&name.as_str()))
 }
 
 /// Moves a node's mesh, and all that belongs to it, into a new node.
-fn take_mesh(node: &mut Value) -> Value {
+pub(super) fn take_mesh(node: &mut Value) -> Value {
     let mut taken = json!({});
     for key in MESH_KEYS {
         remove(node, key).into_iter().for_each(|value| taken[key] = value);

@@ -6,6 +6,8 @@ use serde_json::{Map, Value};
 use crate::ErrorKind;
 use crate::error::{Fallible, Fault};
 
+const EXTENSION_LISTS: [&str; 2] = ["extensionsUsed", "extensionsRequired"];
+
 /// One of the `gltf` crate's objects, to be put among a source's.
 pub(super) fn untyped(object: impl Serialize) -> Fallible<Value> {
     serde_json::to_value(object).map_err(|error| Fault::new(ErrorKind::Internal, error))
@@ -25,8 +27,13 @@ pub(super) fn items<'a>(object: &'a mut Value, key: &str) -> impl Iterator<Item 
     object.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten()
 }
 
+/// The array under `key`, or an empty one.
+pub(super) fn array<'a>(object: &'a Value, key: &str) -> &'a [Value] {
+    object[key].as_array().map_or(&[], Vec::as_slice)
+}
+
 pub(super) fn count(object: &Value, key: &str) -> usize {
-    object[key].as_array().map_or(0, Vec::len)
+    array(object, key).len()
 }
 
 /// Appends to the array under `key`, and returns the index.
@@ -78,6 +85,20 @@ pub(super) fn remove_extension(object: &mut Value, name: &str) -> Option<Value> 
 /// Whether the document lists `extension` as used.
 pub(super) fn uses(document: &Value, extension: &str) -> bool {
     document["extensionsUsed"].as_array().is_some_and(|used| used.iter().any(|name| name == extension))
+}
+
+/// Lists `extension` as used and as required.
+pub(super) fn require_extension(document: &mut Value, extension: &str) {
+    for key in EXTENSION_LISTS {
+        if !array(document, key).iter().any(|name| name == extension) {
+            push(document, key, extension.into());
+        }
+    }
+}
+
+/// Lists `extension` as neither used nor required.
+pub(super) fn forget_extension(document: &mut Value, extension: &str) {
+    EXTENSION_LISTS.into_iter().for_each(|key| retain(document, key, |name| name != extension));
 }
 
 pub(super) fn as_index(value: &Value) -> Option<usize> {

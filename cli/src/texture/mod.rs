@@ -93,14 +93,14 @@ pub(crate) fn is_grey(image: &Image) -> bool {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Role {
+pub(crate) enum Role {
     Color,
     Data,
     Normal,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Alpha {
+pub(crate) enum Alpha {
     Ignored,
     /// Against this cutoff.
     Tested(f32),
@@ -154,11 +154,11 @@ pub(crate) struct Encoded {
 
 /// All that a texture's bytes depend on, besides its image and [`Scope`]. Whatever is added here is part of its [`Key`] too.
 #[derive(Clone, Copy, Debug)]
-struct Recipe {
+pub(crate) struct Recipe {
     role: Role,
     alpha: Alpha,
     format: TextureFormat,
-    size: [u32; 2],
+    pub size: [u32; 2],
     quality: TextureQuality,
     /// The decibels that blocks may lose in order to compress better.
     loss: f32,
@@ -190,7 +190,7 @@ impl Recipe {
         Self::for_size(image.size, role, alpha, settings)
     }
 
-    fn for_size(size: [u32; 2], role: Role, alpha: Alpha, settings: &Settings) -> Self {
+    pub fn for_size(size: [u32; 2], role: Role, alpha: Alpha, settings: &Settings) -> Self {
         let format = match (settings.textures.unwrap_or_default() == Textures::Bc, role) {
             (true, Role::Color) => TextureFormat::Bc7Srgb,
             (true, Role::Data) => TextureFormat::Bc7,
@@ -222,7 +222,7 @@ impl Recipe {
     }
 
     /// With `kept`, the mips are made from those texels alone.
-    fn encode(self, pixels: Pixels, kept: Option<Vec<bool>>) -> Vec<Vec<u8>> {
+    pub fn encode(self, pixels: Pixels, kept: Option<Vec<bool>>) -> Vec<Vec<u8>> {
         let mut mips = Vec::new();
         mips::for_each_mip(pixels, kept, self, |mip| mips.push(self.encode_mip(mip)));
         mips

@@ -61,12 +61,11 @@ pub(super) fn make(
         // About what PNG makes of it.
         (OutputFormat::Glb, _) => 2,
     };
-    let largest_side = settings.max_texture_size.filter(|_| request.format == OutputFormat::Blob);
     let mut far_options = FarOptions::new(
         kinds,
         least_other_bytes(model, chains, textures, request).min(MOST_BYTES),
         bytes_per_texel,
-        largest_side.map_or(MAX_TEXTURE_SIZE, |side| side.get()).min(LARGEST_SIDE),
+        settings.max_texture_size.map_or(MAX_TEXTURE_SIZE, |side| side.get()).min(LARGEST_SIDE),
     );
     if let Some(budgets) = &settings.triangles {
         far_options.counts = counts_for_members(model, chains, &members, budgets.get());

@@ -35,7 +35,7 @@ pub(super) fn shape_named(name: &str) -> Fallible<Type> {
     })
 }
 
-pub(super) fn format_of(accessor: &schema::Accessor) -> Fallible<ElementFormat> {
+pub(crate) fn format_of(accessor: &schema::Accessor) -> Fallible<ElementFormat> {
     Ok(ElementFormat {
         component: component_numbered(accessor.component_type)?,
         shape: shape_named(&accessor.shape)?,
@@ -44,7 +44,7 @@ pub(super) fn format_of(accessor: &schema::Accessor) -> Fallible<ElementFormat> 
 }
 
 /// Elements whose bytes are known to be all there. `claims` has charged for reading them.
-pub(super) struct Accessor<'a> {
+pub(crate) struct Accessor<'a> {
     index: usize,
     bytes: Cow<'a, [u8]>,
     /// Zero for an accessor of zeros, which stores one element.

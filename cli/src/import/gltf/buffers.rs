@@ -9,7 +9,7 @@ use crate::error::{Fallible, Fault, Locate, fail};
 use crate::import::Files;
 use crate::limits::Allowance;
 
-pub(super) struct Buffers<'a> {
+pub(crate) struct Buffers<'a> {
     pub document: &'a Document,
     pub allowance: Allowance,
     /// None for a buffer that no view reads, such as meshopt's fallback.

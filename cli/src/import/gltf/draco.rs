@@ -12,7 +12,7 @@ use crate::error::{Fallible, Locate, fail};
 /// About what the decoder holds for each face while it works.
 const BYTES_PER_FACE: u64 = 64;
 
-pub(super) struct Decoded<'a> {
+pub(crate) struct Decoded<'a> {
     extension: &'a Draco,
     mesh: Mesh,
 }

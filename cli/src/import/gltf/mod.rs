@@ -1,11 +1,11 @@
 //! glTF 2.0, as exporters and optimisers write it.
 
-mod accessor;
-mod buffers;
+pub(crate) mod accessor;
+pub(crate) mod buffers;
 mod claims;
 pub(crate) mod container;
 mod deformation;
-mod draco;
+pub(crate) mod draco;
 mod extensions;
 mod extra;
 mod filters;
@@ -14,7 +14,7 @@ mod material;
 mod mesh;
 mod motion;
 mod scene;
-mod schema;
+pub(crate) mod schema;
 mod vertices;
 
 use super::Files;
