@@ -24,6 +24,7 @@ mod pipeline;
 mod promises;
 mod quantize;
 mod shading;
+mod small_glb;
 mod support;
 mod text_formats;
 mod texture_cache;

@@ -40,6 +40,8 @@ pub fn outputs(
     }
     if is_small {
         batch.options.settings.lod_style = if quantize { "nodes" } else { "msft" }.parse().ok();
+        // The `gltf` crate reads no quantized file. Those have tests of their own.
+        batch.options.settings.quantize = None;
         files.push(path("lod.glb"));
         batch.bake(Some(&path("lod.glb")))?.remove(0).result?;
     }
