@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::raw::{as_index, items, retain};
+use super::raw::{array, as_index, items, retain};
 
 /// Where a channel keeps its `KHR_animation_pointer`.
 const POINTER: &str = "/target/extensions/KHR_animation_pointer/pointer";
@@ -55,6 +55,11 @@ pub(super) fn animated_nodes(document: &Value) -> HashSet<usize> {
         Subject::MeshWeights(_) => None,
     };
     channels.filter_map(node).collect()
+}
+
+pub(super) fn animated_materials(document: &Value) -> HashSet<usize> {
+    let channels = array(document, "animations").iter().flat_map(|animation| array(animation, "channels"));
+    channels.filter_map(split_pointer).filter(|it| it.0 == "materials").map(|it| it.1).collect()
 }
 
 /// Replaces each channel whose subject is in `successors` by one for each of those nodes or meshes.

@@ -20,6 +20,8 @@ const STEPS: f64 = u16::MAX as f64;
 const LEAST_QUANTIZED_SIDE: f64 = 1023.0;
 /// A grid's steps may differ by this share, which is the rounding of the transforms that they come from.
 const UNIFORM_WITHIN: f64 = 1e-6;
+/// In sides of the mesh. An `f32` counts the steps of a morph target's offset exactly up to this length.
+const LONGEST_OFFSET: f64 = 128.0;
 /// Extensions that number a primitive's vertices, and say nothing of where those lie.
 const NUMBERING_ONLY: [&str; 3] = ["CESIUM_primitive_outline", "EXT_mesh_features", DRACO];
 
@@ -40,7 +42,10 @@ impl Grid {
             return Self { origin: min.floor(), step: DVec3::ONE };
         }
         let step = ((max - min).max_element() / STEPS) as f32;
-        Self { origin: min, step: DVec3::splat(if step.is_normal() { step.into() } else { 1.0 }) }
+        Self {
+            origin: min,
+            step: DVec3::splat(if step.is_normal() { step.into() } else { f32::EPSILON.into() }),
+        }
     }
 
     fn of_lattice(grid: wsg_geometry::Grid) -> Self {
@@ -156,7 +161,12 @@ fn obstacle_in(json: &Value, level: &Mesh) -> Option<&'static str> {
         material["extensions"]["KHR_materials_volume"]["thicknessFactor"].as_f64().is_some_and(|it| it > 0.0)
     };
     let is_point_or_line = |primitive: &Value| as_index(&primitive["mode"]).is_some_and(|mode| mode < 4);
-    if primitives.iter().any(is_point_or_line) {
+    let [min, max] = bounding_box(level.points());
+    let morphs = level.primitives.iter().flat_map(|primitive| &primitive.morphs);
+    let mut offsets = morphs.flat_map(|morph| morph.positions.as_flattened());
+    if offsets.any(|offset| f64::from(offset.abs()) > LONGEST_OFFSET * (max - min).max_element()) {
+        Some("a morph target moves them far beyond the mesh's size")
+    } else if primitives.iter().any(is_point_or_line) {
         Some("the mesh has points or lines")
     } else if primitives.iter().chain([mesh]).any(has_unknown_extension) {
         Some("an extension of the mesh may depend on them")

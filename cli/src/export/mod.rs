@@ -26,6 +26,7 @@ mod shrink;
 mod source;
 mod stream;
 mod unpacked;
+mod uv_ranges;
 mod vertices;
 
 use std::path::Path;

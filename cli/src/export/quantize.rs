@@ -1,10 +1,11 @@
 //! Vertex attributes as the integers that `KHR_mesh_quantization` allows.
 
-use glam::{DVec3, Vec3};
+use glam::{DVec3, Vec2, Vec3};
 use gltf::json::accessor::{ComponentType, Type};
 
 use super::elements::Elements;
 use super::grid::Grid;
+use super::uv_ranges::Range;
 use crate::model::widen;
 
 const STEPS: f32 = u16::MAX as f32;
@@ -73,9 +74,13 @@ pub(super) fn direction_offsets(elements: &Elements) -> Outcome {
     }
 }
 
-/// No coordinate moves by more than `max_rounding`. The result is floats if integers would need a transform.
-pub(super) fn uvs(elements: &Elements, max_rounding: f32) -> Outcome {
+/// No coordinate moves by more than `max_rounding`. The result is floats if integers need a `range` and have none.
+pub(super) fn uvs(elements: &Elements, range: Option<Range>, max_rounding: f32) -> Outcome {
     let values = elements.floats();
+    if let Some(Range { min, size }) = range {
+        let shares = values.as_chunks().0.iter().flat_map(|&uv| ((Vec2::from(uv) - min) / size).to_array());
+        return Ok(unorm16(Type::Vec2, &shares.collect::<Vec<_>>()));
+    }
     let fits = |min: f32, step: f32| {
         step / 2.0 <= max_rounding && lie_within(&values, min - step / 2.0, 1.0 + step / 2.0)
     };
@@ -95,7 +100,8 @@ pub(super) fn uvs(elements: &Elements, max_rounding: f32) -> Outcome {
     exponent.and_then(|exponent| multiples(Type::Vec2, &values, exponent)).ok_or(FLOAT_UVS)
 }
 
-pub(super) const FLOAT_UVS: &str = "UVs stay floats, as they lie outside -1 to 1 or need more than 16 bits";
+pub(super) const FLOAT_UVS: &str =
+    "UVs stay floats, as 16 bits cannot hold their range or no material can map it back";
 
 /// In 8 bits where that loses nothing. Colours are linear, so others need 16.
 pub(super) fn colors(elements: &Elements) -> Outcome {

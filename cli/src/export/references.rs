@@ -128,17 +128,24 @@ pub(super) fn numbers_in_unknown_extensions(json: &Value) -> BTreeSet<usize> {
 }
 
 /// A primitive's own material, and those of its variants.
-pub(super) fn materials_of<'a>(json: &'a Value, primitive: &'a Value) -> impl Iterator<Item = &'a Value> {
+pub(super) fn material_indices(primitive: &Value) -> impl Iterator<Item = usize> {
     let variants = array(&primitive["extensions"]["KHR_materials_variants"], "mappings");
-    let users = std::iter::once(primitive).chain(variants);
-    users.filter_map(|user| json["materials"].get(as_index(&user["material"])?))
+    std::iter::once(primitive).chain(variants).filter_map(|user| as_index(&user["material"]))
+}
+
+pub(super) fn materials_of<'a>(json: &'a Value, primitive: &'a Value) -> impl Iterator<Item = &'a Value> {
+    material_indices(primitive).filter_map(|index| json["materials"].get(index))
+}
+
+pub(super) fn is_texture_slot(key: &str, value: &Value) -> bool {
+    key.ends_with("Texture") && value["index"].is_number()
 }
 
 /// The texture slots of a material and of its extensions, each with its key.
 pub(super) fn texture_slots(material: &Value) -> Vec<(&str, &Value)> {
     let mut slots = Vec::new();
     for (key, value) in material.as_object().into_iter().flatten().filter(|(key, _)| *key != "extras") {
-        match key.ends_with("Texture") && value["index"].is_number() {
+        match is_texture_slot(key, value) {
             true => slots.push((key.as_str(), value)),
             false => slots.extend(texture_slots(value)),
         }

@@ -14,15 +14,11 @@ use super::quantize;
 use super::raw::{self, array, as_index};
 use super::references::{self, DRACO, has_fixed_order, is_triangle_list};
 use super::unpacked::Unpacked;
+use super::uv_ranges::{Range, UvPlan};
 use crate::bake::order;
 use crate::error::{Fallible, Locate, fail, label};
+use crate::unique;
 use crate::warnings::Warnings;
-use crate::{texture, unique};
-
-/// How far rounding may move a texture coordinate.
-const MAX_TEXELS: f64 = 0.5;
-/// The side of the texture that is assumed where none is known.
-const DEFAULT_SIDE: f64 = 1024.0;
 
 /// What is to be done with one mesh of the document.
 #[derive(Clone, Copy, Default)]
@@ -66,9 +62,7 @@ pub(super) fn rewrite_all(
     compresses: bool,
     notes: &mut Warnings,
 ) -> Fallible<()> {
-    let side_of =
-        |image| Some(texture::read_size(document.image_bytes(image)?).ok()?.into_iter().max()?.into());
-    let image_sides: Vec<Option<f64>> = (0..raw::count(&document.json, "images")).map(side_of).collect();
+    let uv_plan = UvPlan::new(document, plans);
     let meshes = array(&document.json, "meshes");
     let context = |mesh: usize| label("mesh", mesh, meshes[mesh]["name"].as_str().unwrap_or_default());
     let tasks: Vec<_> = (0..meshes.len())
@@ -77,7 +71,7 @@ pub(super) fn rewrite_all(
         .map(|(mesh, at)| (mesh, at, context(mesh)))
         .collect();
     let rewrite_one = |(mesh, at, context): &(usize, usize, String)| {
-        rewrite(document, &meshes[*mesh], *at, plans[*mesh], compresses, &image_sides)
+        rewrite(document, &meshes[*mesh], *at, plans[*mesh], compresses, &uv_plan)
             .at(|| format!("{context}, primitive {at}"))
     };
     let changes: Vec<_> = tasks.par_iter().with_max_len(1).map(rewrite_one).collect();
@@ -88,6 +82,7 @@ pub(super) fn rewrite_all(
         store(document, &mut primitive, changes);
         document.json["meshes"][mesh]["primitives"][at] = primitive;
     }
+    uv_plan.transform_materials(&mut document.json);
     Ok(())
 }
 
@@ -97,7 +92,7 @@ fn rewrite(
     at: usize,
     plan: MeshPlan,
     compresses: bool,
-    image_sides: &[Option<f64>],
+    uv_plan: &UvPlan,
 ) -> Fallible<Changes> {
     let primitive = &mesh["primitives"][at];
     if primitive["attributes"]["POSITION"].is_null() || !primitive["extensions"][DRACO].is_null() {
@@ -120,26 +115,15 @@ fn rewrite(
     let materials = || references::materials_of(&document.json, primitive);
     if plan.quantizes {
         let slots: Vec<_> = materials().flat_map(references::texture_slots).map(|(_, slot)| slot).collect();
-        vertices.quantize(plan.grid, |set| max_uv_rounding(&document.json, &slots, set, image_sides));
+        vertices.quantize(plan.grid, |set| {
+            (uv_plan.range(primitive, set), uv_plan.max_rounding(&document.json, &slots, set))
+        });
     }
     if reorders {
         // Blended triangles are drawn in their order.
         vertices.reorder(!plan.is_ordered && materials().all(|material| material["alphaMode"] != "BLEND"));
     }
     Ok(vertices.into_changes())
-}
-
-/// The limit that the finest texture among `slots` puts on a UV set.
-fn max_uv_rounding(json: &Value, slots: &[&Value], set: usize, image_sides: &[Option<f64>]) -> f32 {
-    let texels_per_unit = |slot: &&Value| {
-        let transform = &slot["extensions"]["KHR_texture_transform"];
-        let own_set = as_index(&transform["texCoord"]).or(as_index(&slot["texCoord"])).unwrap_or(0);
-        let sides = references::images_of(json, slot).filter_map(|image| *image_sides.get(image)?);
-        let scales = array(transform, "scale").iter().filter_map(Value::as_f64).map(f64::abs);
-        (own_set == set)
-            .then(|| sides.reduce(f64::max).unwrap_or(DEFAULT_SIDE) * scales.reduce(f64::max).unwrap_or(1.0))
-    };
-    (MAX_TEXELS / slots.iter().filter_map(texels_per_unit).reduce(f64::max).unwrap_or(DEFAULT_SIDE)) as f32
 }
 
 fn store(document: &mut Unpacked, primitive: &mut Value, changes: Changes) {
@@ -193,7 +177,7 @@ impl<'a> Vertices<'a> {
     }
 
     /// Attributes that are integers already, and those that glTF does not define, stay as they are.
-    fn quantize(&mut self, grid: Option<Grid>, max_uv_rounding: impl Fn(usize) -> f32) {
+    fn quantize(&mut self, grid: Option<Grid>, plan_uvs: impl Fn(usize) -> (Option<Range>, f32)) {
         for Attribute { target, name, elements } in &mut self.attributes {
             let (kind, set) = name.split_once('_').unwrap_or((name, ""));
             let outcome = match (kind, set.parse(), elements.format.shape, target.is_some()) {
@@ -210,7 +194,8 @@ impl<'a> Vertices<'a> {
                     }
                 }
                 ("TEXCOORD", Ok(set), Type::Vec2, false) => {
-                    let outcome = quantize::uvs(elements, max_uv_rounding(set));
+                    let (range, max_rounding) = plan_uvs(set);
+                    let outcome = quantize::uvs(elements, range, max_rounding);
                     self.notes.extend(
                         outcome.as_ref().is_ok_and(Elements::is_float).then_some(quantize::FLOAT_UVS),
                     );

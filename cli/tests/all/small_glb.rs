@@ -178,6 +178,27 @@ fn what_cannot_be_quantized_stays_float_with_a_note() {
 }
 
 #[test]
+fn tiling_uvs_are_mapped_back_by_their_material() {
+    let mut tile = terrain_tile(0, 6);
+    tile.uv0 = Some(tile.positions.iter().map(|&[x, _, z]| [8.0 * x - 2.0, 4.0 * z]).collect());
+    let mut gltf = Gltf::of(&tile);
+    let mut slot = gltf.texture("", &std::fs::read(testdata("formats/red.png")).unwrap());
+    slot["extensions"] = json!({ "KHR_texture_transform": { "offset": [1, 0], "scale": [2, 1] } });
+    gltf.json["meshes"][0]["primitives"][0]["material"] =
+        gltf.push("materials", json!({ "emissiveTexture": slot })).into();
+    let small = written(&gltf.glb(), "--quantize --lock-borders");
+    assert_eq!([small.component_type(0, "TEXCOORD_0"), small.component_type(1, "TEXCOORD_0")], [5123; 2]);
+    let transform = &small.json["materials"][0]["emissiveTexture"]["extensions"]["KHR_texture_transform"];
+    let [offset, scale] =
+        ["offset", "scale"].map(|key| [0, 1].map(|at| transform[key][at].as_f64().unwrap()));
+    let uvs = small.model.meshes[0].primitives[0].uv0.as_ref().unwrap();
+    for (point, uv) in small.placed_points(0)[0].iter().zip(uvs) {
+        let [u, v] = [0, 1].map(|at| offset[at] + scale[at] * f64::from(uv[at]));
+        assert!((16.0 * point.x - 3.0 - u).abs().max((4.0 * point.z - v).abs()) < 1e-3);
+    }
+}
+
+#[test]
 fn unused_data_goes_and_what_an_unknown_extension_may_name_stays() {
     let mut gltf = Gltf::of(&terrain_tile(0, 6));
     gltf.floats(&[[1234.5_f32; 4]; 64]);
