@@ -25,6 +25,7 @@ mod promises;
 mod quantize;
 mod shading;
 mod shipping;
+mod small_glb;
 mod support;
 mod text_formats;
 mod texture_cache;
