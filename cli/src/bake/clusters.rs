@@ -18,6 +18,11 @@ const FULL_CHAIN: f64 = 0.9;
 /// Pictures are limited in size. A level with more triangles aliases in them, and gets a switch error that grows with
 /// the rest of its mesh.
 const MOST_RESOLVED_TRIANGLES: usize = 400_000;
+/// With more triangles than this, level 0 itself is undersampled in the pictures, which then find fault with every
+/// level.
+const MOST_SAMPLED_TRIANGLES: usize = 10 * MOST_RESOLVED_TRIANGLES;
+/// How far the pictures of such a mesh may raise a switch error: what they ask of terrain that they do resolve.
+const MOST_UNDERSAMPLED_FACTOR: f32 = 2.3;
 /// A cut comes in this many times as far away as a level of its size. Its locked borders take triangles, and from
 /// inside a mesh it is seen at grazing angles.
 const MARGIN: f32 = 1.25;
@@ -84,7 +89,9 @@ pub(super) fn make(
             let levels = &chains[index].levels;
             let unresolved =
                 levels.iter().take_while(|level| level.triangle_count() > MOST_RESOLVED_TRIANGLES);
-            hierarchy.match_switch_errors(&levels[unresolved.count()..]);
+            let is_undersampled = mesh.triangle_count() > MOST_SAMPLED_TRIANGLES;
+            let most_factor = if is_undersampled { MOST_UNDERSAMPLED_FACTOR } else { f32::INFINITY };
+            hierarchy.match_switch_errors(&levels[unresolved.count()..], most_factor);
             hierarchy.scale_switch_errors(MARGIN);
         }
         hierarchy.scale_switch_errors(settings.for_mesh(&mesh.name).lod_bias());

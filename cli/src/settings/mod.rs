@@ -93,7 +93,7 @@ pub struct Settings {
     pub shared_textures: Option<bool>,
     /// Makes the output smaller, to be decoded when it is loaded.
     pub compress: Option<bool>,
-    /// Under `compress`, what BC7 and BC5 textures may lose in order to compress better. Default: 1.9 dB.
+    /// Under `compress`, what BC7 and BC5 textures may lose in order to compress better. Default: 1.95 dB.
     pub texture_loss: Option<TextureLoss>,
     /// How a `.glb` output links its levels. Default: `msft`.
     pub lod_style: Option<LodStyle>,

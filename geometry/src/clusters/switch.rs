@@ -11,8 +11,9 @@ const LEAST_FACTOR: f32 = 0.2;
 impl ClusterHierarchy {
     /// Rescales the switch errors, keeping their order, so that an even cut comes in where a level of as many
     /// triangles does. Use it when `levels` have better switch errors than geometry gives, such as from pictures.
-    /// Beyond the first and the last level, their factors hold. None falls below a fifth of what it was.
-    pub fn match_switch_errors(&mut self, levels: &[Level]) {
+    /// Beyond the first and the last level, their factors hold. None falls below a fifth of what it was, nor
+    /// rises past `most_factor` times that, which may be infinite.
+    pub fn match_switch_errors(&mut self, levels: &[Level], most_factor: f32) {
         let cuts = self.even_cuts();
         // Each is a switch error as it is, and as it should be. Both rise.
         let mut knots = vec![[0.0_f64; 2]];
@@ -20,8 +21,8 @@ impl ClusterHierarchy {
             let Some(&(own, _)) = cuts.get(cuts.partition_point(|cut| cut.1 > level.triangle_count())) else {
                 continue;
             };
-            let (knot, last) =
-                ([own, level.switch_error.max(LEAST_FACTOR * own)].map(f64::from), knots[knots.len() - 1]);
+            let wanted = level.switch_error.min(most_factor * own).max(LEAST_FACTOR * own);
+            let (knot, last) = ([own, wanted].map(f64::from), knots[knots.len() - 1]);
             knots.extend((knot[0] > last[0] && knot[1] > last[1]).then_some(knot));
         }
         if knots.len() == 1 {

@@ -362,7 +362,12 @@ fn matched_switch_errors_follow_the_chain() {
     let mut built = Built::new(&[lumpy_ball(5)]);
     let mut chain = levels(&built.level_zero, &[0.5, 0.2, 0.05]);
     chain.iter_mut().zip([1.0, 1.5, 40.0]).for_each(|(level, length)| level.switch_error = length);
-    built.hierarchy.match_switch_errors(&chain);
+    let mut capped = built.hierarchy.clone();
+    capped.match_switch_errors(&chain, 2.0);
+    for (capped, own) in capped.groups().iter().zip(built.hierarchy.groups()) {
+        assert!((capped.switch_error - 2.0 * own.switch_error).abs() <= 1e-5 * own.switch_error);
+    }
+    built.hierarchy.match_switch_errors(&chain, f32::INFINITY);
     built.blob(None);
     let groups = built.hierarchy.groups();
     let triangles =

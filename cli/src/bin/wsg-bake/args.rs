@@ -191,7 +191,7 @@ pub struct BatchArgs {
     /// Write smaller files, which are decoded on loading; for a .glb, meshopt compression
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = "Storage")]
     compress: Option<bool>,
-    /// What --compress may take from a texture's quality, in decibels; 0 keeps every texel [default: 1.9]
+    /// What --compress may take from a texture's quality, in decibels; 0 keeps every texel [default: 1.95]
     #[arg(long, value_name = "DB", help_heading = "Storage")]
     texture_loss: Option<TextureLoss>,
 
