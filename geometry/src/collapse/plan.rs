@@ -17,7 +17,7 @@ const OUTLINE_WEIGHT: f64 = 4.0;
 /// The share of a typical edge's weight with which an excursion counts. With a third of it, thin wires come loose.
 const EXCURSION_WEIGHT: f64 = 0.6;
 /// The share for a mesh with attributes. They raise the cost of every other collapse, so a hoop or a trim would lose its
-/// corners first, and break through what it lies on.
+/// corners first, and break through what it lies on. Borders have the outline's weight instead.
 const EXCURSION_WEIGHT_WITH_ATTRIBUTES: f64 = 2.5;
 /// The squared length of the faces' summed normals over their quadrics' weight: 0.69 if they are flat, and below
 /// this at a tip or around a thin part.
@@ -105,7 +105,8 @@ impl Collapse {
         let tie_break = TIE_BREAK * weighted_length * f64::from(tolls[3]);
         let importance = start.importance.max(end.importance);
         let factor = (quadric.weight + weights.typical_weight) * f64::from(importance);
-        let is_ragged = !(self.rings[0].closed && self.rings[1].closed)
+        let is_inner = self.rings[0].closed && self.rings[1].closed;
+        let is_ragged = !is_inner
             || volume.normal.length_squared() < RAGGED_SQUARED_FLATNESS * quadric.weight * quadric.weight;
         let (past_drift, mut least_cost) = (start.drift.max(end.drift), BARRED);
         loop {
@@ -132,7 +133,7 @@ impl Collapse {
                 }
                 if is_ragged {
                     let squared = self.faces.squared_excursion(position);
-                    let share = if weights.has_attributes() {
+                    let share = if is_inner && weights.has_attributes() {
                         EXCURSION_WEIGHT_WITH_ATTRIBUTES
                     } else {
                         EXCURSION_WEIGHT
