@@ -116,6 +116,12 @@ fn a_kit_has_one_copy_of_its_texture_and_one_batch_until_a_material_is_edited() 
         scene.unload(model).unwrap();
     }
     let rest = studio.render(&mut scene);
-    assert!((0.3..0.5).contains(&difference(&before, &rest)), "{}", difference(&before, &rest));
     assert_eq!(studio.renderer.stats().draw_calls, first.1.0);
+    let mut fresh = Scene::new(&studio.gpu);
+    fresh.camera = scene.camera;
+    let model = fresh.load(&folders[0].1).unwrap();
+    for x in [2.0, 3.0, 4.0] {
+        fresh.spawn_model(model, Affine3A::from_translation(Vec3::X * x)).unwrap();
+    }
+    assert_eq!(difference(&studio.render(&mut fresh), &rest), 0.0);
 }

@@ -55,6 +55,7 @@ fn run(mut cli: Cli, terminal: &mut Terminal) -> Result<Verdict, Error> {
             if json {
                 terminal.json(&summary)
             } else {
+                table::print_sizes(terminal, &summary);
                 table::print(terminal, &blob, &summary, Detail::from_flag(full), "")
             }
         }

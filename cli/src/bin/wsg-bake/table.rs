@@ -43,12 +43,16 @@ pub fn print(terminal: &mut Terminal, path: &Path, summary: &Summary, detail: De
             terminal.line(format_args!("{what}: {count}"));
         }
     }
-    print_rows(terminal, size_rows(summary), Detail::Full);
     let shared: BTreeSet<_> = summary.textures.iter().filter_map(|texture| texture.file.as_ref()).collect();
     if !shared.is_empty() {
         terminal.line(format_args!("files of shared textures beside it: {}", shared.len()));
     }
     terminal.line(format_args!("{}: {}{remark}", path.display(), bytes(summary.bytes)));
+}
+
+/// Where the blob's bytes go.
+pub fn print_sizes(terminal: &mut Terminal, summary: &Summary) {
+    print_rows(terminal, size_rows(summary), Detail::Full);
 }
 
 fn model_rows(model: &ModelSummary) -> Vec<[String; 8]> {

@@ -34,7 +34,7 @@ impl Pool {
 
     /// The largest that the device allows. Shaders count its words in 32 bits.
     pub(super) fn largest_size(gpu: &Gpu) -> u64 {
-        gpu.largest_buffer(USAGE) - RESERVED
+        gpu.largest_buffer(USAGE).saturating_sub(RESERVED)
     }
 
     /// The bytes that pages can take.
