@@ -38,4 +38,4 @@ pub use pack::{Grid, Precision, Quantization, pack_clustered, pack_mesh, pack_qu
 pub use wsg_formats::Influence;
 
 /// Rises whenever the same input and options can give other levels. Caches of baked output key on it.
-pub const ALGORITHM_VERSION: u32 = 5;
+pub const ALGORITHM_VERSION: u32 = 6;

@@ -37,7 +37,9 @@ pub(super) fn plan(
     settings: &FileSettings,
 ) -> Vec<Option<Quantization>> {
     let wanted: Vec<_> = model.meshes.iter().map(|mesh| is_wanted(mesh, settings)).collect();
-    plan_for(model, chains, hierarchies, level_options, &wanted)
+    let mut plans = plan_for(model, chains, hierarchies, level_options, &wanted);
+    plans.iter_mut().flatten().for_each(|plan| plan.for_compression = settings.for_file().compresses());
+    plans
 }
 
 pub(crate) fn is_wanted(mesh: &Mesh, settings: &FileSettings) -> bool {

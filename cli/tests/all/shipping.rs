@@ -43,7 +43,7 @@ fn contents(blob: &Owned) -> Vec<Vec<[Vec<u8>; 3]>> {
 #[test]
 fn a_compressed_blob_is_smaller_and_holds_the_same_on_any_thread_count() {
     let scratch = Scratch::with_models("in", &["showpiece.glb", "arm.glb", "rock.glb"]);
-    let flags = "--levels 2 --quantize --clusters on --max-texture-size 128 --looks=false";
+    let flags = "--levels 2 --clusters on --max-texture-size 128 --looks=false";
     scratch.run(&format!("in -o plain {flags}")).exits(0);
     for jobs in [1, 3] {
         scratch.run(&format!("in -o small{jobs} {flags} --compress --texture-loss 0 -j {jobs}")).exits(0);
@@ -83,7 +83,7 @@ fn a_compressed_blob_is_smaller_and_holds_the_same_on_any_thread_count() {
         .prints("clusters of");
     scratch.run("export small1/arm.wsg -o arm.glb").exits(0);
     scratch.run("diff small1/rock.wsg small3/rock.wsg").exits(0);
-    scratch.run("in/rock.glb -o bare.wsg --levels 2 --quantize --looks=false --compress").exits(0);
+    scratch.run("in/rock.glb -o bare.wsg --levels 2 --looks=false --compress").exits(0);
     scratch.run("diff bare.wsg small1/rock.wsg").exits(3).prints("clusters: new, in");
 }
 

@@ -5,6 +5,7 @@ pub(crate) mod chunks;
 pub(crate) mod pack;
 mod piece;
 mod texels;
+mod vertices;
 
 use crate::{FormatError, Tag};
 

@@ -1,14 +1,10 @@
 //! The pieces of a chunk, and their codecs.
 
 use bytemuck::{Pod, Zeroable};
-use optimesh::{indexcodec, vertexcodec};
+use optimesh::indexcodec;
 
-use super::texels;
+use super::{texels, vertices};
 use crate::{IndexWidth, TextureFormat};
-
-/// The version of meshoptimizer's vertex codec, and its highest effort.
-const VERTEX_VERSION: i32 = 1;
-const VERTEX_EFFORT: i32 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Codec {
@@ -63,39 +59,26 @@ impl Codec {
     }
 
     fn encode(self, bytes: &[u8]) -> Vec<u8> {
-        let count = bytes.len() / self.unit();
-        let (mut coded, size);
         match self {
-            Self::Bytes => return bytes.to_vec(),
-            Self::Texels(format) => return texels::split(format, bytes),
-            Self::Vertices(stride) => {
-                coded = vec![0; vertexcodec::encode_vertex_buffer_bound(count, stride)];
-                size = vertexcodec::encode_vertex_buffer_level(
-                    &mut coded,
-                    bytes,
-                    count,
-                    stride,
-                    VERTEX_EFFORT,
-                    VERTEX_VERSION,
-                );
-            }
+            Self::Bytes => bytes.to_vec(),
+            Self::Texels(format) => texels::split(format, bytes),
+            Self::Vertices(stride) => vertices::encode(bytes, stride),
             Self::Indices(width, base) => {
                 let indices: Vec<u32> = width.decode(bytes).map(|index| index.wrapping_sub(base)).collect();
-                coded = vec![0; indexcodec::encode_index_buffer_bound(indices.len(), u32::MAX as usize)];
-                size = indexcodec::encode_index_buffer(&mut coded, &indices);
+                let mut coded =
+                    vec![0; indexcodec::encode_index_buffer_bound(indices.len(), u32::MAX as usize)];
+                let size = indexcodec::encode_index_buffer(&mut coded, &indices);
+                coded.truncate(size);
+                coded
             }
         }
-        coded.truncate(size);
-        coded
     }
 
     fn decode(self, coded: &[u8], bytes: &mut [u8]) -> Option<()> {
         match self {
             Self::Bytes => (coded.len() == bytes.len()).then(|| bytes.copy_from_slice(coded)),
             Self::Texels(format) => texels::join(format, coded, bytes),
-            Self::Vertices(stride) => {
-                vertexcodec::decode_vertex_buffer(bytes, bytes.len() / stride, stride, coded).ok()
-            }
+            Self::Vertices(stride) => vertices::decode(coded, stride, bytes),
             Self::Indices(width, base) => {
                 let mut indices = vec![0_u32; bytes.len() / width.size()];
                 indexcodec::decode_index_buffer(&mut indices, coded).ok()?;

@@ -11,6 +11,7 @@ use glam::Vec3;
 use rayon::prelude::*;
 use wsg_formats::{Bounds, IndexWidth, MAX_LEVELS, PackedLevel, PackedMesh, PackedPrimitive, VertexLayout};
 
+use quantization::Steps;
 pub use quantization::{Grid, Quantization};
 
 use crate::geometry::validate::validate_mesh;
@@ -85,18 +86,20 @@ fn pack(
     mesh.bounds = bounds(primitives.iter().copied().chain(pages.map(|part| &part.simplified)));
     // All levels share one grid, so that primitives which meet still meet.
     let Bounds { min, max, .. } = mesh.bounds;
-    let quantization = quantization.map(|Quantization { grid, max_uv_rounding }| {
-        (grid.filter(|grid| grid.holds(min, max)).unwrap_or(Grid::spanning(min, max)), max_uv_rounding)
-    });
-    let rounding = quantization.map_or(0.0, |(grid, _)| grid.rounding_distance());
-    if let Some((grid, _)) = quantization {
+    let grid = quantization
+        .map(|it| it.grid.filter(|grid| grid.holds(min, max)).unwrap_or(Grid::spanning(min, max)));
+    let quantization = quantization.map(|it| Quantization { grid, ..it });
+    let rounding = grid.map_or(0.0, |grid| grid.rounding_distance());
+    if let Some(grid) = grid {
         (mesh.bounds.min, mesh.bounds.max) = value_range(&[min, max, grid.round(min), grid.round(max)]);
         mesh.bounds.radius += rounding;
     }
     mesh.morph_targets = deformation::morph_targets(&primitives);
     mesh.joint_bounds = deformation::joint_bounds(&primitives, rounding);
-    mesh.levels =
-        levels.par_iter().map(|level| pack_level(level, quantization, mesh.morph_targets.len())).collect();
+    let pack_one = |(index, level): (usize, &Level)| {
+        pack_level(level, quantization, index > 0 && !level.authored, mesh.morph_targets.len())
+    };
+    mesh.levels = levels.par_iter().enumerate().map(pack_one).collect();
 
     let (mut error, mut switch_error) = (0.0_f32, 0.0_f32);
     for (index, packed) in mesh.levels.iter_mut().enumerate() {
@@ -107,7 +110,7 @@ fn pack(
         (packed.error, packed.switch_error) = (error, switch_error);
     }
     if let Some(hierarchy) = hierarchy {
-        mesh.clusters = clusters::pack(hierarchy, &mesh.levels[0], quantization.map(|(grid, _)| grid))?;
+        mesh.clusters = clusters::pack(hierarchy, &mesh.levels[0], quantization)?;
     }
     Ok(mesh)
 }
@@ -138,14 +141,19 @@ pub(crate) fn value_range<const N: usize>(values: &[[f32; N]]) -> ([f32; N], [f3
     (min, max)
 }
 
-/// `quantization` is the grid, and how far each UV set may move.
-fn pack_level(level: &Level, quantization: Option<(Grid, [f32; 2])>, target_count: usize) -> PackedLevel {
+/// A `quantization` has its grid.
+fn pack_level(
+    level: &Level,
+    quantization: Option<Quantization>,
+    is_generated: bool,
+    target_count: usize,
+) -> PackedLevel {
     let mut packed = PackedLevel::default();
     packed.authored = level.authored;
     packed.primitives = (level.primitives.par_iter().enumerate())
         .filter(|(_, geometry)| !geometry.indices.is_empty())
         .map(|(index, geometry)| {
-            let mut primitive = pack_primitive(geometry, quantization, target_count);
+            let mut primitive = pack_primitive(geometry, quantization, is_generated, target_count);
             primitive.source_primitive = index as u32;
             primitive
         })
@@ -155,15 +163,17 @@ fn pack_level(level: &Level, quantization: Option<(Grid, [f32; 2])>, target_coun
 
 fn pack_primitive(
     geometry: &Geometry,
-    quantization: Option<(Grid, [f32; 2])>,
+    quantization: Option<Quantization>,
+    is_generated: bool,
     target_count: usize,
 ) -> PackedPrimitive {
     let mut geometry = match geometry.normals {
         Some(_) => Cow::Borrowed(geometry),
         None => Cow::Owned(geometry.clone().with_derived_normals(Shading::Flat)),
     };
-    let ranges = quantization.and_then(|(grid, limits)| quantization::ranges_for(&geometry, grid, limits));
-    if let (Some((grid, _)), None) = (quantization, ranges) {
+    let ranges =
+        quantization.and_then(|it| quantization::ranges_for(&geometry, it.grid?, it.max_uv_rounding));
+    if let (Some(grid), None) = (quantization.and_then(|it| it.grid), ranges) {
         geometry.to_mut().positions.iter_mut().for_each(|position| *position = grid.round(*position));
     }
     let layout = VertexLayout::smallest_for(geometry.attributes(), ranges.is_some());
@@ -176,8 +186,17 @@ fn pack_primitive(
         }
         false => (IndexWidth::U32, bytemuck::cast_slice(&geometry.indices).to_vec()),
     };
-    let mut packed =
-        PackedPrimitive::new(layout, vertices::interleave(&geometry, layout, &ranges), index_width, indices);
+    let steps = if is_generated {
+        Steps::of_generated_level(quantization, &ranges)
+    } else {
+        Steps::of_source(quantization)
+    };
+    let mut packed = PackedPrimitive::new(
+        layout,
+        vertices::interleave(&geometry, layout, &ranges, steps),
+        index_width,
+        indices,
+    );
     packed.attributes = geometry.attributes();
     packed.dequantization = ranges;
     packed.deformation = deformation::pack(&geometry, target_count);

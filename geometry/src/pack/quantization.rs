@@ -13,6 +13,12 @@ const DEFAULT_MAX_UV_ROUNDING: f32 = 0.5 / 1024.0;
 /// A colour may be clipped by this much, which eight bits would not show.
 const COLOR_SLACK: f32 = 0.5 / 255.0;
 
+/// The steps of directions in a mesh that will be compressed. They divide 32,767, so that the axes stay exact.
+const COARSE_NORMAL_STEP: u16 = 151;
+const COARSE_TANGENT_STEP: u16 = 217;
+/// The steps that its UVs may have. They divide 65,535, so that the ends of a range stay exact.
+const COARSE_UV_STEPS: [u16; 7] = [3, 5, 15, 17, 51, 85, 255];
+
 /// A box of 65,535 steps a side, to whose points positions are rounded.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Grid {
@@ -64,11 +70,43 @@ pub struct Quantization {
     pub grid: Option<Grid>,
     /// For each UV set, how far rounding may move a coordinate. Default: 1/2048.
     pub max_uv_rounding: [f32; 2],
+    /// Whether to spend fewer bits where they hardly show, for a blob that will be compressed. Tangents then turn by up to
+    /// 0.8°. In generated levels, normals turn by up to 0.6°, and UVs move by up to half of `max_uv_rounding`. Default: false.
+    pub for_compression: bool,
 }
 
 impl Default for Quantization {
     fn default() -> Self {
-        Self { grid: None, max_uv_rounding: [DEFAULT_MAX_UV_ROUNDING; 2] }
+        Self { grid: None, max_uv_rounding: [DEFAULT_MAX_UV_ROUNDING; 2], for_compression: false }
+    }
+}
+
+/// The 16-bit fields of a primitive are multiples of these.
+#[derive(Clone, Copy)]
+pub(super) struct Steps {
+    pub normal: u16,
+    pub tangent: u16,
+    /// For each set, along each axis.
+    pub uv: [[u16; 2]; 2],
+}
+
+impl Steps {
+    const FINEST: Self = Self { normal: 1, tangent: 1, uv: [[1; 2]; 2] };
+
+    /// For level 0, an artist's levels and clusters.
+    pub fn of_source(quantization: Option<Quantization>) -> Self {
+        let is_coarse = quantization.is_some_and(|it| it.for_compression);
+        Self { tangent: if is_coarse { COARSE_TANGENT_STEP } else { 1 }, ..Self::FINEST }
+    }
+
+    pub fn of_generated_level(quantization: Option<Quantization>, ranges: &Dequantization) -> Self {
+        let Some(quantization) = quantization.filter(|it| it.for_compression) else { return Self::FINEST };
+        let uv_step = |span: f32, limit: f32| {
+            COARSE_UV_STEPS.into_iter().rfind(|&step| span * f32::from(step) / STEPS <= limit).unwrap_or(1)
+        };
+        let uv = [0, 1]
+            .map(|set| ranges.uv_scale[set].map(|span| uv_step(span, quantization.max_uv_rounding[set])));
+        Self { normal: COARSE_NORMAL_STEP, tangent: COARSE_TANGENT_STEP, uv }
     }
 }
 
@@ -98,6 +136,14 @@ pub(super) fn ranges_for(
 /// The nearest field value, where 0 stands for `offset` and 65,535 for `offset + scale`.
 #[inline(always)]
 pub(super) fn to_field(value: f32, offset: f32, scale: f32) -> u16 {
+    to_multiple(value, offset, scale, 1)
+}
+
+/// As [`to_field`], among the multiples of `step`, which divides 65,535.
+#[inline(always)]
+pub(super) fn to_multiple(value: f32, offset: f32, scale: f32, step: u16) -> u16 {
+    let count = u16::MAX / step;
     // Dividing last keeps a grid whose step is a power of two exact, so that ties fall alike in every mesh on it.
-    ((f64::from(value) - f64::from(offset)) * f64::from(STEPS) / f64::from(scale) + 0.5) as u16
+    (((f64::from(value) - f64::from(offset)) * f64::from(count) / f64::from(scale) + 0.5) as u16).min(count)
+        * step
 }

@@ -4,21 +4,26 @@ use glam::Vec3;
 use rayon::prelude::*;
 use wsg_formats::{Attribute, Dequantization, Field, Vertex, VertexLayout};
 
-use super::quantization::to_field;
+use super::quantization::{Steps, to_field, to_multiple};
 use crate::Geometry;
 
 /// Few enough that a task's vertices stay in the cache while each field is filled in turn.
 const VERTICES_PER_TASK: usize = 1 << 11;
 
 /// `geometry` must have normals.
-pub(super) fn interleave(geometry: &Geometry, layout: VertexLayout, ranges: &Dequantization) -> Vec<u8> {
+pub(super) fn interleave(
+    geometry: &Geometry,
+    layout: VertexLayout,
+    ranges: &Dequantization,
+    steps: Steps,
+) -> Vec<u8> {
     let stride = layout.stride();
     let mut vertices = vec![0; geometry.positions.len() * stride];
     vertices.par_chunks_mut(VERTICES_PER_TASK * stride).enumerate().for_each(|(task, bytes)| {
         for field in layout.fields() {
             let run = Run { bytes, stride, field, first: task * VERTICES_PER_TASK };
             match layout.is_quantized() {
-                true => run.write_quantized(geometry, ranges),
+                true => run.write_quantized(geometry, ranges, steps),
                 false => run.write_exact(geometry),
             }
         }
@@ -55,13 +60,17 @@ impl Run<'_> {
         }
     }
 
-    fn write_quantized(self, geometry: &Geometry, ranges: &Dequantization) {
+    fn write_quantized(self, geometry: &Geometry, ranges: &Dequantization, steps: Steps) {
         let absent = Vertex::default();
         let (normal, tangent) =
             (value_or(&geometry.normals, absent.normal), value_or(&geometry.tangents, absent.tangent));
         let uv = |set: usize| {
             let uv = value_or([&geometry.uv0, &geometry.uv1][set], absent.uv0);
-            move |vertex| to_fields(uv(vertex), ranges.uv_offset[set], ranges.uv_scale[set])
+            let (offset, scale) = (ranges.uv_offset[set], ranges.uv_scale[set]);
+            move |vertex| {
+                [0, 1]
+                    .map(|axis| to_multiple(uv(vertex)[axis], offset[axis], scale[axis], steps.uv[set][axis]))
+            }
         };
         let color = value_or(&geometry.colors, absent.color);
         match self.field.attribute {
@@ -71,8 +80,10 @@ impl Run<'_> {
                 // The spare lane carries the tangent's sign.
                 [x, y, z, if tangent(vertex)[3] < 0.0 { 0 } else { u16::MAX }]
             }),
-            Attribute::Normal => self.fill(|vertex| octahedral(Vec3::from(normal(vertex)))),
-            Attribute::Tangent => self.fill(|vertex| octahedral(Vec3::from_slice(&tangent(vertex)))),
+            Attribute::Normal => self.fill(|vertex| octahedral(Vec3::from(normal(vertex)), steps.normal)),
+            Attribute::Tangent => {
+                self.fill(|vertex| octahedral(Vec3::from_slice(&tangent(vertex)), steps.tangent))
+            }
             Attribute::Uv0 => self.fill(uv(0)),
             Attribute::Uv1 => self.fill(uv(1)),
             _ => self.fill(|vertex| to_fields(color(vertex), [0.0; 4], [1.0; 4])),
@@ -88,8 +99,10 @@ fn to_fields<const N: usize>(values: [f32; N], offset: [f32; N], scale: [f32; N]
     std::array::from_fn(|lane| to_field(values[lane], offset[lane], scale[lane]))
 }
 
-fn octahedral(direction: Vec3) -> [i16; 2] {
+/// Both are multiples of `step`, which divides 32,767.
+fn octahedral(direction: Vec3, step: u16) -> [i16; 2] {
     let Vec3 { x, y, z } = direction / direction.abs().element_sum();
     let folded = if z < 0.0 { [(1.0 - y.abs()).copysign(x), (1.0 - x.abs()).copysign(y)] } else { [x, y] };
-    folded.map(|value| (value * 32767.0).round() as i16)
+    let (count, step) = (f32::from(i16::MAX / step.cast_signed()), step.cast_signed());
+    folded.map(|value| (value * count).round() as i16 * step)
 }

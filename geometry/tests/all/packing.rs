@@ -2,7 +2,7 @@
 
 use glam::{Vec3, Vec4};
 use wsg_formats::{Blob, BlobBuilder, IndexWidth, Primitive, VertexLayout};
-use wsg_geometry::{Geometry, Level, Precision, pack_mesh, shapes};
+use wsg_geometry::{Geometry, Level, Precision, Quantization, pack_mesh, pack_quantized, shapes};
 
 use crate::meshes::{bare, levels, moved};
 
@@ -109,4 +109,39 @@ fn quantized_vertices_take_half_the_room_and_the_error_covers_their_rounding() {
         }
         assert_eq!(unpack(&small, primitive).indices, source.indices);
     }
+}
+
+#[test]
+fn rounding_for_compression_keeps_to_its_limits_and_spares_level_zero() {
+    let level = Level::new(vec![shapes::sphere(1.0, 131, 67), shapes::cube(1.0)]);
+    let levels = [level.clone(), level];
+    let mut quantization = Quantization::default();
+    quantization.for_compression = true;
+    let mut builder = BlobBuilder::new();
+    builder.add_mesh("", pack_quantized(&levels, quantization).unwrap());
+    let (coarse, fine) =
+        (Blob::open(builder.to_bytes().unwrap()).unwrap(), blob(&levels, Precision::Quantized));
+    let largest_changes = |primitive: usize| {
+        let pairs = coarse
+            .vertices_of(&coarse.primitives()[primitive])
+            .zip(fine.vertices_of(&fine.primitives()[primitive]));
+        pairs.fold(Vec3::ZERO, |largest, (got, wanted)| {
+            assert_eq!((got.position, got.tangent[3]), (wanted.position, wanted.tangent[3]));
+            let degrees =
+                |a: &[f32], b: &[f32]| Vec3::from_slice(a).distance(Vec3::from_slice(b)).to_degrees();
+            let uv = (got.uv0[0] - wanted.uv0[0]).abs().max((got.uv0[1] - wanted.uv0[1]).abs());
+            largest.max(Vec3::new(
+                degrees(&got.normal, &wanted.normal),
+                degrees(&got.tangent, &wanted.tangent),
+                uv * 4096.0,
+            ))
+        })
+    };
+    let [source, generated] = [0, 2].map(largest_changes);
+    assert!(source.x == 0.0 && (0.1..0.81).contains(&source.y) && source.z == 0.0, "{source}");
+    assert!(
+        generated.cmpgt(Vec3::splat(0.1)).all() && generated.cmple(Vec3::new(0.6, 0.81, 1.0)).all(),
+        "{generated}"
+    );
+    assert_eq!(largest_changes(3), Vec3::ZERO, "the axes, and the ends of a range, stay exact");
 }
