@@ -92,7 +92,7 @@ impl Studio {
         let cosine = dot(normal, self.to_sun);
         let (sunlight, on_the_mean) =
             (saturate(cosine) * SUNLIGHT, mean_cosine(cosine, f32x4::ONE - spread) * SUNLIGHT);
-        let highlight = self.highlight(normal, facing, roughness);
+        let highlight = self.highlight(normal, facing, roughness, spread);
         let (radiance, irradiance) = (self.radiance(normal, roughness), self.irradiance(normal));
         let slant = f32x4::ONE - facing;
         let grazing = (slant * slant) * (slant * slant) * slant;
@@ -113,10 +113,11 @@ impl Studio {
         ([channel(0), channel(1), channel(2)], grazing)
     }
 
-    /// GGX with height-correlated Smith masking.
+    /// GGX with height-correlated Smith masking. The `spread` of an impostor's normals widens it (Toksvig, 2005).
     #[inline(always)]
-    fn highlight(&self, normal: Directions, facing: f32x4, roughness: f32x4) -> f32x4 {
+    fn highlight(&self, normal: Directions, facing: f32x4, roughness: f32x4, spread: f32x4) -> f32x4 {
         let width = greater(roughness * roughness, f32x4::splat(LEAST_LOBE_WIDTH));
+        let width = lesser(width * width + spread * 2.0, f32x4::ONE).sqrt();
         let (lit, aligned) = (saturate(dot(normal, self.to_sun)), saturate(dot(normal, self.halfway)));
         let falloff = aligned * aligned * (width * width - 1.0) + 1.0;
         let masking = mix(lit * facing * 2.0, lit + facing, width) + 1e-4;

@@ -63,7 +63,7 @@ impl Surface {
     pub fn coat_as_mirror(&self) -> Self {
         let [_, _, occlusion, _] = self.finish.to_array();
         let finish = f32x4::from_array([1.0, self.coat.roughness, occlusion, 1.0]);
-        Self { color: f32x4::ONE, normal: self.coat.normal, finish, ..Self::default() }
+        Self { color: f32x4::ONE, normal: self.coat.normal, finish, spread: self.spread, ..Self::default() }
     }
 }
 

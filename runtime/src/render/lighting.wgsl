@@ -89,7 +89,11 @@ fn reflected(surface: Surface, to_viewer: vec3f, to_light: vec3f) -> vec3f {
     let n_v = max(dot(surface.normal, to_viewer), 1e-3);
     let n_h = saturate(dot(surface.normal, halfway));
     // Lights are points, but nothing may reflect one as a single blinding pixel.
-    let alpha = max(surface.roughness * surface.roughness, 0.02);
+    var alpha = max(surface.roughness * surface.roughness, 0.02);
+    if IS_IMPOSTOR {
+        // Scattered normals widen the highlight (Toksvig, 2005). Otherwise a whole pixel would flash where a sliver of it does.
+        alpha = sqrt(min(alpha * alpha + 2.0 * (1.0 - normal_length), 1.0));
+    }
     let lobe = alpha / (n_h * n_h * (alpha * alpha - 1.0) + 1.0);
     let masking = 0.5 / mix(2.0 * n_l * n_v, n_l + n_v, alpha);
     let grazing = 1.0 - saturate(dot(to_viewer, halfway));

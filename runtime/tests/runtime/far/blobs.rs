@@ -22,10 +22,12 @@ pub struct Ball {
     pub color: Vec3,
     /// Of the white light that it gives off.
     pub glow: f32,
+    /// Whether it is polished metal, and not matte.
+    pub is_shiny: bool,
 }
 
 pub const fn ball(name: &'static str, [x, y, z]: [f32; 3], radius: f32, color: Vec3) -> Ball {
-    Ball { name, center: Vec3::new(x, y, z), radius, color, glow: 0.0 }
+    Ball { name, center: Vec3::new(x, y, z), radius, color, glow: 0.0, is_shiny: false }
 }
 
 pub struct Group {
@@ -61,6 +63,14 @@ fn matte(color: Vec3) -> formats::Material {
     }
 }
 
+fn finish_of(ball: &Ball, color: Vec3) -> formats::Material {
+    if ball.is_shiny {
+        formats::Material { metallic: 1.0, roughness: 0.1, ..matte(color) }
+    } else {
+        matte(color)
+    }
+}
+
 /// A node of 1280 triangles for each ball. Level 2 of the whole shows the first group's first proxy, if it has one.
 pub fn model(balls: &[Ball], groups: &[Group]) -> Blob<Vec<u8>> {
     let far = (!groups.is_empty()).then(|| far_blob(balls, groups));
@@ -71,8 +81,11 @@ pub fn with_far(balls: &[Ball], groups: &[Group], far: Option<Blob<Vec<u8>>>) ->
     let (mut builder, mut members) = (BlobBuilder::new(), Vec::new());
     for (index, ball) in balls.iter().enumerate() {
         let mut mesh = packed(vec![shapes::icosphere(1.0, 3)], Precision::Exact);
-        let material =
-            formats::Material { emissive: [1.0; 3], emissive_strength: ball.glow, ..matte(ball.color) };
+        let material = formats::Material {
+            emissive: [1.0; 3],
+            emissive_strength: ball.glow,
+            ..finish_of(ball, ball.color)
+        };
         mesh.levels[0].primitives[0].material = builder.add_material(material).into();
         let mesh = builder.add_mesh(ball.name, mesh);
         let transform =
@@ -218,7 +231,7 @@ fn add_impostor(builder: &mut BlobBuilder, balls: &[Ball]) -> Impostor {
         alpha_mode: AlphaMode::Mask,
         emissive: [1.0; 3],
         emissive_strength,
-        ..matte(Vec3::ONE)
+        ..finish_of(&balls[0], Vec3::ONE)
     };
     (material.base_color_texture.texture, material.normal_texture.texture) = (color.into(), normal.into());
     material.emissive_texture.texture = glow.into();

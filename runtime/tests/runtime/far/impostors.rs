@@ -91,6 +91,26 @@ fn small_ones_keep_their_mean_brightness_with_and_without_msaa() {
 }
 
 #[test]
+fn a_shiny_speck_does_not_flash_as_it_turns() {
+    let balls = TRIO.map(|ball| Ball { is_shiny: true, color: Vec3::ONE, ..ball });
+    let mut rig = Rig::new();
+    rig.configure(|config| (*config, config.msaa) = (config.with_hdr(), true));
+    let model = rig.scene.load_blob(&model(&balls, &[TRIO_GROUP])).unwrap();
+    let mut random = fastrand::Rng::with_seed(6);
+    let place = |cell: u32| {
+        let center = Vec3::new((cell % 12) as f32 - 5.5, (cell / 12) as f32 - 5.5, 0.0) * 4.1;
+        Affine3A::from_rotation_translation(random_rotation(&mut random), center)
+    };
+    rig.scene.spawn_models(model, (0..144).map(place)).unwrap();
+    (rig.scene.environment_intensity, rig.scene.sun.direction) = (0.0, Vec3::NEG_Z);
+    rig.look_flat(80.0);
+    let [_, impostors] = both_ways(&mut rig);
+    let brightest = impostors.iter().map(|light| light.element_sum()).fold(0.0, f32::max);
+    let mean_speck = total(&impostors) / 144.0;
+    assert!(brightest < mean_speck, "one pixel has {brightest}, and a whole speck {mean_speck}");
+}
+
+#[test]
 fn it_casts_and_takes_shadows_without_acne() {
     let (mut rig, ..) = with_trio(Rig::new().with_shadows(), 10.0);
     rig.add(&shapes::plane(40.0, 1), Material::default().with_roughness(1.0), at(0.0, -1.0, 0.0));
