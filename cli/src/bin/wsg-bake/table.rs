@@ -52,7 +52,23 @@ pub fn print(terminal: &mut Terminal, path: &Path, summary: &Summary, detail: De
 
 /// Where the blob's bytes go.
 pub fn print_sizes(terminal: &mut Terminal, summary: &Summary) {
-    print_rows(terminal, size_rows(summary), Detail::Full);
+    let SizeSummary { vertices, indices, levels, clusters, deformation, textures, tables, .. } =
+        summary.sizes;
+    let parts = [
+        ("level 0, vertices", vertices),
+        ("level 0, indices", indices),
+        ("other levels", levels),
+        ("clusters", clusters),
+        ("joints and morphs", deformation),
+        ("textures", textures),
+        ("far levels", summary.far.as_ref().map_or(0, |far| far.bytes)),
+        ("tables and clips", tables),
+    ];
+    let heading = if summary.compressed { "bytes, compressed" } else { "bytes" };
+    let rows = parts.into_iter().filter(|(_, size)| *size > 0);
+    let rows = rows.map(|(name, size)| [name.into(), bytes(size), share(size, summary.bytes)]);
+    let rows = [[heading, "size", "share"].map(String::from)].into_iter().chain(rows).collect();
+    print_rows(terminal, rows, Detail::Full);
 }
 
 fn model_rows(model: &ModelSummary) -> Vec<[String; 8]> {
@@ -185,26 +201,6 @@ fn texture_rows<'a>(textures: impl Iterator<Item = &'a TextureSummary>) -> Vec<[
         ]
     }));
     rows
-}
-
-/// A `.glb` output has no such figures, but for its proxies.
-fn size_rows(summary: &Summary) -> Vec<[String; 3]> {
-    let SizeSummary { vertices, indices, levels, clusters, deformation, textures, tables, .. } =
-        summary.sizes;
-    let parts = [
-        ("level 0, vertices", vertices),
-        ("level 0, indices", indices),
-        ("other levels", levels),
-        ("clusters", clusters),
-        ("joints and morphs", deformation),
-        ("textures", textures),
-        ("far levels", summary.far.as_ref().map_or(0, |far| far.bytes)),
-        ("tables and clips", tables),
-    ];
-    let heading = if summary.compressed { "bytes, compressed" } else { "bytes" };
-    let rows = parts.into_iter().filter(|(_, size)| *size > 0);
-    let rows = rows.map(|(name, size)| [name.into(), bytes(size), share(size, summary.bytes)]);
-    [[heading, "size", "share"].map(String::from)].into_iter().chain(rows).collect()
 }
 
 fn clip_rows(clips: &[ClipSummary]) -> Vec<[String; 3]> {
