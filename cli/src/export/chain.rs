@@ -9,7 +9,7 @@ use super::document::Document;
 use super::grid::{self, Grid};
 use super::level_meshes::LevelMeshes;
 use super::vertices::MeshPlan;
-use super::{far_scene, level_meshes, link, raw, scene, shrink, source};
+use super::{far_scene, level_meshes, level_parents, link, raw, scene, shrink, source};
 use crate::bake::{BakedModel, Request, bake_model, quantize};
 use crate::error::{Fallible, fail, label};
 use crate::import::Files;
@@ -43,12 +43,13 @@ pub(crate) fn with_levels(model: Model, request: &Request) -> Fallible<WithLevel
     let mut warnings = std::mem::take(&mut model.warnings);
     let level_meshes = level_meshes::write_all(&mut document, &model, chains, &grids, &mut warnings)?;
     let style = settings.lod_style.unwrap_or_default();
-    link::link_all(&mut document.json, &model.placements, &level_meshes, style);
+    link::relink_all(&mut document.json, &model.placements, &level_meshes, style);
     let [materials, nodes] = ["materials", "nodes"].map(|key| raw::count(&document.json, key));
     let (source_node, quantizes) =
         (|node| model.nodes[node as usize].source, settings.quantize == Some(true));
     let proxies = far.as_ref().map(|far| far_scene::add(&mut document, far, source_node, style, quantizes));
     let chains = [level_meshes, proxies.transpose()?.unwrap_or_default()];
+    level_parents::add(&mut document.json);
     let plans = plan_meshes(&document.json, &mut model, &chains, source_meshes, request.settings);
     let glb = shrink::shrink(document.into_glb()?, &plans, &settings, &mut warnings, &mut model.notes)?;
     for (key, is_set) in [

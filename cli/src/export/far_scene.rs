@@ -14,16 +14,16 @@ use super::{link, material, scene};
 use crate::LodStyle;
 use crate::bake::BakedFar;
 use crate::error::Fallible;
-use crate::import::gltf::{FAR_MARK, pop_far_items};
+use crate::import::gltf::{FAR_MARK, pop_added_items};
 use crate::model::Placement;
 
 /// The lists that the scene adds to. Each of its objects there has [`FAR_MARK`] in its extras.
 const LISTS: [&str; 6] = ["scenes", "nodes", "meshes", "materials", "textures", "images"];
 
-/// Takes out the scene that an earlier bake has added, as the importer does.
+/// Takes out the scene and the nodes that an earlier bake has added, as the importer does.
 pub(super) fn remove_old(json: &mut Value) {
     for key in LISTS.into_iter().filter(|key| json[key].is_array()).collect::<Vec<_>>() {
-        pop_far_items(list(json, key), |item| &item["extras"]);
+        pop_added_items(list(json, key), |item| &item["extras"]);
         raw::retain(json, key, |_| true);
     }
 }

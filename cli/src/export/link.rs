@@ -12,14 +12,28 @@ use crate::LodStyle;
 use crate::import::split_level_name;
 use crate::model::Placement;
 
-const MSFT_LOD: &str = "MSFT_lod";
+pub(super) const MSFT_LOD: &str = "MSFT_lod";
 /// What belongs to a node's mesh, and goes with it to each level.
 const MESH_KEYS: [&str; 3] = ["mesh", "skin", "weights"];
 const MESH_EXTENSIONS: [&str; 2] = ["EXT_mesh_gpu_instancing", "EXT_instance_features"];
-const TRANSFORM_KEYS: [&str; 4] = ["matrix", "translation", "rotation", "scale"];
+pub(super) const TRANSFORM_KEYS: [&str; 4] = ["matrix", "translation", "rotation", "scale"];
 /// The screen height at which the coverage hints keep a level's error under a pixel.
 const SCREEN_LINES: f64 = 1080.0;
 
+/// Links the model's own meshes. If any has levels, those take the place of all that the source had linked.
+pub(super) fn relink_all(
+    document: &mut Value,
+    placements: &[Placement],
+    chains: &[LevelMeshes],
+    style: LodStyle,
+) {
+    if placements.iter().any(|placement| chains[placement.mesh].meshes.len() > 1) {
+        items(document, "nodes").for_each(|node| _ = remove_extension(node, MSFT_LOD));
+    }
+    link_all(document, placements, chains, style);
+}
+
+/// The links of other nodes stay.
 pub(super) fn link_all(
     document: &mut Value,
     placements: &[Placement],
@@ -70,7 +84,6 @@ fn retire(document: &mut Value, old_levels: &HashSet<usize>) -> HashSet<usize> {
         old_levels.iter().copied().filter(|&node| nodes[node].get("children").is_none()).collect();
     let stays = |node: &Value| as_index(node).is_none_or(|node| !leaves.contains(&node));
     for (index, node) in nodes.iter_mut().enumerate() {
-        remove_extension(node, MSFT_LOD);
         retain(node, "children", stays);
         if old_levels.contains(&index) {
             take_mesh(node);

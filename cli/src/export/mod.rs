@@ -12,6 +12,7 @@ mod from_blob;
 mod grid;
 mod images;
 mod level_meshes;
+mod level_parents;
 mod light;
 mod link;
 mod material;

@@ -159,6 +159,10 @@ fn a_glb_has_its_proxies_in_a_last_scene_which_a_second_bake_replaces() {
     let [off, once, twice] = ["off.glb", "b.glb", "c.glb"].map(|name| json_of(&scratch.read(name)));
     assert_eq!((&once["scenes"][0], &once["scenes"][1]["name"]), (&off["scenes"][0], &json!("far levels")));
     assert_eq!(drawn_triangles(&scratch.read("b.glb")), 24 * 1280);
+    for document in [&once, &twice] {
+        let is_linked = |node: usize| document["nodes"][node]["extensions"]["MSFT_lod"]["ids"].is_array();
+        assert!((0..24).all(is_linked), "the parts keep their own levels");
+    }
     let proxy = &once["nodes"][once["scenes"][1]["nodes"][0].as_u64().unwrap() as usize];
     assert_eq!(proxy["extras"]["wsg_far"]["replaces"], json!((0..24).collect::<Vec<_>>()));
     let later = proxy["extensions"]["MSFT_lod"]["ids"].as_array().unwrap().len();
