@@ -82,7 +82,8 @@ impl Plan {
         let encode = |(pieces, mut bytes): (&Vec<(Codec, usize)>, &mut [u8])| {
             let mut coded = Vec::new();
             for &(codec, size) in pieces {
-                piece::append(codec, bytes.split_off_mut(..size).unwrap_or_default(), &mut coded);
+                let own = bytes.split_off_mut(..size).unwrap_or_default();
+                piece::append(piece::smallest_for(codec, own, zstd)?, own, &mut coded);
             }
             let (coded_size, frame) = (coded.len() as u32, zstd(&coded)?);
             let stored = if frame.len() < coded.len() { frame } else { coded };
@@ -104,7 +105,7 @@ fn plan(blob: &Blob<&[u8]>) -> io::Result<[Plan; Bulk::ALL.len()]> {
             for (primitive, index) in blob.primitives_of(level).iter().zip(level.first_primitive as usize..) {
                 vertices.add_whole(
                     primitive.vertex_range(),
-                    Codec::Vertices(primitive.layout.stride()),
+                    Codec::vertices(primitive.layout.stride()),
                     chunk_size,
                 );
                 plan_indices(&mut indices, blob, primitive, chunk_size);
@@ -112,12 +113,12 @@ fn plan(blob: &Blob<&[u8]>) -> io::Result<[Plan; Bulk::ALL.len()]> {
                     let count = primitive.vertex_count;
                     deformation.add_whole(
                         record.influence_range(count),
-                        Codec::Vertices(size_of::<crate::Influence>()),
+                        Codec::vertices(size_of::<crate::Influence>()),
                         CHUNK_SIZE,
                     );
                     deformation.add_whole(
                         record.morph_range(count),
-                        Codec::Vertices(4 * record.morph_stride()),
+                        Codec::vertices(4 * record.morph_stride()),
                         CHUNK_SIZE,
                     );
                 }
@@ -139,7 +140,7 @@ fn plan(blob: &Blob<&[u8]>) -> io::Result<[Plan; Bulk::ALL.len()]> {
                     Codec::Bytes,
                     whole,
                 );
-                pages.add_whole(within(vertices), Codec::Vertices(stride), whole);
+                pages.add_whole(within(vertices), Codec::vertices(stride), whole);
                 pages.add_whole(within(indices), Codec::Indices(crate::IndexWidth::U16, 0), whole);
             }
         }

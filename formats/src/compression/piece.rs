@@ -1,16 +1,24 @@
 //! The pieces of a chunk, and their codecs.
 
+use std::io;
+
 use bytemuck::{Pod, Zeroable};
 use optimesh::indexcodec;
 
-use super::{texels, vertices};
+use super::vertices::{self, Packing};
+use super::{Zstd, texels};
 use crate::{IndexWidth, TextureFormat};
+
+/// The bytes of a piece on which its codecs are tried.
+const SAMPLE_SIZE: usize = 64 << 10;
+/// meshoptimizer's codec decodes fastest, so another must save one part in this many.
+const LEAST_GAIN: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Codec {
     Bytes,
     /// With their stride, a multiple of 4 up to 256.
-    Vertices(usize),
+    Vertices(usize, Packing),
     /// With the index that the first new vertex has. The codec takes that to be 0.
     Indices(IndexWidth, u32),
     Texels(TextureFormat),
@@ -27,13 +35,20 @@ struct Header {
 }
 
 impl Codec {
+    /// For vertices whose packing is yet to be [chosen](smallest_for).
+    pub fn vertices(stride: usize) -> Self {
+        Self::Vertices(stride, Packing::Groups)
+    }
+
     fn of(Header { codec, parameter, base, .. }: Header) -> Option<Self> {
         let number = u32::from(parameter);
+        let is_stride = (4..=256).contains(&number) && number % 4 == 0;
         Some(match codec {
             0 => Self::Bytes,
-            1 if (4..=256).contains(&number) && number % 4 == 0 => Self::Vertices(parameter.into()),
+            1 if is_stride => Self::Vertices(parameter.into(), Packing::Groups),
             2 => Self::Indices(bytemuck::checked::try_cast(number).ok()?, base),
             3 => Self::Texels(bytemuck::checked::try_cast(number).ok()?),
+            4 if is_stride => Self::Vertices(parameter.into(), Packing::Planes),
             _ => return None,
         })
     }
@@ -41,7 +56,8 @@ impl Codec {
     fn header(self, size: usize, coded_size: usize) -> Header {
         let (codec, parameter, base) = match self {
             Self::Bytes => (0, 0, 0),
-            Self::Vertices(stride) => (1, stride as u16, 0),
+            Self::Vertices(stride, Packing::Groups) => (1, stride as u16, 0),
+            Self::Vertices(stride, Packing::Planes) => (4, stride as u16, 0),
             Self::Indices(width, base) => (2, width as u16, base),
             Self::Texels(format) => (3, format as u16, 0),
         };
@@ -52,7 +68,7 @@ impl Codec {
     pub fn unit(self) -> usize {
         match self {
             Self::Bytes => 1,
-            Self::Vertices(stride) => stride,
+            Self::Vertices(stride, _) => stride,
             Self::Indices(width, _) => 3 * width.size(),
             Self::Texels(format) => format.block_size() as usize,
         }
@@ -62,7 +78,7 @@ impl Codec {
         match self {
             Self::Bytes => bytes.to_vec(),
             Self::Texels(format) => texels::split(format, bytes),
-            Self::Vertices(stride) => vertices::encode(bytes, stride),
+            Self::Vertices(stride, packing) => vertices::encode(packing, bytes, stride),
             Self::Indices(width, base) => {
                 let indices: Vec<u32> = width.decode(bytes).map(|index| index.wrapping_sub(base)).collect();
                 let mut coded =
@@ -78,7 +94,7 @@ impl Codec {
         match self {
             Self::Bytes => (coded.len() == bytes.len()).then(|| bytes.copy_from_slice(coded)),
             Self::Texels(format) => texels::join(format, coded, bytes),
-            Self::Vertices(stride) => vertices::decode(coded, stride, bytes),
+            Self::Vertices(stride, packing) => vertices::decode(packing, coded, stride, bytes),
             Self::Indices(width, base) => {
                 let mut indices = vec![0_u32; bytes.len() / width.size()];
                 indexcodec::decode_index_buffer(&mut indices, coded).ok()?;
@@ -103,12 +119,32 @@ impl Codec {
     }
 }
 
+/// For vertices, whichever codec leaves the start of `bytes` smallest in a frame; none is best where they repeat whole.
+/// Any other codec stays.
+pub(super) fn smallest_for(codec: Codec, bytes: &[u8], zstd: Zstd) -> io::Result<Codec> {
+    let Codec::Vertices(stride, _) = codec else { return Ok(codec) };
+    let mut sample = bytes[..bytes.len().min(SAMPLE_SIZE / stride * stride)].to_vec();
+    let mut size_with = |codec: Codec| {
+        let mut piece = Vec::new();
+        append(codec, &mut sample, &mut piece);
+        zstd(&piece).map(|frame| frame.len())
+    };
+    let size = size_with(codec)?;
+    let mut best = (size - size / LEAST_GAIN, codec);
+    for other in [Codec::Vertices(stride, Packing::Planes), Codec::Bytes] {
+        let size = size_with(other)?;
+        best = if size < best.0 { (size, other) } else { best };
+    }
+    Ok(best.1)
+}
+
 /// Appends a piece, with whichever of `codec` and none is smaller. Afterwards `bytes` are what the piece decodes to, since
 /// the codec for indices may start a triangle at another of its corners.
 pub(super) fn append(codec: Codec, bytes: &mut [u8], chunk: &mut Vec<u8>) {
     let (mut codec, mut coded) = (codec, codec.encode(bytes));
-    // Texels only change their order here, and gain in the frame.
-    if coded.len() >= bytes.len() && !matches!(codec, Codec::Texels(_)) {
+    // Texels and planes only change their order here, and gain in the frame.
+    if coded.len() >= bytes.len() && !matches!(codec, Codec::Texels(_) | Codec::Vertices(_, Packing::Planes))
+    {
         (codec, coded) = (Codec::Bytes, bytes.to_vec());
     }
     if let Codec::Indices(..) = codec {
