@@ -4,6 +4,7 @@
 //!
 //! `cargo run --release --example stress -- --scene terrain --triangles 2000000`
 
+mod description;
 mod props;
 mod results;
 mod terrain;
@@ -80,6 +81,9 @@ struct Args {
     /// Save the view from the middle of the path
     #[arg(long, value_name = "OUT.png", conflicts_with = "window")]
     screenshot: Option<PathBuf>,
+    /// Write the field's places, camera and light as JSON, for another renderer to draw the same
+    #[arg(long, value_name = "OUT.json", requires = "blobs", conflicts_with_all = ["scene", "moving"])]
+    describe: Option<PathBuf>,
     /// Print JSON instead of a table
     #[arg(long)]
     json: bool,
@@ -138,6 +142,9 @@ fn main() -> Result<()> {
         (Instant::now(), World::of_props(&mut app.scene, &props, &args)?)
     };
     let spawning = start.elapsed();
+    if let Some(path) = &args.describe {
+        description::write(path, &mut app.scene, &world, &args)?;
+    }
     let (adapter, entities) = (app.gpu().device.adapter_info().name, app.scene.entity_count());
 
     let samples =

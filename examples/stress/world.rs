@@ -10,6 +10,7 @@ use crate::props::Prop;
 use crate::{Args, terrain};
 
 const SPACING: f32 = 3.0;
+pub const FOV_Y: f32 = 60_f32.to_radians();
 
 /// A city block is this many cells of the grid across, with a prop in each at every storey. A building
 /// encloses all but the outer ring.
@@ -34,7 +35,9 @@ pub enum Layout {
 pub struct World {
     layout: Layout,
     /// The length of the camera's path.
-    side: f32,
+    pub side: f32,
+    /// For each prop, its entities.
+    pub props: Vec<Vec<Entity>>,
     moving: Vec<Entity>,
     /// Where each of those is at rest.
     places: Vec<Affine3A>,
@@ -53,12 +56,10 @@ impl World {
                 Affine3A::from_rotation_translation(Quat::from_rotation_y(random.f32() * TAU), place);
             of_prop[random.usize(..props.len())].push(turned);
         }
-        let mut entities = Vec::new();
-        for (prop, places) in props.iter().zip(of_prop) {
-            entities.extend(prop.spawn(scene, &places)?);
-        }
-        let every = (entities.len() / args.moving.max(1)).max(1);
-        let mut moving: Vec<_> = entities.into_iter().step_by(every).take(args.moving).collect();
+        let spawned = props.iter().zip(of_prop).map(|(prop, places)| prop.spawn(scene, &places));
+        let props: Vec<Vec<Entity>> = spawned.collect::<Result<_, _>>()?;
+        let every = (args.instances / args.moving.max(1)).max(1);
+        let mut moving: Vec<_> = props.iter().flatten().copied().step_by(every).take(args.moving).collect();
         moving.sort();
         let places = moving.iter().map(|&entity| scene.transform(entity)).collect::<Result<_, _>>()?;
 
@@ -66,7 +67,7 @@ impl World {
         let ground = scene.create_mesh("ground", &shapes::plane(side + SPACING, 16), soil)?;
         scene.spawn(ground, Affine3A::from_translation(Vec3::NEG_Y))?;
         go_outdoors(scene, 200.0);
-        Ok(Self { layout: args.scene, side, moving, places })
+        Ok(Self { layout: args.scene, side, props, moving, places })
     }
 
     pub fn of_terrain(scene: &mut Scene, blob: &Path) -> Result<Self, Error> {
@@ -75,7 +76,7 @@ impl World {
         let side = scene.bounds().map_or(0.0, |sphere| sphere.radius).min(FLIGHT);
         go_outdoors(scene, 500.0);
         scene.sun.direction = Vec3::new(-0.8, -0.4, 0.3);
-        Ok(Self { layout: Layout::Terrain, side, moving: Vec::new(), places: Vec::new() })
+        Ok(Self { layout: Layout::Terrain, side, props: Vec::new(), moving: Vec::new(), places: Vec::new() })
     }
 
     /// Puts the camera `along` its path, from one edge at 0 to the other at 1, and moves what moves.
@@ -99,7 +100,7 @@ impl World {
 fn go_outdoors(scene: &mut Scene, shadow_distance: f32) {
     scene.background = Vec3::new(0.35, 0.5, 0.75);
     scene.sun.shadow_distance = shadow_distance;
-    scene.camera.projection = Projection::Perspective { fov_y: 60_f32.to_radians(), near: 0.1 };
+    scene.camera.projection = Projection::Perspective { fov_y: FOV_Y, near: 0.1 };
 }
 
 /// The centres of the first `count` cells of a square grid around the origin, `across` wide.
