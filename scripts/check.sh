@@ -4,33 +4,16 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-packages=()
-need() {
-    echo "check: $1; installing ${*:2}" >&2
-    packages+=("${@:2}")
-}
-has() { command -v "$1" >/dev/null; }
-has_library() { PATH="$PATH:/sbin" ldconfig -p | grep "$1" >/dev/null; }
-
+source scripts/packages.sh
 if has apt-get; then
-    if ! has vulkaninfo; then
-        need "cannot tell whether there is a Vulkan adapter" vulkan-tools
-    fi
-    if ! vulkaninfo --summary 2>/dev/null | grep deviceName >/dev/null; then
-        need "found no Vulkan adapter, so the tests will use a software one" libvulkan1 mesa-vulkan-drivers
-    fi
+    need_vulkan
     if ! { has Xvfb && has xauth && has xdotool && has_library libxkbcommon-x11 && has_library libXcursor && has_library libXi.so && has_library libXrandr; }; then
         need "the window tests need a virtual display" xvfb xauth xdotool libxkbcommon-x11-0 libxcursor1 libxi6 libxrandr2
     fi
     has ninja || need "the depfile test needs Ninja" ninja-build
     has npm || need "the glTF validator needs Node.js" nodejs npm
 fi
-if ((${#packages[@]})); then
-    as_root=()
-    ((EUID == 0)) || as_root=(sudo)
-    "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}"
-fi
+install_packages
 
 npm install --silent --no-audit --no-fund --prefix cli/tests/validator
 
