@@ -54,8 +54,25 @@ impl PartialFile {
 
     /// Renames it over the destination, so that every reader sees a whole old file or a whole new one.
     pub fn finish(self) -> io::Result<()> {
-        fs::rename(&self.path, &self.destination)?;
-        in_progress().remove(&self.path);
+        let mut in_progress = in_progress();
+        match fs::rename(&self.path, &self.destination) {
+            Err(error) if cfg!(windows) && error.kind() == io::ErrorKind::PermissionDenied => {
+                self.replace_mapped()?
+            }
+            result => result?,
+        }
+        in_progress.remove(&self.path);
+        Ok(())
+    }
+
+    /// Windows will not replace a file that a program has mapped, but lets it be renamed. It then lies among the partial
+    /// files, until [`remove_abandoned`] finds it free.
+    fn replace_mapped(&self) -> io::Result<()> {
+        let aside = self.path.with_added_extension("old");
+        fs::rename(&self.destination, &aside)?;
+        fs::rename(&self.path, &self.destination)
+            .inspect_err(|_| _ = fs::rename(&aside, &self.destination))?;
+        _ = fs::remove_file(aside);
         Ok(())
     }
 }

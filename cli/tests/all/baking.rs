@@ -55,7 +55,7 @@ fn bytes_do_not_depend_on_jobs_or_folder() {
         .for_each(|(name, bytes)| _ = scratch.write(&format!("else/where/{name}"), bytes));
     scratch.run("a -o one --jobs 1 --levels 3").exits(0);
     scratch.run("a -o two --jobs 2 --levels 3").exits(0);
-    scratch.shell(r#"cd else/where && "$0" . -o ../../seven --jobs 7 --levels 3"#).exits(0);
+    scratch.run_in("else/where", ". -o ../../seven --jobs 7 --levels 3").exits(0);
     assert_eq!(scratch.tree("one").keys().filter(|name| name.ends_with(".wsg")).count(), 5);
     assert!(scratch.tree("one") == scratch.tree("two") && scratch.tree("one") == scratch.tree("seven"));
 }

@@ -36,7 +36,7 @@ fn overrides_go_by_file_and_by_mesh_and_flags_win() {
     scratch.run("assets -o out").exits(0);
     assert_eq!(level_counts(), ([2, 3, 3], 0));
     assert!(triangle_counts(&scratch.blob("out/props/fern.wsg"), 0)[1].abs_diff(72) <= 2);
-    scratch.shell(r#"cd assets/land && "$0" .. -o ../../out"#).exits(0).prints("0 baked, 2 up to date");
+    scratch.run_in("assets/land", ".. -o ../../out").exits(0).prints("0 baked, 2 up to date");
     scratch.run("assets -o out --levels 1 --textures bc").exits(0);
     assert_eq!(level_counts(), ([1, 1, 1], 1));
     scratch.run("assets -o out --no-config").exits(0);

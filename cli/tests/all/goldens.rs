@@ -76,9 +76,7 @@ fn a_part_of_a_set_finds_its_goldens_and_leaves_the_rest() {
         {
             scratch.run(&format!("check {part} --golden goldens --levels 3")).exits(0).prints(" matched\n");
         }
-        scratch
-            .shell(r#"cd assets/props && "$0" check rock.glb --golden ../../goldens --levels 3 --update"#)
-            .exits(0);
+        scratch.run_in("assets/props", "check rock.glb --golden ../../goldens --levels 3 --update").exits(0);
         assert_eq!(names(), before);
 
         scratch.write("assets/props/arm.glb", Gltf::of(&rock(1)).glb());
@@ -189,7 +187,7 @@ fn junit_and_json_report_each_model() {
     let xml = scratch.text("out/report.xml");
     for piece in [
         r#"tests="4" failures="1" errors="1""#,
-        r#"name="assets/a&amp;b.stl""#,
+        &native(r#"name="assets/a&amp;b.stl""#),
         r"&lt;r&quot;o&amp;ck\u{1}&gt;",
         "<failure message=",
     ] {

@@ -115,9 +115,9 @@ fn a_uri_may_leave_its_folder_only_under_the_asset_root() {
     for uri in ["../shared/a.bin", "..%2Fshared%2Fa.bin", buffer.to_str().unwrap()] {
         scratch.write("game/props/a.gltf", gltf.with_uri(uri).to_string());
         scratch.run("game/props/a.gltf").exits(0);
-        scratch.shell(r#"cd game/props && "$0" a.gltf"#).exits(1).complains("--asset-root");
-        scratch.shell(r#"cd game/shared && "$0" ../props/a.gltf"#).exits(1).complains("--asset-root");
-        scratch.shell(r#"cd game/props && "$0" a.gltf --asset-root .."#).exits(0);
+        scratch.run_in("game/props", "a.gltf").exits(1).complains("--asset-root");
+        scratch.run_in("game/shared", "../props/a.gltf").exits(1).complains("--asset-root");
+        scratch.run_in("game/props", "a.gltf --asset-root ..").exits(0);
         scratch.run("game/props/a.gltf --asset-root game/props").exits(1).complains("--asset-root");
     }
     scratch.write("game/shared/a.mtl", "newmtl a");

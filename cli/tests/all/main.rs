@@ -2,6 +2,8 @@
 
 mod authored;
 mod baking;
+#[cfg(unix)]
+mod build_tools;
 mod cases;
 mod cluster_setting;
 mod compressed;
@@ -20,6 +22,7 @@ mod motion;
 mod mutation;
 mod overwriting;
 mod passthrough;
+mod paths;
 mod pipeline;
 mod promises;
 mod quantize;

@@ -9,7 +9,7 @@ use wsg_testdata::{ply, png, rock};
 use crate::support::*;
 
 /// Three models, two of which share a texture.
-fn assets() -> Scratch {
+pub fn assets() -> Scratch {
     let scratch = Scratch::with_models("assets/set #1", &["vase.obj", "vase.mtl", "enamel.png"]);
     scratch.write("assets/set #1/urn $2.obj", scratch.read("assets/set #1/vase.obj"));
     scratch.write("assets/rock.ply", ply(&rock(2)));
@@ -18,14 +18,14 @@ fn assets() -> Scratch {
     scratch
 }
 
-fn repaint(scratch: &Scratch) {
+pub fn repaint(scratch: &Scratch) {
     scratch.write("assets/set #1/enamel.png", png(4, |_, _| DVec4::ONE));
 }
 
 fn baked(scratch: &Scratch, flags: &str) -> Vec<String> {
     let json = scratch.run(&format!("assets -o out --json {flags}")).exits(0).json();
     let baked = json["files"].as_array().unwrap().iter().filter(|file| file["status"] == "baked");
-    baked.map(|file| file["output"].as_str().unwrap().to_owned()).collect()
+    baked.map(|file| with_slashes(file["output"].as_str().unwrap())).collect()
 }
 
 const ALL: [&str; 3] = ["out/rock.wsg", "out/set #1/urn $2.wsg", "out/set #1/vase.wsg"];
@@ -52,7 +52,7 @@ fn two_inputs_for_one_output_are_an_error() {
     scratch
         .run("assets -o other")
         .exits(1)
-        .complains("rock.ply: it and assets/rock.stl would both be written to other/rock.wsg");
+        .complains(&native("rock.ply: it and assets/rock.stl would both be written to other/rock.wsg"));
     assert!(!scratch.path("other/rock.wsg").exists());
     scratch.run("assets/rock.ply assets/rock.stl -o one.wsg").exits(1).complains("both");
 }
@@ -110,76 +110,6 @@ fn shards_add_up_to_exactly_the_full_bake() {
     assert!(scratch.tree("out") == scratch.tree("whole"));
 }
 
-/// Build tools compare times, and these must not tie.
-fn age_inputs(scratch: &Scratch) {
-    scratch.shell("find assets wsg.toml -exec touch -d '1 hour ago' {} +").exits(0);
-    std::thread::sleep(std::time::Duration::from_millis(50));
-}
-
-#[test]
-fn ninja_rebuilds_what_the_depfile_names() {
-    let scratch = assets();
-    scratch.write("wsg.toml", "levels = 2");
-    let rule = format!(
-        "rule bake\n  command = '{PROGRAM}' $in -o $out --depfile $out.d\n  depfile = $out.d\n  deps = gcc\n  description = BAKE $out\n"
-    );
-    scratch.write(
-        "build.ninja",
-        format!(
-            "{rule}build urn.wsg: bake assets/set$ #1/urn$ $$2.obj\nbuild rock.wsg: bake assets/rock.ply\n"
-        ),
-    );
-    age_inputs(&scratch);
-    let rebuilt = || {
-        ["urn", "rock"].map(|name| scratch.shell("ninja -n").exits(0).out.contains(&format!("BAKE {name}")))
-    };
-    let build = || {
-        scratch.shell("ninja && sleep 0.05").exits(0);
-        assert_eq!(rebuilt(), [false; 2]);
-    };
-    build();
-    repaint(&scratch);
-    assert_eq!(rebuilt(), [true, false]);
-    build();
-    scratch.write("wsg.toml", "levels = 2");
-    assert_eq!(rebuilt(), [true; 2]);
-    build();
-}
-
-#[test]
-fn make_rebuilds_what_the_depfile_names() {
-    let scratch = assets();
-    scratch.write("wsg.toml", "levels = 2");
-    scratch.write(
-        "Makefile",
-        format!("urn.wsg:\n\t'{PROGRAM}' assets/set*/urn* -o $@ --depfile urn.d\n-include urn.d\n"),
-    );
-    age_inputs(&scratch);
-    scratch.shell("make && make -q && sleep 0.05").exits(0);
-    repaint(&scratch);
-    scratch.shell("make -q").exits(1);
-    scratch.shell("make && make -q && sleep 0.05 && touch wsg.toml && ! make -q && make && make -q").exits(0);
-}
-
-#[test]
-fn make_follows_percent_signs_and_a_new_config() {
-    let scratch = Scratch::with_models("50% (of, #all", &["vase.obj", "vase.mtl", "enamel.png"]);
-    let rule =
-        format!("all: a%.wsg\na\\%.wsg:\n\t'{PROGRAM}' 50*/vase.obj -o $@ --depfile a.d\n-include a.d\n");
-    scratch.write("Makefile", rule);
-    scratch.shell("touch -d '1 hour ago' 50*/* && make && make -q && sleep 0.05").exits(0);
-    for change in [
-        "touch 50*/enamel.png",
-        // Moved here, it would be older than the output.
-        "echo levels=3 >wsg.toml && touch -d '1 hour ago' wsg.toml",
-        "(cd 50* && echo levels=2 >wsg.toml)",
-    ] {
-        scratch.shell(&format!("{change} && ! make -q && make && make -q && sleep 0.05")).exits(0);
-    }
-    assert_eq!(triangle_counts(&scratch.blob("a%.wsg"), 0).len(), 2);
-    scratch.shell("rm 50*/enamel.png && make").exits(0).complains("a texture is left out");
-}
-
 #[test]
 fn an_image_may_arrive_under_either_reading_of_its_name() {
     let (scratch, mut gltf) = (Scratch::new(), wsg_testdata::textured_square(b"unused"));
@@ -202,7 +132,10 @@ fn an_image_may_arrive_under_either_reading_of_its_name() {
 #[test]
 fn without_a_terminal_each_model_gets_a_line_as_it_finishes() {
     let scratch = assets();
-    let run = scratch.run("assets -o out --jobs 1").exits(0).complains("[3/3] assets/rock.ply: baked\n");
+    let run = scratch
+        .run("assets -o out --jobs 1")
+        .exits(0)
+        .complains(&format!("[3/3] {}: baked\n", native("assets/rock.ply")));
     assert_eq!(run.err.lines().filter(|line| line.starts_with('[')).count(), 3);
 
     let (mut batch, out) = (wsg_bake::Batch::new([scratch.path("assets")]), scratch.path("other"));
@@ -349,7 +282,6 @@ fn racing_bakes_leave_whole_files() {
 }
 
 #[test]
-#[cfg(unix)]
 fn a_mapped_blob_outlives_a_rebake() {
     let scratch = assets();
     scratch.run("assets/rock.ply -o a.wsg --levels 3").exits(0);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 use std::process::{Command, Output};
 
 use serde_json::Value;
@@ -114,7 +114,8 @@ impl Scratch {
 
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.folder.path()).env("XDG_CACHE_HOME", self.user_cache.path());
+        let cache = if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_CACHE_HOME" };
+        command.current_dir(self.folder.path()).env(cache, self.user_cache.path());
         command
     }
 
@@ -123,7 +124,17 @@ impl Scratch {
         self.command(PROGRAM).args(arguments.split_whitespace()).output().unwrap().into()
     }
 
+    pub fn run_in(&self, folder: &str, arguments: &str) -> Run {
+        self.command(PROGRAM)
+            .current_dir(self.path(folder))
+            .args(arguments.split_whitespace())
+            .output()
+            .unwrap()
+            .into()
+    }
+
     /// Runs a shell line, in which `"$0"` is the program.
+    #[cfg(unix)]
     pub fn shell(&self, line: &str) -> Run {
         self.command("sh").args(["-c", line, PROGRAM]).output().unwrap().into()
     }
@@ -134,11 +145,22 @@ impl Scratch {
 }
 
 /// Every file under `root`, hidden ones too.
+pub fn with_slashes(path: &str) -> String {
+    path.replace(MAIN_SEPARATOR_STR, "/")
+}
+
+/// `text` with the separator that the program prints in the paths that it finds.
+pub fn native(text: &str) -> String {
+    text.replace('/', MAIN_SEPARATOR_STR)
+}
+
 pub fn tree(root: &Path) -> BTreeMap<String, Vec<u8>> {
     let entries = walkdir::WalkDir::new(root).into_iter().map(Result::unwrap);
     let files = entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path);
     files
-        .map(|file| (file.strip_prefix(root).unwrap().display().to_string(), fs::read(&file).unwrap()))
+        .map(|file| {
+            (with_slashes(&file.strip_prefix(root).unwrap().to_string_lossy()), fs::read(&file).unwrap())
+        })
         .collect()
 }
 
