@@ -7,7 +7,7 @@ target=$1
 mkdir -p "fuzz/corpus/$target"
 case $target in
 blob) cargo run -q -p wsg-bake -- testdata/models -o fuzz/corpus/blob --ratios 0.1 --max-texture-size 4 --quantize --clusters on
-    cargo run -q -p wsg-bake -- testdata/models -o fuzz/corpus/blob/compressed --ratios 0.1 --max-texture-size 4 --compress ;;
+    cargo run -q -p wsg-bake -- testdata/models -o fuzz/corpus/blob/compressed --ratios 0.1 --max-texture-size 4 --quantize --compress ;;
 import) cp -R testdata/cases testdata/models fuzz/corpus/import ;;
 esac
 # Without a sanitizer, stable Rust will do.

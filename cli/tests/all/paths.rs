@@ -31,7 +31,7 @@ fn goldens_and_stamps_do_not_depend_on_the_separator() {
 
 #[test]
 fn a_path_may_be_longer_than_windows_260_characters() {
-    let deep = vec!["a-folder-whose-name-is-rather-long"; 9].join("/");
+    let deep = ["a-folder-whose-name-is-rather-long"; 9].join("/");
     // A model in one file, since Wine 8 cannot resolve so long a path, as checking a side file's place needs.
     let scratch = Scratch::with_models(&format!("assets/{deep}"), &["fern.glb"]);
     scratch.run("assets -o out --shared-textures --prune").exits(0).prints("1 baked");

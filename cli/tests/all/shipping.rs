@@ -88,6 +88,30 @@ fn a_compressed_blob_is_smaller_and_holds_the_same_on_any_thread_count() {
 }
 
 #[test]
+fn with_quantizing_too_positions_and_errors_stay_and_levels_shrink_by_more_than_level_zero() {
+    let scratch = Scratch::with_models("in", &["showpiece.glb"]);
+    let flags = "--levels 3 --quantize --clusters on --textures none --looks=false";
+    let [plain, small] = [("plain.wsg", ""), ("small.wsg", "--compress")].map(|(name, more)| {
+        scratch.run(&format!("in/showpiece.glb -o {name} {flags} {more}")).exits(0);
+        scratch.blob(name)
+    });
+    for (index, mesh) in plain.meshes().iter().enumerate() {
+        assert_eq!(plain.levels_of(mesh), small.levels_of(&small.meshes()[index]));
+        assert!(
+            (0..mesh.level_count as usize)
+                .all(|level| shape(&plain, index, level) == shape(&small, index, level))
+        );
+    }
+    let bytes_per_vertex = |level: usize| {
+        let primitives =
+            || small.meshes().iter().flat_map(|mesh| small.primitives_of(&small.levels_of(mesh)[level]));
+        let bytes: u64 = primitives().map(|it| small.stored_size(Bulk::Vertices, it.vertex_range())).sum();
+        bytes as f64 / primitives().map(|it| f64::from(it.vertex_count)).sum::<f64>()
+    };
+    assert!(bytes_per_vertex(1) < bytes_per_vertex(0), "{} and {}", bytes_per_vertex(1), bytes_per_vertex(0));
+}
+
+#[test]
 fn a_reader_without_the_new_sections_must_refuse_such_blobs() {
     let scratch = kit();
     for (flags, tag) in [("--shared-textures", b"XTEX"), ("--compress", b"ZTAB")] {

@@ -81,10 +81,14 @@ pub(crate) struct FarGroup {
 #[reflect(Component, Clone)]
 pub(crate) struct Member;
 
-/// A node whose place is baked into the proxies of these far groups.
+/// A node whose transform is baked into the proxies of far groups.
 #[derive(Component, Clone, Default, Reflect)]
 #[reflect(Component, Clone)]
-pub(crate) struct BakedInto(#[entities] pub Vec<Entity>);
+pub(crate) struct BakedInto {
+    #[entities]
+    pub groups: Vec<Entity>,
+    pub transform: Transform,
+}
 
 /// As in glTF, a skinned mesh is placed by its joints, and not by its node.
 #[derive(Component, Clone, Reflect)]

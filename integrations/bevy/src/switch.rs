@@ -138,13 +138,15 @@ type IsChanged = Or<(Changed<Transform>, Changed<Visibility>)>;
 
 /// A proxy shows its nodes where they were baked, so it is of no use once the program has moved or hidden one.
 pub(crate) fn notice_changed_parts(
-    nodes: Query<Ref<BakedInto>, IsChanged>,
+    nodes: Query<(&BakedInto, &Transform, &Visibility), IsChanged>,
     mut groups: Query<&mut FarGroup>,
 ) {
-    for baked_into in nodes.iter().filter(|it| !it.is_added()) {
-        let mut own = groups.iter_many_mut(&baked_into.0);
-        while let Some(mut group) = own.fetch_next() {
-            group.keeps_parts = true;
+    for (baked, transform, visibility) in &nodes {
+        if *transform != baked.transform || *visibility == Visibility::Hidden {
+            let mut own = groups.iter_many_mut(&baked.groups);
+            while let Some(mut group) = own.fetch_next() {
+                group.keeps_parts = true;
+            }
         }
     }
 }

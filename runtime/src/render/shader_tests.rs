@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::mem::offset_of;
 
-use wgpu::naga::{self, TypeInner, valid};
+use naga::back::{PipelineConstants, hlsl, msl, pipeline_constants};
+use naga::{TypeInner, valid};
 use wsg_formats::PrimitiveDeformation;
 
 use super::frame_record::{self as frame, FrameRecord};
@@ -55,12 +56,50 @@ fn parse(source: &str) -> naga::Module {
 }
 
 #[test]
-fn every_shader_is_valid() {
+fn every_shader_is_valid_and_translates_to_hlsl_and_msl() {
     for source in SHADERS {
+        let module = parse(source);
         let mut validator =
             valid::Validator::new(valid::ValidationFlags::all(), valid::Capabilities::default());
-        validator.validate(&parse(source)).unwrap_or_else(|error| panic!("{}", error.emit_to_string(source)));
+        let info =
+            validator.validate(&module).unwrap_or_else(|error| panic!("{}", error.emit_to_string(source)));
+        // With every switch off and then on, no branch is left out.
+        for (entry, value) in module.entry_points.iter().flat_map(|entry| [(entry, 0.0), (entry, 1.0)]) {
+            let constants: PipelineConstants =
+                module.overrides.iter().map(|it| (it.1.name.clone().unwrap(), value)).collect();
+            let chosen = Some((entry.stage, entry.name.as_str()));
+            let (module, info) =
+                pipeline_constants::process_overrides(&module, &info, chosen, &constants).unwrap();
+            let chosen = Some((entry.stage, entry.name.clone()));
+            assert!(to_hlsl(&module, &info, chosen.clone()).contains(&entry.name));
+            assert!(to_msl(&module, &info, chosen).contains(&entry.name));
+        }
     }
+}
+
+type EntryPoint = Option<(naga::ShaderStage, String)>;
+
+/// For shader model 5.1, the oldest that wgpu takes on DirectX 12.
+fn to_hlsl(module: &naga::Module, info: &valid::ModuleInfo, entry_point: EntryPoint) -> String {
+    let (mut text, options) = (String::new(), hlsl::Options::default());
+    let written = hlsl::Writer::new(&mut text, &options, &hlsl::PipelineOptions { entry_point })
+        .write(module, info, None);
+    written.unwrap().entry_point_names.into_iter().for_each(|name| _ = name.unwrap());
+    text
+}
+
+/// For Metal 2.0, of macOS 10.13.
+fn to_msl(module: &naga::Module, info: &valid::ModuleInfo, entry_point: EntryPoint) -> String {
+    let options = msl::Options { lang_version: (2, 0), ..Default::default() };
+    let (text, written) = msl::write_string(
+        module,
+        info,
+        &options,
+        &msl::PipelineOptions { entry_point, ..Default::default() },
+    )
+    .unwrap();
+    written.entry_point_names.into_iter().for_each(|name| _ = name.unwrap());
+    text
 }
 
 #[test]

@@ -82,7 +82,9 @@ impl<'a> Chains<'a> {
             format!("{}Primitive{index}{}", self.label_prefix, if is_skinned { "/Skinned" } else { "" });
         let mesh = labeled(context, label, || {
             let mut mesh = rigid_mesh(self.blob, record);
-            deformation.inspect(|it| add_deformation(&mut mesh, self.blob, it, is_skinned));
+            if let Some(deformation) = deformation {
+                add_deformation(&mut mesh, self.blob, deformation, is_skinned);
+            }
             mesh
         });
 

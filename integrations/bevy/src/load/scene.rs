@@ -31,6 +31,7 @@ pub(super) struct ModelAssets<'a> {
 #[derive(Clone, Copy)]
 struct Placed {
     entity: Entity,
+    transform: Transform,
     is_mirrored: bool,
 }
 
@@ -63,7 +64,9 @@ impl<'a> ModelAssets<'a> {
         let nodes = place_nodes(blob, scene.map_or(&[], |scene| blob.roots_of(scene)), root, &mut world);
         for (index, node) in nodes.iter().enumerate().filter_map(|(index, node)| Some((index, (*node)?))) {
             self.add_mesh(index, node, &nodes, &mut world, context)?;
-            blob.light(index).inspect(|light| add_light(&mut world.entity_mut(node.entity), light));
+            if let Some(light) = blob.light(index) {
+                add_light(&mut world.entity_mut(node.entity), light);
+            }
         }
         if let Some(player) = &self.player {
             world.entity_mut(root).insert(player.clone());
@@ -139,19 +142,25 @@ impl<'a> ModelAssets<'a> {
             world
                 .entity_mut(group)
                 .insert((Levels(chain.unwrap_or_else(|| Arc::new(Chain::default()))), FarGroup::default()));
-            node.parent.get().inspect(|&parent| join(world, parent, group));
+            if let Some(parent) = node.parent.get() {
+                join(world, parent, group);
+            }
         }
         let mut baked = HashSet::new();
         for member in blob.far_members() {
             let (node, group) = (member.node as usize, member.group as usize);
-            nodes[node].inspect(|node| join(world, group, node.entity));
+            if let Some(placed) = nodes[node] {
+                join(world, group, placed.entity);
+            }
             for node in std::iter::successors(Some(node), |&node| blob.nodes()[node].parent.get()) {
                 let Some(placed) = nodes[node].filter(|_| baked.insert((node, group))) else { break };
                 let own = [Some(group), far.nodes()[group].parent.get()]
                     .into_iter()
                     .flatten()
                     .map(|group| groups[group]);
-                world.entity_mut(placed.entity).entry::<BakedInto>().or_default().get_mut().0.extend(own);
+                let mut entity = world.entity_mut(placed.entity);
+                let new = BakedInto { groups: Vec::new(), transform: placed.transform };
+                entity.entry().or_insert(new).get_mut().groups.extend(own);
             }
         }
     }
@@ -161,7 +170,13 @@ impl<'a> ModelAssets<'a> {
 fn place_nodes(blob: &Blob<&[u8]>, roots: &[u32], root: Entity, world: &mut World) -> Vec<Option<Placed>> {
     let (roots, mut placed): (HashSet<_>, Vec<Option<Placed>>) = (roots.iter().collect(), Vec::new());
     for (index, node) in blob.nodes().iter().enumerate() {
-        let top = || roots.contains(&(index as u32)).then_some(Placed { entity: root, is_mirrored: false });
+        let top = || {
+            roots.contains(&(index as u32)).then_some(Placed {
+                entity: root,
+                transform: Transform::IDENTITY,
+                is_mirrored: false,
+            })
+        };
         let own = node.parent.get().map_or_else(top, |parent| placed[parent]).map(|parent| {
             let matrix = Affine3A::from_cols_array_2d(&node.parent_from_node);
             let transform = blob.rig(index).map_or_else(
@@ -174,7 +189,11 @@ fn place_nodes(blob: &Blob<&[u8]>, roots: &[u32], root: Entity, world: &mut Worl
             );
             let name = Name::new(blob.name(node.name).to_owned());
             let entity = world.spawn((name, transform, Visibility::default(), ChildOf(parent.entity))).id();
-            Placed { entity, is_mirrored: parent.is_mirrored != (matrix.matrix3.determinant() < 0.0) }
+            Placed {
+                entity,
+                transform,
+                is_mirrored: parent.is_mirrored != (matrix.matrix3.determinant() < 0.0),
+            }
         });
         placed.push(own);
     }

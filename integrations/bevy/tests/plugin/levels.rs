@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use bevy::camera::visibility::VisibilityRange;
 use bevy::prelude::*;
 use bevy::render::view::screenshot::{Screenshot, ScreenshotCaptured};
+use bevy::world_serialization::WorldInstanceReady;
 
 use crate::stage::*;
 
@@ -56,6 +57,18 @@ fn a_model_is_its_parts_when_near_and_one_proxy_when_far_and_looks_the_same() {
     stage.world().entity_mut(part).insert(Visibility::Hidden);
     stage.settle();
     assert!(stage.shown().iter().all(|it| !it.1), "a proxy would show the hidden part");
+
+    // A program that edits a model as soon as it is spawned does so before the plugin first sees it.
+    let name = stage.world().get::<Name>(part).unwrap().clone();
+    stage.world().despawn(model);
+    stage.world().add_observer(
+        move |_: On<WorldInstanceReady>, mut nodes: Query<(&Name, &mut Transform)>| {
+            nodes.iter_mut().filter(|node| *node.0 == name).for_each(|mut node| node.1.translation.x += 0.1);
+        },
+    );
+    stage.spawn("showpiece.wsg");
+    let shown = stage.shown();
+    assert!(shown.len() > 1 && shown.iter().all(|it| !it.1), "a proxy would show the part where it was");
 }
 
 #[test]
