@@ -3,7 +3,7 @@
 //! Blender 3.4 imports every node of a file, in a scene or not. Without parents, the levels of a part would lie where its own
 //! transform alone puts them, such as at a character's feet.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
 
@@ -18,28 +18,32 @@ pub(super) fn add(document: &mut Value) {
     for (parent, node) in nodes.iter().enumerate() {
         indices(node, "children").for_each(|child| parents[child] = Some(parent));
     }
-    // A skinned mesh is placed by its joints, and glTF advises against a parent for it.
-    let is_loose = |&level: &usize| parents[level].is_none() && nodes[level].get("skin").is_none();
     let mut added = vec![json!({ "name": "levels of detail" })];
-    let (mut copies, mut is_taken) = (HashMap::new(), vec![false; nodes.len()]);
+    // For each ancestor, the place of its copy in `added`.
+    let mut copies: HashMap<usize, usize> = HashMap::new();
+    let mut hung = HashSet::new();
     for (first, node) in nodes.iter().enumerate() {
-        let levels = indices(&node["extensions"][MSFT_LOD], "ids").filter(is_loose);
-        let mut children: Vec<usize> =
-            levels.filter(|&level| !std::mem::replace(&mut is_taken[level], true)).collect();
-        let mut ancestor = parents[first];
-        while !children.is_empty() {
-            let (known, next) = (ancestor.map_or(Some(0), |it| copies.get(&it).copied()), added.len());
-            if let (None, Some(original)) = (known, ancestor) {
-                copies.insert(original, next);
+        // A skinned mesh is placed by its joints, and glTF advises against a parent for it.
+        let is_loose = |&level: &usize| parents[level].is_none() && nodes[level].get("skin").is_none();
+        for level in
+            indices(&node["extensions"][MSFT_LOD], "ids").filter(is_loose).filter(|&level| hung.insert(level))
+        {
+            let ancestors = std::iter::successors(parents[first], |&node| parents[node]);
+            let uncopied: Vec<usize> = ancestors.take_while(|node| !copies.contains_key(node)).collect();
+            for &original in uncopied.iter().rev() {
+                let (parent, copy) = (parents[original].map_or(0, |parent| copies[&parent]), added.len());
+                raw::push(&mut added[parent], "children", (nodes.len() + copy).into());
                 added.push(copy_of(&nodes[original]));
-                ancestor = parents[original];
+                copies.insert(original, copy);
             }
-            raw::list(&mut added[known.unwrap_or(next)], "children")
-                .extend(children.drain(..).map(Value::from));
-            children.extend(known.is_none().then_some(nodes.len() + next));
+            raw::push(
+                &mut added[parents[first].map_or(0, |parent| copies[&parent])],
+                "children",
+                level.into(),
+            );
         }
     }
-    if is_taken.contains(&true) {
+    if !hung.is_empty() {
         added.iter_mut().for_each(|node| node["extras"] = json!({ LEVEL_PARENT_MARK: true }));
         raw::list(document, "nodes").extend(added);
     }

@@ -200,3 +200,37 @@ fn levels_keep_every_set_of_joint_weights_and_morphed_colours() {
         assert_eq!(json["accessors"][blush]["count"], json!(level["POSITION"].len()));
     }
 }
+
+#[test]
+fn every_level_node_lies_where_level_zero_does_and_a_second_bake_adds_no_node() {
+    let (scratch, mut gltf) = (Scratch::new(), Gltf::of(&wsg_geometry::shapes::icosphere(1.0, 2)));
+    gltf.json["nodes"] = json!([
+        { "mesh": 0, "translation": [1, 0, 0] },
+        { "mesh": 0, "translation": [0, 0, 4] },
+        { "children": [0], "rotation": [0, 0.6, 0, 0.8] },
+        { "children": [1, 2], "translation": [0, 5, 0], "scale": [2, 1, 1] },
+    ]);
+    gltf.json["scenes"] = json!([{ "nodes": [3] }]);
+    scratch.write("a.glb", gltf.glb());
+    scratch.run("a.glb -o b.glb --levels 3").exits(0);
+    scratch.run("b.glb -o c.glb --levels 3").exits(0);
+    for name in ["b.glb", "c.glb"] {
+        let (json, (document, _)) = (json_of(&scratch.read(name)), open_glb(&scratch.read(name)));
+        let parent =
+            |child: &usize| document.nodes().position(|node| node.children().any(|it| it.index() == *child));
+        let in_world = |node: usize| {
+            let own = |node| {
+                glam::Mat4::from_cols_array_2d(&document.nodes().nth(node).unwrap().transform().matrix())
+            };
+            std::iter::successors(Some(node), parent)
+                .fold(glam::Mat4::IDENTITY, |matrix, node| own(node) * matrix)
+        };
+        for first in [0, 1] {
+            let levels: [usize; 2] =
+                serde_json::from_value(json["nodes"][first]["extensions"]["MSFT_lod"]["ids"].clone())
+                    .unwrap();
+            assert_eq!(levels.map(in_world), [in_world(first); 2], "{name}");
+        }
+        assert_eq!((document.nodes().len(), &json["scenes"]), (4 + 4 + 3, &gltf.json["scenes"]), "{name}");
+    }
+}

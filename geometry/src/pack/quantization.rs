@@ -71,7 +71,7 @@ pub struct Quantization {
     /// For each UV set, how far rounding may move a coordinate. Default: 1/2048.
     pub max_uv_rounding: [f32; 2],
     /// Whether to spend fewer bits where they hardly show, for a blob that will be compressed. Tangents then turn by up to
-    /// 0.8°. In generated levels, normals turn by up to 0.6°, and UVs move by up to half of `max_uv_rounding`. Default: false.
+    /// 0.8°. In generated levels, normals turn by up to 0.6°, and UVs move by up to half of `max_uv_rounding`, and at most 1/4096. Default: false.
     pub for_compression: bool,
 }
 
@@ -102,6 +102,8 @@ impl Steps {
     pub fn of_generated_level(quantization: Option<Quantization>, ranges: &Dequantization) -> Self {
         let Some(quantization) = quantization.filter(|it| it.for_compression) else { return Self::FINEST };
         let uv_step = |span: f32, limit: f32| {
+            // A tiny texture may be a placeholder, which the program replaces.
+            let limit = limit.min(DEFAULT_MAX_UV_ROUNDING);
             COARSE_UV_STEPS.into_iter().rfind(|&step| span * f32::from(step) / STEPS <= limit).unwrap_or(1)
         };
         let uv = [0, 1]
