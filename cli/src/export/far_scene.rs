@@ -47,12 +47,8 @@ pub(super) fn add(
     let json = &mut document.json;
     if count(json, "scenes") == 0 {
         // Otherwise the proxies would be the first scene, and be shown in the model's place.
-        let children: HashSet<usize> = list(json, "nodes")
-            .iter()
-            .flat_map(|node| node["children"].as_array())
-            .flatten()
-            .filter_map(as_index)
-            .collect();
+        let children: HashSet<usize> =
+            list(json, "nodes").iter().flat_map(|node| raw::indices(node, "children")).collect();
         let roots: Vec<usize> = (0..count(json, "nodes")).filter(|node| !children.contains(node)).collect();
         raw::push(json, "scenes", if roots.is_empty() { json!({}) } else { json!({ "nodes": roots }) });
     }

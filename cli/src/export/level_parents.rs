@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::link::{MSFT_LOD, TRANSFORM_KEYS};
-use super::raw::{self, array, as_index};
+use super::raw::{self, array, indices};
 use crate::import::gltf::LEVEL_PARENT_MARK;
 
 /// Hangs each level below copies of level 0's ancestors, and those below one node that a user can hide or delete.
@@ -47,10 +47,6 @@ pub(super) fn add(document: &mut Value) {
         added.iter_mut().for_each(|node| node["extras"] = json!({ LEVEL_PARENT_MARK: true }));
         raw::list(document, "nodes").extend(added);
     }
-}
-
-fn indices<'a>(object: &'a Value, key: &str) -> impl Iterator<Item = usize> + use<'a> {
-    array(object, key).iter().filter_map(as_index)
 }
 
 fn copy_of(node: &Value) -> Value {

@@ -32,6 +32,11 @@ pub(super) fn array<'a>(object: &'a Value, key: &str) -> &'a [Value] {
     object[key].as_array().map_or(&[], Vec::as_slice)
 }
 
+/// The indices in the array under `key`.
+pub(super) fn indices<'a>(object: &'a Value, key: &str) -> impl Iterator<Item = usize> + use<'a> {
+    array(object, key).iter().filter_map(as_index)
+}
+
 pub(super) fn count(object: &Value, key: &str) -> usize {
     array(object, key).len()
 }
