@@ -33,8 +33,13 @@ fn range(step: f32, is_leaving: bool) -> VisibilityRange {
 }
 
 impl Fade {
+    /// The components of a mesh in its first frame.
+    pub fn begin(self) -> (Self, VisibilityRange) {
+        (self, range(1.0, self.is_leaving))
+    }
+
     /// None once it is over. A mesh that leaves shows just where the one that comes does not.
-    pub fn range_at(&self, now: f64) -> Option<VisibilityRange> {
+    fn range_at(&self, now: f64) -> Option<VisibilityRange> {
         let progress = (now - self.start) as f32 / self.seconds;
         (progress < 1.0).then(|| range(1.0 + (progress * (STEPS - 1.0)).floor(), self.is_leaving))
     }

@@ -37,7 +37,7 @@ pub(crate) fn switch_levels(
     cameras: Query<(&Camera, &GlobalTransform), With<Camera3d>>,
     outermost: Query<Owner, Without<Member>>,
     models: Models,
-    mut busy: Local<Parallel<Vec<Entity>>>,
+    mut busy: Local<Parallel<Vec<(Entity, Choice)>>>,
 ) {
     let active = cameras.iter().filter(|(camera, _)| camera.is_active);
     let eyes: Vec<Eye> = active
@@ -49,11 +49,13 @@ pub(crate) fn switch_levels(
     outermost.par_iter().for_each(|owner| {
         let choice = models.next_choice(&owner, &eyes);
         if choice != owner.shown.choice || choice == Choice::Members {
-            busy.borrow_local_mut().push(owner.entity);
+            busy.borrow_local_mut().push((owner.entity, choice));
         }
     });
-    for owner in models.owners.iter_many(busy.drain()) {
-        models.show(&mut commands, &owner, models.next_choice(&owner, &eyes), &eyes, false);
+    for (owner, choice) in
+        busy.drain().filter_map(|(entity, choice)| Some((models.owners.get(entity).ok()?, choice)))
+    {
+        models.show(&mut commands, &owner, choice, &eyes, false);
     }
 }
 
@@ -98,12 +100,12 @@ impl Models<'_, '_> {
     }
 
     fn retire_meshes(&self, commands: &mut Commands, owner: Entity, fade: Option<Fade>) {
-        let leaving = fade.map(|fade| Fade { is_leaving: true, ..fade });
-        let components = leaving.and_then(|fade| Some((fade, fade.range_at(fade.start)?)));
         for child in self.children.get(owner).into_iter().flatten() {
-            match (self.meshes.get(*child), &components) {
+            match (self.meshes.get(*child), fade) {
                 (Err(_) | Ok(Some(Fade { is_leaving: true, .. })), _) => {}
-                (Ok(_), Some(components)) => _ = commands.entity(*child).insert(components.clone()),
+                (Ok(_), Some(fade)) => {
+                    _ = commands.entity(*child).insert(Fade { is_leaving: true, ..fade }.begin())
+                }
                 (Ok(_), None) => commands.entity(*child).despawn(),
             }
         }
@@ -125,8 +127,8 @@ impl Models<'_, '_> {
             if primitive.is_morphed {
                 mesh.insert(MeshMorphWeights::Reference(owner.entity));
             }
-            if let Some(fading) = fade.and_then(|fade| Some((fade, fade.range_at(fade.start)?))) {
-                mesh.insert(fading);
+            if let Some(fade) = fade {
+                mesh.insert(fade.begin());
             } else if self.settings.fade_seconds > 0.0 {
                 mesh.insert(fade::whole());
             }

@@ -11,15 +11,6 @@ use wsg_formats::{self as wsg, Blob, FormatError, TextureDigest, TextureSlot};
 
 use super::{LoadError, read_all};
 
-/// What a slot without a sampler gets.
-const PLAIN_SAMPLER: wsg::Sampler = wsg::Sampler {
-    mag_filter: wsg::Filter::Linear,
-    min_filter: wsg::Filter::Linear,
-    mip_filter: wsg::MipFilter::Linear,
-    wrap_u: wsg::Wrap::Repeat,
-    wrap_v: wsg::Wrap::Repeat,
-};
-
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Role {
     Colors,
@@ -48,7 +39,7 @@ impl<'a> Images<'a> {
         let Some(index) = slot.texture.get() else { return Ok(None) };
         let key = (index, slot.sampler.get(), role);
         if !self.made.contains_key(&key) {
-            let sampler = slot.sampler.get().map_or(PLAIN_SAMPLER, |sampler| self.blob.samplers()[sampler]);
+            let sampler = slot.sampler.get().map(|sampler| self.blob.samplers()[sampler]).unwrap_or_default();
             let image = self.make(index, sampler, role, context).await?;
             self.made.insert(key, image);
         }
@@ -71,7 +62,7 @@ impl<'a> Images<'a> {
             Some(name) => {
                 let path = context.path().resolve_embed_str(&name)?;
                 // As an asset of its own, it is loaded once for all the blobs that use it.
-                if sampler == PLAIN_SAMPLER && (is_bc || role == Role::Colors) {
+                if sampler == wsg::Sampler::default() && (is_bc || role == Role::Colors) {
                     return Ok(context.load(path));
                 }
                 let bytes = context.read_asset_bytes(path).await.map_err(Box::new)?;
@@ -109,7 +100,7 @@ impl AssetLoader for SharedTextureLoader {
         if !context.path().path().ends_with(digest.file_name(file.is_compressed())) {
             return Err(FormatError::WrongTexture.into());
         }
-        image(&file, 0, PLAIN_SAMPLER, Role::Colors)
+        image(&file, 0, wsg::Sampler::default(), Role::Colors)
     }
 
     fn extensions(&self) -> &[&str] {
