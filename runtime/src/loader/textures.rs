@@ -12,6 +12,10 @@ pub fn upload_texture<B: AsRef<[u8]>>(
     blob: &Blob<B>,
     texture: &Texture,
 ) -> Result<wgpu::Texture, Error> {
+    Error::check_range(
+        "texture's offset or size",
+        texture.texel_range().end <= blob.bulk_size(Bulk::Texels),
+    )?;
     let texels = blob.read(Bulk::Texels, texture.texel_range())?;
     let texture = upload_mips(&mut Upload::new(gpu, Pace::Urgent), texture, &texels)?;
     // Lets the copy start, and its staging memory be reused, while the next texture is read.

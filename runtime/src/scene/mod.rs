@@ -124,11 +124,11 @@ impl Scene {
 
     /// Sends what has changed to the GPU. Returns the bytes of entities, poses and tints sent.
     pub(crate) fn upload_changes(&mut self, kernels: &mut UploadKernels) -> Result<u64, Error> {
-        let blending_changed = self.assets.refresh_tables(&self.gpu)?;
+        self.assets.refresh_tables(&self.gpu)?;
         self.assets.stream_pages(&self.gpu);
         self.assets.tables.meshes.upload(&self.gpu);
         self.assets.tables.pool.upload(&self.gpu);
-        self.follow_blended(blending_changed);
+        self.follow_blended();
         self.follow_extent();
         Ok(self.entities.upload(&self.gpu, kernels)? + self.animator.poses.vectors.upload(&self.gpu))
     }

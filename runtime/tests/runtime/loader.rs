@@ -141,6 +141,13 @@ fn files_that_are_no_blobs_are_named_with_the_cause() {
 }
 
 #[test]
+fn a_texture_that_lies_outside_its_blob_is_a_typed_error() {
+    let other = textured(ball_chain(), TextureFormat::Bc7Srgb, TextureFormat::Bc5);
+    let refused = loader::upload_texture(&Gpu::headless().unwrap(), &blob_of([]), &other.textures()[0]);
+    assert!(matches!(refused, Err(Error::OutOfRange("texture's offset or size"))));
+}
+
+#[test]
 fn a_mapped_blob_outlives_its_file_being_replaced() {
     let folder = tempfile::tempdir().unwrap();
     let (path, sibling) = (folder.path().join("a.wsg"), folder.path().join("b.wsg"));

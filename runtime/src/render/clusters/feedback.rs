@@ -6,13 +6,21 @@ use crate::render::arrival::{Arrival, Status};
 use crate::scene::handle::SceneId;
 use crate::{Error, Gpu, Scene};
 
+#[derive(Clone, Copy, Debug)]
+struct Sent {
+    scene: SceneId,
+    /// Its number among the frames of that scene.
+    frame: u64,
+    group_count: u32,
+}
+
 #[derive(Debug)]
 pub(super) struct Feedback {
     /// The candidates that the frame needed, then each group's urgency.
     buffer: Option<wgpu::Buffer>,
     arrival: Arrival,
-    /// The scene and the number of groups of the frame that is on its way.
-    sent: Option<(SceneId, u32)>,
+    /// The frame that is on its way.
+    sent: Option<Sent>,
     /// Tells this view's requests from those of others.
     view: u64,
     /// Whether the last frame went unreported, because an earlier one's report was still on its way.
@@ -49,17 +57,17 @@ impl Feedback {
         encoder.copy_buffer_to_buffer(needed, 0, buffer, 0, 4);
         encoder.copy_buffer_to_buffer(urgencies, 0, buffer, 4, 4 * u64::from(group_count));
         self.arrival.expect_mapping(encoder, buffer);
-        self.sent = Some((scene.id, group_count));
+        self.sent = Some(Sent { scene: scene.id, frame: scene.assets.clusters.frame, group_count });
     }
 
     /// Hands a report that has arrived to its scene, and returns the candidates that its frame needed.
     pub fn collect(&mut self, scene: &mut Scene) -> Option<u32> {
         let status = self.arrival.take();
-        let (about, group_count) = self.sent.take_if(|_| status != Status::Pending)?;
+        let Sent { scene: about, frame, group_count } = self.sent.take_if(|_| status != Status::Pending)?;
         let buffer = self.buffer.as_ref().filter(|_| status == Status::Arrived)?;
         let needed = buffer.get_mapped_range(..).ok().filter(|_| about == scene.id).map(|bytes| {
             let words: &[u32] = bytemuck::cast_slice(&bytes);
-            scene.assets.clusters.request(self.view, &words[1..][..group_count as usize]);
+            scene.assets.clusters.request(self.view, frame, &words[1..][..group_count as usize]);
             words[0]
         });
         buffer.unmap();
@@ -68,7 +76,8 @@ impl Feedback {
 
     /// Tells the scene that this view wants no pages.
     pub fn withdraw(&mut self, scene: &mut Scene) {
-        scene.assets.clusters.request(self.view, &[]);
+        let clusters = &mut scene.assets.clusters;
+        clusters.request(self.view, clusters.frame, &[]);
         self.is_behind = false;
     }
 }

@@ -10,7 +10,7 @@ use crate::loader::{Allocation, GpuMesh};
 use crate::{Error, LodMode, MeshId, MeshKey, Scene};
 
 impl Assets {
-    /// Puts the levels that a mesh with clusters has left in its file on the GPU after all.
+    /// Puts the levels that a mesh with clusters has left in its file on the GPU after all. The tables must follow.
     pub(super) fn upload_streamed_levels(&mut self, id: MeshId) -> Result<(), Error> {
         let mesh = self.meshes.get_mut(id.0)?;
         let Some(hierarchy) = mesh.clusters.as_ref().map(|it| self.clusters.hierarchy(it)) else {
@@ -20,7 +20,6 @@ impl Assets {
         for (number, level) in mesh.gpu.levels.iter_mut().enumerate().rev().filter(|(_, it)| !it.resident) {
             let blob = hierarchy.source.intact()?;
             let stored = &blob.levels_of(&blob.meshes()[hierarchy.mesh])[number];
-            self.tables.note_change(id.0.slot);
             mesh.allocations[number] = Some(
                 self.buffers
                     .upload_streamed(blob, stored, level)
@@ -39,7 +38,10 @@ impl Scene {
     /// The mesh loses its clusters.
     pub fn add_mesh_lod(&mut self, id: impl MeshKey, level: usize, geometry: &Geometry) -> Result<(), Error> {
         let id = self.ordinary_mesh(id)?;
-        self.assets.upload_streamed_levels(id)?;
+        if self.assets.meshes.get(id.0)?.gpu.levels.iter().any(|level| !level.resident) {
+            self.assets.tables.note_change(id.0.slot);
+            self.assets.upload_streamed_levels(id)?;
+        }
         let GpuMesh { levels, morph_targets, joint_bounds, .. } = &self.assets.meshes.get(id.0)?.gpu;
         if level > levels.len() || level >= MAX_LEVELS {
             return Err(Error::LevelGap { level, count: levels.len() });

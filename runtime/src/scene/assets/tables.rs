@@ -41,6 +41,8 @@ pub(crate) struct Tables {
     pub cluster_batches: Vec<Batch>,
     /// Whether a mesh has got its first instance or lost its last since the batches were listed.
     batches_are_stale: bool,
+    /// Whether the blended entities have to be found again. It outlasts a refresh that fails.
+    pub blending_changed: bool,
 }
 
 impl Tables {
@@ -61,6 +63,7 @@ impl Tables {
             batches: Vec::new(),
             cluster_batches: Vec::new(),
             batches_are_stale: false,
+            blending_changed: false,
         }
     }
 
@@ -172,19 +175,21 @@ impl Assets {
         }
     }
 
-    /// Brings the tables up to date. Returns whether the blended entities have to be found again.
-    pub fn refresh_tables(&mut self, gpu: &Gpu) -> Result<bool, Error> {
+    /// Brings the tables up to date.
+    pub fn refresh_tables(&mut self, gpu: &Gpu) -> Result<(), Error> {
         let is_due = self.tables.are_outdated() || self.tables.are_wasteful();
-        let blending_changed = is_due && self.patch_tables(gpu)?;
+        if is_due {
+            self.patch_tables(gpu)?;
+        }
         if std::mem::take(&mut self.tables.batches_are_stale) || is_due {
             let has_instances = |mesh: MeshId| self.meshes.get(mesh.0).is_ok_and(|it| it.usage.instances > 0);
             self.tables.flat.list_batches(has_instances, &mut self.tables.batches);
             self.tables.flat.list_cluster_batches(has_instances, &mut self.tables.cluster_batches);
         }
-        Ok(blending_changed)
+        Ok(())
     }
 
-    fn patch_tables(&mut self, gpu: &Gpu) -> Result<bool, Error> {
+    fn patch_tables(&mut self, gpu: &Gpu) -> Result<(), Error> {
         let tables = &mut self.tables;
         let mut changed = std::mem::take(&mut tables.changed);
         tables.flat.remove(&changed);
@@ -195,10 +200,7 @@ impl Assets {
         // After an error they are in no known state.
         tables.stale = true;
         let known = [tables.flat.levels.len(), tables.flat.primitives.len(), tables.flat.entries.len()];
-        let mut blending_changed = false;
-        for slot in changed {
-            blending_changed |= self.add_to_tables(gpu, slot)?;
-        }
+        changed.into_iter().try_for_each(|slot| self.add_to_tables(gpu, slot))?;
 
         let Self { meshes, materials, tables, .. } = self;
         for id in tables.flat.order_draws() {
@@ -209,16 +211,16 @@ impl Assets {
         }
         tables.upload(gpu, known)?;
         (tables.stale, tables.version) = (false, tables.version + 1);
-        Ok(blending_changed)
+        Ok(())
     }
 
-    /// Adds the mesh in this slot, if there is one with entities. Returns whether its blending has changed.
-    fn add_to_tables(&mut self, gpu: &Gpu, slot: u32) -> Result<bool, Error> {
+    /// Adds the mesh in this slot, if there is one with entities.
+    fn add_to_tables(&mut self, gpu: &Gpu, slot: u32) -> Result<(), Error> {
         let Self { meshes, materials, tables, .. } = self;
         let Some((key, _)) = meshes.at(slot).filter(|(_, mesh)| mesh.usage.entities > 0) else {
             meshes.at_mut(slot).into_iter().for_each(|mesh| mesh.usage.room = 0);
             tables.listed.remove(&slot);
-            return Ok(false);
+            return Ok(());
         };
         let surface = Surface::of(meshes.get(key)?, materials)?;
         if surface.blended {
@@ -227,11 +229,11 @@ impl Assets {
         let Self { meshes, materials, tables, .. } = self;
         let mesh = meshes.get_mut(key)?;
         let old = std::mem::replace(&mut mesh.usage.surface, surface);
+        tables.blending_changed |= old != surface && (old.blended || surface.blended);
         mesh.usage.room = room_for(mesh.usage.entities);
         mesh.usage.blended_groups.clear();
         let policy = mesh.policy.as_ref().unwrap_or(&self.policy);
         tables.meshes.set(gpu, slot, mesh_record(mesh, tables.flat.levels.len() as u32, policy))?;
-        tables.flat.add(MeshId(key), mesh, materials, policy)?;
-        Ok(old != surface && (old.blended || surface.blended))
+        tables.flat.add(MeshId(key), mesh, materials, policy)
     }
 }

@@ -155,8 +155,9 @@ fn gather_neighbours(members: &mut [Member]) {
 }
 
 impl Scene {
-    /// Takes in the instances that are about to be uploaded; or after `blending_changed`, all of them.
-    pub(crate) fn follow_blended(&mut self, blending_changed: bool) {
+    /// Takes in the instances that are about to be uploaded; or all of them, if the blending of a mesh has changed.
+    pub(crate) fn follow_blended(&mut self) {
+        let blending_changed = std::mem::take(&mut self.assets.tables.blending_changed);
         let mut set = std::mem::take(&mut self.entities.blended);
         let instances = &self.entities.instances;
         let surface_of = |mesh| self.assets.meshes.at(mesh).map(|(_, mesh)| mesh.usage.surface);

@@ -150,6 +150,56 @@ fn levels_that_were_left_in_the_file_are_uploaded_for_blending_and_for_edits() {
 }
 
 #[test]
+fn uploading_levels_for_blending_leaves_the_frames_scene_unchanged() {
+    let mut rig = rig_with_pool(SMALL_POOL);
+    let (mesh, entity) = rig.enter_cave();
+    let glass = rig.scene.create_material(Material::default().with_alpha(0.5)).unwrap();
+    rig.scene.set_mesh_material(mesh, glass).unwrap();
+    assert_eq!(rig.level_of(entity), 0);
+}
+
+#[test]
+fn a_mesh_that_became_blended_in_a_frame_that_failed_is_drawn_in_the_next() {
+    let (mut rig, folder) = (rig_with_pool(SMALL_POOL), tempfile::tempdir().unwrap());
+    let path = folder.path().join("cave.wsg");
+    std::fs::write(&path, CAVE.bytes()).unwrap();
+    let (ball, model) = (rig.ball(), rig.scene.load(&path).unwrap());
+    let glass = rig.scene.create_material(flat(Vec3::ONE).with_alpha(0.5)).unwrap();
+    for mesh in [ball, rig.scene.model_meshes(model).unwrap()[0]] {
+        rig.scene.spawn(mesh, Affine3A::IDENTITY).unwrap();
+        rig.scene.set_mesh_material(mesh, glass).unwrap();
+    }
+    std::fs::write(&path, "").unwrap();
+    assert!(matches!(rig.try_render(), Err(Error::Format { .. })));
+    rig.scene.unload(model).unwrap();
+    assert_color(centre(&rig.render()), [0.5; 3]);
+}
+
+#[test]
+fn requests_that_arrive_after_their_mesh_has_gone_are_dropped() {
+    let mut rig = rig_with_pool(SMALL_POOL);
+    let [seen, unseen] = [(); 2].map(|()| rig.scene.load_blob(&CAVE).unwrap());
+    rig.enter(seen);
+    rig.render();
+    let ask_and_unload = |rig: &mut Rig, model, successor: Option<&Blob<Vec<u8>>>| {
+        rig.glimpse();
+        rig.scene.unload(model).unwrap();
+        let successor = successor.map(|blob| rig.scene.load_blob(blob).unwrap());
+        rig.renderer.view_mut().wait_for_pages(&mut rig.scene).unwrap();
+        successor
+    };
+    // It takes over the indices of the groups that were asked for.
+    let successor = ask_and_unload(&mut rig, seen, Some(&CAVE)).unwrap();
+    assert_eq!(rig.scene.cluster_pool().pages, 0);
+
+    // Nothing does, and then the table of groups shrinks.
+    rig.enter(successor);
+    ask_and_unload(&mut rig, successor, None);
+    rig.scene.unload(unseen).unwrap();
+    assert!(!rig.renderer.view_mut().wait_for_pages(&mut rig.scene).unwrap());
+}
+
+#[test]
 fn two_views_share_the_pool_and_unloading_gives_it_back() {
     let mut rig = rig_with_pool(SMALL_POOL);
     let model = rig.scene.load_blob(&CAVE).unwrap();

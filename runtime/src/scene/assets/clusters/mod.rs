@@ -48,6 +48,8 @@ enum Residence {
 struct Page {
     /// The first group of its hierarchy, if it has one.
     owner: Option<u32>,
+    /// The last frame before its hierarchy was added. What frames up to it asked for was meant for another.
+    added_after: u64,
     residence: Residence,
     /// In the pool; an estimate until it has been read.
     size: u64,
@@ -89,7 +91,7 @@ pub(crate) struct Clusters {
     /// Oldest first.
     readings: VecDeque<Reading>,
     /// Counts the frames of all views.
-    frame: u64,
+    pub frame: u64,
 }
 
 impl Clusters {
@@ -138,7 +140,7 @@ impl Clusters {
 
         self.pages.resize(self.pages.len().max(groups.end as usize), Page::default());
         for (page, size) in self.pages[groups.start as usize..].iter_mut().zip(hierarchy.estimated_sizes()) {
-            *page = Page { owner: Some(groups.start), size, ..Page::default() };
+            *page = Page { owner: Some(groups.start), added_after: self.frame, size, ..Page::default() };
         }
         let roots = || hierarchy.groups().iter().filter(|group| group.is_root());
         let clusters = MeshClusters {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::{Clusters, Residence};
+use super::{Clusters, Page, Residence};
 
 /// A view that has drawn none of this many frames no longer counts.
 const VIEW_LIFETIME: u64 = 256;
@@ -72,15 +72,21 @@ impl Plan {
 }
 
 impl Clusters {
-    /// Replaces what a view asks for. `urgencies` has the bits of an `f32` for each group, 0 for those it does not want.
-    pub fn request(&mut self, view: u64, urgencies: &[u32]) {
+    /// Replaces what a view asks for with what it wanted in `frame`. `urgencies` has the bits of an `f32` for each group
+    /// of that frame, 0 for those it does not want.
+    pub fn request(&mut self, view: u64, frame: u64, urgencies: &[u32]) {
         let views = &mut self.plan.views;
         let index = views.iter().position(|it| it.view == view).unwrap_or_else(|| {
             views.push(ViewRequests { view, frame: 0, requests: Vec::new() });
             views.len() - 1
         });
-        let wanted = urgencies.iter().zip(0..self.pages.len() as u32).filter(|&(&bits, _)| bits != 0);
-        let requests = wanted.map(|(&bits, group)| Request { urgency: Reverse(bits), group });
+        let is_same = |page: &Page| page.owner.is_some() && page.added_after < frame;
+        let wanted = urgencies
+            .iter()
+            .zip(&self.pages)
+            .zip(0..)
+            .filter(|&((&bits, page), _)| bits != 0 && is_same(page));
+        let requests = wanted.map(|((&bits, _), group)| Request { urgency: Reverse(bits), group });
         let known = &mut views[index];
         known.frame = self.frame;
         if !requests.clone().eq(known.requests.iter().copied()) {
@@ -136,8 +142,7 @@ impl Clusters {
     pub(super) fn next_to_evict(&mut self) -> Option<u32> {
         let Self { plan, pages, .. } = self;
         let list = || {
-            let is_spare =
-                |page: &super::Page| page.residence == Residence::Resident && page.planned != plan.number;
+            let is_spare = |page: &Page| page.residence == Residence::Resident && page.planned != plan.number;
             let mut groups: Vec<u32> =
                 (0..).zip(&*pages).filter(|it| is_spare(it.1)).map(|it| it.0).collect();
             groups.sort_unstable_by_key(|&group| (Reverse(pages[group as usize].planned), group));
