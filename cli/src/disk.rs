@@ -7,11 +7,11 @@ use std::path::Path;
 
 use memmap2::Mmap;
 pub(crate) use wsg_files::{Digest, digest, folder_of};
-use wsg_files::{Digesting, PartialFile, digest_stream, real_path};
+use wsg_files::{Digesting, PartialFile, digest_stream, is_source_of, real_path};
 use wsg_formats::Blob;
 
 use crate::error::{Fallible, Fault, Locate, fail};
-use crate::{Error, ErrorKind, Summary};
+use crate::{Error, ErrorKind};
 
 /// Looks before it opens: opening a pipe would wait for ever.
 pub(crate) fn open(path: &Path) -> Fallible<File> {
@@ -37,11 +37,6 @@ pub(crate) fn open_tables(path: &Path) -> Result<Blob<Mmap>, Error> {
     open(path).and_then(|file| Ok(Blob::open_tables(map(&file)?)?)).in_file(path)
 }
 
-/// What a blob holds. It reads the tables alone, and needs no shared texture.
-pub fn inspect(path: &Path) -> Result<Summary, Error> {
-    Ok(Summary::of(&open_tables(path)?))
-}
-
 /// Maps a blob and checks its tables. [`Blob::verify`] checks the rest.
 ///
 /// A compressed blob is decoded, and shared textures are read from beside it.
@@ -58,7 +53,13 @@ pub fn open_blob(path: &Path) -> Result<Blob<impl AsRef<[u8]> + Send + Sync + us
 
 /// Reads a whole blob and its shared textures, checking every checksum and every index.
 pub fn verify(path: &Path) -> Result<(), Error> {
-    open_blob(path)?.verify().in_file(path)
+    open_verified(path).map(drop)
+}
+
+pub(crate) fn open_verified(path: &Path) -> Result<Blob<impl AsRef<[u8]> + Send + Sync + use<>>, Error> {
+    let blob = open_blob(path)?;
+    blob.verify().in_file(path)?;
+    Ok(blob)
 }
 
 pub(crate) fn decode_text(bytes: &[u8]) -> Cow<'_, str> {
@@ -124,6 +125,12 @@ pub(crate) fn refuse_to_overwrite(
         true => Err(overwrites_input(output)),
         false => Ok(()),
     }
+}
+
+/// Fails if `output` is `blob`, or a file that its stamp says it was baked from.
+pub(crate) fn refuse_to_overwrite_blob_or_source(output: &Path, blob: &Path) -> Result<(), Error> {
+    refuse_to_overwrite(output, [blob])?;
+    if is_source_of(output, blob) { Err(overwrites_input(output)) } else { Ok(()) }
 }
 
 pub(crate) fn overwrites_input(output: &Path) -> Error {

@@ -27,7 +27,7 @@ pub enum ErrorKind {
     Internal,
 }
 
-/// A failure. Displays as the file, the place in it, and the cause.
+/// A failure. Displays as the file, the part of it, and the cause.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}: {fault}", path.display())]
 pub struct Error {

@@ -20,19 +20,15 @@
 
 mod bake;
 mod batch;
-mod cluster_summary;
 mod disk;
 mod error;
 mod export;
-mod far_summary;
 mod golden;
 mod import;
 mod limits;
 mod model;
-mod model_summary;
 mod output_format;
 mod settings;
-mod size_summary;
 mod summary;
 mod texture;
 mod unique;
@@ -40,21 +36,20 @@ mod warnings;
 
 pub use bake::{Baked, bake, bake_bytes};
 pub use batch::{Batch, Outcome, Shard, Status, write_depfile, write_make_depfile};
-pub use cluster_summary::ClusterSummary;
-pub use disk::{inspect, open_blob, verify};
+pub use disk::{open_blob, verify};
 pub use error::{Error, ErrorKind};
 pub use export::{export, export_proxy};
-pub use far_summary::{FarGroupSummary, FarLevelSummary, FarSummary};
 pub use golden::{Goldens, Tolerance, diff, diff_picture, write_junit};
 pub use import::import;
 pub use model::{Image, Material, Mesh, Model, Node, Scene};
-pub use model_summary::{ModelLevelSummary, ModelSummary};
 pub use settings::{
     Budget, ByteSize, Clusters, ConfigSource, CreaseAngle, Far, Length, Levels, LodBias, LodStyle, Options,
     Ratio, Ratios, Settings, TextureLoss, TextureQuality, TextureSize, Textures, TriangleCounts, ValueError,
 };
-pub use size_summary::SizeSummary;
-pub use summary::{ClipSummary, LevelSummary, MeshSummary, Summary, TextureSummary};
+pub use summary::{
+    ClipSummary, ClusterSummary, FarGroupSummary, FarLevelSummary, FarSummary, LevelSummary, MeshSummary,
+    ModelLevelSummary, ModelSummary, SizeSummary, Summary, TextureSummary, inspect,
+};
 pub use texture::{Pixels, TextureCache};
 
 /// Raise it whenever this crate's output changes for the same input.

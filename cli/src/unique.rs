@@ -21,6 +21,14 @@ pub(crate) fn number<K: Copy + Eq + Hash>(keys: impl Iterator<Item = K>) -> (Vec
     (numbers.collect(), distinct)
 }
 
+/// The numbers that [`number`] gives, and for each distinct key the index of its last occurrence.
+pub(crate) fn representatives<K: Copy + Eq + Hash>(keys: impl Iterator<Item = K>) -> (Vec<u32>, Vec<u32>) {
+    let (numbers, distinct) = number(keys);
+    let mut last = vec![0; distinct.len()];
+    (0..).zip(&numbers).for_each(|(index, &number)| last[number as usize] = index);
+    (numbers, last)
+}
+
 /// Merges the vertices that agree in every bit of every attribute.
 pub(crate) fn merge_equal_vertices(geometry: &Geometry) -> Geometry {
     let (channels, count) = (channels(geometry), geometry.positions.len());
@@ -34,9 +42,7 @@ pub(crate) fn merge_equal_vertices(geometry: &Geometry) -> Geometry {
     };
     let digests: Vec<u128> =
         (0..count).into_par_iter().with_min_len(4096).map_init(Vec::new, digest).collect();
-    let (numbers, distinct) = number(digests.into_iter());
-    let mut kept = vec![0; distinct.len()];
-    (0..).zip(&numbers).for_each(|(vertex, &number)| kept[number as usize] = vertex);
+    let (numbers, kept) = representatives(digests.into_iter());
     geometry.gather(&kept, geometry.indices.iter().map(|&index| numbers[index as usize]).collect())
 }
 

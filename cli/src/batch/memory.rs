@@ -4,7 +4,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use wsg_geometry::Geometry;
 
-use crate::Model;
+use crate::{Image, Model};
 
 const BYTES_PER_TRIANGLE: u64 = 300;
 /// The scans and atlases of far levels grow with a model, up to a limit.
@@ -22,7 +22,7 @@ pub(super) fn to_import(file_size: u64) -> u64 {
 pub(super) fn to_bake(model: &Model) -> u64 {
     let levels = model.meshes.iter().flat_map(|mesh| mesh.source_levels());
     let primitives = levels.flat_map(|level| &level.primitives).map(to_bake_primitive);
-    let texels = model.images.iter().map(|image| u64::from(image.size[0]) * u64::from(image.size[1]));
+    let texels = model.images.iter().map(Image::pixel_count);
     let triangles: u64 = model.meshes.iter().map(|mesh| mesh.triangle_count() as u64).sum();
     let for_far_levels = (triangles * FAR_BYTES_PER_TRIANGLE).min(MOST_FAR_BYTES);
     primitives.sum::<u64>() + for_far_levels + texels.sum::<u64>() * BYTES_PER_TEXEL

@@ -6,12 +6,12 @@ use std::sync::OnceLock;
 
 use wsg_files::{STAMP_FOLDER, real_path, remove_abandoned, stamp_path};
 
-use super::plan::has_extension;
 use super::stamp::{self, Digests, Stamp};
 use super::{Outcome, Status, Task, Turn};
 use crate::bake::{dependency_paths, enforce_strict};
 use crate::error::Locate;
 use crate::import::files_of;
+use crate::output_format::OutputFormat;
 use crate::{Error, Summary, disk, export};
 
 pub(super) struct Updater<'a> {
@@ -84,7 +84,7 @@ fn bake(turn: &Turn, digests: &Digests) -> Result<Stamp, Error> {
     let mut inputs = model.dependencies.clone();
     let mut textures = Vec::new();
     let (digest, summary, warnings, missed_targets, notes);
-    if has_extension(output, "glb") {
+    if OutputFormat::of(output) == OutputFormat::Glb {
         let chain = turn.pool.install(|| export::with_levels(model, &turn.request())).in_file(input)?;
         inputs = chain.dependencies;
         enforce_strict(&chain.warnings, turn.options).in_file(input)?;

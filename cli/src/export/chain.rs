@@ -2,19 +2,16 @@
 
 use std::path::Path;
 
-use serde_json::Value;
 use wsg_geometry::{Chain, Geometry, Level};
 
 use super::document::Document;
-use super::grid::{self, Grid};
-use super::level_meshes::LevelMeshes;
-use super::vertices::MeshPlan;
-use super::{far_scene, level_meshes, level_parents, link, raw, scene, shrink, source};
-use crate::bake::{BakedModel, Request, bake_model, quantize};
-use crate::error::{Fallible, fail, label};
+use super::grid::Grid;
+use super::mesh_plan::plan_meshes;
+use super::{far_scene, grid_plan, level_meshes, level_parents, link, raw, scene, shrink, source};
+use crate::bake::{BakedModel, Request, bake_model};
+use crate::error::{Fallible, fail};
 use crate::import::Files;
 use crate::model::{Dependency, Placement, bounding_box};
-use crate::settings::FileSettings;
 use crate::{FarSummary, LevelSummary, Mesh, MeshSummary, Model, ModelSummary, Options, Summary, disk};
 
 pub(crate) struct WithLevels {
@@ -34,7 +31,7 @@ pub(crate) fn with_levels(model: Model, request: &Request) -> Fallible<WithLevel
         false => convert(&mut model)?,
     };
     let (settings, source_meshes) = (request.settings.for_file(), raw::count(&document.json, "meshes"));
-    let grids = grid::plan(&document.json, &mut model, &chains, &level_options, request.settings);
+    let grids = grid_plan::plan(&document.json, &mut model, &chains, &level_options, request.settings);
     let mut meshes = Vec::new();
     for ((mesh, chain), &grid) in model.meshes.iter().zip(&mut chains).zip(&grids) {
         let rounding = add_rounding(mesh, chain, grid);
@@ -117,32 +114,6 @@ fn add_rounding(mesh: &Mesh, chain: &mut Chain, grid: Option<Grid>) -> f32 {
         level.switch_error += 2.0 * rounding;
     }
     rounding
-}
-
-/// For each mesh of the document, how it is to be stored. Its first `source_meshes` were there before the levels.
-fn plan_meshes(
-    json: &Value,
-    model: &mut Model,
-    [levels, proxies]: &[Vec<LevelMeshes>; 2],
-    source_meshes: usize,
-    settings: &FileSettings,
-) -> Vec<MeshPlan> {
-    let mut plans = vec![None; raw::count(json, "meshes")];
-    let of_model = levels.iter().zip(model.meshes.iter().map(|mesh| quantize::is_wanted(mesh, settings)));
-    for (chain, quantizes) in of_model.chain(proxies.iter().map(|chain| (chain, chain.grid.is_some()))) {
-        for &mesh in &chain.meshes {
-            let is_ordered = !model.is_gltf || mesh >= source_meshes;
-            plans[mesh] = Some(MeshPlan { quantizes, grid: chain.grid, is_ordered });
-        }
-    }
-    for (index, _) in plans.iter().enumerate().filter(|(_, plan)| plan.is_none()) {
-        let name = json["meshes"][index]["name"].as_str().unwrap_or_default();
-        if settings.for_mesh(name).quantize == Some(true) {
-            let text = "a mesh is not quantized, as it has no triangles or is a level that is not used";
-            model.notes.add_at(text, &label("mesh", index, name));
-        }
-    }
-    plans.into_iter().map(Option::unwrap_or_default).collect()
 }
 
 fn summarize(mesh: &Mesh, chain: &Chain, rounding: f32) -> MeshSummary {

@@ -47,19 +47,20 @@ fn aimed_at(channel: &Value, index: usize) -> Value {
     copy
 }
 
+fn all_channels(document: &Value) -> impl Iterator<Item = &Value> {
+    array(document, "animations").iter().flat_map(|animation| array(animation, "channels"))
+}
+
 pub(super) fn animated_nodes(document: &Value) -> HashSet<usize> {
-    let animations = document["animations"].as_array().into_iter().flatten();
-    let channels = animations.filter_map(|animation| animation["channels"].as_array()).flatten();
     let node = |channel| match subject_of(channel)? {
         Subject::Node(node) | Subject::NodeWeights(node) => Some(node),
         Subject::MeshWeights(_) => None,
     };
-    channels.filter_map(node).collect()
+    all_channels(document).filter_map(node).collect()
 }
 
 pub(super) fn animated_materials(document: &Value) -> HashSet<usize> {
-    let channels = array(document, "animations").iter().flat_map(|animation| array(animation, "channels"));
-    channels.filter_map(split_pointer).filter(|it| it.0 == "materials").map(|it| it.1).collect()
+    all_channels(document).filter_map(split_pointer).filter(|it| it.0 == "materials").map(|it| it.1).collect()
 }
 
 /// Replaces each channel whose subject is in `successors` by one for each of those nodes or meshes.

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use gltf::json::Root;
 use serde_json::{Value, json};
 
-use super::cut::Piece;
 use super::document::Document;
 use super::grid::Grid;
 use super::level_meshes::LevelMeshes;
 use super::raw::{self, as_index, count, field, list, untyped};
+use super::selection::Extract;
 use super::{link, material, scene};
 use crate::LodStyle;
 use crate::bake::BakedFar;
@@ -37,8 +37,8 @@ pub(super) fn add(
     quantizes: bool,
 ) -> Fallible<Vec<LevelMeshes>> {
     let blob = wsg_formats::Blob::open(far.blob.bytes())?;
-    let (piece, groups) = Piece::of_all_proxies(&blob)?;
-    let model = piece.with_images(&blob)?;
+    let (extract, groups) = Extract::of_all_proxies(&blob)?;
+    let model = extract.with_images(&blob)?;
     let mut root = Root::default();
     material::write_all(&mut root, &mut document.binary, &model)?;
     root.meshes = scene::write_meshes(&mut document.binary, &model)?;
@@ -64,11 +64,7 @@ pub(super) fn add(
     for key in ["meshes", "materials", "textures", "images"] {
         std::mem::take(list(&mut added, key)).into_iter().for_each(|item| _ = raw::push(json, key, item));
     }
-    for name in root.extensions_used {
-        if !raw::uses(json, &name) {
-            raw::push(json, "extensionsUsed", name.into());
-        }
-    }
+    root.extensions_used.iter().for_each(|name| raw::declare_extension(json, name));
 
     let (mut placements, mut chains, mut marks) = (Vec::new(), Vec::new(), Vec::new());
     let numbered: Vec<(usize, usize)> = groups.into_iter().enumerate().collect();

@@ -1,29 +1,14 @@
 //! A blob as a model again.
 
-use rayon::prelude::*;
 use wsg_formats::{Blob, OptionalIndex, PrimitiveDeformation, Texture};
 use wsg_geometry::{Geometry, Morph};
 
-use super::cut::Piece;
-use super::material::png;
 use crate::error::{Fallible, Locate, fail, label};
 use crate::model::{Clip, Light, MorphTarget, Skin, Track, Transform};
-use crate::{Image, Material, Mesh, Model, Node, Pixels, Scene};
+use crate::{Image, Material, Mesh, Model, Node, Scene};
 
 fn index(index: OptionalIndex) -> Option<u32> {
     index.get().map(|index| index as u32)
-}
-
-impl Piece {
-    /// With the largest mip of each of its textures in `blob` as a PNG image.
-    pub(super) fn with_images<B: AsRef<[u8]> + Sync>(self, blob: &Blob<B>) -> Fallible<Model> {
-        let Self { mut model, textures } = self;
-        model.images.par_iter_mut().zip(textures).try_for_each(|(image, texture)| {
-            let pixels = Pixels::of_texture(blob, &blob.textures()[texture], 0);
-            pixels.as_ref().map(png).transpose().map(|bytes| image.bytes = bytes.unwrap_or_default())
-        })?;
-        Ok(model)
-    }
 }
 
 /// Each mesh is at the level that `level_of` gives for its index, or at its coarsest. The images have no bytes.

@@ -1,29 +1,15 @@
-//! The grids to which `--quantize` rounds the positions of a `.glb`, and the meshes that can have none.
-
-use std::collections::{HashMap, HashSet};
+//! The grid to which `--quantize` rounds the positions of a mesh of a `.glb`.
 
 use glam::{DAffine3, DVec3};
-use serde_json::Value;
-use wsg_geometry::{Chain, Geometry, LevelOptions};
+use wsg_geometry::Geometry;
 
-use super::raw::{self, array, as_index};
-use super::references::{self, DRACO};
-use super::{dequantize, level_meshes};
-use crate::bake::quantize;
-use crate::error::label;
 use crate::model::{bounding_box, widen};
-use crate::settings::FileSettings;
-use crate::{Mesh, Model};
 
 const STEPS: f64 = u16::MAX as f64;
 /// Whole numbers that span this much are taken to be quantized already, and keep their step.
 const LEAST_QUANTIZED_SIDE: f64 = 1023.0;
 /// A grid's steps may differ by this share, which is the rounding of the transforms that they come from.
 const UNIFORM_WITHIN: f64 = 1e-6;
-/// In sides of the mesh. An `f32` counts the steps of a morph target's offset exactly up to this length.
-const LONGEST_OFFSET: f64 = 128.0;
-/// Extensions that number a primitive's vertices, and say nothing of where those lie.
-const NUMBERING_ONLY: [&str; 3] = ["CESIUM_primitive_outline", "EXT_mesh_features", DRACO];
 
 /// A stored position `p` stands for `origin + step * p`. The steps are equal, or normals would be bent.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,11 +34,11 @@ impl Grid {
         }
     }
 
-    fn of_lattice(grid: wsg_geometry::Grid) -> Self {
+    pub fn of_lattice(grid: wsg_geometry::Grid) -> Self {
         Self { origin: widen(grid.min), step: (widen(grid.size) / STEPS).as_vec3().as_dvec3() }
     }
 
-    fn is_uniform(self) -> bool {
+    pub fn is_uniform(self) -> bool {
         self.step.max_element() <= self.step.min_element() * (1.0 + UNIFORM_WITHIN)
     }
 
@@ -64,115 +50,5 @@ impl Grid {
     pub fn rounding(self) -> f32 {
         let reach = self.origin.abs().max((self.origin + self.step * STEPS).abs());
         (self.step * 0.5 + reach * (3.0 * f64::from(f32::EPSILON))).length() as f32
-    }
-}
-
-/// For each mesh, the grid of all its levels, unless its positions stay floats.
-pub(super) fn plan(
-    json: &Value,
-    model: &mut Model,
-    chains: &[Chain],
-    level_options: &[LevelOptions],
-    settings: &FileSettings,
-) -> Vec<Option<Grid>> {
-    let mut wanted: Vec<_> = model.meshes.iter().map(|mesh| quantize::is_wanted(mesh, settings)).collect();
-    if !wanted.contains(&true) {
-        return vec![None; wanted.len()];
-    }
-    let mut obstacles = obstacles(json, model, chains);
-    let no_hierarchies = vec![None; chains.len()];
-    let mut notes = model.notes.clone();
-    let plans = loop {
-        for (index, mesh) in model.meshes.iter().enumerate() {
-            if let Some(reason) = obstacles[index].filter(|_| std::mem::take(&mut wanted[index])) {
-                notes
-                    .add_at(format!("positions stay floats, as {reason}"), &label("mesh", index, &mesh.name));
-            }
-        }
-        model.notes = notes.clone();
-        let plans = quantize::plan_for(model, chains, &no_hierarchies, level_options, &wanted);
-        // A mesh that stays exact may crack from its neighbours, so those are planned again.
-        let mut is_settled = true;
-        for (plan, obstacle) in plans.iter().zip(&mut obstacles) {
-            if plan.and_then(|plan| plan.grid).is_some_and(|grid| !Grid::of_lattice(grid).is_uniform()) {
-                (*obstacle, is_settled) =
-                    (Some("the mesh meets another that is stretched differently"), false);
-            }
-        }
-        if is_settled {
-            break plans;
-        }
-    };
-    let own_grid = |mesh: &Mesh, chain: &Chain| {
-        let coarser = chain.levels.iter().flat_map(|level| &level.primitives);
-        Grid::holding(&mesh.primitives.iter().chain(coarser).collect::<Vec<_>>(), mesh.primitives.len())
-    };
-    (plans.into_iter().zip(&model.meshes).zip(chains))
-        .map(|((plan, mesh), chain)| Some(plan?.grid.map_or_else(|| own_grid(mesh, chain), Grid::of_lattice)))
-        .collect()
-}
-
-/// For each mesh, why no transform can safely undo its rounding, if so.
-fn obstacles(json: &Value, model: &Model, chains: &[Chain]) -> Vec<Option<&'static str>> {
-    if !model.is_gltf {
-        return vec![None; chains.len()];
-    }
-    let is_physics = |name: &str| name.contains("_physics") || name.contains("_colli");
-    if array(json, "extensionsUsed").iter().filter_map(Value::as_str).any(is_physics) {
-        return vec![Some("a collider may use the mesh without its node's transform"); chains.len()];
-    }
-    let mut users = HashMap::<usize, HashSet<usize>>::new();
-    for (index, mesh) in model.meshes.iter().enumerate() {
-        mesh.source_levels().for_each(|level| _ = users.entry(level.origin.mesh).or_default().insert(index));
-    }
-    let of_level = |level: &Mesh| match users[&level.origin.mesh].len() {
-        1 => obstacle_in(json, level),
-        _ => Some("several meshes share one level"),
-    };
-    let mut obstacles: Vec<_> =
-        model.meshes.iter().map(|mesh| mesh.source_levels().find_map(of_level)).collect();
-
-    let (joints, mut is_placed) = (dequantize::joints(json), vec![false; chains.len()]);
-    for placement in &model.placements {
-        is_placed[placement.mesh] = true;
-        let has_other_use = |node: &usize| {
-            let has_extensions = !super::link::has_only_mesh_extensions(&json["nodes"][*node]);
-            has_extensions || joints.contains(node) || chains[placement.mesh].levels.is_empty()
-        };
-        if placement.level_nodes.iter().any(has_other_use) {
-            obstacles[placement.mesh] = Some("the nodes of the mesh's own levels cannot be moved");
-        }
-    }
-    for (obstacle, _) in obstacles.iter_mut().zip(is_placed).filter(|(_, is_placed)| !is_placed) {
-        *obstacle = Some("no node draws the mesh");
-    }
-    obstacles
-}
-
-fn obstacle_in(json: &Value, level: &Mesh) -> Option<&'static str> {
-    let mesh = &json["meshes"][level.origin.mesh];
-    let primitives = array(mesh, "primitives");
-    let has_unknown_extension = |object: &Value| {
-        let mut names = raw::extension_names(object).into_iter();
-        names
-            .any(|name| level_meshes::may_number_vertices(object, &name) && !NUMBERING_ONLY.contains(&&*name))
-    };
-    let has_thickness = |material: &Value| {
-        material["extensions"]["KHR_materials_volume"]["thicknessFactor"].as_f64().is_some_and(|it| it > 0.0)
-    };
-    let is_point_or_line = |primitive: &Value| as_index(&primitive["mode"]).is_some_and(|mode| mode < 4);
-    let [min, max] = bounding_box(level.points());
-    let morphs = level.primitives.iter().flat_map(|primitive| &primitive.morphs);
-    let mut offsets = morphs.flat_map(|morph| morph.positions.as_flattened());
-    if offsets.any(|offset| f64::from(offset.abs()) > LONGEST_OFFSET * (max - min).max_element()) {
-        Some("a morph target moves them far beyond the mesh's size")
-    } else if primitives.iter().any(is_point_or_line) {
-        Some("the mesh has points or lines")
-    } else if primitives.iter().chain([mesh]).any(has_unknown_extension) {
-        Some("an extension of the mesh may depend on them")
-    } else if primitives.iter().flat_map(|it| references::materials_of(json, it)).any(has_thickness) {
-        Some("a volume's thickness is given in the mesh's units")
-    } else {
-        None
     }
 }

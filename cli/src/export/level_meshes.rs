@@ -10,16 +10,11 @@ use super::document::Document;
 use super::grid::Grid;
 use super::primitive;
 use super::raw::{self, field, list, remove, remove_extension, untyped};
-use super::references::DRACO;
+use super::references::{DRACO, may_number_vertices};
 use crate::error::{Fallible, label};
 use crate::model::bounding_box;
 use crate::warnings::Warnings;
 use crate::{Mesh, Model};
-
-const MESH_FEATURES: &str = "EXT_mesh_features";
-/// Extensions of a mesh or a primitive that never number its vertices or triangles, and so hold for any level.
-const FOR_ANY_LEVEL: [&str; 4] =
-    ["EXT_structural_metadata", "KHR_materials_variants", "KHR_xmp", "KHR_xmp_json_ld"];
 
 /// One mesh's chain in the document.
 pub(super) struct LevelMeshes {
@@ -126,16 +121,6 @@ impl Writer<'_> {
         }
         Ok(mesh)
     }
-}
-
-/// An extension of a mesh or a primitive that is not known may hold indices of its vertices, as outlines do.
-pub(super) fn may_number_vertices(object: &Value, extension: &str) -> bool {
-    // Without an attribute or a texture, a vertex's feature is its own index.
-    let is_stored = |ids: &Value| ids.get("attribute").or(ids.get("texture")).is_some();
-    let feature_sets = object["extensions"][extension]["featureIds"].as_array();
-    let has_stored_features =
-        extension == MESH_FEATURES && feature_sets.is_some_and(|sets| sets.iter().all(is_stored));
-    !has_stored_features && !FOR_ANY_LEVEL.contains(&extension)
 }
 
 fn drop_outdated_extensions(object: &mut Value, context: &str, warnings: &mut Warnings) {

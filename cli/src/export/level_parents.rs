@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
 
-use super::link::{MSFT_LOD, TRANSFORM_KEYS};
+use super::nodes::{TRANSFORM_KEYS, level_nodes};
 use super::raw::{self, array, indices};
 use crate::import::gltf::LEVEL_PARENT_MARK;
 
@@ -19,15 +19,13 @@ pub(super) fn add(document: &mut Value) {
         indices(node, "children").for_each(|child| parents[child] = Some(parent));
     }
     let mut added = vec![json!({ "name": "levels of detail" })];
-    // For each ancestor, the place of its copy in `added`.
+    // For each ancestor, the index of its copy in `added`.
     let mut copies: HashMap<usize, usize> = HashMap::new();
     let mut hung = HashSet::new();
     for (first, node) in nodes.iter().enumerate() {
         // A skinned mesh is placed by its joints, and glTF advises against a parent for it.
         let is_loose = |&level: &usize| parents[level].is_none() && nodes[level].get("skin").is_none();
-        for level in
-            indices(&node["extensions"][MSFT_LOD], "ids").filter(is_loose).filter(|&level| hung.insert(level))
-        {
+        for level in level_nodes(node).filter(is_loose).filter(|&level| hung.insert(level)) {
             let ancestors = std::iter::successors(parents[first], |&node| parents[node]);
             let uncopied: Vec<usize> = ancestors.take_while(|node| !copies.contains_key(node)).collect();
             for &original in uncopied.iter().rev() {

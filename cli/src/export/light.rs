@@ -5,7 +5,7 @@ use std::f64::consts::FRAC_PI_2;
 use serde_json::{Value, json};
 use wsg_formats::LightKind;
 
-use super::raw::{items, push, set_extension};
+use super::raw::{declare_extension, items, set_extension};
 use crate::Model;
 use crate::model::Light;
 
@@ -16,7 +16,7 @@ pub(super) fn write_all(document: &mut Value, model: &Model) {
     if model.lights.is_empty() {
         return;
     }
-    push(document, "extensionsUsed", EXTENSION.into());
+    declare_extension(document, EXTENSION);
     let lights: Vec<_> = model.lights.iter().map(light_json).collect();
     set_extension(document, EXTENSION, json!({ "lights": lights }));
     for (json, node) in items(document, "nodes").zip(&model.nodes) {

@@ -5,18 +5,14 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::channels::{self, Subject};
-use super::dequantize;
+use super::grid::Grid;
 use super::level_meshes::LevelMeshes;
-use super::raw::{self, as_index, field, items, list, remove, remove_extension, retain, set_extension};
+use super::nodes::{self, MSFT_LOD, TRANSFORM_KEYS, only_draws, take_mesh};
+use super::raw::{self, as_index, field, items, list, remove_extension, retain, set_extension};
 use crate::LodStyle;
 use crate::import::split_level_name;
 use crate::model::Placement;
 
-pub(super) const MSFT_LOD: &str = "MSFT_lod";
-/// What belongs to a node's mesh, and goes with it to each level.
-const MESH_KEYS: [&str; 3] = ["mesh", "skin", "weights"];
-const MESH_EXTENSIONS: [&str; 2] = ["EXT_mesh_gpu_instancing", "EXT_instance_features"];
-pub(super) const TRANSFORM_KEYS: [&str; 4] = ["matrix", "translation", "rotation", "scale"];
 /// The screen height at which the coverage hints keep a level's error under a pixel.
 const SCREEN_LINES: f64 = 1080.0;
 
@@ -40,7 +36,7 @@ pub(super) fn link_all(
     chains: &[LevelMeshes],
     style: LodStyle,
 ) {
-    let fixed = dequantize::make_room(document, placements, chains);
+    let fixed = separate_quantized_meshes(document, placements, chains);
     let placements: Vec<_> =
         placements.iter().filter(|placement| chains[placement.mesh].meshes.len() > 1).collect();
     if placements.is_empty() {
@@ -48,10 +44,9 @@ pub(super) fn link_all(
     }
     let old_levels: HashSet<usize> =
         placements.iter().flat_map(|placement| &placement.level_nodes).copied().collect();
-    let reusable = retire(document, &old_levels);
+    let reusable = detach_old_levels(document, &old_levels);
     let animated = channels::animated_nodes(document);
-    // A behaviour graph can move any node, by an index that it computes.
-    let is_scripted = raw::uses(document, "KHR_interactivity");
+    let is_scripted = nodes::is_scripted(document);
 
     // Morph weights are animated on the node that has the mesh, so each level needs the channel.
     let mut successors: HashMap<_, _> = (old_levels.iter().map(|&node| Subject::NodeWeights(node)))
@@ -72,13 +67,52 @@ pub(super) fn link_all(
     channels::retarget(document, &successors);
     if style != LodStyle::Msft {
         raw::forget_extension(document, MSFT_LOD);
-    } else if !raw::uses(document, MSFT_LOD) {
-        raw::push(document, "extensionsUsed", MSFT_LOD.into());
+    } else {
+        raw::declare_extension(document, MSFT_LOD);
     }
 }
 
+/// Finds the nodes whose transform must stay as it is, though their mesh is quantized. Where the mesh has one
+/// level, it moves to a new child. The others are returned, for their levels to be hung below them.
+fn separate_quantized_meshes(
+    json: &mut Value,
+    placements: &[Placement],
+    chains: &[LevelMeshes],
+) -> HashSet<usize> {
+    let (joints, animated) = (nodes::joints(json), channels::animated_nodes(json));
+    let is_scripted = nodes::is_scripted(json);
+    let (mut fixed, mut successors) = (HashSet::new(), HashMap::new());
+    for &Placement { node: index, mesh, .. } in placements {
+        let node = &json["nodes"][index];
+        let Some(grid) = chains[mesh].grid.filter(|_| nodes::skin_of(json, node).is_none()) else { continue };
+        let is_free = !is_scripted && !joints.contains(&index) && !animated.contains(&index);
+        if is_free && only_draws(node) && keeps_precision(node, grid) {
+            continue;
+        }
+        if chains[mesh].meshes.len() > 1 {
+            fixed.insert(index);
+        } else {
+            let child = take_mesh(&mut json["nodes"][index]);
+            let child = raw::push(json, "nodes", child);
+            raw::push(&mut json["nodes"][index], "children", child.into());
+            successors.insert(Subject::NodeWeights(index), vec![child]);
+        }
+    }
+    if !successors.is_empty() {
+        channels::retarget(json, &successors);
+    }
+    fixed
+}
+
+/// Whether an `f32` can add the grid's origin to the node's translation, to well within a step.
+fn keeps_precision(node: &Value, grid: Grid) -> bool {
+    let parent_from_node = nodes::transform_of(node);
+    let step = parent_from_node.transform_vector3(grid.step).length();
+    parent_from_node.translation.length() * f64::from(f32::EPSILON) <= step / 16.0
+}
+
 /// Takes the source's own level nodes out of the tree, and returns those that nothing else hangs on.
-fn retire(document: &mut Value, old_levels: &HashSet<usize>) -> HashSet<usize> {
+fn detach_old_levels(document: &mut Value, old_levels: &HashSet<usize>) -> HashSet<usize> {
     let nodes = list(document, "nodes");
     let leaves: HashSet<usize> =
         old_levels.iter().copied().filter(|&node| nodes[node].get("children").is_none()).collect();
@@ -91,27 +125,6 @@ fn retire(document: &mut Value, old_levels: &HashSet<usize>) -> HashSet<usize> {
     }
     items(document, "scenes").for_each(|scene| retain(scene, "nodes", stays));
     leaves
-}
-
-/// Whether a node does nothing but draw its mesh: no children, camera, light, visibility or the like.
-pub(super) fn only_draws(node: &Value) -> bool {
-    node.get("children").is_none() && node.get("camera").is_none() && has_only_mesh_extensions(node)
-}
-
-pub(super) fn has_only_mesh_extensions(node: &Value) -> bool {
-    raw::extension_names(node).iter().all(|name| MESH_EXTENSIONS.contains(&name.as_str()))
-}
-
-/// Moves a node's mesh, and all that belongs to it, into a new node.
-pub(super) fn take_mesh(node: &mut Value) -> Value {
-    let mut taken = json!({});
-    for key in MESH_KEYS {
-        remove(node, key).into_iter().for_each(|value| taken[key] = value);
-    }
-    for name in MESH_EXTENSIONS {
-        remove_extension(node, name).into_iter().for_each(|value| set_extension(&mut taken, name, value));
-    }
-    taken
 }
 
 /// Returns the nodes that now draw the levels, in `slots` while those last.

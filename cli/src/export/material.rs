@@ -1,7 +1,6 @@
 //! Materials, samplers and images as glTF.
 
 use std::collections::HashMap;
-use std::io::Cursor;
 
 use gltf::json::extensions::material::{EmissiveStrength, EmissiveStrengthFactor, Unlit};
 use gltf::json::extensions::texture::{
@@ -22,25 +21,10 @@ use wsg_formats::{AlphaMode, Clearcoat, Filter, MipFilter, Sampler, TextureSlot,
 use super::binary::Binary;
 use super::name_of;
 use super::raw::untyped;
-use crate::error::{Fallible, Fault, Locate};
-use crate::{Image, Material, Model, Pixels, texture};
+use crate::error::{Fallible, Locate};
+use crate::{Image, Material, Model, texture};
 
 const CLEARCOAT: &str = "KHR_materials_clearcoat";
-
-pub(crate) fn png(pixels: &Pixels) -> Fallible<Vec<u8>> {
-    let mut bytes = Cursor::new(Vec::new());
-    let Pixels { width, height, rgba } = pixels;
-    image::write_buffer_with_format(
-        &mut bytes,
-        rgba,
-        *width,
-        *height,
-        image::ColorType::Rgba8,
-        ImageFormat::Png,
-    )
-    .map_err(Fault::invalid)?;
-    Ok(bytes.into_inner())
-}
 
 /// How many UV sets a material reads.
 pub(super) fn uv_set_count(model: &Model, material: Option<u32>) -> usize {
@@ -65,7 +49,7 @@ fn write_image(binary: &mut Binary, image: &Image) -> Fallible<json::Image> {
         Ok(format @ (ImageFormat::Png | ImageFormat::Jpeg)) => (binary.add_view(&image.bytes), format),
         _ => {
             let pixels = texture::decode(&image.bytes, image.size).at(|| &image.context)?;
-            (binary.add_view(&png(&pixels)?), ImageFormat::Png)
+            (binary.add_view(&pixels.to_png()?), ImageFormat::Png)
         }
     };
     Ok(json::Image {

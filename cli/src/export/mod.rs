@@ -1,42 +1,39 @@
 //! glTF output: one level of a blob, or a source again with its whole chain.
+//!
+//! [`export`] goes from a blob through `selection` to `scene`, which writes any model as glTF. [`with_levels`] starts from
+//! `source`, or from `scene` for other formats, and adds `level_meshes`, their nodes in `link`, and `far_scene`. `shrink`
+//! then quantizes and compresses the finished file.
 
 mod binary;
 mod chain;
 mod channels;
-mod cut;
-mod dequantize;
 mod document;
-mod elements;
 mod far_scene;
 mod from_blob;
 mod grid;
-mod images;
+mod grid_plan;
 mod level_meshes;
 mod level_parents;
 mod light;
 mod link;
 mod material;
+mod mesh_plan;
 mod motion;
+mod nodes;
 mod primitive;
-mod quantize;
 mod raw;
 mod references;
-mod repack;
 mod scene;
+mod selection;
 mod shrink;
 mod source;
-mod stream;
-mod unpacked;
-mod uv_ranges;
-mod vertices;
 
 use std::path::Path;
 
 use wsg_formats::Blob;
 
 pub(crate) use chain::with_levels;
-pub(crate) use cut::{Cut, Piece};
-pub(crate) use material::png;
+pub(crate) use selection::{Extract, Selection};
 
 use crate::error::{Fallible, Locate, fail};
 use crate::{Error, disk};
@@ -46,7 +43,7 @@ use crate::{Error, disk};
 /// If a proxy stands for that level of the whole model, it takes its members' place. Textures become PNG images of
 /// their largest mip.
 pub fn export(blob: &Path, level: usize, output: &Path) -> Result<(), Error> {
-    export_cut(blob, Cut::Level(level), output)
+    export_selection(blob, Selection::Level(level), output)
 }
 
 /// As [`export`], with proxy number `proxy` in place of its members, or the coarsest. What has no proxy is at its
@@ -54,24 +51,20 @@ pub fn export(blob: &Path, level: usize, output: &Path) -> Result<(), Error> {
 ///
 /// Proxies count from 0, finest first. In a scene, those of its groups come first, and then those of the whole.
 pub fn export_proxy(blob: &Path, proxy: usize, output: &Path) -> Result<(), Error> {
-    export_cut(blob, Cut::Proxy(proxy), output)
+    export_selection(blob, Selection::Proxy(proxy), output)
 }
 
-fn export_cut(blob: &Path, cut: Cut, output: &Path) -> Result<(), Error> {
-    disk::refuse_to_overwrite(output, [blob])?;
-    if wsg_files::is_source_of(output, blob) {
-        return Err(disk::overwrites_input(output));
-    }
-    let opened = disk::open_blob(blob)?;
-    opened.verify().in_file(blob)?;
-    disk::write_file(output, &glb_of(&opened, cut).in_file(blob)?)
+fn export_selection(blob: &Path, selection: Selection, output: &Path) -> Result<(), Error> {
+    disk::refuse_to_overwrite_blob_or_source(output, blob)?;
+    let opened = disk::open_verified(blob)?;
+    disk::write_file(output, &glb_of(&opened, selection).in_file(blob)?)
 }
 
-fn glb_of<B: AsRef<[u8]> + Sync>(blob: &Blob<B>, cut: Cut) -> Fallible<Vec<u8>> {
-    if matches!(cut, Cut::Proxy(_)) && Cut::proxy_count(blob) == 0 {
+fn glb_of<B: AsRef<[u8]> + Sync>(blob: &Blob<B>, selection: Selection) -> Fallible<Vec<u8>> {
+    if matches!(selection, Selection::Proxy(_)) && Selection::proxy_count(blob) == 0 {
         fail!(Unsupported, "the blob has no proxies; bake it with `--far proxy`");
     }
-    let (parts, proxies) = cut.pieces(blob)?;
+    let (parts, proxies) = selection.extracts(blob)?;
     let mut model = parts.with_images(blob)?;
     if let Some((proxies, far)) = proxies.zip(blob.far()) {
         model.append(proxies.with_images(&far)?);

@@ -89,7 +89,14 @@ pub(super) fn remove_extension(object: &mut Value, name: &str) -> Option<Value> 
 
 /// Whether the document lists `extension` as used.
 pub(super) fn uses(document: &Value, extension: &str) -> bool {
-    document["extensionsUsed"].as_array().is_some_and(|used| used.iter().any(|name| name == extension))
+    array(document, "extensionsUsed").iter().any(|name| name == extension)
+}
+
+/// Lists `extension` as used.
+pub(super) fn declare_extension(document: &mut Value, extension: &str) {
+    if !uses(document, extension) {
+        push(document, "extensionsUsed", extension.into());
+    }
 }
 
 /// Lists `extension` as used and as required.

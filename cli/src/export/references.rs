@@ -1,15 +1,19 @@
-//! Where a document refers to its accessors, buffer views and textures.
+//! Where a document refers to its accessors, buffer views, vertices and textures.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::level_meshes::may_number_vertices;
 use super::raw::{self, array, as_index, items};
 use crate::import::gltf::schema::TRIANGLES;
 
 pub(super) const DRACO: &str = "KHR_draco_mesh_compression";
 pub(super) const INSTANCE_ATTRIBUTES: &str = "/extensions/EXT_mesh_gpu_instancing/attributes";
+
+const MESH_FEATURES: &str = "EXT_mesh_features";
+/// Extensions of a mesh or a primitive that never number its vertices or triangles, and so hold for any level.
+const FOR_ANY_LEVEL: [&str; 4] =
+    ["EXT_structural_metadata", "KHR_materials_variants", "KHR_xmp", "KHR_xmp_json_ld"];
 
 /// Extensions that start so refer to no accessor or buffer view, or only where this file looks.
 const KNOWN_EXTENSIONS: &[&str] = &[
@@ -50,6 +54,16 @@ pub(super) enum Usage {
 
 fn entries(object: Option<&mut Value>) -> impl Iterator<Item = (&String, &mut Value)> {
     object.and_then(Value::as_object_mut).into_iter().flatten()
+}
+
+/// An extension of a mesh or a primitive that is not known may hold indices of its vertices, as outlines do.
+pub(super) fn may_number_vertices(object: &Value, extension: &str) -> bool {
+    // Without an attribute or a texture, a vertex's feature is its own index.
+    let is_stored = |ids: &Value| ids.get("attribute").or(ids.get("texture")).is_some();
+    let feature_sets = object["extensions"][extension]["featureIds"].as_array();
+    let has_stored_features =
+        extension == MESH_FEATURES && feature_sets.is_some_and(|sets| sets.iter().all(is_stored));
+    !has_stored_features && !FOR_ANY_LEVEL.contains(&extension)
 }
 
 /// Whether an extension of a mesh or a primitive may rely on the order of its vertices or triangles.

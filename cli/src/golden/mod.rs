@@ -11,7 +11,6 @@ use std::path::{Path, PathBuf};
 
 pub use compare::Tolerance;
 pub use junit::write_junit;
-
 pub use picture::diff_picture;
 
 use crate::batch::{Task, Turn};
@@ -43,10 +42,7 @@ impl Goldens {
 
 /// How blob `new` differs from blob `old`, a sentence for each difference. None means the same bytes.
 pub fn diff(old: &Path, new: &Path) -> Result<Vec<String>, Error> {
-    let record = |path| {
-        let blob = disk::open_blob(path)?;
-        blob.verify().in_file(path).map(|()| Record::of(&blob, Origin::default()))
-    };
+    let record = |path| disk::open_verified(path).map(|blob| Record::of(&blob, Origin::default()));
     Ok(compare::differences(&record(old)?, &record(new)?, None))
 }
 

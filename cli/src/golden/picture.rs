@@ -5,13 +5,13 @@ use std::path::Path;
 use glam::DVec3;
 use rayon::prelude::*;
 use wsg_formats::{Blob, Sampler};
+use wsg_look::color::srgb8_from_linear;
 use wsg_look::{Draw, Material, Picture, Texture, View};
 
 use crate::error::{Fallible, Locate};
-use crate::export::{Cut, Piece, png};
+use crate::export::{Extract, Selection};
 use crate::model::bounding_box;
 use crate::{Error, Model, Pixels, Summary, disk, texture};
-use wsg_look::color::srgb8_from_linear;
 
 /// The side of one view, in pixels.
 const TILE: usize = 320;
@@ -31,22 +31,20 @@ type Tile = Vec<[u8; 3]>;
 ///
 /// It shows the default scene at rest, from one side. A mesh with fewer levels stays at its coarsest.
 pub fn diff_picture(old: &Path, new: &Path, output: &Path) -> Result<(), Error> {
-    disk::refuse_to_overwrite(output, [old, new])?;
-    if [old, new].iter().any(|blob| wsg_files::is_source_of(output, blob)) {
-        return Err(disk::overwrites_input(output));
-    }
-    let open = |path| disk::open_blob(path).and_then(|blob| blob.verify().in_file(path).map(|()| blob));
-    let (old_blob, new_blob) = (open(old)?, open(new)?);
-    let level_zero = |blob| Cut::Level(0).pieces(blob).map(|(parts, _)| parts.model);
+    [old, new].into_iter().try_for_each(|blob| disk::refuse_to_overwrite_blob_or_source(output, blob))?;
+    let (old_blob, new_blob) = (disk::open_verified(old)?, disk::open_verified(new)?);
+    let level_zero = |blob| Selection::Level(0).extracts(blob).map(|(parts, _)| parts.model);
     let view = framing(&[level_zero(&old_blob).in_file(old)?, level_zero(&new_blob).in_file(new)?]);
     let level_counts = [&old_blob, &new_blob].map(|blob| Summary::of(blob).model.levels.len());
     // Proxies that stand for a level have its row.
-    let proxy_counts =
-        [&old_blob, &new_blob].map(|it| Cut::proxy_count(it).saturating_sub(it.far_substitutes().len()));
-    let levels = (0..level_counts[0].max(level_counts[1]).max(1)).map(Cut::Level);
-    let cuts: Vec<Cut> = levels.chain((0..proxy_counts[0].max(proxy_counts[1])).map(Cut::Proxy)).collect();
-    let (left, middle) = rayon::join(|| column(&old_blob, &cuts, &view), || column(&new_blob, &cuts, &view));
-    let (left, middle, rows) = (left.in_file(old)?, middle.in_file(new)?, cuts.len());
+    let proxy_counts = [&old_blob, &new_blob]
+        .map(|it| Selection::proxy_count(it).saturating_sub(it.far_substitutes().len()));
+    let levels = (0..level_counts[0].max(level_counts[1]).max(1)).map(Selection::Level);
+    let selections: Vec<Selection> =
+        levels.chain((0..proxy_counts[0].max(proxy_counts[1])).map(Selection::Proxy)).collect();
+    let (left, middle) =
+        rayon::join(|| column(&old_blob, &selections, &view), || column(&new_blob, &selections, &view));
+    let (left, middle, rows) = (left.in_file(old)?, middle.in_file(new)?, selections.len());
 
     let mut rgba = Vec::with_capacity(3 * TILE * rows * TILE * 4);
     for (old_line, new_line) in left.concat().chunks(TILE).zip(middle.concat().chunks(TILE)) {
@@ -58,7 +56,7 @@ pub fn diff_picture(old: &Path, new: &Path, output: &Path) -> Result<(), Error> 
         rgba.extend(line.flat_map(|[red, green, blue]| [red, green, blue, u8::MAX]));
     }
     let pixels = Pixels { width: 3 * TILE as u32, height: (rows * TILE) as u32, rgba };
-    disk::write_file(output, &png(&pixels).in_file(output)?)
+    disk::write_file(output, &pixels.to_png().in_file(output)?)
 }
 
 /// One view that holds both models.
@@ -76,17 +74,21 @@ fn framing(models: &[Model]) -> View {
     View::of_sphere(TO_VIEWER, min.midpoint(max), min.distance(max) / 2.0, TILE * SUPERSAMPLING)
 }
 
-/// A tile for each of `cuts`.
-fn column<B: AsRef<[u8]> + Sync>(blob: &Blob<B>, cuts: &[Cut], view: &View) -> Fallible<Vec<Tile>> {
+/// A tile for each of `selections`.
+fn column<B: AsRef<[u8]> + Sync>(
+    blob: &Blob<B>,
+    selections: &[Selection],
+    view: &View,
+) -> Fallible<Vec<Tile>> {
     let (own_textures, far_textures) =
         (small_textures(blob), blob.far().as_ref().map(small_textures).unwrap_or_default());
-    let tile = |cut: &Cut| {
-        let (parts, proxies) = cut.pieces(blob)?;
+    let tile = |selection: &Selection| {
+        let (parts, proxies) = selection.extracts(blob)?;
         let own_materials = materials(&parts, &own_textures, blob.samplers());
         let far_materials: Vec<Material> =
             proxies.iter().flat_map(|it| materials(it, &far_textures, &[])).map(Material::as_cast).collect();
         let (default, mut draws) = (Material::default(), Vec::new());
-        for (Piece { model, .. }, materials) in
+        for (Extract { model, .. }, materials) in
             std::iter::once((&parts, &own_materials)).chain(proxies.iter().map(|it| (it, &far_materials)))
         {
             for (mesh, instances) in model.meshes.iter().zip(model.instances_by_mesh()) {
@@ -102,7 +104,7 @@ fn column<B: AsRef<[u8]> + Sync>(blob: &Blob<B>, cuts: &[Cut], view: &View) -> F
         }
         Ok(resolved(&Picture::new(&draws, view)))
     };
-    cuts.iter().map(tile).collect()
+    selections.iter().map(tile).collect()
 }
 
 fn small_textures<B: AsRef<[u8]> + Sync>(blob: &Blob<B>) -> Vec<Texture> {
@@ -113,11 +115,11 @@ fn small_textures<B: AsRef<[u8]> + Sync>(blob: &Blob<B>) -> Vec<Texture> {
     blob.textures().par_iter().filter_map(small_copy).collect()
 }
 
-/// `textures` are all those of the blob that `piece` came from.
-fn materials<'a>(piece: &Piece, textures: &'a [Texture], samplers: &[Sampler]) -> Vec<Material<'a>> {
+/// `textures` are all those of the blob that `extract` came from.
+fn materials<'a>(extract: &Extract, textures: &'a [Texture], samplers: &[Sampler]) -> Vec<Material<'a>> {
     let material = |mut it: crate::Material| {
         it.slots_mut().for_each(|slot| {
-            slot.texture = slot.texture.get().map(|image| piece.textures[image] as u32).into()
+            slot.texture = slot.texture.get().map(|image| extract.textures[image] as u32).into()
         });
         Material::new(&it.record, textures, samplers).with_clearcoat(
             it.clearcoat.as_ref(),
@@ -125,7 +127,7 @@ fn materials<'a>(piece: &Piece, textures: &'a [Texture], samplers: &[Sampler]) -
             samplers,
         )
     };
-    piece.model.materials.iter().cloned().map(material).collect()
+    extract.model.materials.iter().cloned().map(material).collect()
 }
 
 /// Averaged down, over the background, in sRGB.

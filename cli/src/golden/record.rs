@@ -20,7 +20,7 @@ const MAX_LISTED: usize = 1000;
 pub(super) struct Record {
     golden: u32,
     pub origin: Origin,
-    pub blob: Whole,
+    pub blob: BlobRecord,
     #[serde(default, rename = "mesh")]
     pub meshes: Vec<MeshRecord>,
     #[serde(default, rename = "texture")]
@@ -45,7 +45,7 @@ pub(super) struct Origin {
 
 /// The blob's size, and hashes of all of it and of its parts.
 #[derive(Debug, PartialEq, Deserialize)]
-pub(super) struct Whole {
+pub(super) struct BlobRecord {
     pub bytes: u64,
     pub hash: String,
     pub materials: String,
@@ -174,7 +174,7 @@ impl Record {
             hash(groups.into_iter().chain([record.blob.materials.as_bytes(), record.blob.nodes.as_bytes()]))
         });
         let (far_meshes, far_textures) = far.map(|(it, _)| (it.meshes, it.textures)).unwrap_or_default();
-        let whole = Whole {
+        let whole = BlobRecord {
             far: far_hash.unwrap_or_default(),
             bytes: summary.bytes,
             hash: format!("{:016x}", blob.checksum()),
@@ -224,8 +224,10 @@ impl Record {
 
     /// One line for each level, so that a version control diff reads as a table.
     pub fn to_text(&self) -> String {
-        let (Origin { model, source, settings, baker }, Whole { bytes, hash, materials, nodes, motion, far }) =
-            (&self.origin, &self.blob);
+        let (
+            Origin { model, source, settings, baker },
+            BlobRecord { bytes, hash, materials, nodes, motion, far },
+        ) = (&self.origin, &self.blob);
         let mut text = format!("# Written by `wsg-bake check --update`.\ngolden = {VERSION}\n");
         text.push_str("\n[origin]\n");
         if let Some(model) = model {

@@ -27,7 +27,7 @@ pub(super) struct Merged {
 
 /// What ties a node that draws a coarser level to the one that draws level 0.
 #[derive(PartialEq, Eq, Hash)]
-enum Spot {
+enum Pairing {
     /// Its name without the level, and its scene.
     Named(String, usize),
     /// Its number from [`locations_of_nodes`].
@@ -172,8 +172,8 @@ impl Merged {
             node.mesh.inspect(|&mesh| users[mesh as usize].push(index));
         }
         let spot_of = |node: u32| match split_level_name(&model.nodes[node as usize].name) {
-            Some((base, _)) => Spot::Named(base.to_lowercase(), scenes[node as usize]),
-            None => Spot::At(locations[node as usize]),
+            Some((base, _)) => Pairing::Named(base.to_lowercase(), scenes[node as usize]),
+            None => Pairing::At(locations[node as usize]),
         };
         for mut meshes in chains {
             let first = meshes[0];
@@ -185,14 +185,14 @@ impl Merged {
             self.link(&meshes, std::iter::repeat(DAffine3::IDENTITY));
             model.notes.add_at(MERGED_BY_NAME, &label("mesh", first as usize, &mesh.name));
             for &level in &meshes[1..] {
-                let mut doubles: HashMap<Spot, Vec<u32>> = HashMap::new();
+                let mut doubles: HashMap<Pairing, Vec<u32>> = HashMap::new();
                 for &node in users[level as usize].iter().rev() {
                     doubles.entry(spot_of(node)).or_default().push(node);
                 }
                 for &node in &users[first as usize] {
                     let name = &model.nodes[node as usize].name;
-                    let bare = Spot::Named(name.to_lowercase(), scenes[node as usize]);
-                    let spots = [spot_of(node), bare, Spot::At(locations[node as usize])];
+                    let bare = Pairing::Named(name.to_lowercase(), scenes[node as usize]);
+                    let spots = [spot_of(node), bare, Pairing::At(locations[node as usize])];
                     if let Some(double) = spots.iter().find_map(|spot| doubles.get_mut(spot)?.pop()) {
                         self.spent[double as usize] = true;
                         self.level_nodes.entry(node).or_default().push(double);

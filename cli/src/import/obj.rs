@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use glam::DVec3;
 use wsg_geometry::{Geometry, MAX_TRIANGLES};
+use wsg_look::color::linear_from_srgb;
 
 use super::images::ImageSet;
 use super::lines::{for_each_statement, number, numbers, quoted, words};
@@ -13,7 +14,6 @@ use crate::disk::decode_text;
 use crate::error::{Fallible, Locate, fail, label};
 use crate::limits::check_count;
 use crate::{Mesh, Model, unique};
-use wsg_look::color::linear_from_srgb;
 
 /// Stands for the UV or the normal that a corner lacks.
 const ABSENT: u32 = u32::MAX;

@@ -7,7 +7,7 @@ use block_compression::{BC7Settings, CompressionVariant};
 use rayon::prelude::*;
 use wsg_formats::TextureFormat;
 
-use super::{Alpha, Pixels, Recipe, lossy};
+use super::{Alpha, Pixels, Recipe};
 use crate::TextureQuality;
 
 /// For decoding, where the settings do not matter.
@@ -32,7 +32,7 @@ pub(super) enum Modes {
 
 pub(super) fn compress(
     pixels: &Pixels,
-    Recipe { format, alpha, quality, loss, .. }: Recipe,
+    Recipe { format, alpha, quality, .. }: Recipe,
     modes: Modes,
 ) -> Vec<u8> {
     let has_alpha = alpha != Alpha::Ignored;
@@ -41,7 +41,7 @@ pub(super) fn compress(
     bytes.par_chunks_mut(across * BLOCK_BYTES).enumerate().for_each(|(row, bytes)| {
         let mut last: Option<(Block, [u8; BLOCK_BYTES])> = None;
         for (column, encoded) in bytes.as_chunks_mut().0.iter_mut().enumerate() {
-            let block = cut_block(pixels, column, row, has_alpha);
+            let block = pixels.block(column, row, has_alpha);
             // Atlases are full of flat background.
             *encoded = match last {
                 Some((same, known)) if same == block => known,
@@ -52,25 +52,8 @@ pub(super) fn compress(
             last = Some((block, *encoded));
         }
     });
-    if loss > 0.0 {
-        lossy::optimize(bytes.as_chunks_mut().0, pixels, format == TextureFormat::Bc5, alpha, loss);
-    }
-    bytes
-}
 
-/// Repeats the edge where the image ends inside the block.
-pub(super) fn cut_block(pixels: &Pixels, column: usize, row: usize, has_alpha: bool) -> Block {
-    let (width, height) = (pixels.width as usize, pixels.height as usize);
-    let (texels, opacity) = (pixels.texels(), if has_alpha { 0 } else { 255 });
-    let rows: [[[u8; 4]; 4]; 4] = std::array::from_fn(|y| {
-        let line = &texels[(row * 4 + y).min(height - 1) * width..][column * 4..width];
-        let four = line
-            .first_chunk()
-            .copied()
-            .unwrap_or_else(|| std::array::from_fn(|x| line[x.min(line.len() - 1)]));
-        four.map(|[r, g, b, a]| [r, g, b, a | opacity])
-    });
-    bytemuck::cast(rows)
+    bytes
 }
 
 fn encode(variant: CompressionVariant, block: &Block) -> [u8; BLOCK_BYTES] {

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use etcetera::BaseStrategy;
 use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
-use super::Key;
+use super::key::Key;
 use crate::{ByteSize, disk};
 
 const EXTENSION: &str = "texels";
@@ -68,7 +68,7 @@ impl OpenCache {
     }
 
     /// The entry for `key`, if it is whole and has mips of these lengths.
-    pub fn read(&self, key: Key, mip_lengths: &[usize]) -> Option<Vec<Vec<u8>>> {
+    pub(super) fn read(&self, key: Key, mip_lengths: &[usize]) -> Option<Vec<Vec<u8>>> {
         let (path, seed) = self.may_read.then(|| self.locate(key))??;
         let length = CHECKSUM_BYTES + mip_lengths.iter().sum::<usize>();
         fs::metadata(&path).ok().filter(|file| file.len() == length as u64)?;
@@ -83,7 +83,7 @@ impl OpenCache {
         Some(mips)
     }
 
-    pub fn write(&self, key: Key, mips: &[Vec<u8>]) {
+    pub(super) fn write(&self, key: Key, mips: &[Vec<u8>]) {
         let length = (CHECKSUM_BYTES + mips.iter().map(Vec::len).sum::<usize>()) as u64;
         let is_wanted = self.may_write && length <= self.cache.size.0;
         let Some((path, seed)) = is_wanted.then(|| self.locate(key)).flatten() else { return };

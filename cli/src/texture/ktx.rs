@@ -4,10 +4,10 @@ use std::io::Read;
 
 use block_compression::CompressionVariant;
 use ktx2::{ColorModel, Format, Reader, SupercompressionScheme, TransferFunction};
+use wsg_look::color::{LINEAR_FROM_SRGB8, srgb8_from_linear};
 
 use super::blocks;
 use crate::error::{Fallible, damaged_image, fail};
-use wsg_look::color::{LINEAR_FROM_SRGB8, srgb8_from_linear};
 
 pub(crate) const KTX2_MAGIC: &[u8] = b"\xabKTX 20\xbb";
 

@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::background::Background;
-use super::{Encoded, Footprint, Key, OpenCache, Recipe, Scope, Usage, decode};
+use super::key::{Key, Scope};
+use super::{Encoded, Footprint, OpenCache, Recipe, Usage, decode};
 use crate::error::{Fallible, Locate};
 use crate::{Image, Model, Settings};
 
@@ -93,7 +94,7 @@ impl TextureEncoder<'_> {
     pub fn claim(&self, model: &Model, settings: &Settings) {
         let key = |usage: &Usage| {
             let image = &model.images[usage.image];
-            Recipe::new(image, *usage, settings).key(image)
+            Key::new(image, Recipe::new(image, *usage, settings))
         };
         let mut keys: HashSet<Key> = super::plan(&mut model.materials.clone()).iter().map(key).collect();
         let waiting = self
@@ -127,7 +128,7 @@ impl TextureEncoder<'_> {
         settings: &Settings,
     ) -> Fallible<Encoded> {
         let recipe = Recipe::new(image, usage, settings);
-        let key = recipe.key(image);
+        let key = Key::new(image, recipe);
         let mips = self.find_or_encode(image, recipe, footprint, key)?;
         self.store.lock().made.insert(key);
         self.release(key);
@@ -143,7 +144,7 @@ impl TextureEncoder<'_> {
         footprint: &Footprint,
         key: Key,
     ) -> Fallible<Mips> {
-        let find = |scope: Scope| self.store.find(Key { scope, ..key }, recipe);
+        let find = |scope: Scope| self.store.find(key.in_scope(scope), recipe);
         let own_scope = || Scope::Footprint(footprint.digest());
         if let Some(mips) = find(Scope::Any).or_else(|| find(own_scope())) {
             return Ok(mips);
@@ -159,7 +160,7 @@ impl TextureEncoder<'_> {
                 None => Scope::KeepingBackground,
             },
         };
-        let (key, mips) = (Key { scope, ..key }, recipe.encode(pixels, kept));
+        let (key, mips) = (key.in_scope(scope), recipe.encode(pixels, kept));
         self.encoded_count.fetch_add(1, Ordering::Relaxed);
         self.store.cache.iter().for_each(|cache| cache.write(key, &mips));
         self.store.keep_in_memory(key, &mips);

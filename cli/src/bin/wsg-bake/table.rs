@@ -52,7 +52,7 @@ pub fn print(terminal: &mut Terminal, path: &Path, summary: &Summary, detail: De
 
 /// Where the blob's bytes go.
 pub fn print_sizes(terminal: &mut Terminal, summary: &Summary) {
-    let SizeSummary { vertices, indices, levels, clusters, deformation, textures, tables, .. } =
+    let SizeSummary { vertices, indices, levels, clusters, deformation, textures, far, tables, .. } =
         summary.sizes;
     let parts = [
         ("level 0, vertices", vertices),
@@ -61,7 +61,7 @@ pub fn print_sizes(terminal: &mut Terminal, summary: &Summary) {
         ("clusters", clusters),
         ("joints and morphs", deformation),
         ("textures", textures),
-        ("far levels", summary.far.as_ref().map_or(0, |far| far.bytes)),
+        ("far levels", far),
         ("tables and clips", tables),
     ];
     let heading = if summary.compressed { "bytes, compressed" } else { "bytes" };

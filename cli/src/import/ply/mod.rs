@@ -4,6 +4,7 @@ mod header;
 
 use glam::DVec3;
 use wsg_geometry::{Geometry, MAX_TRIANGLES};
+use wsg_look::color::linear_from_srgb;
 
 use super::images::ImageSet;
 use super::{Files, mtl, origin, polygon};
@@ -13,7 +14,6 @@ use crate::model::widen;
 use crate::warnings::Warnings;
 use crate::{Mesh, Model, unique};
 use header::{Body, Element, Header, Property};
-use wsg_look::color::linear_from_srgb;
 
 pub(super) fn read(bytes: &[u8], files: &mut Files, images: &mut ImageSet) -> Fallible<Model> {
     let (header, mut body) = Header::read(bytes)?;

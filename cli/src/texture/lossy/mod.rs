@@ -15,8 +15,8 @@ use std::collections::HashMap;
 
 use rayon::prelude::*;
 
-use super::blocks::cut_block;
-use super::{Alpha, LARGEST_PALETTE_SIDE, Pixels};
+use super::recipe::LARGEST_PALETTE_SIDE;
+use super::{Alpha, Pixels};
 use fit::{Context, Fit, Mode};
 use source::{Errors, Source, range};
 
@@ -46,7 +46,7 @@ pub(super) fn optimize(blocks: &mut [[u8; 16]], pixels: &Pixels, is_bc5: bool, a
             let (column, row) = (index % across, index / across);
             // A block that the image ends in stays plain, or its padding would count towards the bound.
             if column < pixels.width as usize / 4 && row < pixels.height as usize / 4 {
-                let rgba = cut_block(pixels, column, row, alpha != Alpha::Ignored);
+                let rgba = pixels.block(column, row, alpha != Alpha::Ignored);
                 let number = *numbers.entry(rgba).or_insert_with(|| {
                     distinct.push((Source::new(&rgba, *block, is_bc5, alpha), 0));
                     distinct.len() - 1
@@ -120,7 +120,7 @@ impl Encoder {
         for mode in modes.into_iter().flatten() {
             let fit = self.context.fit(&source.channels, mode, lambda);
             let block = bits::pack(&fit);
-            let Some(errors) = source.judge(&block) else { continue };
+            let Some(errors) = source.errors_if_allowed(&block) else { continue };
             let cost = errors[0] as f32 + lambda * self.context.bits(&fit);
             let credit = self.credit_after(source, errors, copies);
             if cost < least_cost && credit.iter().all(|&credit| credit >= 0) {

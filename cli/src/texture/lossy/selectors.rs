@@ -129,7 +129,7 @@ impl Dictionary {
 }
 
 impl Ramp {
-    pub fn total(&self) -> u16 {
+    fn total(&self) -> u16 {
         self.weights[self.weights.len() - 1]
     }
 

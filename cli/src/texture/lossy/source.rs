@@ -62,7 +62,7 @@ impl Source {
     }
 
     /// The errors of `block`. None if it breaks what must be kept.
-    pub fn judge(&self, block: &[u8; 16]) -> Option<Errors> {
+    pub fn errors_if_allowed(&self, block: &[u8; 16]) -> Option<Errors> {
         let (errors, alphas) = self.measure(block);
         let mut texels =
             (0..16).map(|texel| (self.channels[3][texel], self.plain_alphas[texel], alphas[texel]));

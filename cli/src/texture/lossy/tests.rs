@@ -27,7 +27,7 @@ fn stone(x: u32, y: u32) -> [u32; 4] {
 fn encode(source: &Pixels, format: TextureFormat, alpha: Alpha, loss: f32) -> (Vec<u8>, Pixels) {
     let size = [source.width, source.height];
     let recipe = Recipe { role: Role::Data, alpha, format, size, quality: TextureQuality::Fast, loss };
-    let bytes = blocks::compress(source, recipe, blocks::Modes::All);
+    let bytes = recipe.encode_mip(source, blocks::Modes::All);
     let texels =
         blocks::expand(if format == Bc5 { CompressionVariant::BC5 } else { blocks::BC7 }, size, &bytes);
     (bytes, texels)

@@ -7,26 +7,26 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::binary::Binary;
-use super::document::Document;
 use super::elements::Elements;
-use super::raw::{self, as_index, field, remove, remove_extension, set_extension};
-use super::references::{self, Usage};
 use super::stream::{Layout, Stream};
 use super::unpacked::Unpacked;
 use crate::error::{Fallible, Locate};
+use crate::export::binary::Binary;
+use crate::export::document::Document;
+use crate::export::raw::{self, as_index, field, remove, remove_extension, set_extension};
+use crate::export::references::{self, Usage};
 use crate::import::gltf::EXTENSIONS_FOR_MESHOPT;
 
 const MESHOPT: &str = "EXT_meshopt_compression";
 
 /// A new list of accessors or buffer views, in which some keep their old index.
-struct Slots<'a> {
+struct Renumbering<'a> {
     pinned: &'a BTreeSet<usize>,
     items: BTreeMap<usize, Value>,
     next: usize,
 }
 
-impl<'a> Slots<'a> {
+impl<'a> Renumbering<'a> {
     fn new(pinned: &'a BTreeSet<usize>) -> Self {
         Self { pinned, items: BTreeMap::new(), next: 0 }
     }
@@ -58,8 +58,8 @@ impl<'a> Slots<'a> {
 struct Packer<'a> {
     source: &'a Unpacked,
     compresses: bool,
-    accessors: Slots<'a>,
-    views: Slots<'a>,
+    accessors: Renumbering<'a>,
+    views: Renumbering<'a>,
     /// The new accessors, by the digests of their data and their JSON.
     known: BTreeMap<(Usage, u128, u128), usize>,
     /// Each with the index of its view.
@@ -72,8 +72,8 @@ pub(super) fn into_glb(source: Unpacked, compresses: bool) -> Fallible<Vec<u8>> 
     let mut packer = Packer {
         source: &source,
         compresses,
-        accessors: Slots::new(&source.pinned_accessors),
-        views: Slots::new(&source.pinned_views),
+        accessors: Renumbering::new(&source.pinned_accessors),
+        views: Renumbering::new(&source.pinned_views),
         known: BTreeMap::new(),
         streams: BTreeMap::new(),
         binary: Binary::default(),
@@ -134,7 +134,7 @@ impl Packer<'_> {
             return Ok(index);
         }
         if elements.is_stored && !elements.bytes.is_empty() {
-            self.place(&mut accessor, elements, usage);
+            self.store(&mut accessor, elements, usage);
         }
         let index = self.accessors.add(Some(old), accessor);
         self.known.insert(key, index);
@@ -142,7 +142,7 @@ impl Packer<'_> {
     }
 
     /// Stores `elements`, and tells `accessor` where.
-    fn place(&mut self, accessor: &mut Value, elements: &Elements, usage: Usage) {
+    fn store(&mut self, accessor: &mut Value, elements: &Elements, usage: Usage) {
         // Most morph targets move few vertices. Compression takes care of the zeros by itself.
         if matches!(usage, Usage::Offsets(_)) && !self.compresses {
             let is_moved = |&vertex: &u32| elements.element(vertex as usize).iter().any(|&byte| byte != 0);
@@ -154,7 +154,7 @@ impl Packer<'_> {
                 let numbers = Elements::of(Type::Scalar, false, moved.iter().copied());
                 let mut sparse = json!({ "count": moved.len(), "indices": { "componentType": 5125 } });
                 for (key, part) in [("indices", numbers), ("values", elements.gather(&moved))] {
-                    self.place(field(&mut sparse, key), &part, Usage::Data(key.to_owned()));
+                    self.store(field(&mut sparse, key), &part, Usage::Data(key.to_owned()));
                 }
                 accessor["sparse"] = sparse;
                 return;
@@ -170,7 +170,7 @@ impl Packer<'_> {
         }
     }
 
-    /// Returns the length of the fallback buffer, which has no data and only gives the decoded views a place.
+    /// Returns the length of the fallback buffer, which has no data and only gives the decoded views their offsets.
     fn write_streams(&mut self) -> Fallible<usize> {
         let streams: Vec<_> = std::mem::take(&mut self.streams).into_values().collect();
         let compress = |(_, stream): &(usize, Stream)| self.compresses.then(|| stream.compress()).transpose();

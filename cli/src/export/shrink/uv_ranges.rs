@@ -6,10 +6,10 @@ use glam::Vec2;
 use gltf::json::accessor::Type;
 use serde_json::{Value, json};
 
-use super::raw::{self, array, as_index, field};
-use super::references;
 use super::unpacked::Unpacked;
-use super::vertices::MeshPlan;
+use crate::export::mesh_plan::MeshPlan;
+use crate::export::raw::{self, array, as_index, field};
+use crate::export::{channels, nodes, references};
 use crate::texture;
 
 const TRANSFORM: &str = "KHR_texture_transform";
@@ -60,11 +60,11 @@ impl UvPlan {
                 }
             }
         }
-        let (animated, mut boxes) = (super::channels::animated_materials(json), HashMap::new());
+        let (animated, mut boxes) = (channels::animated_materials(json), HashMap::new());
         for (index, (material, users)) in array(json, "materials").iter().zip(users).enumerate() {
             let is_known =
                 raw::extension_names(material).iter().all(|name| name.starts_with("KHR_materials_"));
-            if !is_known || animated.contains(&index) || raw::uses(json, "KHR_interactivity") {
+            if !is_known || animated.contains(&index) || nodes::is_scripted(json) {
                 continue;
             }
             let slots: Vec<_> = references::texture_slots(material).into_iter().map(|it| it.1).collect();

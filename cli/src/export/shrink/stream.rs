@@ -4,9 +4,9 @@ use gltf::json::accessor::Type;
 use serde_json::{Value, json};
 
 use super::elements::Elements;
-use super::references::Usage;
 use crate::ErrorKind;
 use crate::error::{Fallible, Fault, fail};
+use crate::export::references::Usage;
 use crate::model::ElementFormat;
 
 const ARRAY_BUFFER: u32 = 34962;

@@ -6,9 +6,9 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::elements::Elements;
-use super::raw::{self, as_index, field, remove_extension};
-use super::references::{self, DRACO};
 use crate::error::{Fallible, Locate, fail};
+use crate::export::raw::{self, as_index, field, remove_extension};
+use crate::export::references::{self, DRACO};
 use crate::import::Files;
 use crate::import::gltf::accessor::{Accessor, format_of};
 use crate::import::gltf::buffers::Buffers;

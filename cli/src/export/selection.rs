@@ -1,14 +1,15 @@
 //! What a blob shows at one level: which proxies, and the parts that they leave.
 
+use rayon::prelude::*;
 use wsg_formats::Blob;
 
 use super::from_blob::{mesh_at_level, untextured_model};
-use crate::Model;
-use crate::error::Fallible;
+use crate::error::{Fallible, fail};
+use crate::{Model, Pixels};
 
 /// A level of a whole blob.
 #[derive(Clone, Copy)]
-pub(crate) enum Cut {
+pub(crate) enum Selection {
     /// Each mesh at this level or its coarsest, or the proxy that stands for the level.
     Level(usize),
     /// The proxies in the order in which a model that recedes shows them: those of a scene's groups, and then those of
@@ -16,10 +17,10 @@ pub(crate) enum Cut {
     Proxy(usize),
 }
 
-/// A model whose images have no bytes yet.
-pub(crate) struct Piece {
+/// A part of a blob as a model, whose images have no bytes yet.
+pub(crate) struct Extract {
     pub model: Model,
-    /// For each image, the index of its texture in the blob that the piece came from.
+    /// For each image, the index of its texture in the blob that the extract came from.
     pub textures: Vec<usize>,
 }
 
@@ -41,8 +42,8 @@ fn most_proxies(far: &Blob<&[u8]>) -> [usize; 2] {
     [true, false].map(of_tier)
 }
 
-impl Cut {
-    /// The number of different [`Cut::Proxy`] that a blob has.
+impl Selection {
+    /// The number of different [`Selection::Proxy`] that a blob has.
     pub fn proxy_count<B: AsRef<[u8]>>(blob: &Blob<B>) -> usize {
         blob.far().map_or(0, |far| most_proxies(&far).iter().sum())
     }
@@ -71,12 +72,12 @@ impl Cut {
     }
 
     /// What is shown of the blob itself, and of its far blob if any proxy is.
-    pub fn pieces<B: AsRef<[u8]> + Sync>(self, blob: &Blob<B>) -> Fallible<(Piece, Option<Piece>)> {
+    pub fn extracts<B: AsRef<[u8]> + Sync>(self, blob: &Blob<B>) -> Fallible<(Extract, Option<Extract>)> {
         let level = if let Self::Level(level) = self { level } else { usize::MAX };
         let mut parts = untextured_model(blob, |_| level)?;
         let far = blob.far().map(|far| (self.proxies(blob, &far), far));
         let Some((shown, far)) = far.filter(|(shown, _)| shown.iter().any(Option::is_some)) else {
-            return Ok((Piece { textures: (0..parts.images.len()).collect(), model: parts }, None));
+            return Ok((Extract { textures: (0..parts.images.len()).collect(), model: parts }, None));
         };
         for group in (0..shown.len()).filter(|&group| shown[group].is_some()) {
             far.members_of(group, blob.far_members()).for_each(|node| parts.nodes[node].mesh = None);
@@ -88,11 +89,11 @@ impl Cut {
         }
         let mut proxies = untextured_model(&far, |mesh| levels[mesh])?;
         proxies.nodes.iter_mut().zip(&shown).for_each(|(node, shown)| node.mesh = shown.and(node.mesh));
-        Ok((Piece::of_the_drawn(parts), Some(Piece::of_the_drawn(proxies))))
+        Ok((Extract::of_the_drawn(parts), Some(Extract::of_the_drawn(proxies))))
     }
 }
 
-impl Piece {
+impl Extract {
     /// Every proxy of a far blob as a mesh of its own, at a node without a parent. Also each one's group.
     pub fn of_all_proxies(far: &Blob<&[u8]>) -> Fallible<(Self, Vec<usize>)> {
         let mut all = untextured_model(far, |_| 0)?;
@@ -110,5 +111,17 @@ impl Piece {
 
     fn of_the_drawn(mut model: Model) -> Self {
         Self { textures: model.retain_drawn(), model }
+    }
+
+    /// With the largest mip of each of its textures in `blob` as a PNG image.
+    pub(super) fn with_images<B: AsRef<[u8]> + Sync>(self, blob: &Blob<B>) -> Fallible<Model> {
+        let Self { mut model, textures } = self;
+        model.images.par_iter_mut().zip(textures).try_for_each(|(image, texture)| {
+            let Some(pixels) = Pixels::of_texture(blob, &blob.textures()[texture], 0) else {
+                fail!(Internal, "texture {texture} was not loaded")
+            };
+            pixels.to_png().map(|bytes| image.bytes = bytes)
+        })?;
+        Ok(model)
     }
 }

@@ -18,7 +18,7 @@ pub struct SizeSummary {
     pub clusters: u64,
     /// Joint weights and morph offsets, of all levels.
     pub deformation: u64,
-    /// None if they are shared.
+    /// Zero if they are shared.
     pub textures: u64,
     /// Proxies and impostors, with their textures.
     pub far: u64,
@@ -27,7 +27,7 @@ pub struct SizeSummary {
 }
 
 impl SizeSummary {
-    pub(crate) fn of<B: AsRef<[u8]>>(blob: &Blob<B>) -> Self {
+    pub(super) fn of<B: AsRef<[u8]>>(blob: &Blob<B>) -> Self {
         let whole = |bulk| blob.stored_size(bulk, 0..blob.bulk_size(bulk));
         let level_zero = || blob.meshes().iter().map(|mesh| &blob.levels_of(mesh)[0]);
         let primitives = || level_zero().flat_map(|level: &Level| blob.primitives_of(level));

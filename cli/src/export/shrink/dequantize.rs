@@ -1,90 +1,21 @@
 //! The transforms that take quantized positions back to their mesh's space: on nodes, instances and skins.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
-use glam::{DAffine3, DMat4, DQuat, DVec3};
+use glam::{DMat4, DQuat, DVec3};
 use gltf::json::accessor::Type;
 use serde_json::Value;
 
-use super::channels::{self, Subject};
 use super::elements::Elements;
-use super::grid::Grid;
-use super::level_meshes::LevelMeshes;
-use super::link;
-use super::raw::{self, array, as_index, field};
-use super::references::INSTANCE_ATTRIBUTES;
 use super::unpacked::Unpacked;
 use crate::error::Fallible;
-use crate::model::{Placement, unit_rotation, widen};
+use crate::export::grid::Grid;
+use crate::export::nodes::{scale_of, skin_of, transform_of};
+use crate::export::raw::{self, as_index, field};
+use crate::export::references::INSTANCE_ATTRIBUTES;
+use crate::model::{unit_rotation, widen};
 
-pub(super) fn joints(json: &Value) -> HashSet<usize> {
-    array(json, "skins").iter().flat_map(|skin| array(skin, "joints")).filter_map(as_index).collect()
-}
-
-/// Finds the nodes whose transform must stay as it is, though their mesh is quantized. Where the mesh has one
-/// level, it moves to a new child. The others are returned, for their levels to be hung below them.
-pub(super) fn make_room(
-    json: &mut Value,
-    placements: &[Placement],
-    chains: &[LevelMeshes],
-) -> HashSet<usize> {
-    let (joints, animated) = (joints(json), channels::animated_nodes(json));
-    let is_scripted = raw::uses(json, "KHR_interactivity");
-    let (mut fixed, mut successors) = (HashSet::new(), HashMap::new());
-    for &Placement { node: index, mesh, .. } in placements {
-        let node = &json["nodes"][index];
-        let Some(grid) = chains[mesh].grid.filter(|_| skin_of(json, node).is_none()) else { continue };
-        let is_free = !is_scripted && !joints.contains(&index) && !animated.contains(&index);
-        if is_free && link::only_draws(node) && keeps_precision(node, grid) {
-            continue;
-        }
-        if chains[mesh].meshes.len() > 1 {
-            fixed.insert(index);
-        } else {
-            let child = link::take_mesh(&mut json["nodes"][index]);
-            let child = raw::push(json, "nodes", child);
-            raw::push(&mut json["nodes"][index], "children", child.into());
-            successors.insert(Subject::NodeWeights(index), vec![child]);
-        }
-    }
-    if !successors.is_empty() {
-        channels::retarget(json, &successors);
-    }
-    fixed
-}
-
-/// Whether an `f32` can add the grid's origin to the node's translation, to well within a step.
-fn keeps_precision(node: &Value, grid: Grid) -> bool {
-    let parent_from_node = transform_of(node);
-    let step = parent_from_node.transform_vector3(grid.step).length();
-    parent_from_node.translation.length() * f64::from(f32::EPSILON) <= step / 16.0
-}
-
-/// The skin that places a node's mesh, instead of the node's own transform.
-fn skin_of(json: &Value, node: &Value) -> Option<usize> {
-    let primitives = array(&json["meshes"][as_index(&node["mesh"])?], "primitives");
-    as_index(&node["skin"]).filter(|_| primitives.iter().any(|it| it["attributes"]["JOINTS_0"].is_number()))
-}
-
-fn numbers<const N: usize>(node: &Value, key: &str) -> Option<[f64; N]> {
-    array(node, key).iter().filter_map(Value::as_f64).collect::<Vec<_>>().try_into().ok()
-}
-
-fn scale_of(node: &Value) -> DVec3 {
-    numbers(node, "scale").map_or(DVec3::ONE, DVec3::from)
-}
-
-fn transform_of(node: &Value) -> DAffine3 {
-    if let Some(matrix) = numbers(node, "matrix") {
-        return DAffine3::from_mat4(DMat4::from_cols_array(&matrix));
-    }
-    let rotation =
-        numbers(node, "rotation").map_or(DQuat::IDENTITY, |it| unit_rotation(it.map(|v| v as f32)));
-    let translation = numbers(node, "translation").map_or(DVec3::ZERO, DVec3::from);
-    DAffine3::from_scale_rotation_translation(scale_of(node), rotation, translation)
-}
-
-/// Makes every node that draws a mesh with a grid undo it. [`make_room`] must have run.
+/// Makes every node that draws a mesh with a grid undo it. Linking has left such meshes only on nodes that may move.
 pub(super) fn apply(document: &mut Unpacked, grid_of: impl Fn(usize) -> Option<Grid>) -> Fallible<()> {
     let mut skin_users = vec![Vec::new(); raw::count(&document.json, "skins")];
     // The levels of a node share their instances, and so their new translations.

@@ -25,7 +25,7 @@ pub struct ClusterSummary {
 }
 
 impl ClusterSummary {
-    pub(crate) fn of(groups: &[ClusterGroup]) -> Option<Self> {
+    pub(super) fn of(groups: &[ClusterGroup]) -> Option<Self> {
         let triangles = |group: &ClusterGroup| u64::from(group.triangle_count);
         let replaced = || groups.iter().filter(|group| !group.is_root());
         (!groups.is_empty()).then(|| Self {

@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 use wsg_formats::{Blob, Joint};
 use wsg_look::largest_scale;
 
+use super::mesh::MeshSummary;
+use crate::Model;
 use crate::model::{Transform, bounding_box, widen};
-use crate::{MeshSummary, Model};
 
 /// The whole model of a [`Summary`](crate::Summary): its default scene at rest, with every instance counted.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -60,7 +61,12 @@ struct GraphNode<'a> {
     first_joint: Option<&'a Joint>,
 }
 
-type Instance = (usize, DAffine3, Option<usize>);
+struct Instance {
+    mesh: usize,
+    scene_from_mesh: DAffine3,
+    /// None where the scene draws nothing, and each mesh is counted by itself.
+    node: Option<usize>,
+}
 
 struct MeshBounds {
     corners: [DVec3; 2],
@@ -69,7 +75,7 @@ struct MeshBounds {
 }
 
 impl ModelSummary {
-    pub(crate) fn of_blob<B: AsRef<[u8]>>(blob: &Blob<B>, meshes: &[MeshSummary]) -> Self {
+    pub(super) fn of_blob<B: AsRef<[u8]>>(blob: &Blob<B>, meshes: &[MeshSummary]) -> Self {
         let node = |(index, node): (usize, &wsg_formats::Node)| GraphNode {
             parent: node.parent.get(),
             parent_from_node: Transform::Columns(node.parent_from_node).affine(),
@@ -117,7 +123,7 @@ impl ModelSummary {
         summary
     }
 
-    /// A level after the first, with these triangles and vertices.
+    /// A level with these counts and errors, whose shares are of this model's size.
     fn level(&self, [triangles, vertices]: [u64; 2], error: f64, switch_error: f64) -> ModelLevelSummary {
         ModelLevelSummary {
             triangles,
@@ -155,7 +161,7 @@ impl ModelSummary {
 }
 
 impl SceneGraph<'_> {
-    /// Each mesh that the runtime would draw, with its transform and its node. If the scene has none, that is every mesh once.
+    /// Each mesh that the runtime would draw. If the scene has none, that is every mesh once.
     fn instances(&self) -> Vec<Instance> {
         let mut is_shown = vec![self.roots.is_none(); self.nodes.len()];
         self.roots.into_iter().flatten().for_each(|&root| is_shown[root as usize] = true);
@@ -169,24 +175,34 @@ impl SceneGraph<'_> {
             let scene_from_mesh = node.first_joint.map_or(scene_from_nodes[index], |joint| {
                 scene_from_nodes[joint.node as usize] * Transform::Columns(joint.joint_from_mesh).affine()
             });
-            Some((node.mesh.filter(|_| is_shown[index])?, scene_from_mesh, Some(index)))
+            Some(Instance {
+                mesh: node.mesh.filter(|_| is_shown[index])?,
+                scene_from_mesh,
+                node: Some(index),
+            })
         };
         let instances: Vec<_> = self.nodes.iter().enumerate().filter_map(instance).collect();
         match instances.is_empty() {
-            true => (0..self.mesh_bounds.len()).map(|mesh| (mesh, DAffine3::IDENTITY, None)).collect(),
+            true => (0..self.mesh_bounds.len())
+                .map(|mesh| Instance { mesh, scene_from_mesh: DAffine3::IDENTITY, node: None })
+                .collect(),
             false => instances,
         }
     }
 
     /// The longest side of the box around `instances`, and the diameter of the sphere that the runtime gives them.
     fn size_and_diameter(&self, instances: &[Instance]) -> (f64, f64) {
-        let [min, max] = bounding_box(instances.iter().flat_map(|(mesh, transform, _)| {
-            let [min, max] = self.mesh_bounds[*mesh].corners;
-            let (center, half) =
-                (transform.transform_point3(min.midpoint(max)), transform.matrix3.abs() * (max - min) / 2.0);
-            [center - half, center + half]
-        }));
-        let reach = |(mesh, transform, _): &Instance| {
+        let [min, max] = bounding_box(instances.iter().flat_map(
+            |Instance { mesh, scene_from_mesh: transform, .. }| {
+                let [min, max] = self.mesh_bounds[*mesh].corners;
+                let (center, half) = (
+                    transform.transform_point3(min.midpoint(max)),
+                    transform.matrix3.abs() * (max - min) / 2.0,
+                );
+                [center - half, center + half]
+            },
+        ));
+        let reach = |Instance { mesh, scene_from_mesh: transform, .. }: &Instance| {
             let MeshBounds { center, radius, .. } = self.mesh_bounds[*mesh];
             transform.transform_point3(center).distance(min.midpoint(max))
                 + radius * largest_scale(transform.matrix3)
@@ -207,7 +223,9 @@ impl SceneGraph<'_> {
         };
         // For each mesh, its number of instances and their largest scale.
         let mut uses = vec![(0, 0.0); meshes.len()];
-        for (mesh, transform, _) in instances.iter().filter(|it| is_counted(it.2)) {
+        for Instance { mesh, scene_from_mesh: transform, .. } in
+            instances.iter().filter(|it| is_counted(it.node))
+        {
             uses[*mesh] = (uses[*mesh].0 + 1, largest_scale(transform.matrix3).max(uses[*mesh].1));
         }
         let used = || meshes.iter().zip(&uses).filter(|(_, (count, _))| *count > 0);

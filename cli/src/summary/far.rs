@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use wsg_formats::{Blob, FarSubstitute, Level, Node};
 
-use crate::{ModelSummary, TextureSummary};
+use super::model::ModelSummary;
+use super::texture::TextureSummary;
 
 /// The far levels of a [`Summary`](crate::Summary).
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,16 +1,25 @@
 //! `--quantize`, `--compress` and `--max-texture-size`, applied to a `.glb` that has all its levels.
 
+mod dequantize;
+mod elements;
+mod images;
+mod quantize;
+mod repack;
+mod stream;
+mod unpacked;
+mod uv_ranges;
+mod vertices;
+
 use serde_json::Value;
 
+use super::mesh_plan::MeshPlan;
 use super::raw::{self, array, as_index};
 use super::references::DRACO;
-use super::unpacked::Unpacked;
-use super::vertices::{self, MeshPlan};
-use super::{dequantize, images, repack};
 use crate::Settings;
 use crate::error::Fallible;
 use crate::import::gltf::EXTENSIONS_FOR_MESHOPT;
 use crate::warnings::Warnings;
+use unpacked::Unpacked;
 
 const FLOAT: usize = 5126;
 /// The component types that core glTF allows for UVs, if normalized.

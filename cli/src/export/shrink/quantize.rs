@@ -4,8 +4,8 @@ use glam::{DVec3, Vec2, Vec3};
 use gltf::json::accessor::{ComponentType, Type};
 
 use super::elements::Elements;
-use super::grid::Grid;
 use super::uv_ranges::Range;
+use crate::export::grid::Grid;
 use crate::model::widen;
 
 const STEPS: f32 = u16::MAX as f32;
@@ -15,7 +15,7 @@ const MAX_MANTISSA: f32 = ((1 << 23) - 1) as f32;
 const COLOR_SLACK: f32 = 0.5 / 255.0;
 
 /// What an attribute becomes, or a note on why it stays as it is.
-pub(super) type Outcome = Result<Elements, &'static str>;
+pub(super) type Quantized = Result<Elements, &'static str>;
 
 fn points(elements: &Elements) -> Vec<DVec3> {
     elements.floats().as_chunks().0.iter().copied().map(widen).collect()
@@ -66,7 +66,7 @@ pub(super) fn directions(elements: &Elements) -> Elements {
     snorm8(shape, units)
 }
 
-pub(super) fn direction_offsets(elements: &Elements) -> Outcome {
+pub(super) fn direction_offsets(elements: &Elements) -> Quantized {
     let values = elements.floats();
     match lie_within(&values, -1.0, 1.0) {
         true => Ok(snorm8(elements.format.shape, values.into_iter())),
@@ -75,7 +75,7 @@ pub(super) fn direction_offsets(elements: &Elements) -> Outcome {
 }
 
 /// No coordinate moves by more than `max_rounding`. The result is floats if integers need a `range` and have none.
-pub(super) fn uvs(elements: &Elements, range: Option<Range>, max_rounding: f32) -> Outcome {
+pub(super) fn uvs(elements: &Elements, range: Option<Range>, max_rounding: f32) -> Quantized {
     let values = elements.floats();
     if let Some(Range { min, size }) = range {
         let shares = values.as_chunks().0.iter().flat_map(|&uv| ((Vec2::from(uv) - min) / size).to_array());
@@ -104,7 +104,7 @@ pub(super) const FLOAT_UVS: &str =
     "UVs stay floats, as 16 bits cannot hold their range or no material can map it back";
 
 /// In 8 bits where that loses nothing. Colours are linear, so others need 16.
-pub(super) fn colors(elements: &Elements) -> Outcome {
+pub(super) fn colors(elements: &Elements) -> Quantized {
     let (values, shape) = (elements.floats(), elements.format.shape);
     if !lie_within(&values, -COLOR_SLACK, 1.0 + COLOR_SLACK) {
         return Err("colours stay floats, as they lie outside 0 to 1");

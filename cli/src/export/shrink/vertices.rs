@@ -9,26 +9,17 @@ use wsg_geometry::Geometry;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::elements::Elements;
-use super::grid::Grid;
 use super::quantize;
-use super::raw::{self, array, as_index};
-use super::references::{self, DRACO, has_fixed_order, is_triangle_list};
 use super::unpacked::Unpacked;
 use super::uv_ranges::{Range, UvPlan};
 use crate::bake::order;
 use crate::error::{Fallible, Locate, fail, label};
+use crate::export::grid::Grid;
+use crate::export::mesh_plan::MeshPlan;
+use crate::export::raw::{self, array, as_index};
+use crate::export::references::{self, DRACO, has_fixed_order, is_triangle_list};
 use crate::unique;
 use crate::warnings::Warnings;
-
-/// What is to be done with one mesh of the document.
-#[derive(Clone, Copy, Default)]
-pub(super) struct MeshPlan {
-    pub quantizes: bool,
-    /// Without one, positions stay as they are.
-    pub grid: Option<Grid>,
-    /// The baker has ordered its triangles already.
-    pub is_ordered: bool,
-}
 
 struct Attribute<'a> {
     /// The morph target that it belongs to, if any.
@@ -180,7 +171,7 @@ impl<'a> Vertices<'a> {
     fn quantize(&mut self, grid: Option<Grid>, plan_uvs: impl Fn(usize) -> (Option<Range>, f32)) {
         for Attribute { target, name, elements } in &mut self.attributes {
             let (kind, set) = name.split_once('_').unwrap_or((name, ""));
-            let outcome = match (kind, set.parse(), elements.format.shape, target.is_some()) {
+            let quantized = match (kind, set.parse(), elements.format.shape, target.is_some()) {
                 ("POSITION", Err(_), Type::Vec3, is_offset) if set.is_empty() => {
                     let round = if is_offset { quantize::position_offsets } else { quantize::positions };
                     grid.map(|grid| Ok(round(elements, grid)))
@@ -195,16 +186,16 @@ impl<'a> Vertices<'a> {
                 }
                 ("TEXCOORD", Ok(set), Type::Vec2, false) => {
                     let (range, max_rounding) = plan_uvs(set);
-                    let outcome = quantize::uvs(elements, range, max_rounding);
+                    let quantized = quantize::uvs(elements, range, max_rounding);
                     self.notes.extend(
-                        outcome.as_ref().is_ok_and(Elements::is_float).then_some(quantize::FLOAT_UVS),
+                        quantized.as_ref().is_ok_and(Elements::is_float).then_some(quantize::FLOAT_UVS),
                     );
-                    Some(outcome)
+                    Some(quantized)
                 }
                 ("COLOR", Ok(_), Type::Vec3 | Type::Vec4, false) => Some(quantize::colors(elements)),
                 _ => None,
             };
-            match outcome {
+            match quantized {
                 Some(Ok(rounded)) => *elements = Cow::Owned(rounded),
                 Some(Err(note)) => self.notes.push(note),
                 None => {}
@@ -229,13 +220,12 @@ impl<'a> Vertices<'a> {
     fn reorder(&mut self, with_triangles: bool) {
         let Some(mut indices) = self.indices.take() else { return };
         let mut bytes = Vec::new();
-        let (numbers, distinct) = unique::number((0..self.count).map(|vertex| {
+        let (numbers, kept) = unique::representatives((0..self.count).map(|vertex| {
             bytes.clear();
             self.attributes.iter().for_each(|it| bytes.extend_from_slice(it.elements.element(vertex)));
             xxh3_128(&bytes)
         }));
-        let mut kept = vec![0; distinct.len()];
-        (0..).zip(&numbers).for_each(|(vertex, &number)| kept[number as usize] = vertex);
+
         indices.iter_mut().for_each(|index| *index = kept[numbers[*index as usize] as usize]);
 
         let positions = self.attributes.iter().find(|it| it.name == "POSITION").map(|it| &it.elements);

@@ -3,9 +3,9 @@
 use gltf::json::accessor::{ComponentType, Type};
 use serde_json::Value;
 
-use super::binary::Component;
-use super::raw::{field, remove};
 use crate::error::{Fallible, fail};
+use crate::export::binary::Component;
+use crate::export::raw::{field, remove};
 use crate::import::gltf::accessor::Accessor;
 use crate::model::ElementFormat;
 

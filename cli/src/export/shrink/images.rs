@@ -5,10 +5,10 @@ use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{ExtendedColorType, ImageEncoder, ImageFormat};
 use serde_json::Value;
 
-use super::raw::{self, array, as_index, items, remove_extension};
-use super::references;
 use super::unpacked::Unpacked;
 use crate::error::{Fallible, Fault, fail, label};
+use crate::export::raw::{self, array, as_index, items, remove_extension};
+use crate::export::references;
 use crate::texture::{self, Alpha, KTX2_MAGIC, Recipe, Role};
 use crate::warnings::Warnings;
 use crate::{Settings, TextureSize, Textures};
