@@ -63,13 +63,13 @@ pub use {glam, wgpu};
 pub use {
     light::{PointLight, SpotLight, Sun},
     render::{
-        BloomConfig, Culling, DebugDump, DebugView, Draw, DrawArgs, DrawView, Environment, Frame, FrameStats,
-        HdrConfig, ModelLoader, Output, PassFormat, Pick, Renderer, RendererConfig, ShadowConfig, Tally,
-        ToneMapping, View, Viewport,
+        BloomConfig, Culling, DebugDump, DebugView, Draw, DrawArgs, DrawView, Frame, FrameStats, HdrConfig,
+        ModelLoader, Output, PassFormat, Pick, Renderer, RendererConfig, ShadowConfig, Tally, ToneMapping,
+        View, Viewport,
     },
     scene::{
-        Clip, ClusterPool, Entity, Material, MaterialId, MaterialTexture, MeshId, MeshKey, ModelId, Playback,
-        PreparedModel, Scene, TextureId,
+        Clip, ClusterPool, Entity, Environment, Material, MaterialId, MaterialTexture, MeshId, MeshKey,
+        ModelId, Playback, PreparedModel, Scene, TextureId,
     },
     wsg_geometry::{self as geometry, Geometry, shapes},
 };

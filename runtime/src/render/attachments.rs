@@ -8,6 +8,8 @@ use crate::{Error, Gpu};
 
 /// Of every depth texture: the views', the shadow map and picking's.
 pub(super) const DEPTH_FORMAT: TextureFormat = TextureFormat::Depth32Float;
+/// Holds an entity's slot, generation and part. No entity has generation 0.
+pub(super) const PICK_FORMAT: TextureFormat = TextureFormat::Rgba32Uint;
 
 /// What a pipeline must be made for in order to draw in a [`Frame`](crate::Frame)'s passes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,6 +1,6 @@
 //! What a renderer can be asked to do.
 
-use crate::Error;
+use crate::{Error, FarLevels};
 
 /// The most shadow cascades. `MAX_CASCADES` in `frame_record.wgsl`.
 pub(super) const MAX_CASCADES: usize = 4;
@@ -71,6 +71,25 @@ impl RendererConfig {
         }
         Ok(())
     }
+}
+
+/// The settings for levels that [`RendererConfig`] does not have.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Switching {
+    pub fade_seconds: f32,
+    pub far_levels: FarLevels,
+}
+
+/// What a view writes to its target.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Output {
+    /// A finished picture, from 0 to 1.
+    #[default]
+    ToneMapped,
+    /// The scene's linear light, and its bloom if that is on, without exposure or a curve. In a float target
+    /// it is not clamped to 1.
+    Linear,
 }
 
 /// How light of any strength becomes a picture.

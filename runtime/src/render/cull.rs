@@ -1,59 +1,25 @@
-//! The kernels that pick levels, cull, and write the indirect draws, and the buffers that they fill.
-
-use std::ops::Range;
+//! The kernels that pick levels, cull, and write the indirect draws.
 
 use bytemuck::{Pod, Zeroable};
 
-use super::DrawArgs;
 use super::clusters::ClusterCuller;
-use super::frame::Context;
-use super::frame_record::{BLENDED_LIST, FIRST_SHADOW_LIST, FrameRecord, LATE_LIST, MAIN_LIST, PICK_LIST};
+use super::context::Context;
+use super::cull_buffers::{CullBuffers, counter_bytes, with_culling};
+use super::frame_record::{FIRST_SHADOW_LIST, FrameRecord, LATE_LIST, MAIN_LIST, PICK_LIST};
 use super::pyramid::{Pyramid, Seen};
 use crate::buffer::GrowingBuffer;
 use crate::resources::{Bind, Kernel, for_items, shader, uniform};
 use crate::scene::handle::SceneId;
-use crate::scene::records::LevelRecord;
+
 use crate::{Error, Gpu};
 
-/// A shader of what all culling shares, and of these files of this folder.
-macro_rules! with_culling {
-    ($($file:literal),*) => {
-        with_culling!(@ "../scene/records.wgsl", "frame_record.wgsl", "bounds.wgsl", "level.wgsl", "visibility.wgsl", "cull.wgsl", $($file),*)
-    };
-    (@ $($file:literal),*) => {
-        concat!($(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/render/", $file))),*)
-    };
-}
-pub(super) use with_culling;
-
 pub(super) const SHADER: &str = with_culling!("dither.wgsl", "fade.wgsl", "classify.wgsl", "compact.wgsl");
-
-/// The most instances that a frame draws by clusters.
-pub(super) const MAX_CUTS: u32 = 1024;
-
-/// Where the counters have their buckets: after the tallies, two counts, and the requests for cuts.
-pub(super) const BUCKETS_OFFSET: u64 = size_of::<Tallies>() as u64 + 8 + 16 * MAX_CUTS as u64;
-
-/// The start of the counters: instances, and the two words of triangles, for each kind of level and for shadows.
-pub(super) type Tallies = [[u32; 3]; LevelRecord::IMPOSTOR as usize + 2];
 
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct ListRange {
     pub first: u32,
     pub count: u32,
-}
-
-#[derive(Debug)]
-pub(super) struct CullBuffers {
-    /// Each instance's level and visibility, which last from frame to frame.
-    pub states: GrowingBuffer,
-    pub counters: GrowingBuffer,
-    ranks: GrowingBuffer,
-    starts: GrowingBuffer,
-    pub lists: GrowingBuffer,
-    /// A table of draws for each list, then the blended draws.
-    pub draws: GrowingBuffer,
 }
 
 /// Turns the counts of some lists into their contents and draws.
@@ -78,23 +44,6 @@ pub(super) struct Culler {
     /// Each with its occlusion test.
     late: (Kernel, Compactor),
     late_shadows: (Kernel, Compactor),
-}
-
-/// The bytes of `draws`, counted from the start of `list`'s table.
-pub(super) fn draw_bytes(frame: &FrameRecord, list: u32, draws: &Range<u32>) -> Range<u64> {
-    let table = u64::from(list.min(frame.list_count())) * u64::from(frame.table_length());
-    let offset = |draw: u32| (table + u64::from(draw)) * size_of::<DrawArgs>() as u64;
-    offset(draws.start)..offset(draws.end)
-}
-
-/// The words that each instance has among the states.
-pub(super) fn state_words(frame: &FrameRecord) -> u32 {
-    if frame.fades() { 4 } else { 1 }
-}
-
-/// The bytes of the counters that hold each list's count for each bucket.
-pub(super) fn counter_bytes(frame: &FrameRecord) -> Range<u64> {
-    BUCKETS_OFFSET..BUCKETS_OFFSET + u64::from(frame.list_count()) * u64::from(frame.bucket_count) * 4
 }
 
 /// The pipelines, which all views share.
@@ -124,16 +73,8 @@ impl Culler {
             let lists = ListRange { first, count: 1 };
             Compactor { lists, lists_buffer: uniform(gpu, "lists", &lists), kernels: kernels.clone() }
         };
-        let indirect = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::INDIRECT;
         Self {
-            buffers: CullBuffers {
-                states: GrowingBuffer::storage(gpu, "bytes of instance states"),
-                counters: GrowingBuffer::storage(gpu, "bytes of instance counts"),
-                ranks: GrowingBuffer::storage(gpu, "bytes of instance ranks"),
-                starts: GrowingBuffer::storage(gpu, "bytes of list starts"),
-                lists: GrowingBuffer::storage(gpu, "bytes of instance lists"),
-                draws: GrowingBuffer::new(gpu, "bytes of indirect draws", indirect),
-            },
+            buffers: CullBuffers::new(gpu),
             clusters: None,
             states_for: None,
             classify: [0_u32, 1, 2].map(|tier| (classify.clone(), uniform(gpu, "tier", &tier))),
@@ -146,15 +87,7 @@ impl Culler {
 
     /// Sizes the buffers for the frame.
     pub fn prepare(&mut self, gpu: &Gpu, frame: &FrameRecord) -> Result<(), Error> {
-        let buffers = &mut self.buffers;
-        let per_list = u64::from(frame.item_count()) * 4;
-        buffers.states.extend(gpu, u64::from(frame.instance_count * state_words(frame)) * 4)?;
-        buffers.ranks.reserve(gpu, per_list * u64::from(frame.list_count()))?;
-        buffers.lists.reserve(gpu, per_list * u64::from(BLENDED_LIST + 1 + frame.fade_shift))?;
-        buffers.counters.reserve(gpu, counter_bytes(frame).end)?;
-        buffers.starts.reserve(gpu, counter_bytes(frame).end)?;
-        buffers.draws.reserve(gpu, draw_bytes(frame, BLENDED_LIST, &(0..frame.blended_count)).end)?;
-
+        self.buffers.prepare(gpu, frame)?;
         let (first, count) = (if frame.picks() { PICK_LIST } else { MAIN_LIST }, frame.cascade_count);
         self.early.set_lists(gpu, ListRange { first, count: FIRST_SHADOW_LIST + count - first });
         self.late_shadows.1.set_lists(gpu, ListRange { first: FIRST_SHADOW_LIST + count, count });

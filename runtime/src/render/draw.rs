@@ -1,22 +1,22 @@
 //! Recording a list's indirect draws, with as few changes of state as their order allows.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use wsg_formats::AlphaMode;
 
-use super::cull::{Culler, draw_bytes};
-use super::frame::Context;
+use super::context::Context;
+use super::cull::Culler;
+use super::cull_buffers::draw_bytes;
 use super::frame_record::{BLENDED_LIST, FrameRecord, PICK_LIST};
 use super::pipelines::Purpose;
+use super::shared::{LONGEST_MULTI_DRAW, Shared};
 use super::{DrawArgs, FrameStats};
 use crate::buffer::GrowingBuffer;
 use crate::resources::{Bind, Bindings, uniform};
 use crate::scene::assets::groups::Batch;
 use crate::scene::records::LightRecord;
-use crate::{Error, Gpu, Scene, loader};
-
-/// The most draws that every device takes in one call.
-pub(super) const LONGEST_MULTI_DRAW: u32 = u16::MAX as u32;
+use crate::{Error, Scene, loader};
 
 #[derive(Debug, Default)]
 struct Counts {
@@ -28,6 +28,7 @@ struct Counts {
 
 #[derive(Debug)]
 pub(super) struct Painter {
+    shared: Arc<Shared>,
     /// For each list, its number, and its bind groups for whole levels and for clusters.
     lists: [(wgpu::Buffer, [Bindings; 2]); BLENDED_LIST as usize + 1],
     lights: Vec<LightRecord>,
@@ -64,8 +65,10 @@ pub(super) fn unblended(batches: &[Batch]) -> &[Batch] {
 }
 
 impl Painter {
-    pub fn new(gpu: &Gpu) -> Self {
+    pub fn new(shared: &Arc<Shared>) -> Self {
+        let gpu = &shared.gpu;
         Self {
+            shared: shared.clone(),
             lists: std::array::from_fn(|list| (uniform(gpu, "list", &(list as u32)), Default::default())),
             lights: Vec::new(),
             lights_buffer: GrowingBuffer::storage(gpu, "bytes of lights"),
@@ -149,7 +152,7 @@ impl Painter {
         DrawList { purpose, batches, .. }: DrawList,
         in_table: impl Fn(&Range<u32>) -> Range<u32>,
     ) -> Result<(), Error> {
-        let (assets, pipelines) = (&cx.scene.assets, &cx.shared.meshes);
+        let assets = &cx.scene.assets;
         let needs = |Batch { state, .. }: &Batch| {
             let material = purpose.reads_material(state.style).then_some(state.binding);
             (purpose.simplify(state.style), state.index_width, material)
@@ -160,6 +163,7 @@ impl Painter {
         {
             let (style, width, material) = needs(&run[0]);
             if bound_style.replace(style) != Some(style) {
+                let pipelines = &self.shared.meshes;
                 pass.set_pipeline(&pipelines.compiled.get((purpose, style), || {
                     self.counts.compiled_pipelines += 1;
                     pipelines.compile(cx.gpu, purpose, style)
@@ -174,17 +178,17 @@ impl Painter {
                 pass.set_bind_group(1, &assets.materials.get(run[0].state.material)?.binding.bind_group, &[]);
                 self.counts.material_switches += 1;
             }
-            self.multi_draw(cx, pass, buffers, in_table(&(run[0].draws.start..run[run.len() - 1].draws.end)));
+            self.multi_draw(pass, buffers, in_table(&(run[0].draws.start..run[run.len() - 1].draws.end)));
         }
         Ok(())
     }
 
-    fn multi_draw(&mut self, cx: &Context, pass: &mut wgpu::RenderPass, buffers: Buffers, draws: Range<u32>) {
+    fn multi_draw(&mut self, pass: &mut wgpu::RenderPass, buffers: Buffers, draws: Range<u32>) {
         for first in draws.clone().step_by(LONGEST_MULTI_DRAW as usize) {
             let (buffer, offset) =
                 (buffers.draws, buffers.table + u64::from(first) * size_of::<DrawArgs>() as u64);
             let count = (draws.end - first).min(LONGEST_MULTI_DRAW);
-            match &cx.shared.count_buffer {
+            match &self.shared.count_buffer {
                 Some(largest) => pass.multi_draw_indexed_indirect_count(buffer, offset, largest, 0, count),
                 None => pass.multi_draw_indexed_indirect(buffer, offset, count),
             }
@@ -217,7 +221,7 @@ impl Painter {
             entities.links.store.buffer.at(11),
         ];
         let bindings = &mut bindings[usize::from(buffers.are_clusters)];
-        pass.set_bind_group(0, bindings.get(cx.gpu, &cx.shared.meshes.geometry_layout, &resources), &[]);
+        pass.set_bind_group(0, bindings.get(cx.gpu, &self.shared.meshes.geometry_layout, &resources), &[]);
         pass.set_vertex_buffer(0, assets.buffers.vertex_buffer().slice(..));
         if let Purpose::Shaded { .. } = purpose {
             self.bind_lighting(cx, pass);
@@ -228,11 +232,15 @@ impl Painter {
         let resources = [
             self.lights_buffer.at(0),
             cx.shadow_map.view.at(1),
-            cx.shared.shadow_sampler.at(2),
-            cx.environment().lighting.at(3),
-            cx.shared.smooth_sampler.at(4),
+            self.shared.shadow_sampler.at(2),
+            cx.environment.lighting.at(3),
+            cx.smooth_sampler.at(4),
         ];
-        pass.set_bind_group(2, self.lighting.get(cx.gpu, &cx.shared.meshes.lighting_layout, &resources), &[]);
+        pass.set_bind_group(
+            2,
+            self.lighting.get(cx.gpu, &self.shared.meshes.lighting_layout, &resources),
+            &[],
+        );
     }
 
     /// Lets go of the scene's buffers, which lists that are no longer drawn would keep alive after they have

@@ -2,32 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use bytemuck::{Pod, Zeroable};
-
-use super::View;
-use super::cull::{counter_bytes, draw_bytes, state_words};
-use super::dump_levels::{LEVEL_MASK, States};
+use super::cull_buffers::{LEVEL_MASK, counter_bytes, draw_bytes, state_words};
+use super::dump_levels::States;
 use super::frame_record::{BLENDED_LIST, FIRST_SHADOW_LIST, LATE_LIST, MAIN_LIST};
 use super::view_state::{Plan, ViewState};
+use super::{DrawArgs, View};
 use crate::scene::assets::groups::{Group, Source};
 use crate::scene::records::Instance;
 use crate::{AlphaMode, Entity, Error, MeshId, Scene};
-
-/// One indexed indirect draw, as the GPU reads it. A draw with no instances is all zero.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
-#[repr(C)]
-pub struct DrawArgs {
-    /// Three for each triangle.
-    pub index_count: u32,
-    /// The instances that passed culling at this level.
-    pub instance_count: u32,
-    /// From the start of the index buffer.
-    pub first_index: u32,
-    /// From the start of the vertex buffer.
-    pub base_vertex: i32,
-    /// Leads the vertex shader to its instances.
-    pub first_instance: u32,
-}
 
 /// The part of the frame that a draw belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,10 +78,10 @@ impl View {
             plan,
             scene,
         };
-        let mut dump = DebugDump { draws: state.listed_draws(scene, plan)?, ..Default::default() };
-        dump.draws.extend(state.blended_draws(scene, plan, &states)?);
-        states.list_levels(&mut dump);
-        Ok(dump)
+        let mut draws = state.listed_draws(scene, plan)?;
+        draws.extend(state.blended_draws(scene, plan, &states)?);
+        let [levels, far_levels] = states.levels();
+        Ok(DebugDump { levels, far_levels, draws })
     }
 }
 
@@ -124,7 +106,7 @@ impl ViewState {
         let cascades =
             [DrawView::Shadow, DrawView::LateShadow].map(|view| (0..frame.cascade_count).map(view));
         let cascades = (FIRST_SHADOW_LIST..frame.list_count()).zip(cascades.into_iter().flatten());
-        let late = plan.tests_occlusion.then_some((LATE_LIST, DrawView::Late));
+        let late = frame.tests_occlusion().then_some((LATE_LIST, DrawView::Late));
         let mut draws = Vec::new();
         for (list, view) in cascades.chain([(MAIN_LIST, DrawView::Main)]).chain(late) {
             let written = self.read_draws(plan, list, frame.table_length())?;

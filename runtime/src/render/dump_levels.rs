@@ -1,14 +1,12 @@
 //! The level of each entity in a dump, from the states of the instances.
 
-use super::DebugDump;
-use super::cull::state_words;
+use std::collections::BTreeMap;
+
+use super::cull_buffers::{LEVEL_MASK, state_words};
 use super::view_state::Plan;
 use crate::scene::entities::spawned::PartState;
 use crate::scene::records::{Instance, NONE};
 use crate::{Entity, Scene, lod_level, projected_radius_px};
-
-/// The level's bits in an item's state. `LEVEL_MASK` in `cull.wgsl`.
-pub(super) const LEVEL_MASK: u32 = 15;
 
 /// The states that a frame left, read back.
 pub(super) struct States<'a> {
@@ -29,13 +27,15 @@ impl States<'_> {
         self.of_item(slot << self.plan.frame.fade_shift) & LEVEL_MASK
     }
 
-    pub fn list_levels(&self, dump: &mut DebugDump) {
+    /// A dump's `levels` and `far_levels`.
+    pub fn levels(&self) -> [BTreeMap<Entity, u32>; 2] {
+        let (mut levels, mut far_levels) = (BTreeMap::new(), BTreeMap::new());
         let (scene, is_shown) = (self.scene, |it: &Instance| it.mesh != NONE && !it.has(Instance::HIDDEN));
         for record in scene.entities.instances.spawned().filter(|it| it.slot < self.plan.frame.instance_count)
         {
             let entity = record.entity(scene.id);
             let Some(spawned) = scene.entities.models.get(record.slot) else {
-                dump.levels.extend(is_shown(record).then(|| (entity, self.level_of(record.slot))));
+                levels.extend(is_shown(record).then(|| (entity, self.level_of(record.slot))));
                 continue;
             };
             for index in spawned.remaining_parts() {
@@ -48,10 +48,11 @@ impl States<'_> {
                     (PartState::Awake(own), None) => Some(self.level_of(own)),
                     _ => self.level_by_policy(&instance),
                 };
-                dump.levels.extend(level.map(|level| (entity, level)));
-                dump.far_levels.extend(far.map(|level| (entity, level)));
+                levels.extend(level.map(|level| (entity, level)));
+                far_levels.extend(far.map(|level| (entity, level)));
             }
         }
+        [levels, far_levels]
     }
 
     /// Of the outermost closed group that is `group` or holds it, in the model in `slot`.

@@ -4,7 +4,7 @@ use half::f16;
 
 use crate::loader::{Pace, Upload};
 use crate::resources::{Bind, Kernel, Resource, for_pixels, shader, uniform, view_of};
-use crate::{Error, Gpu};
+use crate::{Environment, Error, Gpu};
 
 pub(super) const SHADER: &str = include_str!("environment.wgsl");
 
@@ -15,14 +15,6 @@ const SIDE: u32 = 128;
 const LARGEST_SKY: u32 = 1024;
 /// The mip for a roughness of 1. `ROUGHEST_MIP` in `lighting.wgsl`.
 const ROUGHEST_MIP: u32 = 4;
-
-/// Light from all around, for [`Scene::set_environment`](crate::Scene::set_environment). Clones share it.
-#[derive(Clone, Debug)]
-pub struct Environment {
-    pub(crate) gpu: Gpu,
-    pub(super) lighting: wgpu::TextureView,
-    pub(super) sky: wgpu::TextureView,
-}
 
 impl Environment {
     /// From an equirectangular picture: linear red, green and blue, in rows from the top. Its middle lies

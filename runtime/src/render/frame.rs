@@ -1,38 +1,17 @@
 //! One view's frame from top to bottom, in stages between which the caller can draw.
+//!
+//! `prepare.rs` has uploaded and planned it, and `passes.rs` records each step.
 
 use std::time::{Duration, Instant};
 
 use glam::Mat4;
 
 use super::attachments::{PassOptions, Samples};
-use super::frame_record::{FrameRecord, LATE_LIST, MAIN_LIST};
-use super::output::Destination;
-use super::shadows::ShadowMap;
-use super::shared::Shared;
+use super::context::Context;
+use super::passes::Phase;
 use super::view_state::{Plan, ViewState};
-use super::{Environment, FrameStats, PassFormat, RendererConfig};
-use crate::{Camera, Error, Gpu, Scene};
-
-/// What every pass of a frame reads.
-#[derive(Debug)]
-pub(super) struct Context<'a> {
-    pub gpu: &'a Gpu,
-    pub shared: &'a Shared,
-    pub config: &'a RendererConfig,
-    pub shadow_map: &'a ShadowMap,
-    pub scene: &'a Scene,
-    pub frame: FrameRecord,
-    pub frame_buffer: wgpu::Buffer,
-    pub tests_occlusion: bool,
-    pub format: PassFormat,
-    pub destination: Destination,
-}
-
-impl Context<'_> {
-    pub fn environment(&self) -> &Environment {
-        self.scene.environment().unwrap_or(&self.shared.studio)
-    }
-}
+use super::{FrameStats, PassFormat};
+use crate::{Camera, Error, Scene};
 
 /// What has been recorded so far.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,20 +69,20 @@ impl Frame<'_> {
         check_stage(self.stage == Stage::Prepared, "opaque surfaces have been drawn already")?;
         let (start, cx, view) = (Instant::now(), &self.cx, &mut *self.view);
         view.cull(cx, encoder);
-        view.draw_shadows(cx, encoder, false)?;
+        view.draw_shadows(cx, encoder, Phase::Early)?;
         if cx.frame.culls_shaded() {
             view.test_casters(cx, encoder);
-            view.draw_shadows(cx, encoder, true)?;
+            view.draw_shadows(cx, encoder, Phase::Late)?;
         }
-        let mut pass = if cx.tests_occlusion {
-            view.draw_unblended(cx, encoder, MAIN_LIST, Samples::Keep)?;
+        let mut pass = if cx.frame.tests_occlusion() {
+            view.draw_unblended(cx, encoder, Phase::Early, Samples::Keep)?;
             view.test_occlusion(cx, encoder);
-            view.draw_unblended(cx, encoder, LATE_LIST, samples)?
+            view.draw_unblended(cx, encoder, Phase::Late, samples)?
         } else {
-            view.draw_unblended(cx, encoder, MAIN_LIST, samples)?
+            view.draw_unblended(cx, encoder, Phase::Early, samples)?
         };
         if cx.scene.sky {
-            cx.shared.sky.draw(cx, &mut pass, &mut view.sky);
+            view.shared.sky.draw(cx, &mut pass, &mut view.sky);
         }
         (self.stage, self.cpu_time) = (Stage::Opaque, self.cpu_time + start.elapsed());
         Ok(pass)
@@ -116,6 +95,31 @@ impl Frame<'_> {
         let start = Instant::now();
         self.view.draw_blended(&self.cx, pass)?;
         (self.stage, self.cpu_time) = (Stage::Blended, self.cpu_time + start.elapsed());
+        Ok(())
+    }
+
+    /// Adds bloom, and writes the picture to the target. The caller submits the encoder.
+    pub fn finish(mut self, encoder: &mut wgpu::CommandEncoder) -> Result<(), Error> {
+        let last = PassOptions { samples: Samples::Resolve, ..Default::default() };
+        match self.stage {
+            Stage::Prepared => {
+                self.record_opaque(encoder, last.samples).and_then(|mut pass| self.draw_blended(&mut pass))?
+            }
+            Stage::Opaque if self.view.has_blended(&self.cx) => {
+                self.draw_blended(&mut self.begin_with(encoder, last)?)?
+            }
+            _ => {}
+        }
+        let (start, cx, view, stats) = (Instant::now(), &self.cx, self.view, self.stats);
+        if let Some(pixel) = self.pick_request.take() {
+            view.pick(cx, encoder, pixel)?;
+        }
+        view.write_target(cx, encoder);
+        stats.frame += 1;
+        view.meter.end_frame(encoder, &view.culler.buffers.counters.buffer, stats.frame);
+        view.painter.report(stats);
+        view.last = Some(self.plan);
+        stats.cpu_time = self.cpu_time + start.elapsed();
         Ok(())
     }
 
@@ -143,31 +147,6 @@ impl Frame<'_> {
     ) -> Result<wgpu::RenderPass<'e>, Error> {
         check_stage(self.stage != Stage::Prepared, "first pass is that of its opaque surfaces")?;
         Ok(self.view.attachments.begin(encoder, options, None))
-    }
-
-    /// Adds bloom, and writes the picture to the target. The caller submits the encoder.
-    pub fn finish(mut self, encoder: &mut wgpu::CommandEncoder) -> Result<(), Error> {
-        let last = PassOptions { samples: Samples::Resolve, ..Default::default() };
-        match self.stage {
-            Stage::Prepared => {
-                self.record_opaque(encoder, last.samples).and_then(|mut pass| self.draw_blended(&mut pass))?
-            }
-            Stage::Opaque if self.view.has_blended(&self.cx) => {
-                self.draw_blended(&mut self.begin_with(encoder, last)?)?
-            }
-            _ => {}
-        }
-        let (start, cx, view, stats) = (Instant::now(), &self.cx, self.view, self.stats);
-        if let Some(pixel) = self.pick_request.take() {
-            view.pick(cx, encoder, pixel)?;
-        }
-        view.write_target(cx, encoder);
-        stats.frame += 1;
-        view.meter.end_frame(encoder, &view.culler.buffers.counters.buffer, stats.frame);
-        view.painter.report(stats);
-        view.last = Some(self.plan);
-        stats.cpu_time = self.cpu_time + start.elapsed();
-        Ok(())
     }
 
     /// The scene that is drawn.

@@ -227,6 +227,11 @@ impl FrameRecord {
         FIRST_SHADOW_LIST + self.cascade_count * (1 + u32::from(self.culls_shaded()))
     }
 
+    /// Whether the late list is drawn.
+    pub fn tests_occlusion(&self) -> bool {
+        self.flags & Self::TESTS_OCCLUSION != 0
+    }
+
     /// Whether casters that lie in the shadow of others are left out.
     pub fn culls_shaded(&self) -> bool {
         self.flags & Self::CULL_SHADED != 0

@@ -5,7 +5,7 @@ use std::time::Duration;
 use wgpu::BufferUsages;
 
 use super::arrival::{Arrival, Status};
-use super::cull::Tallies;
+use super::cull_buffers::Tallies;
 use super::{FrameStats, Tally};
 use crate::{Error, Gpu};
 

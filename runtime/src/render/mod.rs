@@ -7,7 +7,9 @@ mod bloom;
 mod cache;
 mod clusters;
 mod config;
+mod context;
 mod cull;
+mod cull_buffers;
 mod draw;
 mod dump;
 mod dump_levels;
@@ -32,24 +34,27 @@ mod stats;
 mod target;
 mod view;
 mod view_state;
+mod viewport;
 
 use std::time::Instant;
 
 pub use attachments::PassFormat;
-pub use config::{BloomConfig, Culling, DebugView, HdrConfig, RendererConfig, ShadowConfig, ToneMapping};
-pub use dump::{DebugDump, Draw, DrawArgs, DrawView};
-pub use environment::Environment;
+pub use config::{
+    BloomConfig, Culling, DebugView, HdrConfig, Output, RendererConfig, ShadowConfig, ToneMapping,
+};
+pub use cull_buffers::DrawArgs;
+pub use dump::{DebugDump, Draw, DrawView};
 pub use frame::Frame;
 pub use model_loader::ModelLoader;
 pub use pick::Pick;
 pub use stats::{FrameStats, Tally};
-pub use view::{Output, View, Viewport};
+pub use view::View;
+pub use viewport::Viewport;
 
 use self::attachments::attachment;
 use self::pipelines::Purpose;
 use self::prepare::Core;
 use self::shared::require;
-use crate::resources::view_of;
 use crate::{Error, FarLevels, Gpu, Image, Scene};
 
 /// A picture has its pages by the fifth frame, unless more instances want clusters than a frame has room for.
@@ -106,19 +111,17 @@ impl Renderer {
         if width == 0 || height == 0 {
             return Err(Error::EmptyTarget { width, height });
         }
-        let (gpu, format) = (self.core.shared.gpu.clone(), wgpu::TextureFormat::Rgba8UnormSrgb);
-        let target = gpu.texture("pixels along the picture's side", format, [width, height], |it| {
-            it.usage = wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::COPY_SRC;
-        })?;
-        let (view, pick) = (view_of(&target), self.view.pick_request);
+        let gpu = self.core.shared.gpu.clone();
+        let target = attachment(&gpu, wgpu::TextureFormat::Rgba8UnormSrgb, 1, [width, height])?;
+        let pick = self.view.pick_request;
         for _ in 0..MOST_TRIES {
             self.view.pick_request = pick;
-            self.render(scene, &view)?;
+            self.render(scene, &target)?;
             if !self.view.wait_for_pages(scene)? {
                 break;
             }
         }
-        let image = gpu.read_image(&target)?;
+        let image = gpu.read_image(target.texture())?;
         self.view.wait_for_stats().and(Ok(image))
     }
 

@@ -1,12 +1,14 @@
 //! The last pass, from the scene's texture to the caller's target.
 
+use std::sync::Arc;
+
 use bytemuck::{Pod, Zeroable};
 use wgpu::TextureFormat;
 
 use super::attachments::{color_attachment, confine};
 use super::cache::{FullScreenShader, PipelineCache};
-use super::frame::Context;
-use super::target::Target;
+use super::context::Context;
+use super::target::Destination;
 use super::{Output, ToneMapping, Viewport};
 use crate::Gpu;
 use crate::resources::{Bind, Bindings, bind_group_layout, buffer_binding, shader, texture_binding, uniform};
@@ -63,27 +65,24 @@ impl OutputPipelines {
     }
 }
 
-/// Where a view's picture goes, and in which form.
-#[derive(Debug)]
-pub(super) struct Destination {
-    pub target: Target,
-    pub viewport: Viewport,
-    pub output: Output,
-    pub transparent: bool,
-}
-
 /// A view's part in the last pass.
 #[derive(Debug)]
 pub(super) struct OutputPass {
+    pipelines: Arc<OutputPipelines>,
     grading: Grading,
     grading_buffer: wgpu::Buffer,
     bindings: Bindings,
 }
 
 impl OutputPass {
-    pub fn new(gpu: &Gpu) -> Self {
+    pub fn new(gpu: &Gpu, pipelines: Arc<OutputPipelines>) -> Self {
         let grading = Grading::zeroed();
-        Self { grading, grading_buffer: uniform(gpu, "grading", &grading), bindings: Bindings::default() }
+        Self {
+            pipelines,
+            grading,
+            grading_buffer: uniform(gpu, "grading", &grading),
+            bindings: Bindings::default(),
+        }
     }
 
     pub fn run(
@@ -95,7 +94,7 @@ impl OutputPass {
         timestamp_writes: Option<wgpu::RenderPassTimestampWrites>,
     ) {
         let (Destination { target, viewport, output, transparent }, pipelines) =
-            (&cx.destination, &cx.shared.output);
+            (&cx.destination, &self.pipelines);
         let Viewport { x, y, width, height } = *viewport;
         let hdr = cx.config.hdr.filter(|_| *output == Output::ToneMapped);
         let grading = Grading {
@@ -121,12 +120,8 @@ impl OutputPass {
         });
         confine(&mut pass, *viewport);
         pass.set_pipeline(&pipelines.get(cx.gpu, variant));
-        let resources = [
-            self.grading_buffer.at(0),
-            scene.at(1),
-            glow.unwrap_or(scene).at(2),
-            cx.shared.smooth_sampler.at(3),
-        ];
+        let resources =
+            [self.grading_buffer.at(0), scene.at(1), glow.unwrap_or(scene).at(2), cx.smooth_sampler.at(3)];
         pass.set_bind_group(0, self.bindings.get(cx.gpu, &pipelines.shader.layout, &resources), &[]);
         pass.draw(0..3, 0..1);
     }

@@ -3,13 +3,22 @@
 use super::Viewport;
 use super::attachments::{PassOptions, Samples, confine, depth_attachment};
 use super::bloom::Bloom;
+use super::context::Context;
 use super::draw::{DrawList, unblended};
-use super::frame::Context;
 use super::frame_record::{BLENDED_LIST, FIRST_SHADOW_LIST, LATE_LIST, MAIN_LIST, PICK_LIST};
 use super::pick::Picker;
 use super::pipelines::Purpose;
 use super::view_state::ViewState;
 use crate::Error;
+
+/// The two phases of occlusion culling.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Phase {
+    /// Draws what showed in the frame before.
+    Early,
+    /// Draws what the early phase left out, and does not hide.
+    Late,
+}
 
 impl Context<'_> {
     fn shaded(&self) -> Purpose {
@@ -23,7 +32,7 @@ impl Context<'_> {
 
     /// All that the camera sees, the blended surfaces too, in no order.
     fn seen(&self, purpose: Purpose) -> impl Iterator<Item = DrawList<'_>> {
-        let lists = [MAIN_LIST].into_iter().chain(self.tests_occlusion.then_some(LATE_LIST));
+        let lists = [MAIN_LIST].into_iter().chain(self.frame.tests_occlusion().then_some(LATE_LIST));
         lists.map(move |list| DrawList { purpose, list, batches: &self.scene.assets.tables.batches })
     }
 }
@@ -33,7 +42,7 @@ impl ViewState {
         self.culler.clear(cx, encoder);
         let mut pass = self.meter.compute(encoder, "cull");
         self.culler.cull(cx, &mut pass);
-        if !cx.tests_occlusion {
+        if !cx.frame.tests_occlusion() {
             self.culler.cull_blended(cx, &mut pass, &self.blended.draws_buffer);
         }
         drop(pass);
@@ -46,11 +55,12 @@ impl ViewState {
         &mut self,
         cx: &Context,
         encoder: &mut wgpu::CommandEncoder,
-        late: bool,
+        phase: Phase,
     ) -> Result<(), Error> {
         if cx.frame.cascade_count == 0 {
             return Ok(());
         }
+        let late = phase == Phase::Late;
         let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
             label: Some("shadows"),
             depth_stencil_attachment: Some(depth_attachment(&cx.shadow_map.view, !late)),
@@ -81,10 +91,13 @@ impl ViewState {
         &mut self,
         cx: &Context,
         encoder: &'e mut wgpu::CommandEncoder,
-        list: u32,
+        phase: Phase,
         samples: Samples,
     ) -> Result<wgpu::RenderPass<'e>, Error> {
-        let (name, clear) = if list == MAIN_LIST { ("main", Some(cx.background())) } else { ("late", None) };
+        let (name, list, clear) = match phase {
+            Phase::Early => ("main", MAIN_LIST, Some(cx.background())),
+            Phase::Late => ("late", LATE_LIST, None),
+        };
         let options = PassOptions { clear, samples, ..Default::default() };
         let mut pass = self.attachments.begin(encoder, options, self.meter.time(name));
         let batches = unblended(&cx.scene.assets.tables.batches);

@@ -3,13 +3,10 @@
 use wgpu::BufferUsages;
 
 use super::arrival::{Arrival, Status};
-use super::attachments::{DEPTH_FORMAT, attachment, color_attachment, depth_attachment};
-use super::frame::Context;
+use super::attachments::{DEPTH_FORMAT, PICK_FORMAT, attachment, color_attachment, depth_attachment};
+use super::context::Context;
 use crate::scene::handle::{Key, SceneId};
 use crate::{Entity, Error, Gpu};
-
-/// An entity's slot, generation and part. No entity has generation 0.
-pub(super) const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba32Uint;
 
 /// What a view showed at a pixel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +38,7 @@ pub(super) struct Picker {
 
 impl Picker {
     pub fn new(gpu: &Gpu) -> Result<Self, Error> {
-        let [entity, depth] = [FORMAT, DEPTH_FORMAT].map(|format| attachment(gpu, format, 1, [1, 1]));
+        let [entity, depth] = [PICK_FORMAT, DEPTH_FORMAT].map(|format| attachment(gpu, format, 1, [1, 1]));
         Ok(Self { entity: entity?, depth: depth?, asked: Vec::new(), spare_buffers: Vec::new() })
     }
 

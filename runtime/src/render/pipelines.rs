@@ -3,9 +3,9 @@
 use wgpu::{BufferBindingType, SamplerBindingType, ShaderStages, TextureSampleType, TextureViewDimension};
 use wsg_formats::{AlphaMode, Attribute};
 
-use super::attachments::depth_state;
+use super::attachments::{PICK_FORMAT, depth_state};
 use super::cache::PipelineCache;
-use super::{PassFormat, RendererConfig, pick};
+use super::{PassFormat, RendererConfig};
 use crate::resources::{bind_group_layout, buffer_binding, shader, texture_binding};
 use crate::scene::assets::binder;
 use crate::scene::assets::groups::Style;
@@ -156,7 +156,7 @@ impl Pipelines {
         let lines = matches!(purpose, Purpose::Lines(_));
         let (format, multisample, blends) = match purpose {
             Purpose::Shadow { .. } => (None, Default::default(), false),
-            Purpose::Pick => (Some(pick::FORMAT), Default::default(), false),
+            Purpose::Pick => (Some(PICK_FORMAT), Default::default(), false),
             Purpose::Shaded { format, .. } | Purpose::Lines(format) => {
                 (Some(format.color), format.multisample_state(), lines || alpha_mode == AlphaMode::Blend)
             }

@@ -3,22 +3,17 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::frame::{Context, Stage};
-use super::output::Destination;
+use super::config::Switching;
+use super::context::Context;
+use super::frame::Stage;
 use super::shadows::ShadowMap;
 use super::shared::Shared;
+use super::target::Destination;
 use super::view_state::ViewState;
 use super::{Frame, PassFormat, RendererConfig, View, Viewport};
 use crate::scene::entities::upload::UploadKernels;
 use crate::scene::handle::SceneId;
-use crate::{Error, FarLevels, Gpu, Scene};
-
-/// The settings for levels that [`RendererConfig`] does not have.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Switching {
-    pub fade_seconds: f32,
-    pub far_levels: FarLevels,
-}
+use crate::{Error, Gpu, Scene};
 
 /// A renderer without its own view.
 #[derive(Debug)]
@@ -84,13 +79,14 @@ impl Core {
 
         let cx = Context {
             gpu,
-            shared,
             config,
             shadow_map,
             scene,
+            environment: scene.environment().unwrap_or(&shared.studio),
+            smooth_sampler: &shared.smooth_sampler,
             frame: plan.frame,
             frame_buffer: state.frame_buffer.clone(),
-            tests_occlusion: plan.tests_occlusion,
+
             format,
             destination: Destination { target, viewport, output: view.output, transparent: view.transparent },
         };

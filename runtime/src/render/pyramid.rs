@@ -2,7 +2,7 @@
 
 use glam::UVec4;
 
-use super::frame::Context;
+use super::context::Context;
 use crate::buffer::GrowingBuffer;
 use crate::resources::{Bind, Kernel, for_pixels, shader, uniform};
 use crate::{Error, Gpu};

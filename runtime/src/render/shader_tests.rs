@@ -8,7 +8,7 @@ use naga::{TypeInner, valid};
 use wsg_formats::PrimitiveDeformation;
 
 use super::frame_record::{self as frame, FrameRecord};
-use super::{DrawArgs, bloom, clusters, cull, environment, output, pipelines, pyramid, sky};
+use super::{DrawArgs, bloom, clusters, cull, cull_buffers, environment, output, pipelines, pyramid, sky};
 use crate::scene::entities::upload;
 use crate::scene::records::*;
 
@@ -181,7 +181,7 @@ fn struct_sizes_and_offsets_match_rusts() {
             match name.as_str() {
                 "Counters" => assert_eq!(
                     ["cut_count", "buckets"].map(offset),
-                    [size_of::<cull::Tallies>() as u64, cull::BUCKETS_OFFSET]
+                    [size_of::<cull_buffers::Tallies>() as u64, cull_buffers::BUCKETS_OFFSET]
                 ),
                 "Cuts" => assert_eq!(["each", "totals"].map(offset), clusters::CUTS_OFFSETS),
                 "Candidate" => assert_eq!(u64::from(*span), clusters::CANDIDATE_BYTES),
@@ -211,7 +211,7 @@ fn shared_constants_match_rusts() {
         ("IMPOSTOR", LevelRecord::IMPOSTOR),
         ("PICK_LIST", frame::PICK_LIST),
         ("RANK_BITS", frame::RANK_BITS),
-        ("LEVEL_MASK", super::dump_levels::LEVEL_MASK),
+        ("LEVEL_MASK", cull_buffers::LEVEL_MASK),
         ("TEXTURE_SLOTS", TEXTURE_SLOTS as u32),
         ("ENLARGE_LIGHTS", FrameRecord::ENLARGE_LIGHTS),
         ("FORCED_LEVEL_SHIFT", Instance::FORCED_LEVEL_SHIFT),
@@ -233,7 +233,7 @@ fn shared_constants_match_rusts() {
         ("HAS_CLUSTERS", MeshRecord::HAS_CLUSTERS),
         ("CLUSTERS_READY", MeshRecord::CLUSTERS_READY),
         ("DOUBLE_SIDED", PrimitiveRecord::DOUBLE_SIDED),
-        ("MAX_CUTS", cull::MAX_CUTS),
+        ("MAX_CUTS", cull_buffers::MAX_CUTS),
         ("PAGE_VERTEX_BITS", clusters::PAGE_VERTEX_BITS),
         ("SPARE_CANDIDATES", clusters::SPARE_CANDIDATES),
         ("CANDIDATE_WORDS", clusters::CANDIDATE_BYTES as u32 / 4),

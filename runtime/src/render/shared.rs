@@ -1,6 +1,6 @@
 //! What all of a renderer's views and loaders share, and none of them changes.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use wgpu::util::DeviceExt;
 
@@ -10,11 +10,14 @@ use super::output::OutputPipelines;
 use super::pipelines::{Pipelines, Purpose};
 use super::pyramid::PyramidKernels;
 use super::sky::Sky;
-use super::{Environment, draw};
+
 use crate::resources::linear_sampler;
 use crate::scene::assets::groups::Style;
 use crate::scene::records::TEXTURE_SLOTS;
-use crate::{Error, Gpu};
+use crate::{Environment, Error, Gpu};
+
+/// The most draws that every device takes in one call.
+pub(super) const LONGEST_MULTI_DRAW: u32 = u16::MAX as u32;
 
 #[derive(Debug)]
 pub(super) struct Shared {
@@ -25,7 +28,7 @@ pub(super) struct Shared {
     pub pyramid: PyramidKernels,
     pub meshes: Pipelines,
     pub sky: Sky,
-    pub output: OutputPipelines,
+    pub output: Arc<OutputPipelines>,
     pub studio: Environment,
     pub smooth_sampler: wgpu::Sampler,
     pub shadow_sampler: wgpu::Sampler,
@@ -43,7 +46,7 @@ impl Shared {
             && require(gpu, wgpu::Features::MULTI_DRAW_INDIRECT_COUNT).is_ok();
         let count = wgpu::util::BufferInitDescriptor {
             label: Some("draw count"),
-            contents: bytemuck::bytes_of(&draw::LONGEST_MULTI_DRAW),
+            contents: bytemuck::bytes_of(&LONGEST_MULTI_DRAW),
             usage: wgpu::BufferUsages::INDIRECT,
         };
         Ok(Self {
@@ -53,7 +56,7 @@ impl Shared {
             pyramid: PyramidKernels::new(gpu),
             meshes: Pipelines::new(gpu),
             sky: Sky::new(gpu),
-            output: OutputPipelines::new(gpu),
+            output: OutputPipelines::new(gpu).into(),
             studio: Environment::studio(gpu)?,
             smooth_sampler: linear_sampler(gpu, None),
             shadow_sampler: linear_sampler(gpu, Some(wgpu::CompareFunction::GreaterEqual)),

@@ -4,7 +4,7 @@ use wgpu::{BindingType, BufferBindingType, ShaderStages, TextureViewDimension};
 
 use super::PassFormat;
 use super::cache::{FullScreenShader, PipelineCache};
-use super::frame::Context;
+use super::context::Context;
 use crate::Gpu;
 use crate::resources::{Bind, Bindings, bind_group_layout, buffer_binding, shader, texture_binding};
 
@@ -33,7 +33,7 @@ impl Sky {
         pass.set_pipeline(
             &self.pipelines.get(cx.format, || self.shader.compile(cx.gpu, cx.format.color, depth, &[])),
         );
-        let resources = [cx.frame_buffer.at(0), cx.environment().sky.at(1), cx.shared.smooth_sampler.at(2)];
+        let resources = [cx.frame_buffer.at(0), cx.environment.sky.at(1), cx.smooth_sampler.at(2)];
         pass.set_bind_group(0, bindings.get(cx.gpu, &self.shader.layout, &resources), &[]);
         pass.draw(0..3, 0..1);
     }

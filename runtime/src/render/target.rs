@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use wgpu::TextureFormat;
 
 use super::attachments::color_attachment;
+use super::{Output, Viewport};
 use crate::{Error, Gpu};
 
 /// A view that the last pass can write.
@@ -15,6 +16,15 @@ pub(super) struct Target {
     pub format: TextureFormat,
     /// Of the mip that it shows.
     pub size: [u32; 2],
+}
+
+/// Where a view's picture goes, and in which form.
+#[derive(Debug)]
+pub(super) struct Destination {
+    pub target: Target,
+    pub viewport: Viewport,
+    pub output: Output,
+    pub transparent: bool,
 }
 
 /// Remembers the last view's format and size by its hash, so as not to keep its texture alive.

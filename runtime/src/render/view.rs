@@ -1,58 +1,8 @@
 //! One picture of a scene, and what is remembered about it from frame to frame.
 
 use super::view_state::ViewState;
-use super::{FrameStats, Pick};
+use super::{FrameStats, Output, Pick, Viewport};
 use crate::{Camera, Error, Scene};
-
-/// A rectangle of a target, in pixels from its top left corner.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Viewport {
-    /// Its left edge.
-    pub x: u32,
-    /// Its top edge.
-    pub y: u32,
-    /// Above zero.
-    pub width: u32,
-    /// Above zero.
-    pub height: u32,
-}
-
-impl Viewport {
-    /// Whether it has this pixel of the target.
-    pub fn contains(&self, [x, y]: [u32; 2]) -> bool {
-        x.checked_sub(self.x).is_some_and(|x| x < self.width)
-            && y.checked_sub(self.y).is_some_and(|y| y < self.height)
-    }
-
-    pub(super) fn whole([width, height]: [u32; 2]) -> Self {
-        Self { x: 0, y: 0, width, height }
-    }
-
-    pub(super) fn size(&self) -> [u32; 2] {
-        [self.width, self.height]
-    }
-
-    pub(super) fn check_within(self, target: [u32; 2]) -> Result<Self, Error> {
-        let Self { x, y, width, height } = self;
-        if width == 0 || height == 0 {
-            return Err(Error::EmptyTarget { width, height });
-        }
-        let fits = x.saturating_add(width) <= target[0] && y.saturating_add(height) <= target[1];
-        Error::check_range("viewport", fits).and(Ok(self))
-    }
-}
-
-/// What a view writes to its target.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Output {
-    /// A finished picture, from 0 to 1.
-    #[default]
-    ToneMapped,
-    /// The scene's linear light, and its bloom if that is on, without exposure or a curve. In a float target
-    /// it is not clamped to 1.
-    Linear,
-}
 
 /// One picture of a scene. It remembers each entity's level and visibility from its frame before, so keep one
 /// for each player, mirror or map. It takes GPU memory from its first frame on.

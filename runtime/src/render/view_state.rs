@@ -8,6 +8,7 @@ use super::attachments::Attachments;
 use super::blended::Blended;
 use super::bloom::Bloom;
 use super::clusters::{ClusterCuller, Demand};
+use super::config::Switching;
 use super::cull::Culler;
 use super::draw::Painter;
 use super::fade::Fader;
@@ -16,7 +17,6 @@ use super::meter::Meter;
 use super::output::OutputPass;
 use super::pick::Picker;
 use super::pipelines::Purpose;
-use super::prepare::Switching;
 use super::pyramid::{Pyramid, Seen};
 use super::shadows::{self, ShadowMap};
 use super::shared::Shared;
@@ -34,9 +34,9 @@ const FEWEST_CASTERS_TO_TEST: u32 = 4096;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Plan {
     pub frame: FrameRecord,
-    /// That it was culled for.
+    /// The camera that it was culled for.
     pub camera: Camera,
-    pub tests_occlusion: bool,
+
     pub scene: SceneId,
     pub tables_version: u64,
 }
@@ -85,11 +85,11 @@ impl ViewState {
             pyramid: Pyramid::new(gpu, &shared.pyramid, Seen::FromCamera),
             shadow_pyramid: Pyramid::new(gpu, &shared.pyramid, Seen::FromSun),
             blended: Blended::new(gpu),
-            painter: Painter::new(gpu),
+            painter: Painter::new(shared),
             sky: Bindings::default(),
             picker: None,
             bloom: None,
-            output: OutputPass::new(gpu),
+            output: OutputPass::new(gpu, shared.output.clone()),
             meter: Meter::new(gpu)?,
         })
     }
@@ -205,16 +205,6 @@ impl ViewState {
         self.painter.forget_replaced(scene);
         self.culler.prepare(gpu, &frame)?;
         gpu.queue.write_buffer(&self.frame_buffer, 0, bytemuck::bytes_of(&frame));
-        let tests_occlusion = frame.flags & FrameRecord::TESTS_OCCLUSION != 0;
-        Ok((
-            Plan {
-                frame,
-                camera,
-                tests_occlusion,
-                scene: scene.id,
-                tables_version: scene.assets.tables.version,
-            },
-            sorted,
-        ))
+        Ok((Plan { frame, camera, scene: scene.id, tables_version: scene.assets.tables.version }, sorted))
     }
 }

@@ -4,6 +4,7 @@
 pub(crate) mod animation;
 pub(crate) mod assets;
 pub(crate) mod entities;
+mod environment;
 pub(crate) mod handle;
 mod lights;
 pub(crate) mod mirror;
@@ -15,6 +16,7 @@ pub use assets::clusters::ClusterPool;
 pub use assets::material::{Material, MaterialTexture};
 pub use assets::meshes::MeshKey;
 pub use assets::prepared::PreparedModel;
+pub use environment::Environment;
 use glam::Vec3;
 pub use handle::{Entity, MaterialId, MeshId, ModelId, TextureId};
 
@@ -24,7 +26,7 @@ use self::entities::Entities;
 use self::entities::upload::UploadKernels;
 use self::handle::SceneId;
 use crate::loader::MeshBuffers;
-use crate::{Camera, Environment, Error, Gpu, LodPolicy, PointLight, SpotLight, Sun};
+use crate::{Camera, Error, Gpu, LodPolicy, PointLight, SpotLight, Sun};
 
 /// Everything that a [`Renderer`](crate::Renderer) draws. Changes reach the GPU with the next frame.
 ///

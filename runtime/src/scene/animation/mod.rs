@@ -2,6 +2,7 @@
 
 pub(crate) mod playback;
 pub(crate) mod poses;
+mod sampling;
 
 use std::collections::BTreeMap;
 
@@ -34,7 +35,10 @@ impl Animator {
 impl Spawned {
     fn compute_node_transforms(&self, layers: &[Layer], model_from_node: &mut Vec<Affine3A>) {
         let pinned = |node| self.detail.as_ref()?.pinned.get(&node).copied();
-        self.tree.compute_node_transforms(layers, pinned, model_from_node);
+        self.tree.compute_node_transforms(
+            |node| pinned(node).or_else(|| self.tree.animated(node, layers)),
+            model_from_node,
+        );
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Bound;
 
 use super::Animator;
-use crate::scene::assets::reload::match_names;
+use crate::scene::assets::pairing::match_names;
 use crate::{Clip, Entity, Error, ModelId, Scene};
 
 /// With more fades under way than this, the oldest is cut short.

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use wsg_formats::Primitive;
+use wsg_formats::{AlphaMode, Primitive};
 use wsg_geometry::{Geometry, Level, LevelOptions, Targets};
 
 use super::clusters::MeshClusters;
-use super::far::FarMesh;
 use super::materials::Materials;
 use super::textures::Owner;
-use super::usage::Usage;
+use super::tree::far::FarMesh;
+use super::usage::{Surface, Usage};
 use crate::loader::{Allocation, GpuLevel, GpuMesh};
 use crate::{Error, LodMode, LodPolicy, MaterialId, MeshId, Scene};
 
@@ -81,6 +81,16 @@ impl Mesh {
         self.has_overrides()
             || self.allocations.iter().any(Option::is_some)
             || primitives.any(|it| materials.get(self.material_of(it)).is_ok_and(|it| it.is_edited))
+    }
+
+    pub(super) fn surface(&self, materials: &Materials) -> Result<Surface, Error> {
+        let mut surface = Surface { blended: false, most_enlargement: 1.0 };
+        for primitive in self.gpu.levels.iter().flat_map(|level| &level.primitives) {
+            let material = materials.get(self.material_of(primitive))?;
+            surface.blended |= material.traits.alpha_mode == AlphaMode::Blend;
+            surface.most_enlargement = surface.most_enlargement.max(material.most_enlargement);
+        }
+        Ok(surface)
     }
 
     /// Its clusters, unless it is blended: they are drawn in no fixed order.

@@ -89,6 +89,22 @@ impl Assets {
         })
     }
 
+    /// Finds out anew which groups have been edited. Returns the trees for which that has changed.
+    pub fn follow_edits(&mut self) -> Vec<Arc<Tree>> {
+        if !std::mem::take(&mut self.has_new_edits) {
+            return Vec::new();
+        }
+        let is_edited = |id: MeshId| self.meshes.get(id.0).is_ok_and(|mesh| mesh.is_edited(&self.materials));
+        let has_changed = |tree: &&Arc<Tree>| {
+            let changed = tree.groups.iter().filter(|group| {
+                let now = group.members.parts.iter().any(|&part| is_edited(tree.mesh_of_part(part)));
+                group.set_edited(now)
+            });
+            changed.count() > 0
+        };
+        self.models.iter().map(|(_, model)| &model.tree).filter(has_changed).cloned().collect()
+    }
+
     /// Refuses to let `materials` go while a mesh has borrowed one, unless that mesh is `leaving` too.
     pub(super) fn check_unborrowed(&self, materials: &[MaterialId], leaving: &[MeshId]) -> Result<(), Error> {
         let borrows = |mesh: &Mesh| mesh.given_material.is_some_and(|it| materials.contains(&it));

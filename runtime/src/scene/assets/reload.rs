@@ -1,6 +1,5 @@
 //! Putting a new version of a model in the old one's place.
 
-use std::collections::{HashMap, VecDeque};
 use std::path::Path;
 
 use glam::Affine3A;
@@ -9,19 +8,10 @@ use wsg_formats::Blob;
 use super::Assets;
 use super::meshes::Mesh;
 use super::models::Predecessors;
+use super::pairing::match_names;
 use super::prepared::Content;
 use crate::loader::LoadedMeshes;
 use crate::{Error, MeshId, ModelId, PreparedModel, Scene};
-
-/// For each `new` name, the index of the same `old` one. Names that repeat are paired in order.
-pub(crate) fn match_names<'a>(
-    old: impl IntoIterator<Item = &'a str>,
-    new: impl IntoIterator<Item = &'a str>,
-) -> Vec<Option<usize>> {
-    let mut unpaired: HashMap<_, VecDeque<_>> = HashMap::new();
-    old.into_iter().enumerate().for_each(|(index, name)| unpaired.entry(name).or_default().push_back(index));
-    new.into_iter().map(|name| unpaired.get_mut(name)?.pop_front()).collect()
-}
 
 /// Those of `old` that nothing takes over.
 fn without_successor<T: Copy + Ord>(old: &[T], predecessors: &[Option<T>]) -> Vec<T> {

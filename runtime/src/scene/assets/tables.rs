@@ -8,7 +8,7 @@ use super::flatten::Flattened;
 use super::groups::{Batch, Group};
 use super::mesh_records::mesh_record;
 use super::meshes::Mesh;
-use super::usage::{Surface, room_for};
+use super::usage::room_for;
 use crate::buffer::GrowingBuffer;
 use crate::scene::mirror::Mirror;
 use crate::scene::records::{GroupRecord, MaterialFactors, MeshRecord};
@@ -127,7 +127,7 @@ impl Assets {
     pub fn add_entity(&mut self, id: MeshId, mirrored: bool) -> Result<(), Error> {
         let (mesh, tables) = (self.meshes.get_mut(id.0)?, &mut self.tables);
         if mesh.usage.room == 0 {
-            mesh.usage.surface = Surface::of(mesh, &self.materials)?;
+            mesh.usage.surface = mesh.surface(&self.materials)?;
             tables.listed.insert(id.0.slot);
         } else if mesh.usage.entities == 0 {
             tables.idle_primitives = tables.idle_primitives.saturating_sub(primitive_count(mesh));
@@ -222,7 +222,7 @@ impl Assets {
             tables.listed.remove(&slot);
             return Ok(());
         };
-        let surface = Surface::of(meshes.get(key)?, materials)?;
+        let surface = meshes.get(key)?.surface(materials)?;
         if surface.blended {
             self.upload_streamed_levels(MeshId(key))?;
         }

@@ -1,10 +1,6 @@
 //! What the tables need to know about a mesh's entities and materials.
 
-use wsg_formats::{AlphaMode, MAX_LEVELS};
-
-use super::materials::Materials;
-use super::meshes::Mesh;
-use crate::Error;
+use wsg_formats::MAX_LEVELS;
 
 /// What a mesh's materials mean for all its entities.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -12,18 +8,6 @@ pub(crate) struct Surface {
     pub blended: bool,
     /// The largest of its materials'.
     pub most_enlargement: f32,
-}
-
-impl Surface {
-    pub fn of(mesh: &Mesh, materials: &Materials) -> Result<Self, Error> {
-        let mut surface = Self { blended: false, most_enlargement: 1.0 };
-        for primitive in mesh.gpu.levels.iter().flat_map(|level| &level.primitives) {
-            let material = materials.get(mesh.material_of(primitive))?;
-            surface.blended |= material.traits.alpha_mode == AlphaMode::Blend;
-            surface.most_enlargement = surface.most_enlargement.max(material.most_enlargement);
-        }
-        Ok(surface)
-    }
 }
 
 /// How a mesh is used.

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 use glam::{IVec3, Vec3};
 
 use crate::Sphere;
-use crate::scene::assets::far::Reach;
+use crate::scene::assets::tree::far::Reach;
 
 /// A cell is at least so many of a model's radii wide, so that it holds many of them.
 const RADII_PER_CELL: f32 = 16.0;

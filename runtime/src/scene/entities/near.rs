@@ -11,8 +11,8 @@ use super::grid::{Grid, Ray};
 use super::spawned::Spawned;
 use super::store::RECORDS_PER_TASK;
 use crate::lod::{Closing, HYSTERESIS};
-use crate::scene::assets::far::Reach;
 use crate::scene::assets::tree::Tree;
+use crate::scene::assets::tree::far::Reach;
 use crate::scene::records::{Instance, NONE};
 use crate::{Error, FarLevels, Scene};
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::spawned::PartState;
-use crate::scene::assets::reload::match_names;
+use crate::scene::assets::pairing::match_names;
 use crate::scene::assets::tree::Tree;
 use crate::scene::records::Instance;
 use crate::{Entity, Error, Scene};

@@ -1,14 +1,12 @@
 //! A model's groups and their far levels, copied out of its blob.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use glam::{Affine3A, Mat3A, Vec3};
 use wsg_formats::{Blob, Bounds, Impostor, MAX_LEVELS};
 
-use super::Assets;
+use super::Tree;
 use super::parts::Members;
-use super::tree::Tree;
 use crate::Sphere;
 use crate::loader::GpuMesh;
 
@@ -64,7 +62,7 @@ pub(crate) struct FarGroup {
     pub at_rest: Affine3A,
     /// In the model's space.
     pub reach: Reach,
-    pub(super) far: FarMesh,
+    pub far: FarMesh,
     /// The mesh's index in the far blob, and how far that is moved.
     source: (usize, Vec3),
     bounds: Bounds,
@@ -107,7 +105,7 @@ impl FarGroup {
     }
 
     /// Its mesh, out of those of the far blob.
-    pub(super) fn mesh(&self, meshes: &[GpuMesh]) -> GpuMesh {
+    pub fn mesh(&self, meshes: &[GpuMesh]) -> GpuMesh {
         let (index, offset) = self.source;
         let mut mesh = GpuMesh { bounds: self.bounds, ..meshes[index].clone() };
         mesh.levels.truncate(MAX_FAR_LEVELS);
@@ -128,6 +126,11 @@ impl FarGroup {
 
     pub fn is_edited(&self) -> bool {
         self.is_edited.load(Relaxed)
+    }
+
+    /// Returns whether that has changed it.
+    pub fn set_edited(&self, is_edited: bool) -> bool {
+        self.is_edited.swap(is_edited, Relaxed) != is_edited
     }
 }
 
@@ -186,24 +189,5 @@ impl Tree {
             let parent = self.groups[index].parent;
             parent.map_or(&mut self.ungrouped, |it| &mut self.groups[it].members).groups.push(index);
         }
-    }
-}
-
-impl Assets {
-    /// Finds out anew which groups have been edited. Returns the trees for which that has changed.
-    pub fn follow_edits(&mut self) -> Vec<Arc<Tree>> {
-        if !std::mem::take(&mut self.has_new_edits) {
-            return Vec::new();
-        }
-        let is_edited =
-            |id: crate::MeshId| self.meshes.get(id.0).is_ok_and(|mesh| mesh.is_edited(&self.materials));
-        let has_changed = |tree: &&Arc<Tree>| {
-            let changed = tree.groups.iter().filter(|group| {
-                let now = group.members.parts.iter().any(|&part| is_edited(tree.mesh_of_part(part)));
-                group.is_edited.swap(now, Relaxed) != now
-            });
-            changed.count() > 0
-        };
-        self.models.iter().map(|(_, model)| &model.tree).filter(has_changed).cloned().collect()
     }
 }

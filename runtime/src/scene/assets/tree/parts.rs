@@ -2,8 +2,8 @@
 
 use glam::Affine3A;
 
-use super::reload::match_names;
-use super::tree::Tree;
+use super::Tree;
+use crate::scene::assets::pairing::match_names;
 use crate::{Error, MeshId};
 
 /// A node of the default scene that has a mesh.
@@ -50,7 +50,7 @@ impl Tree {
     }
 
     /// Gives each part the id of the part of `old` that has its name, or else one that no version has had.
-    pub(super) fn inherit_part_ids(&mut self, old: &Self) {
+    pub fn inherit_part_ids(&mut self, old: &Self) {
         let [old_names, names] =
             [old, self].map(|tree| tree.parts.iter().map(|part| &*tree.nodes[part.node].name));
         let predecessors = match_names(old_names, names);

@@ -1,13 +1,15 @@
-//! A model's nodes, skins and lights, copied out of its blob, and how clips pose them.
+//! A model's nodes, skins and lights, copied out of its blob.
 
-use glam::{Affine3A, Quat, Vec3, Vec4};
-use wsg_formats::{Blob, Light, PackedMorphTarget, Property, RestPose, Track};
+pub(crate) mod far;
+mod parts;
 
+use glam::Affine3A;
+use wsg_formats::{Blob, Light, RestPose};
+
+use self::far::{FarGroup, Reach};
+use self::parts::{Members, Part};
 use super::clip::{Clip, read_clip};
-use super::far::{FarGroup, Reach};
-use super::parts::{Members, Part};
-use crate::scene::animation::playback::Layer;
-use crate::{MeshId, Playback};
+use crate::MeshId;
 
 #[derive(Debug)]
 pub(crate) struct Node {
@@ -15,12 +17,12 @@ pub(crate) struct Node {
     parent: Option<usize>,
     pub parent_from_node: Affine3A,
     /// The transform at rest, in the parts that clips replace.
-    rest: RestPose,
+    pub rest: RestPose,
     /// The mesh's index in the blob. None as well where the node is not in the default scene.
     pub mesh: Option<usize>,
     pub skin: Option<usize>,
     /// Its morph weights at rest; empty for its mesh's.
-    weights: Vec<f32>,
+    pub weights: Vec<f32>,
 }
 
 #[derive(Debug)]
@@ -45,9 +47,9 @@ pub(crate) struct Tree {
     /// In the order of their nodes.
     pub parts: Vec<Part>,
     /// By a part's id.
-    pub(super) part_indices: Vec<Option<usize>>,
+    part_indices: Vec<Option<usize>>,
     /// No entry of a part's transform at rest is larger.
-    pub(super) magnitude: f32,
+    magnitude: f32,
     /// Whether the mesh of any part deforms.
     pub is_posable: bool,
     /// Parents before their children.
@@ -71,7 +73,7 @@ impl Tree {
         let nodes = read_nodes(blob, &in_scene);
         let mut tree = Self { nodes, clips, lights, ..Self::default() };
         let mut at_rest = Vec::new();
-        tree.compute_node_transforms(&[], |_| None, &mut at_rest);
+        tree.compute_node_transforms(|_| None, &mut at_rest);
         for skin in blob.skins() {
             let joints: Vec<_> = (blob.joints_of(skin).iter())
                 .map(|joint| (joint.node as usize, Affine3A::from_cols_array_2d(&joint.joint_from_mesh)))
@@ -93,78 +95,16 @@ impl Tree {
         self.nodes[node].skin.map_or(model_from_node[node], |skin| self.skins[skin].model_from_mesh)
     }
 
-    /// Fills `model_from_node`. What is `pinned` for a node replaces its own transform.
+    /// Fills `model_from_node`. What `moved` gives for a node replaces its own transform.
     pub fn compute_node_transforms(
         &self,
-        layers: &[Layer],
-        pinned: impl Fn(usize) -> Option<Affine3A>,
+        moved: impl Fn(usize) -> Option<Affine3A>,
         model_from_node: &mut Vec<Affine3A>,
     ) {
         model_from_node.clear();
         for (index, node) in self.nodes.iter().enumerate() {
-            let own = pinned(index).or_else(|| self.animated(index, layers)).unwrap_or(node.parent_from_node);
+            let own = moved(index).unwrap_or(node.parent_from_node);
             model_from_node.push(node.parent.map_or(own, |parent| model_from_node[parent] * own));
-        }
-    }
-
-    /// The tracks that a layer has for a node, each with the time at which to sample it.
-    fn tracks(&self, node: usize, layer: &Layer) -> impl Iterator<Item = (Track<'_>, f32)> {
-        let of_clip =
-            move |it: Playback| self.clips[it.clip].tracks_of(node).map(move |track| (track, it.time));
-        layer.playback.into_iter().flat_map(of_clip)
-    }
-
-    /// A node's own transform, if a layer moves it.
-    fn animated(&self, node: usize, layers: &[Layer]) -> Option<Affine3A> {
-        let mut is_moved = false;
-        let sample = |layer: &Layer| {
-            let RestPose { mut translation, mut rotation, mut scale } = self.nodes[node].rest;
-            for (track, time) in self.tracks(node, layer).filter(|it| it.0.property != Property::Weights) {
-                is_moved = true;
-                match track.property {
-                    Property::Translation => track.sample(time, &mut translation),
-                    Property::Rotation => track.sample(time, &mut rotation),
-                    _ => track.sample(time, &mut scale),
-                }
-            }
-            let rotation = Quat::from_vec4(Vec4::from(rotation).normalize_or(Vec4::W));
-            (Vec3::from(scale), rotation, Vec3::from(translation), layer.weight)
-        };
-        let (scale, rotation, translation, _) = layers.iter().map(sample).reduce(|below, above| {
-            let weight = above.3;
-            (
-                below.0.lerp(above.0, weight),
-                below.1.slerp(above.1, weight),
-                below.2.lerp(above.2, weight),
-                1.0,
-            )
-        })?;
-        is_moved.then(|| Affine3A::from_scale_rotation_translation(scale, rotation, translation))
-    }
-
-    /// Fills `weights` with a node's weight for each of its mesh's `targets`.
-    pub fn morph_weights(
-        &self,
-        node: usize,
-        layers: &[Layer],
-        targets: &[PackedMorphTarget],
-        [weights, scratch]: [&mut Vec<f32>; 2],
-    ) {
-        let own = &self.nodes[node].weights;
-        let at_rest =
-            || targets.iter().enumerate().map(|(index, it)| own.get(index).map_or(it.weight, |it| *it));
-        weights.clear();
-        weights.extend(at_rest());
-        for layer in layers {
-            scratch.clear();
-            scratch.extend(at_rest());
-            for (track, time) in self.tracks(node, layer).filter(|it| it.0.property == Property::Weights) {
-                scratch.resize(scratch.len().max(track.width()), 0.0);
-                track.sample(time, &mut scratch[..track.width()]);
-            }
-            for (weight, above) in weights.iter_mut().zip(&*scratch) {
-                *weight = *weight * (1.0 - layer.weight) + above * layer.weight;
-            }
         }
     }
 }
