@@ -33,25 +33,10 @@ impl Batch {
             disk::open(&task.input).in_file(&task.input)?;
             wanted.insert(real_path(&task.output));
         }
-        let roots = output.map_or_else(|| self.inputs.iter().map(PathBuf::as_path).collect(), |it| vec![it]);
-        let mut by_folder: BTreeMap<PathBuf, Vec<PathBuf>> = BTreeMap::new();
-        for root in roots.into_iter().filter(|root| root.is_dir()) {
-            let real_root = real_path(root);
-            // Links may lead to another project's outputs.
-            for path in
-                walk(root).filter(|it| it.as_ref().map_or(true, |it| real_path(it).starts_with(&real_root)))
-            {
-                let path = path?;
-                by_folder.entry(real_path(folder_of(&path))).or_default().push(path);
-            }
-        }
-        let unused: Vec<_> =
-            by_folder.values().map(|files| unused_among(files, &wanted)).collect::<Result<_, _>>()?;
-        let mut removed = unused.concat();
-        removed.retain({
-            let mut seen = HashSet::new();
-            move |path| seen.insert(real_path(folder_of(path)).join(path.file_name().unwrap_or_default()))
-        });
+        let roots: Vec<&Path> =
+            output.map_or_else(|| self.inputs.iter().map(PathBuf::as_path).collect(), |it| vec![it]);
+        let unused = files_by_folder(&roots)?.into_values().map(|files| unused_among(&files, &wanted));
+        let removed = unused.collect::<Result<Vec<_>, _>>()?.concat();
         for path in &removed {
             fs::remove_file(path).at(|| "cannot remove").in_file(path)?;
             // Textures have none.
@@ -59,6 +44,25 @@ impl Batch {
         }
         Ok(removed)
     }
+}
+
+/// The files under `roots`, by their real folder. A folder that is reached in several ways lists each once.
+fn files_by_folder(roots: &[&Path]) -> Result<BTreeMap<PathBuf, Vec<PathBuf>>, Error> {
+    let (mut by_folder, mut seen) = (BTreeMap::<_, Vec<_>>::new(), HashSet::new());
+    for root in roots.iter().filter(|root| root.is_dir()) {
+        let real_root = real_path(root);
+        for path in walk(root) {
+            let path = path?;
+            let folder = real_path(folder_of(&path));
+            // A link to a folder may lead to another project's outputs. A link to a blob counts, as it uses the textures beside it.
+            if folder.starts_with(&real_root)
+                && seen.insert(folder.join(path.file_name().unwrap_or_default()))
+            {
+                by_folder.entry(folder).or_default().push(path);
+            }
+        }
+    }
+    Ok(by_folder)
 }
 
 /// `files` are those of one folder.

@@ -277,3 +277,14 @@ fn pruning_removes_only_what_a_bake_wrote_and_no_model_uses() {
     scratch.run("kit -o out --prune --shared-textures=false").exits(0);
     assert_eq!(names(), ["fern.wsg", "notes.wsgtex"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn pruning_keeps_the_textures_of_a_blob_that_is_a_link() {
+    let scratch = kit();
+    scratch.run("kit/urn.obj -o out").exits(0);
+    fs::rename(scratch.path("out/urn.wsg"), scratch.path("stored")).unwrap();
+    std::os::unix::fs::symlink("../stored", scratch.path("out/urn.wsg")).unwrap();
+    scratch.run("kit/urn.obj -o out --prune").exits(0).prints("up to date");
+    scratch.run("verify out/urn.wsg").exits(0);
+}
