@@ -15,6 +15,7 @@ use crate::disk::{self, Digest};
 use crate::error::Fallible;
 use crate::import::Files;
 use crate::model::Dependency;
+use crate::output_format::OutputFormat;
 use crate::{Error, ErrorKind, Summary};
 
 #[derive(Serialize, Deserialize)]
@@ -65,6 +66,15 @@ pub(super) fn sources(turn: &Turn, files: &[PathBuf], inputs: &[Dependency], dig
     sources
 }
 
+/// Equal for the settings that give equal output.
+pub(super) fn settings(turn: &Turn, summary: &Summary) -> String {
+    let described = turn.settings.describe(summary.mesh_names());
+    // In a `.glb` that is not the default: it undoes a source's compression.
+    let decompresses = OutputFormat::of(&turn.task.output) == OutputFormat::Glb
+        && turn.settings.for_file().compress == Some(false);
+    if decompresses { described + "; compress=false" } else { described }
+}
+
 /// The release counts too: a stamp also holds messages, which change without a new algorithm.
 pub(super) fn baker_version() -> String {
     format!("{} {}", env!("CARGO_PKG_VERSION"), crate::algorithm_version())
@@ -95,7 +105,7 @@ impl Stamp {
                 && digests.of(output.with_file_name(name)).is_ok_and(|now| now == *digest)
         };
         let is_current = stamp.baker == baker_version()
-            && stamp.settings == turn.settings.describe(stamp.summary.mesh_names())
+            && stamp.settings == settings(turn, &stamp.summary)
             && stamp.inputs.first().is_some_and(|source| source.name.is_empty())
             && stamp.inputs.iter().all(is_unchanged)
             && disk::digest_file(output).is_ok_and(|now| now == stamp.output)

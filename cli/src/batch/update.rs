@@ -102,10 +102,10 @@ fn bake(turn: &Turn, digests: &Digests) -> Result<Stamp, Error> {
         (digest, summary) = disk::replace_blob(output, |file| baked.write_to(file), Summary::of)?;
         (warnings, missed_targets, notes) = (baked.warnings, baked.missed_targets, baked.notes);
     }
-    let settings = turn.settings.describe(summary.mesh_names());
+
     let stamp = Stamp {
         baker: stamp::baker_version(),
-        settings,
+        settings: stamp::settings(turn, &summary),
         sources: stamp::sources(turn, &files, &inputs, digests),
         inputs,
         output: digest,

@@ -11,8 +11,11 @@ use super::{far_scene, grid_plan, level_meshes, level_parents, link, raw, scene,
 use crate::bake::{BakedModel, Request, bake_model};
 use crate::error::{Fallible, fail};
 use crate::import::Files;
-use crate::model::{Dependency, Placement, bounding_box};
-use crate::{FarSummary, LevelSummary, Mesh, MeshSummary, Model, ModelSummary, Options, Summary, disk};
+use crate::model::{Clip, Dependency, Placement, bounding_box};
+use crate::{
+    ClipSummary, FarSummary, LevelSummary, Mesh, MeshSummary, Model, ModelSummary, Options, Settings,
+    Summary, Textures, disk,
+};
 
 pub(crate) struct WithLevels {
     pub glb: Vec<u8>,
@@ -48,13 +51,8 @@ pub(crate) fn with_levels(model: Model, request: &Request) -> Fallible<WithLevel
     let chains = [level_meshes, proxies.transpose()?.unwrap_or_default()];
     level_parents::add(&mut document.json);
     let plans = plan_meshes(&document.json, &mut model, &chains, source_meshes, request.settings);
-    let glb = shrink::shrink(document.into_glb()?, &plans, &settings, &mut warnings, &mut model.notes)?;
-    for (key, is_set) in [
-        ("shared-textures", settings.shared_textures == Some(true)),
-        ("texture-loss", settings.texture_loss.is_some()),
-    ] {
-        is_set.then(|| model.notes.add(format!("`{key}` has no effect on a .glb")));
-    }
+    let glb = shrink::into_glb(document, &plans, &settings, &mut warnings, &mut model.notes)?;
+    note_unused_settings(&mut model, &settings);
 
     let whole = ModelSummary::of_model(&model, &meshes);
     let far = far.map(|far| {
@@ -70,6 +68,8 @@ pub(crate) fn with_levels(model: Model, request: &Request) -> Fallible<WithLevel
             clearcoats: model.materials.iter().filter(|material| material.clearcoat.is_some()).count(),
             nodes,
             lights: model.nodes.iter().filter(|node| node.light.is_some()).count(),
+            skins: model.skins.len(),
+            clips: model.clips.iter().map(summarize_clip).collect(),
             ..Summary::default()
         },
         glb,
@@ -85,7 +85,9 @@ fn reopen(path: &Path, model: &mut Model, options: &Options) -> Fallible<Documen
     let (bytes, mut files) = (disk::read(path)?, Files::new(path, options.asset_root.as_deref()));
     files.add_source(&bytes)?;
     let mut document = source::document_of(&bytes, &mut files, &mut model.warnings)?;
-    far_scene::remove_old(&mut document.json);
+    if !model.keeps_added_items {
+        document.has_unused_data = far_scene::remove_old(&mut document.json);
+    }
     let dependencies = files.into_dependencies();
     if dependencies.first() != model.dependencies.first() {
         fail!(Io, "it changed while it was being baked");
@@ -102,6 +104,18 @@ fn convert(model: &mut Model) -> Fallible<Document> {
     model.placements = model.nodes.iter().enumerate().filter_map(placement).collect();
     model.nodes.iter_mut().enumerate().for_each(|(index, node)| node.source = Some(index));
     scene::document_of(model)
+}
+
+fn note_unused_settings(model: &mut Model, settings: &Settings) {
+    for (key, is_set) in [
+        ("shared-textures", settings.shared_textures == Some(true)),
+        ("texture-loss", settings.texture_loss.is_some()),
+    ] {
+        is_set.then(|| model.notes.add(format!("`{key}` has no effect on a .glb")));
+    }
+    if model.is_gltf && settings.textures == Some(Textures::None) {
+        model.notes.add("`textures` is `none`, but a glTF source keeps its images in a .glb");
+    }
 }
 
 /// Adds what rounding to `grid` costs to the errors of `chain`, and returns how far it can move level 0.
@@ -137,4 +151,9 @@ fn summarize(mesh: &Mesh, chain: &Chain, rounding: f32) -> MeshSummary {
         morph_targets: mesh.morph_targets.iter().map(|target| target.name.clone()).collect(),
         levels: std::iter::once(first).chain(chain.levels.iter().map(level)).collect(),
     }
+}
+
+fn summarize_clip(Clip { name, tracks }: &Clip) -> ClipSummary {
+    let duration = tracks.iter().filter_map(|track| track.times.last().copied()).fold(0.0, f32::max);
+    ClipSummary { name: name.clone(), duration, tracks: tracks.len() as u32 }
 }

@@ -17,17 +17,19 @@ pub(super) struct Document {
     /// An object, without the views and accessors that `binary` holds.
     pub json: Value,
     pub binary: Binary,
+    /// Whether objects were taken out of `json`, and their data is still in `binary`.
+    pub has_unused_data: bool,
 }
 
 impl Document {
     pub fn new(root: &Root, binary: Binary) -> Fallible<Self> {
         let mut json = untyped(root)?;
         push(&mut json, "buffers", Value::Null);
-        Ok(Self { json, binary })
+        Ok(Self { json, binary, has_unused_data: false })
     }
 
     pub fn into_glb(self) -> Fallible<Vec<u8>> {
-        let Self { mut json, binary } = self;
+        let Self { mut json, binary, .. } = self;
         for view in &binary.views {
             list(&mut json, "bufferViews").push(untyped(view)?);
         }

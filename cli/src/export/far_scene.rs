@@ -10,22 +10,26 @@ use super::grid::Grid;
 use super::level_meshes::LevelMeshes;
 use super::raw::{self, as_index, count, field, list, untyped};
 use super::selection::Extract;
-use super::{link, material, scene};
+use super::{link, material, nodes, scene};
 use crate::LodStyle;
 use crate::bake::BakedFar;
 use crate::error::Fallible;
-use crate::import::gltf::{FAR_MARK, pop_added_items};
+use crate::import::gltf::added::{self, FAR_MARK};
 use crate::model::Placement;
 
 /// The lists that the scene adds to. Each of its objects there has [`FAR_MARK`] in its extras.
 const LISTS: [&str; 6] = ["scenes", "nodes", "meshes", "materials", "textures", "images"];
 
-/// Takes out the scene and the nodes that an earlier bake has added, as the importer does.
-pub(super) fn remove_old(json: &mut Value) {
-    for key in LISTS.into_iter().filter(|key| json[key].is_array()).collect::<Vec<_>>() {
-        pop_added_items(list(json, key), |item| &item["extras"]);
-        raw::retain(json, key, |_| true);
+/// Takes out what an earlier bake has added, as the importer does. Returns whether that held proxies, whose data is now unused.
+pub(super) fn remove_old(json: &mut Value) -> bool {
+    let mesh_count = count(json, "meshes");
+    for key in LISTS {
+        if let Some(items) = json.get_mut(key).and_then(Value::as_array_mut) {
+            items.truncate(added::own_count(items, |item| &item["extras"]));
+            items.is_empty().then(|| raw::remove(json, key));
+        }
     }
+    count(json, "meshes") < mesh_count
 }
 
 /// `source_nodes` gives the document's node for a node of the model. Returns each group's proxies.
@@ -42,15 +46,12 @@ pub(super) fn add(
     let mut root = Root::default();
     material::write_all(&mut root, &mut document.binary, &model)?;
     root.meshes = scene::write_meshes(&mut document.binary, &model)?;
-    let mut added = untyped(&root)?;
+    let mut proxy_json = untyped(&root)?;
 
     let json = &mut document.json;
     if count(json, "scenes") == 0 {
         // Otherwise the proxies would be the first scene, and be shown in the model's place.
-        let children: HashSet<usize> =
-            list(json, "nodes").iter().flat_map(|node| raw::indices(node, "children")).collect();
-        let roots: Vec<usize> = (0..count(json, "nodes")).filter(|node| !children.contains(node)).collect();
-        raw::push(json, "scenes", if roots.is_empty() { json!({}) } else { json!({ "nodes": roots }) });
+        add_scene_of_roots(json);
     }
     let first @ [_, _, first_mesh, first_material, first_texture, first_image] =
         LISTS.map(|key| count(json, key));
@@ -59,10 +60,12 @@ pub(super) fn add(
         ("materials", "index", first_texture),
         ("meshes", "material", first_material),
     ] {
-        added.get_mut(key).into_iter().for_each(|items| shift(items, reference, first));
+        proxy_json.get_mut(key).into_iter().for_each(|items| shift(items, reference, first));
     }
     for key in ["meshes", "materials", "textures", "images"] {
-        std::mem::take(list(&mut added, key)).into_iter().for_each(|item| _ = raw::push(json, key, item));
+        std::mem::take(list(&mut proxy_json, key))
+            .into_iter()
+            .for_each(|item| _ = raw::push(json, key, item));
     }
     root.extensions_used.iter().for_each(|name| raw::declare_extension(json, name));
 
@@ -105,6 +108,15 @@ pub(super) fn add(
     }
     marks.into_iter().for_each(|(node, mark)| json["nodes"][node]["extras"][FAR_MARK] = mark);
     Ok(chains)
+}
+
+/// The coarser levels of `MSFT_lod` have no parent either, but belong in no scene.
+fn add_scene_of_roots(json: &mut Value) {
+    let all = raw::array(json, "nodes");
+    let below: HashSet<usize> =
+        all.iter().flat_map(|node| raw::indices(node, "children").chain(nodes::level_nodes(node))).collect();
+    let roots: Vec<usize> = (0..all.len()).filter(|node| !below.contains(node)).collect();
+    raw::push(json, "scenes", if roots.is_empty() { json!({}) } else { json!({ "nodes": roots }) });
 }
 
 /// Adds `amount` to every number under `key`, at any depth.

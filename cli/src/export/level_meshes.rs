@@ -92,7 +92,7 @@ impl Writer<'_> {
 
     /// New geometry, with the materials, extras and extensions of the mesh that it was made from.
     fn level(&mut self, source: &Mesh, primitives: Vec<Geometry>) -> Fallible<Value> {
-        let Self { document: Document { json, binary }, model, warnings, .. } = self;
+        let Self { document: Document { json, binary, .. }, model, warnings, .. } = self;
         let context = label("mesh", source.origin.mesh, &source.name);
         let mut mesh = if model.is_gltf { json["meshes"][source.origin.mesh].clone() } else { json!({}) };
         drop_outdated_extensions(&mut mesh, &context, warnings);

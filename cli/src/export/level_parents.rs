@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::nodes::{TRANSFORM_KEYS, level_nodes};
 use super::raw::{self, array, indices};
-use crate::import::gltf::LEVEL_PARENT_MARK;
+use crate::import::gltf::added::LEVEL_PARENT_MARK;
 
 /// Hangs each level below copies of level 0's ancestors, and those below one node that a user can hide or delete.
 pub(super) fn add(document: &mut Value) {
@@ -22,9 +22,14 @@ pub(super) fn add(document: &mut Value) {
     // For each ancestor, the index of its copy in `added`.
     let mut copies: HashMap<usize, usize> = HashMap::new();
     let mut hung = HashSet::new();
+    // glTF allows no parent for a node that a scene lists.
+    let roots: HashSet<usize> =
+        array(document, "scenes").iter().flat_map(|it| indices(it, "nodes")).collect();
     for (first, node) in nodes.iter().enumerate() {
         // A skinned mesh is placed by its joints, and glTF advises against a parent for it.
-        let is_loose = |&level: &usize| parents[level].is_none() && nodes[level].get("skin").is_none();
+        let is_loose = |&level: &usize| {
+            parents[level].is_none() && !roots.contains(&level) && nodes[level].get("skin").is_none()
+        };
         for level in level_nodes(node).filter(is_loose).filter(|&level| hung.insert(level)) {
             let ancestors = std::iter::successors(parents[first], |&node| parents[node]);
             let uncopied: Vec<usize> = ancestors.take_while(|node| !copies.contains_key(node)).collect();

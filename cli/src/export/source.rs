@@ -16,7 +16,7 @@ pub(super) fn document_of(bytes: &[u8], files: &mut Files, warnings: &mut Warnin
     let container = Container::split(bytes)?;
     let json: Value = container.parse()?;
     let binary = Binary::after(count(&json, "bufferViews"), count(&json, "accessors"));
-    let mut document = Document { json, binary };
+    let mut document = Document { json, binary, has_unused_data: false };
     merge_buffers(&mut document, container.binary, files)?;
     for index in 0..count(&document.json, "images") {
         match embed_image(&mut document, index, files).at(|| format!("image {index}")) {

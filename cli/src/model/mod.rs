@@ -47,6 +47,8 @@ pub struct Model {
     pub(crate) dependencies: Vec<Dependency>,
     /// glTF shades a primitive without normals flat; the other formats leave it to us.
     pub(crate) is_gltf: bool,
+    /// The source is an edited `.glb` output, whose own parts refer to what that bake added.
+    pub(crate) keeps_added_items: bool,
     pub(crate) placements: Vec<Placement>,
 }
 

@@ -179,6 +179,27 @@ fn a_glb_has_its_proxies_in_a_last_scene_which_a_second_bake_replaces() {
 }
 
 #[test]
+fn a_second_bake_of_a_glb_keeps_no_data_of_the_first_ones_proxies() {
+    let scratch = Scratch::with_models(".", &["rock.glb"]);
+    for (input, output) in [("rock", "a"), ("a", "b"), ("b", "c")] {
+        scratch.run(&format!("{input}.glb --far proxy --levels 3 -o {output}.glb")).exits(0);
+    }
+    let [a, b, c] = ["a.glb", "b.glb", "c.glb"].map(|name| scratch.read(name).len());
+    assert!(b <= a && c <= a, "{a}, {b}, {c}");
+    assert_eq!(drawn_triangles(&scratch.read("c.glb")), drawn_triangles(&scratch.read("a.glb")));
+}
+
+#[test]
+fn a_source_without_scenes_gets_one_of_level_zero_before_its_proxies() {
+    let mut gltf = Gltf::of(&shapes::icosphere(1.0, 3));
+    gltf.json.as_object_mut().unwrap().retain(|key, _| !key.starts_with("scene"));
+    let scratch = scratch_with(&gltf);
+    scratch.run("a.glb --far proxy --levels 3 -o b.glb").exits(0);
+    let scenes = json_of(&scratch.read("b.glb"))["scenes"].take();
+    assert_eq!((&scenes[0], &scenes[1]["name"]), (&json!({ "nodes": [0] }), &json!("far levels")));
+}
+
+#[test]
 fn goldens_diff_and_verify_see_far_levels() {
     let scratch = scratch_with(&cluster());
     scratch.run("check a.glb --far proxy --golden g --update").exits(0);

@@ -234,3 +234,49 @@ fn every_level_node_lies_where_level_zero_does_and_a_second_bake_adds_no_node() 
         assert_eq!((document.nodes().len(), &json["scenes"]), (4 + 4 + 3, &gltf.json["scenes"]), "{name}");
     }
 }
+
+#[test]
+fn a_level_that_a_scene_lists_gets_no_parent() {
+    let (scratch, mut gltf) = (Scratch::new(), Gltf::of(&wsg_geometry::shapes::icosphere(1.0, 2)));
+    // It has no mesh, so it is not merged, and the source's own link stays.
+    let level = gltf.root(json!({ "name": "nothing" }));
+    gltf.json["nodes"][0]["extensions"] = json!({ "MSFT_lod": { "ids": [level] } });
+    gltf.push("extensionsUsed", json!("MSFT_lod"));
+    scratch.write("a.glb", gltf.glb());
+    scratch.run("a.glb -o b.glb --levels 1").exits(0);
+    assert_eq!(json_of(&scratch.read("b.glb"))["nodes"], gltf.json["nodes"]);
+}
+
+#[test]
+fn what_an_earlier_bake_added_stays_once_the_file_uses_it() {
+    let scratch = Scratch::new();
+    let edits: [fn(&mut Value); 3] = [
+        |json| json["scenes"][0]["nodes"] = json!([0, 1]),
+        |json| json["nodes"][0]["children"] = json!([1]),
+        |json| json["scene"] = json!(1),
+    ];
+    for edit in edits {
+        let mut gltf = Gltf::of(&triangle());
+        gltf.push("nodes", json!({ "name": "added", "mesh": 0, "extras": { "wsg_far": true } }));
+        gltf.push("scenes", json!({ "extras": { "wsg_far": true } }));
+        edit(&mut gltf.json);
+        scratch.write("a.glb", gltf.glb());
+        scratch.run("a.glb --levels 1").exits(0).complains("an earlier bake added is in use");
+        assert_eq!(scratch.blob("a.wsg").nodes().len(), 2);
+        scratch.run("a.glb -o b.glb --levels 1").exits(0);
+        let json = json_of(&scratch.read("b.glb"));
+        assert_eq!((&json["nodes"], &json["scenes"]), (&gltf.json["nodes"], &gltf.json["scenes"]));
+    }
+}
+
+#[test]
+fn the_report_of_a_glb_has_its_skins_and_clips_and_says_that_its_images_stay() {
+    let scratch = Scratch::with_models(".", &["arm.glb"]);
+    let run = |output: &str| {
+        scratch.run(&format!("arm.glb -o {output} --levels 1 --textures none --json")).exits(0)
+    };
+    let [glb, blob] =
+        [run("a.glb").complains("keeps its images"), run("a.wsg")].map(|it| it.json()["files"][0].take());
+    assert_eq!((&glb["skins"], &glb["clips"]), (&json!(1), &blob["clips"]));
+    assert!(!array(&glb, "clips").is_empty());
+}

@@ -218,6 +218,22 @@ fn a_small_file_can_be_made_small_again() {
 }
 
 #[test]
+fn compress_false_undoes_a_sources_compression_even_in_an_output_that_is_there() {
+    let scratch = Scratch::new();
+    scratch.write("in.glb", written(&busy_scene().glb(), "--compress").glb);
+    for (flags, expected) in [
+        ("", true),
+        ("--compress=false", false),
+        ("--quantize", true),
+        ("--quantize --compress=false", false),
+    ] {
+        scratch.run(&format!("in.glb -o out.glb --levels 3 --looks=false {flags}")).exits(0);
+        let is_compressed = json_of(&scratch.read("out.glb")).to_string().contains("meshopt_compression");
+        assert_eq!(is_compressed, expected, "{flags}");
+    }
+}
+
+#[test]
 fn large_images_are_scaled_in_linear_light_and_small_ones_pass_through() {
     let stripes = RgbImage::from_fn(64, 32, |x, _| Rgb([255 * (x % 2) as u8; 3]));
     for (format, result) in [

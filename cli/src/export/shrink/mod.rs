@@ -12,6 +12,7 @@ mod vertices;
 
 use serde_json::Value;
 
+use super::document::Document;
 use super::mesh_plan::MeshPlan;
 use super::raw::{self, array, as_index};
 use super::references::DRACO;
@@ -25,29 +26,33 @@ const FLOAT: usize = 5126;
 /// The component types that core glTF allows for UVs, if normalized.
 const UNSIGNED: [usize; 2] = [5121, 5123];
 
-/// `plans` has one for each mesh of `glb`. Where the settings change nothing, its bytes are returned as they are.
-pub(super) fn shrink(
-    glb: Vec<u8>,
+/// `plans` has one for each mesh of `source`. Where there is nothing to change or leave out, its data stays as it is.
+pub(super) fn into_glb(
+    source: Document,
     plans: &[MeshPlan],
     settings: &Settings,
     warnings: &mut Warnings,
     notes: &mut Warnings,
 ) -> Fallible<Vec<u8>> {
-    let changes_geometry = settings.compresses() || plans.iter().any(|plan| plan.quantizes);
-    if !changes_geometry && settings.max_texture_size.is_none() {
+    // A source that came compressed stays so, or asking for a smaller file would give a larger one.
+    let came_compressed = EXTENSIONS_FOR_MESHOPT.iter().any(|name| raw::uses(&source.json, name));
+    let compresses = settings.compress.unwrap_or(came_compressed);
+    let must_repack = settings.compresses()
+        || compresses != came_compressed
+        || source.has_unused_data
+        || plans.iter().any(|plan| plan.quantizes);
+    let glb = source.into_glb()?;
+    if !must_repack && settings.max_texture_size.is_none() {
         return Ok(glb);
     }
     let mut document = Unpacked::new(&glb, |mesh| plans[mesh].quantizes)?;
     let changes_images =
         settings.max_texture_size.is_some_and(|limit| images::scale_down(&mut document, limit, warnings));
-    if !changes_geometry && !changes_images {
+    if !must_repack && !changes_images {
         return Ok(glb);
     }
     drop(glb);
 
-    // A source that came compressed stays so, or asking for a smaller file would give a larger one.
-    let came_compressed = EXTENSIONS_FOR_MESHOPT.iter().any(|name| raw::uses(&document.json, name));
-    let compresses = settings.compress.unwrap_or(came_compressed);
     vertices::rewrite_all(&mut document, plans, compresses, notes)?;
     dequantize::apply(&mut document, |mesh| plans.get(mesh)?.grid)?;
     declare_extensions(&mut document.json);

@@ -110,7 +110,7 @@ pub(super) fn into_glb(source: Unpacked, compresses: bool) -> Fallible<Vec<u8>> 
         raw::push(&mut json, "buffers", fallback);
         raw::require_extension(&mut json, MESHOPT);
     }
-    Document { json, binary }.into_glb()
+    Document { json, binary, has_unused_data: false }.into_glb()
 }
 
 impl Packer<'_> {

@@ -1,6 +1,7 @@
 //! glTF 2.0, as exporters and optimisers write it.
 
 pub(crate) mod accessor;
+pub(crate) mod added;
 pub(crate) mod buffers;
 mod claims;
 pub(crate) mod container;
@@ -26,11 +27,6 @@ use buffers::Buffers;
 use container::Container;
 pub(crate) use schema::EXTENSIONS_FOR_MESHOPT;
 
-/// A key in the extras of all that belongs to the far levels of a `.glb` output.
-pub(crate) const FAR_MARK: &str = "wsg_far";
-/// A key in the extras of the nodes that a `.glb` output has only to hold its levels in place.
-pub(crate) const LEVEL_PARENT_MARK: &str = "wsg_level_parent";
-
 pub(super) fn read(
     bytes: &[u8],
     files: &mut Files,
@@ -39,8 +35,8 @@ pub(super) fn read(
 ) -> Fallible<Model> {
     let container = Container::split(bytes)?;
     let mut document = container.document()?;
-    leave_out_added_items(&mut document);
     let mut model = Model { is_gltf: true, ..Model::default() };
+    added::leave_out(&mut document, &mut model);
     extensions::check(&document, output, &mut model.warnings)?;
     let buffers = Buffers::load(&document, container.binary, files)?;
     claims::charge_all(&document, &buffers.allowance)?;
@@ -50,19 +46,4 @@ pub(super) fn read(
     light::read_all(&document, &mut model)?;
     motion::read_all(&buffers, &mut model)?;
     Ok(model)
-}
-
-/// An earlier bake's far levels, and the parents of its levels, are made anew.
-fn leave_out_added_items(document: &mut schema::Document) {
-    pop_added_items(&mut document.scenes, |it| &it.extras);
-    pop_added_items(&mut document.nodes, |it| &it.extras);
-    pop_added_items(&mut document.meshes, |it| &it.extras);
-    pop_added_items(&mut document.materials, |it| &it.extras);
-}
-
-/// Removes the items whose `extras` have [`FAR_MARK`] or [`LEVEL_PARENT_MARK`]. They come last in their list, so no index changes.
-pub(crate) fn pop_added_items<T>(items: &mut Vec<T>, extras: fn(&T) -> &serde_json::Value) {
-    let is_added =
-        |item: &mut T| [FAR_MARK, LEVEL_PARENT_MARK].iter().any(|mark| !extras(item)[mark].is_null());
-    while items.pop_if(is_added).is_some() {}
 }
