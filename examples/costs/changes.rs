@@ -11,10 +11,10 @@ const RUNS: usize = 7;
 
 fn spawn_row(bench: &mut Bench, model: ModelId, count: usize) -> Result<Vec<Entity>> {
     bench.scene.camera.eye = Vec3::new(8.0, 30.0, 60.0);
-    Ok(bench.scene.spawn_models(model, (0..count).map(|index| place(index, 0.0)))?)
+    Ok(bench.scene.spawn_models(model, (0..count).map(|index| in_row(index, 0.0)))?)
 }
 
-fn place(index: usize, lift: f32) -> Affine3A {
+fn in_row(index: usize, lift: f32) -> Affine3A {
     Affine3A::from_translation(Vec3::new(0.0, lift, -(index as f32)))
 }
 
@@ -37,7 +37,7 @@ pub fn moving(mut bench: Bench) -> Result<()> {
     let (entities, mut lift) = (spawn_row(&mut bench, model, 200)?, 0.0);
     bench.report("200 models of 250 parts, all moving", |scene| {
         lift += 0.01;
-        _ = scene.set_transforms(&entities, |index| place(index, lift));
+        _ = scene.set_transforms(&entities, |index| in_row(index, lift));
     })?;
     Ok(())
 }

@@ -147,10 +147,10 @@ fn meshes(mut bench: Bench, materials: u32) -> Result<()> {
 
 fn shadows(mut bench: Bench) -> Result<()> {
     let model = bench.scene.load_blob(&models::dense_ball()?)?;
-    let place = |cell: u32| {
+    let transform = |cell: u32| {
         Affine3A::from_translation(Vec3::new((cell % 40) as f32 - 19.5, -1.0, 4.0 - (cell / 40) as f32))
     };
-    bench.scene.spawn_models(model, (0..1600).map(place))?;
+    bench.scene.spawn_models(model, (0..1600).map(transform))?;
     bench.report("1600 balls with shadows", |_| {})?;
     let stats = bench.renderer.stats();
     println!("  {} triangles on the screen, {} in shadows", stats.drawn().triangles, stats.shadows.triangles);
@@ -159,12 +159,12 @@ fn shadows(mut bench: Bench) -> Result<()> {
 
 fn blended(mut bench: Bench) -> Result<()> {
     let mut random = fastrand::Rng::with_seed(1);
-    let mut place =
+    let mut transform =
         |_| Affine3A::from_translation((Vec3::new(random.f32(), random.f32(), random.f32()) - 0.5) * 10.0);
     for (id, color) in [("red", Vec3::X), ("green", Vec3::Y)] {
         let glass = bench.scene.create_material(Material::new(color).with_alpha(0.5))?;
         let bead = bench.scene.create_mesh(id, &shapes::icosphere(0.05, 0), glass)?;
-        bench.scene.spawn_batch(bead, (0..50_000).map(&mut place))?;
+        bench.scene.spawn_batch(bead, (0..50_000).map(&mut transform))?;
     }
     let turn = |scene: &mut Scene| scene.camera.rotation *= Quat::from_rotation_z(0.001);
     for (label, z) in [("seen", 20.0), ("unseen", -20.0)] {

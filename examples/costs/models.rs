@@ -20,9 +20,9 @@ fn ball(segments: u32) -> Result<PackedMesh> {
 fn wall(mut builder: BlobBuilder, mut mesh: PackedMesh, parts: u32, materials: u32) -> Result<Blob<Vec<u8>>> {
     for part in 0..parts {
         mesh.levels.iter_mut().for_each(|level| level.primitives[0].material = (part % materials).into());
-        let place = Vec3::new((part % parts.isqrt()) as f32, (part / parts.isqrt()) as f32, 0.0);
+        let position = Vec3::new((part % parts.isqrt()) as f32, (part / parts.isqrt()) as f32, 0.0);
         let (mesh, parent_from_node) =
-            (builder.add_mesh("", mesh.clone()), Affine3A::from_translation(place).to_cols_array_2d());
+            (builder.add_mesh("", mesh.clone()), Affine3A::from_translation(position).to_cols_array_2d());
         builder.add_node(Node {
             name: Default::default(),
             parent: None.into(),

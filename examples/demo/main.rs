@@ -43,11 +43,11 @@ fn add_ring(scene: &mut Scene) -> Result<(), Error> {
         ("torus", shapes::torus(0.45, 0.2, 64, 32), metal([1.0, 0.77, 0.34]), 3),
     ];
     let step = TAU / ring.len() as f32;
-    for (place, (name, geometry, material, levels)) in ring.into_iter().enumerate() {
+    for (index, (name, geometry, material, levels)) in ring.into_iter().enumerate() {
         let material = scene.create_material(material)?;
         let mesh = scene.create_mesh_with_lod(name, &geometry, material, levels)?;
         let outward = Affine3A::from_translation(Vec3::new(0.0, 0.5, 3.4));
-        scene.spawn(mesh, Affine3A::from_rotation_y(place as f32 * step) * outward)?;
+        scene.spawn(mesh, Affine3A::from_rotation_y(index as f32 * step) * outward)?;
     }
     let slate = scene.create_material(Material::new([0.3, 0.31, 0.33]).with_roughness(0.8))?;
     let floor = scene.create_mesh("floor", &shapes::plane(11.0, 1), slate)?;

@@ -1,4 +1,4 @@
-//! The renderer as a guest: the application owns the device and the target, and no window is opened.
+//! The renderer inside an application, which owns the device and the target. No window is opened.
 //!
 //! `cargo run --example embed -- out.png`
 

@@ -33,7 +33,7 @@ struct Args {
     /// What to build
     #[arg(long, default_value = "field")]
     scene: Layout,
-    /// How many props to place
+    /// How many props to spawn
     #[arg(long, default_value_t = 100_000)]
     instances: usize,
     /// How many of them move in every frame
@@ -81,7 +81,7 @@ struct Args {
     /// Save the view from the middle of the path
     #[arg(long, value_name = "OUT.png", conflicts_with = "window")]
     screenshot: Option<PathBuf>,
-    /// Write the field's places, camera and light as JSON, for another renderer to draw the same
+    /// Write the field's transforms, camera and light as JSON, for another renderer to draw the same
     #[arg(long, value_name = "OUT.json", requires = "blobs", conflicts_with_all = ["scene", "moving"])]
     describe: Option<PathBuf>,
     /// Print JSON instead of a table

@@ -29,8 +29,8 @@ impl Prop {
         Ok(Self { source, fit })
     }
 
-    pub fn spawn(&self, scene: &mut Scene, places: &[Affine3A]) -> Result<Vec<Entity>, Error> {
-        let transforms = places.iter().map(|&place| place * self.fit);
+    pub fn spawn(&self, scene: &mut Scene, transforms: &[Affine3A]) -> Result<Vec<Entity>, Error> {
+        let transforms = transforms.iter().map(|&transform| transform * self.fit);
         match self.source {
             Source::Mesh(mesh) => scene.spawn_batch(mesh, transforms),
             Source::Model(model) => scene.spawn_models(model, transforms),

@@ -40,34 +40,34 @@ pub struct World {
     pub props: Vec<Vec<Entity>>,
     moving: Vec<Entity>,
     /// Where each of those is at rest.
-    places: Vec<Affine3A>,
+    at_rest: Vec<Affine3A>,
 }
 
 impl World {
     pub fn of_props(scene: &mut Scene, props: &[Prop], args: &Args) -> Result<Self, Error> {
         let mut random = fastrand::Rng::with_seed(args.seed);
-        let (side, places) = match args.scene {
+        let (side, positions) = match args.scene {
             Layout::City => city(scene, args.instances, &mut random)?,
             _ => field(args.instances),
         };
         let mut of_prop = vec![Vec::new(); props.len()];
-        for place in places {
+        for position in positions {
             let turned =
-                Affine3A::from_rotation_translation(Quat::from_rotation_y(random.f32() * TAU), place);
+                Affine3A::from_rotation_translation(Quat::from_rotation_y(random.f32() * TAU), position);
             of_prop[random.usize(..props.len())].push(turned);
         }
-        let spawned = props.iter().zip(of_prop).map(|(prop, places)| prop.spawn(scene, &places));
+        let spawned = props.iter().zip(of_prop).map(|(prop, transforms)| prop.spawn(scene, &transforms));
         let props: Vec<Vec<Entity>> = spawned.collect::<Result<_, _>>()?;
         let every = (args.instances / args.moving.max(1)).max(1);
         let mut moving: Vec<_> = props.iter().flatten().copied().step_by(every).take(args.moving).collect();
         moving.sort();
-        let places = moving.iter().map(|&entity| scene.transform(entity)).collect::<Result<_, _>>()?;
+        let at_rest = moving.iter().map(|&entity| scene.transform(entity)).collect::<Result<_, _>>()?;
 
         let soil = scene.create_material(Material::new([0.3, 0.3, 0.27]).with_roughness(0.9))?;
         let ground = scene.create_mesh("ground", &shapes::plane(side + SPACING, 16), soil)?;
         scene.spawn(ground, Affine3A::from_translation(Vec3::NEG_Y))?;
         go_outdoors(scene, 200.0);
-        Ok(Self { layout: args.scene, side, props, moving, places })
+        Ok(Self { layout: args.scene, side, props, moving, at_rest })
     }
 
     pub fn of_terrain(scene: &mut Scene, blob: &Path) -> Result<Self, Error> {
@@ -76,7 +76,7 @@ impl World {
         let side = scene.bounds().map_or(0.0, |sphere| sphere.radius).min(FLIGHT);
         go_outdoors(scene, 500.0);
         scene.sun.direction = Vec3::new(-0.8, -0.4, 0.3);
-        Ok(Self { layout: Layout::Terrain, side, props: Vec::new(), moving: Vec::new(), places: Vec::new() })
+        Ok(Self { layout: Layout::Terrain, side, props: Vec::new(), moving: Vec::new(), at_rest: Vec::new() })
     }
 
     /// Puts the camera `along` its path, from one edge at 0 to the other at 1, and moves what moves.
@@ -91,8 +91,8 @@ impl World {
         scene.camera.rotation = Quat::from_rotation_y(yaw) * Quat::from_rotation_x(pitch);
         let lift = 0.5 + 0.5 * (along * 100.0).sin();
         scene.set_transforms(&self.moving, |index| {
-            let place = self.places[index];
-            Affine3A { translation: place.translation + Vec3A::Y * lift, ..place }
+            let rest = self.at_rest[index];
+            Affine3A { translation: rest.translation + Vec3A::Y * lift, ..rest }
         })
     }
 }
@@ -140,6 +140,6 @@ fn city(scene: &mut Scene, count: usize, random: &mut fastrand::Rng) -> Result<(
     scene.spawn_batch(building, blocks().map(raise))?;
     let storeys =
         blocks().flat_map(|(center, count)| (0..count).map(move |it| center + Vec3::Y * it as f32 * SPACING));
-    let places = storeys.flat_map(|center| storey.iter().map(move |offset| center + offset));
-    Ok((across as f32 * pitch, places.take(count).collect()))
+    let positions = storeys.flat_map(|center| storey.iter().map(move |offset| center + offset));
+    Ok((across as f32 * pitch, positions.take(count).collect()))
 }

@@ -25,7 +25,7 @@ pub enum LodMode {
     Manual,
 }
 
-/// When a model's far levels, its proxies and its impostor, are drawn in place of its parts.
+/// When a model's far levels, its proxies and its impostor, are drawn instead of its parts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum FarLevels {
@@ -78,12 +78,12 @@ impl LodPolicy {
         switch_errors.iter().map(bound).collect()
     }
 
-    pub(crate) fn closing(&self) -> Closing {
+    pub(crate) fn for_far_levels(&self) -> FarPolicy {
         match self {
-            Self::PixelError(pixels) => Closing { per_error: pixels.recip(), per_radius: 0.0 },
+            Self::PixelError(pixels) => FarPolicy { per_error: pixels.recip(), per_radius: 0.0 },
             // The list has nothing to say about far levels, but that they come after its last entry.
             Self::ScreenRadius(radii) => {
-                Closing { per_error: 1.0, per_radius: radii.last().unwrap_or(&0.0).abs().recip() }
+                FarPolicy { per_error: 1.0, per_radius: radii.last().unwrap_or(&0.0).abs().recip() }
             }
         }
     }
@@ -104,12 +104,12 @@ impl LodPolicy {
 
 /// What a policy means for far levels.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Closing {
+pub(crate) struct FarPolicy {
     per_error: f32,
     per_radius: f32,
 }
 
-impl Closing {
+impl FarPolicy {
     /// The length that must cover at most one pixel for a far level to be enough, in a group of `radius`.
     pub fn error(self, switch_error: f32, radius: f32) -> f32 {
         (switch_error * self.per_error).max(radius * self.per_radius)

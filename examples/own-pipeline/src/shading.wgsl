@@ -49,7 +49,7 @@ struct Fragment {
 }
 
 @vertex
-fn place_vertex(stored: StoredVertex) -> Fragment {
+fn transform_vertex(stored: StoredVertex) -> Fragment {
     let vertex = decode(stored, draw.packing);
     let bitangent = cross(vertex.normal, vertex.tangent.xyz) * vertex.tangent.w;
     return Fragment(

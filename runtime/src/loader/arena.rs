@@ -38,7 +38,7 @@ pub(super) struct Staged {
 }
 
 impl Stager {
-    /// If the arena will have to grow for `section`, that goes straight to its place in its next buffer, so
+    /// If the arena will have to grow for `section`, that goes straight to its range in its next buffer, so
     /// that the thread which draws never waits for a large allocation.
     pub fn stage(&self, upload: &mut Upload, section: &Section) -> Result<Staged, Error> {
         let (gpu, size) = (upload.gpu, section.size());

@@ -12,7 +12,7 @@ use crate::{Error, Gpu, Scene};
 
 /// All that the order depends on.
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Circumstances {
+struct SortInputs {
     scene: SceneId,
     /// Of the blended entities, and of the tables.
     versions: [u64; 2],
@@ -25,7 +25,7 @@ struct Circumstances {
 
 /// An instance that may be in view.
 #[derive(Clone, Copy, Debug)]
-struct Candidate {
+struct SortedInstance {
     /// Rises as its depth falls.
     nearness: u32,
     slot: u32,
@@ -40,8 +40,8 @@ fn nearness(depth: f32) -> u32 {
 
 #[derive(Debug)]
 pub(super) struct Blended {
-    sorted_for: Option<Circumstances>,
-    by_depth: Vec<Candidate>,
+    sorted_for: Option<SortInputs>,
+    by_depth: Vec<SortedInstance>,
     /// For each draw, its item and its group.
     pub draws: Vec<[u32; 2]>,
     pub draws_buffer: GrowingBuffer,
@@ -58,8 +58,7 @@ impl Blended {
     pub fn sort(&mut self, gpu: &Gpu, scene: &Scene, frame: &FrameRecord) -> Result<u32, Error> {
         let FrameRecord { eye, cull_from_world, focal_px, flags, fade_shift, .. } = *frame;
         let versions = [scene.entities.blended.version, scene.assets.tables.version];
-        let now =
-            Circumstances { scene: scene.id, versions, eye, cull_from_world, focal_px, flags, fade_shift };
+        let now = SortInputs { scene: scene.id, versions, eye, cull_from_world, focal_px, flags, fade_shift };
         if self.sorted_for == Some(now) {
             return Ok(0);
         }
@@ -84,7 +83,7 @@ impl Blended {
             {
                 // By depth and not by distance, so that parallel panes keep their order.
                 let nearness = nearness((sphere.center - frame.eye).dot(frame.forward));
-                self.by_depth.push(Candidate { nearness, slot: member.slot, mesh, mirrored });
+                self.by_depth.push(SortedInstance { nearness, slot: member.slot, mesh, mirrored });
             }
         }
         visited
@@ -93,7 +92,7 @@ impl Blended {
     fn list_draws(&mut self, scene: &Scene, fade_shift: u32) {
         self.draws.clear();
         self.batches.clear();
-        for &Candidate { slot, mesh, mirrored, .. } in &self.by_depth {
+        for &SortedInstance { slot, mesh, mirrored, .. } in &self.by_depth {
             for &group in scene.assets.meshes.at(mesh).iter().flat_map(|(_, mesh)| &mesh.usage.blended_groups)
             {
                 let mut state = scene.assets.tables.flat.groups[group as usize].state;

@@ -143,7 +143,7 @@ fn classify(@builtin(global_invocation_id) thread: vec3u) {
         return;
     }
     if frame.fade_shift != 0u {
-        if has_history && !is_cut(sphere) {
+        if has_history && !has_jumped(sphere) {
             fade = next_fade(slot, instance, mesh, fade.levels.x);
         }
         store_fade(slot, gate.window, fade.progress);

@@ -80,7 +80,7 @@ struct ListRange {
 @group(0) @binding(12) var<storage> pyramid: array<f32>;
 // Far to near: an item and one of its groups.
 @group(0) @binding(13) var<storage> blended: array<vec2u>;
-@group(0) @binding(14) var<storage> groups: array<GroupRecord>;
+@group(0) @binding(14) var<storage> groups: array<DrawGroupRecord>;
 @group(0) @binding(15) var<storage> poses: array<vec4f>;
 @group(0) @binding(16) var<storage> links: array<Link>;
 

@@ -17,7 +17,7 @@ fn is_empty(window: u32) -> bool {
     return bounds_of(window).x == bounds_of(window).y;
 }
 
-// A pixel's `noise` spans all 32 bits. Four samples each take a quarter of the numbers, and share its place within theirs.
+// A pixel's `noise` spans all 32 bits. Four samples each take a quarter of the numbers, and share its offset within theirs.
 fn samples_between(bounds: vec2u, noise: u32, is_multisampled: bool) -> u32 {
     let quarters = (vec4u(0u, 2u, 3u, 1u) + (noise >> 16u)) << vec4u(30u);
     let numbers = select(vec4u(noise), quarters + (noise >> 2u), is_multisampled) >> vec4u(32u - NOISE_BITS);

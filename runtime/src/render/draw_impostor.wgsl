@@ -43,15 +43,15 @@ fn impostor_vertex(stored: Stored) -> CardFragment {
         vec4f(card.position, clip.w / (frame.clip_from_world * frame.viewer).z),
         card.point,
         card.ray,
-        sight_of(chosen[0], card.frames),
-        sight_of(chosen[1], card.frames),
-        sight_of(chosen[2], card.frames),
+        frame_direction(chosen[0], card.frames),
+        frame_direction(chosen[1], card.frames),
+        frame_direction(chosen[2], card.frames),
         vec4u(cells, slot, listed_window(item)),
         vec4f(atlas_of(card).xy, card.grain, 1.0 / (factor * factor)),
     );
 }
 
-// The fragment's.
+// Where the fragment's ray meets each of its frames.
 var<private> taps: array<Tap, 3>;
 var<private> is_speck: bool;
 
@@ -181,7 +181,7 @@ fn impostor_shadow_vertex(stored: Stored) -> CardCaster {
         matrix * vec4f(card.position, 1.0),
         card.point,
         card.ray,
-        sight_of(nearest, card.frames).xyz,
+        frame_direction(nearest, card.frames).xyz,
         vec4u(cell_of(nearest) | seed_of(instances[slot_of(item)]), listed_window(item), texel),
         vec4f(atlas_of(card), (matrix * vec4f(frame.to_sun, 0.0)).z),
     );

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::cull_buffers::{LEVEL_MASK, counter_bytes, draw_bytes, state_words};
 use super::dump_levels::States;
 use super::frame_record::{BLENDED_LIST, FIRST_SHADOW_LIST, LATE_LIST, MAIN_LIST};
-use super::view_state::{Plan, ViewState};
+use super::view_state::{FramePlan, ViewState};
 use super::{DrawArgs, View};
-use crate::scene::assets::groups::{Group, Source};
+use crate::scene::assets::groups::{DrawGroup, PrimitiveIndex};
 use crate::scene::records::Instance;
 use crate::{AlphaMode, Entity, Error, MeshId, Scene};
 
@@ -85,21 +85,26 @@ impl View {
     }
 }
 
-impl Group {
-    fn draw(&self, view: DrawView, Source { level, primitive }: Source, args: DrawArgs) -> Draw {
+impl DrawGroup {
+    fn draw(
+        &self,
+        view: DrawView,
+        PrimitiveIndex { level, primitive }: PrimitiveIndex,
+        args: DrawArgs,
+    ) -> Draw {
         let (far, mirrored) = (self.state.style.traits.stand_in.is_some(), self.state.style.mirrored);
         Draw { view, mesh: self.mesh, far, level, primitive, mirrored, args }
     }
 }
 
 impl ViewState {
-    fn read_draws(&self, plan: &Plan, list: u32, count: u32) -> Result<Vec<DrawArgs>, Error> {
+    fn read_draws(&self, plan: &FramePlan, list: u32, count: u32) -> Result<Vec<DrawArgs>, Error> {
         self.shared
             .gpu
             .read_buffer(&self.culler.buffers.draws.buffer, draw_bytes(&plan.frame, list, &(0..count)))
     }
 
-    fn listed_draws(&self, scene: &Scene, plan: &Plan) -> Result<Vec<Draw>, Error> {
+    fn listed_draws(&self, scene: &Scene, plan: &FramePlan) -> Result<Vec<Draw>, Error> {
         let (frame, tables) = (&plan.frame, &scene.assets.tables.flat);
         let counts: Vec<u32> =
             scene.gpu.read_buffer(&self.culler.buffers.counters.buffer, counter_bytes(frame))?;
@@ -110,7 +115,7 @@ impl ViewState {
         let mut draws = Vec::new();
         for (list, view) in cascades.chain([(MAIN_LIST, DrawView::Main)]).chain(late) {
             let written = self.read_draws(plan, list, frame.table_length())?;
-            let is_drawn = |it: &&Group| {
+            let is_drawn = |it: &&DrawGroup| {
                 list >= FIRST_SHADOW_LIST || it.state.style.traits.alpha_mode != AlphaMode::Blend
             };
             for group in tables.groups.iter().filter(is_drawn) {
@@ -133,7 +138,7 @@ impl ViewState {
         Ok(draws)
     }
 
-    fn blended_draws(&self, scene: &Scene, plan: &Plan, states: &States) -> Result<Vec<Draw>, Error> {
+    fn blended_draws(&self, scene: &Scene, plan: &FramePlan, states: &States) -> Result<Vec<Draw>, Error> {
         let (tables, written) =
             (&scene.assets.tables.flat, self.read_draws(plan, BLENDED_LIST, plan.frame.blended_count)?);
         let draw = |(&[item, group], args): (&[u32; 2], _)| {

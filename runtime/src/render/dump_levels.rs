@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::cull_buffers::{LEVEL_MASK, state_words};
-use super::view_state::Plan;
+use super::view_state::FramePlan;
 use crate::scene::entities::spawned::PartState;
 use crate::scene::records::{Instance, NONE};
 use crate::{Entity, Scene, lod_level, projected_radius_px};
@@ -11,7 +11,7 @@ use crate::{Entity, Scene, lod_level, projected_radius_px};
 /// The states that a frame left, read back.
 pub(super) struct States<'a> {
     pub words: Vec<u32>,
-    pub plan: &'a Plan,
+    pub plan: &'a FramePlan,
     pub scene: &'a Scene,
 }
 
@@ -64,7 +64,7 @@ impl States<'_> {
 
     /// What the GPU would pick for an instance without history.
     fn level_by_policy(&self, instance: &Instance) -> Option<u32> {
-        let (Plan { frame, camera, .. }, (_, mesh)) =
+        let (FramePlan { frame, camera, .. }, (_, mesh)) =
             (self.plan, self.scene.assets.meshes.at(instance.mesh)?);
         let coarsest = mesh.gpu.levels.len() as u32 - 1;
         if let Some(forced) = Some(frame.forced_level).filter(|&it| it != NONE).or(instance.forced_level()) {

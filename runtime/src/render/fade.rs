@@ -13,15 +13,15 @@ const SMALLEST_STEP: f32 = 1e-4;
 const LARGEST_TURN: f32 = std::f32::consts::FRAC_PI_4;
 const LARGEST_ZOOM: f32 = 1.5;
 
-/// A view's last frame.
+/// What a frame was seen through, and when.
 #[derive(Clone, Copy, Debug)]
-struct Moment {
+struct FrameCamera {
     camera: Camera,
     focal_px: f32,
     clock: f64,
 }
 
-impl Moment {
+impl FrameCamera {
     fn follows(&self, last: &Self) -> bool {
         let lens = |it: &Self| std::mem::discriminant::<Projection>(&it.camera.projection);
         lens(self) == lens(last)
@@ -31,17 +31,17 @@ impl Moment {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Fader(Option<Moment>);
+pub(super) struct Fader(Option<FrameCamera>);
 
 impl Fader {
     /// Has the next frame end every fade, and start none.
-    pub fn cut(&mut self) {
+    pub fn reset(&mut self) {
         self.0 = None;
     }
 
     /// Fills in the frame's part in fades of `seconds`. Returns the frames that a whole fade takes at this rate.
     pub fn plan(&mut self, frame: &mut FrameRecord, camera: Camera, clock: f64, seconds: f32) -> u64 {
-        let now = Moment { camera, focal_px: frame.focal_px, clock };
+        let now = FrameCamera { camera, focal_px: frame.focal_px, clock };
         let last = self.0.replace(now).filter(|last| now.follows(last));
         let elapsed =
             last.map(|last| clock - last.clock).filter(|&it| it > 0.0).unwrap_or(SECONDS_WITHOUT_CLOCK);

@@ -14,7 +14,7 @@ fn steady(level: u32) -> Fade {
     return Fade(vec2u(level), 1.0);
 }
 
-fn is_cut(sphere: vec4f) -> bool {
+fn has_jumped(sphere: vec4f) -> bool {
     let nearest = min(length(sphere.xyz), distance(sphere.xyz, frame.last_eye));
     return frame.fade_step >= 1.0 || (has(PERSPECTIVE) && length(frame.last_eye) > JUMP * nearest);
 }

@@ -9,7 +9,7 @@ use glam::Mat4;
 use super::attachments::{PassOptions, Samples};
 use super::context::Context;
 use super::passes::Phase;
-use super::view_state::{Plan, ViewState};
+use super::view_state::{FramePlan, ViewState};
 use super::{FrameStats, PassFormat};
 use crate::{Camera, Error, Scene};
 
@@ -42,7 +42,7 @@ pub(super) enum Stage {
 #[must_use = "nothing reaches the target until the frame is finished"]
 pub struct Frame<'a> {
     pub(super) cx: Context<'a>,
-    pub(super) plan: Plan,
+    pub(super) plan: FramePlan,
     pub(super) camera: Camera,
     pub(super) view: &'a mut ViewState,
     pub(super) stats: &'a mut FrameStats,

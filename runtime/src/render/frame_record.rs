@@ -10,7 +10,7 @@ use super::config::MAX_CASCADES;
 use super::{DebugView, RendererConfig, Viewport};
 use crate::lod::focal_length_px;
 use crate::scene::entities::grid::Ray;
-use crate::scene::entities::near::Sight;
+use crate::scene::entities::near::Viewpoint;
 use crate::scene::records::NONE;
 use crate::{Camera, Error, FarLevels, Projection, Scene, Sphere};
 
@@ -163,9 +163,9 @@ impl FrameRecord {
     }
 
     /// What the frame needs of the scene's groups. A fade takes `fade_frames`.
-    pub fn sight(&self, fade_frames: u64) -> Sight {
+    pub fn viewpoint(&self, fade_frames: u64) -> Viewpoint {
         let pick = Ray { origin: self.eye + self.pick_origin, direction: self.pick_direction };
-        Sight {
+        Viewpoint {
             eye: self.eye,
             focal_px: self.focal_px,
             is_perspective: self.flags & Self::PERSPECTIVE != 0,

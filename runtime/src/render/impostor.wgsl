@@ -96,7 +96,7 @@ fn folded(point: vec2f, radius: f32) -> vec2f {
 }
 
 // A frame's direction and its weight. It is worked out in whole numbers, so that the poles are exact.
-fn sight_of(chosen: vec3f, frames: f32) -> vec4f {
+fn frame_direction(chosen: vec3f, frames: f32) -> vec4f {
     let point = 2.0 * chosen.xy - (frames - 1.0);
     let y = frames - 1.0 - abs(point.x) - abs(point.y);
     let across = select(point, folded(point, frames - 1.0), y < 0.0);
@@ -112,7 +112,7 @@ fn atlas_of(card: Card) -> vec3f {
     return vec3f(log2(card.footprint * 0.5 / card.frames), card.frames, 0.5 / card.frames);
 }
 
-// The fragment's.
+// The fragment's `atlas_of` its card.
 var<private> atlas: vec3f;
 
 // Where a ray meets the surface in one frame.

@@ -44,7 +44,8 @@ pub struct ModelLoader {
 }
 
 impl ModelLoader {
-    /// A loader of models that are to join `scene`, and to be drawn by `renderer`. It borrows neither.
+    /// A loader of models that are to join `scene`, and to be drawn by `renderer`. It borrows neither, so it goes by
+    /// the renderer's settings and the [size of the pool](Scene::set_cluster_pool_size) as they are now.
     pub fn new(scene: &Scene, renderer: &Renderer) -> Result<Self, Error> {
         let shared = renderer.core.shared.clone();
         shared.gpu.check_same(&scene.gpu, "scene")?;

@@ -20,7 +20,7 @@ pub struct Pick {
 }
 
 #[derive(Debug)]
-struct Question {
+struct PendingPick {
     pixel: [u32; 2],
     scene: SceneId,
     buffer: wgpu::Buffer,
@@ -32,14 +32,14 @@ pub(super) struct Picker {
     entity: wgpu::TextureView,
     depth: wgpu::TextureView,
     /// Oldest first.
-    asked: Vec<Question>,
+    pending: Vec<PendingPick>,
     spare_buffers: Vec<wgpu::Buffer>,
 }
 
 impl Picker {
     pub fn new(gpu: &Gpu) -> Result<Self, Error> {
         let [entity, depth] = [PICK_FORMAT, DEPTH_FORMAT].map(|format| attachment(gpu, format, 1, [1, 1]));
-        Ok(Self { entity: entity?, depth: depth?, asked: Vec::new(), spare_buffers: Vec::new() })
+        Ok(Self { entity: entity?, depth: depth?, pending: Vec::new(), spare_buffers: Vec::new() })
     }
 
     /// Has `draw` fill a pass that keeps only `pixel` of the target, and sends for the result.
@@ -74,14 +74,14 @@ impl Picker {
         );
         let arrival = Arrival::default();
         arrival.expect_mapping(encoder, &buffer);
-        self.asked.push(Question { pixel, scene: cx.scene.id, buffer, arrival });
+        self.pending.push(PendingPick { pixel, scene: cx.scene.id, buffer, arrival });
         Ok(())
     }
 
     /// The newest answer that has arrived since the last call.
     pub fn collect(&mut self) -> Option<Pick> {
         let mut newest = None;
-        self.asked.retain(|Question { pixel, scene, buffer, arrival }| match arrival.take() {
+        self.pending.retain(|PendingPick { pixel, scene, buffer, arrival }| match arrival.take() {
             Status::Arrived => {
                 if let Ok([slot, generation, part, _]) =
                     buffer.get_mapped_range(..).map(|it| bytemuck::pod_read_unaligned::<[u32; 4]>(&it))

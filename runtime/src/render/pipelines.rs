@@ -44,7 +44,7 @@ impl Purpose {
         always.into_iter().chain(config.shadows.and(Some(Self::Shadow { fades: false }))).collect()
     }
 
-    /// The same, for items that show only in their windows.
+    /// This purpose, for items that show only in their windows.
     pub fn fading(mut self) -> Self {
         if let Self::Shadow { fades } | Self::Shaded { fades, .. } = &mut self {
             *fades = true;

@@ -72,7 +72,7 @@ impl Core {
             frame.aim_pick(&camera, viewport, pixel);
         }
         state.culler.clusters.iter_mut().for_each(|clusters| clusters.collect(scene));
-        scene.wake_for(&frame.sight(fade_frames))?;
+        scene.wake_for(&frame.viewpoint(fade_frames))?;
         view.stats.uploaded_bytes = scene.upload_changes(upload)?;
         let plan;
         (plan, view.stats.sorted_instances) = state.plan(frame, scene, config, shadow_map)?;

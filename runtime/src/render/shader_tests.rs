@@ -151,7 +151,7 @@ fn struct_sizes_and_offsets_match_rusts() {
             first_influence_word first_morph_word material cluster_draw
         }
         Entry { index_count first_index base_vertex level_index level primitive_index }
-        GroupRecord { first_entry entry_count first_draw draw_count mirrored }
+        DrawGroupRecord { first_entry entry_count first_draw draw_count mirrored }
         MaterialRecord { factors textures uv_rows }
         MaterialFactors {
             base_color emissive alpha_cutoff metallic roughness normal_scale occlusion_strength clearcoat

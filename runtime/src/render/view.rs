@@ -31,7 +31,7 @@ impl View {
 
     /// Says that the camera has been cut, so that no level fades in the next frame. Large jumps need not be told.
     pub fn mark_cut(&mut self) {
-        self.state.iter_mut().for_each(|state| state.fader.cut());
+        self.state.iter_mut().for_each(|state| state.fader.reset());
     }
 
     /// Has the next frame find the entity at a pixel of the target, instead of any pixel asked about since

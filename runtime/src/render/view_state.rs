@@ -32,7 +32,7 @@ const FEWEST_CASTERS_TO_TEST: u32 = 4096;
 
 /// What a frame was planned to do.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Plan {
+pub(super) struct FramePlan {
     pub frame: FrameRecord,
     /// The camera that it was culled for.
     pub camera: Camera,
@@ -47,7 +47,7 @@ pub(super) struct ViewState {
     pub shared: Arc<Shared>,
     pub frame_buffer: wgpu::Buffer,
     /// Of the last frame that was finished, unless another has been prepared since.
-    pub last: Option<Plan>,
+    pub last: Option<FramePlan>,
     culling_camera: Option<Camera>,
     /// Whether the culling camera is an earlier frame's.
     is_frozen: bool,
@@ -173,7 +173,7 @@ impl ViewState {
         scene: &mut Scene,
         config: &RendererConfig,
         shadow_map: &ShadowMap,
-    ) -> Result<(Plan, u32), Error> {
+    ) -> Result<(FramePlan, u32), Error> {
         frame.count(scene)?;
         let draws_clusters = self.plan_clusters(&mut frame, scene, config)?;
         let (gpu, size) = (&self.shared.gpu, self.attachments.made_for.1);
@@ -205,6 +205,9 @@ impl ViewState {
         self.painter.forget_replaced(scene);
         self.culler.prepare(gpu, &frame)?;
         gpu.queue.write_buffer(&self.frame_buffer, 0, bytemuck::bytes_of(&frame));
-        Ok((Plan { frame, camera, scene: scene.id, tables_version: scene.assets.tables.version }, sorted))
+        Ok((
+            FramePlan { frame, camera, scene: scene.id, tables_version: scene.assets.tables.version },
+            sorted,
+        ))
     }
 }

@@ -9,9 +9,9 @@ pub struct Viewport {
     pub x: u32,
     /// Its top edge.
     pub y: u32,
-    /// Above zero.
+    /// Its width, above zero.
     pub width: u32,
-    /// Above zero.
+    /// Its height, above zero.
     pub height: u32,
 }
 

@@ -244,7 +244,7 @@ pub(crate) struct Entry {
 /// Entries that share some indirect draws. Each frame, those that have instances fill them.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct GroupRecord {
+pub(crate) struct DrawGroupRecord {
     pub first_entry: u32,
     pub entry_count: u32,
     pub first_draw: u32,

@@ -110,7 +110,7 @@ struct Entry {
     primitive_index: u32,
 }
 
-struct GroupRecord {
+struct DrawGroupRecord {
     first_entry: u32,
     entry_count: u32,
     first_draw: u32,

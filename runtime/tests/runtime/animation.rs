@@ -118,13 +118,13 @@ fn gpu_posed_vertices_match_the_cpu_reference_in_seeded_poses() {
     let mut material = Material::new([0.8, 0.5, 0.2]);
     material.normal_texture =
         Some(rig.scene.create_texture([1, 1], &[190, 170, 255, 255], false).unwrap().into());
-    let place = Affine3A::from_scale_rotation_translation(
+    let transform = Affine3A::from_scale_rotation_translation(
         Vec3::new(1.2, 0.8, 1.0),
         Quat::from_rotation_y(0.5),
         Vec3::X,
     );
     rig.add(&limb(5), material.clone(), at(99.0, 0.0, 0.0));
-    let entity = rig.add(&limb(16), material.clone(), place);
+    let entity = rig.add(&limb(16), material.clone(), transform);
     for _ in 0..8 {
         let joints = [(); 2].map(|()| {
             let [scale, turn, shift] = [(); 3].map(|()| random_point(&mut random) * 0.4);
@@ -134,7 +134,7 @@ fn gpu_posed_vertices_match_the_cpu_reference_in_seeded_poses() {
         rig.scene.set_joint_matrices(entity, &joints).unwrap();
         rig.scene.set_morph_weights(entity, &weights).unwrap();
         let posed = limb(16).posed(&Pose::new(joints.map(|it| it.to_cols_array_2d()).into(), weights.into()));
-        let expected = reference(&mut rig, entity, &posed, material.clone(), place);
+        let expected = reference(&mut rig, entity, &posed, material.clone(), transform);
         assert!(differing(&rig.render(), &expected, 2) <= 3, "{}", differing(&rig.render(), &expected, 2));
     }
 }

@@ -129,9 +129,9 @@ fn moments(image: &Image) -> (Vec2, Vec2) {
         .map(|(x, y, color)| ((Vec2::new(x as f32, y as f32) + 0.5) / image.height as f32, linear(color[1])))
         .collect();
     let total: f32 = samples.iter().map(|sample| sample.1).sum();
-    let center = samples.iter().map(|(place, weight)| place * weight).sum::<Vec2>() / total;
+    let center = samples.iter().map(|(position, weight)| position * weight).sum::<Vec2>() / total;
     let variance =
-        samples.iter().map(|(place, weight)| (place - center).powf(2.0) * weight).sum::<Vec2>() / total;
+        samples.iter().map(|(position, weight)| (position - center).powf(2.0) * weight).sum::<Vec2>() / total;
     (center, variance.map(f32::sqrt))
 }
 

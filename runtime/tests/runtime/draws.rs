@@ -17,7 +17,7 @@ fn arguments_are_the_blobs_table_plus_the_allocations_base() {
     let mut rig = Rig::new();
     let (first, blob) =
         (blob_of([packed(vec![shapes::cube(1.0)], Precision::Quantized)]), blob_of([ball_chain()]));
-    // The same uploads in the same order give the same places.
+    // The same uploads in the same order give the same offsets.
     let mut buffers = loader::MeshBuffers::new(&rig.gpu);
     let base =
         [&first, &blob].map(|blob| buffers.upload(blob).unwrap().allocation).into_iter().next_back().unwrap();
@@ -84,11 +84,11 @@ fn instance_lists_tile_without_gaps() {
     // More buckets than the prefix sum has threads.
     let model = rig.scene.load_blob(&blob_of(vec![ball_chain(); 70])).unwrap();
     for mesh in rig.scene.model_meshes(model).unwrap().to_vec() {
-        let place =
+        let transform =
             |index| Affine3A::from_scale(Vec3::new(1.0, 1.0, if index % 3 == 0 { -1.0 } else { 1.0 }));
-        let places =
-            (0..9).map(|index| Affine3A::from_translation(random_point(&mut random) * 30.0) * place(index));
-        rig.scene.spawn_batch(mesh, places).unwrap();
+        let transforms = (0..9)
+            .map(|index| Affine3A::from_translation(random_point(&mut random) * 30.0) * transform(index));
+        rig.scene.spawn_batch(mesh, transforms).unwrap();
     }
     let mut draws = drawn(&mut rig);
     draws.sort_by_key(|(_, args)| args.first_instance);

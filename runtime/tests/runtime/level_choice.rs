@@ -75,8 +75,8 @@ fn the_gpu_agrees_with_the_reference_on_seeded_instances() {
     let transforms: Vec<_> = (0..4000)
         .map(|_| {
             let scale = (random_point(&mut random) * 0.3 + 1.0) * 4_f32.powf(random.f32() * 3.0 - 2.0);
-            let place = random_point(&mut random) * 30.0 * random.f32();
-            Affine3A::from_scale_rotation_translation(scale, random_rotation(&mut random), place)
+            let position = random_point(&mut random) * 30.0 * random.f32();
+            Affine3A::from_scale_rotation_translation(scale, random_rotation(&mut random), position)
         })
         .collect();
     let entities = rig.scene.spawn_batch(ball, transforms.clone()).unwrap();
@@ -109,9 +109,9 @@ fn the_gpu_agrees_with_the_reference_on_seeded_instances() {
 /// Balls from 3 to 100 units down -Z.
 fn receding_balls(rig: &mut Rig, scale: f32) -> Vec<Entity> {
     let ball = rig.ball();
-    let place = |step| Affine3A::from_scale(Vec3::splat(scale)) * at(0.0, 0.0, -3.0 * 1.2_f32.powi(step));
+    let transform = |step| Affine3A::from_scale(Vec3::splat(scale)) * at(0.0, 0.0, -3.0 * 1.2_f32.powi(step));
     rig.scene.camera.eye = Vec3::ZERO;
-    rig.scene.spawn_batch(ball, (0..20).map(place)).unwrap()
+    rig.scene.spawn_batch(ball, (0..20).map(transform)).unwrap()
 }
 
 fn levels(rig: &mut Rig) -> Vec<u32> {

@@ -65,10 +65,10 @@ fn sections_are_copied_as_they_are_and_ranges_point_into_them() {
     for (blob, loaded) in blobs.iter().zip(&loaded) {
         assert_eq!(loaded.meshes[0].bounds, blob.meshes()[0].bounds);
         assert_eq!(loaded.allocation.vertex_bytes().count(), blob.vertex_bytes().len());
-        let placed = loaded.meshes[0].levels.iter().flat_map(|level| &level.primitives);
-        for (placed, stored) in placed.zip(blob.primitives()) {
-            assert_eq!(vertices[placed.vertex_range()], blob.vertex_bytes()[stored.vertex_range()]);
-            assert_eq!(indices[placed.index_range()], blob.index_bytes()[stored.index_range()]);
+        let uploaded = loaded.meshes[0].levels.iter().flat_map(|level| &level.primitives);
+        for (uploaded, stored) in uploaded.zip(blob.primitives()) {
+            assert_eq!(vertices[uploaded.vertex_range()], blob.vertex_bytes()[stored.vertex_range()]);
+            assert_eq!(indices[uploaded.index_range()], blob.index_bytes()[stored.index_range()]);
         }
     }
     for &layout in VertexLayout::ALL {

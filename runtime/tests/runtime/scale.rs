@@ -18,16 +18,16 @@ fn crowd(rig: &mut Rig, random: &mut fastrand::Rng) -> Vec<Entity> {
         rig.mesh(&quad(3.0), leaf),
         rig.mesh(&quad(1.0), Material::new([0.1, 0.2, 0.9]).with_alpha(0.6)),
     ];
-    let mut place = |scale: f32| {
+    let mut transform = |scale: f32| {
         let mut scale = (random_point(random) * 0.5 + 1.0) * scale * random.f32().powi(2).max(0.03);
         scale.x *= if random.u8(..5) == 0 { -1.0 } else { 1.0 };
         Affine3A::from_scale_rotation_translation(scale, random_rotation(random), random_point(random) * 25.0)
     };
     for mesh in meshes {
-        rig.scene.spawn_batch(mesh, (0..200).map(|_| place(1.5))).unwrap();
+        rig.scene.spawn_batch(mesh, (0..200).map(|_| transform(1.5))).unwrap();
     }
     let wall = rig.mesh(&shapes::cube(1.0), Material::default());
-    rig.scene.spawn_batch(wall, (0..25).map(|_| place(22.0))).unwrap()
+    rig.scene.spawn_batch(wall, (0..25).map(|_| transform(22.0))).unwrap()
 }
 
 #[test]
@@ -171,7 +171,7 @@ fn instances_past_one_row_of_a_dispatch_are_drawn() {
     rig.look_flat(4.0);
     let mesh = rig.mesh(&quad(1.0), flat(Vec3::ONE));
     let count = 16384 * 64 + 100;
-    let place = |index| {
+    let transform = |index| {
         at(
             if index == 0 {
                 -1.0
@@ -184,7 +184,7 @@ fn instances_past_one_row_of_a_dispatch_are_drawn() {
             0.0,
         )
     };
-    rig.scene.spawn_batch(mesh, (0..count).map(place)).unwrap();
+    rig.scene.spawn_batch(mesh, (0..count).map(transform)).unwrap();
     assert_eq!(covered(&rig.render()), 2 * 32 * 32);
 }
 
@@ -215,7 +215,7 @@ fn moving_in_bulk_equals_moving_one_by_one() {
     rig.render();
     let mut some: Vec<_> = all.iter().copied().step_by(3).collect();
     for (y, in_order) in [(1.0, true), (-1.0, false)] {
-        let place = |index| match index {
+        let transform = |index| match index {
             7 => at(-1.0, y, 0.0),
             19_000 => at(1.0, y, 0.0) * Affine3A::from_scale(Vec3::new(-1.0, 1.0, 1.0)),
             _ => at(60.0, index as f32, 0.0),
@@ -223,8 +223,10 @@ fn moving_in_bulk_equals_moving_one_by_one() {
         if !in_order {
             some.reverse();
         }
-        rig.scene.set_transforms(&some, place).unwrap();
-        assert!(some.iter().enumerate().all(|(index, &it)| rig.scene.transform(it).unwrap() == place(index)));
+        rig.scene.set_transforms(&some, transform).unwrap();
+        assert!(
+            some.iter().enumerate().all(|(index, &it)| rig.scene.transform(it).unwrap() == transform(index))
+        );
         assert_eq!(
             (covered(&rig.render()), rig.renderer.stats().uploaded_bytes),
             (2 * 32 * 32, 16 + 20_000 * 64)

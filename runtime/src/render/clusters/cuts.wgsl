@@ -64,7 +64,7 @@ struct Candidate {
     draw: u32,
     // Within that draw.
     first_index: u32,
-    // Not about this one: entry of the queue of candidates whose indices are to be written.
+    // Not about this candidate: an entry of the queue of those whose indices are to be written.
     queued: u32,
 }
 

@@ -110,7 +110,7 @@ impl Scene {
             model_from_light.extend(tree.lights.iter().map(|light| model_from_node[light.node as usize]));
         }
         for (index, part) in tree.parts.iter().enumerate() {
-            self.place_part(slot, index, &tree.model_from_part(part.node, model_from_node))?;
+            self.pose_part(slot, index, &tree.model_from_part(part.node, model_from_node))?;
             let PartState::Awake(own) = self.entities.models[slot].part(index) else { continue };
             if self.posable(&self.entities.instances[own]).is_none() {
                 continue;

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use bytemuck::Zeroable;
 use wsg_formats::AlphaMode;
 
-use super::groups::{Batch, DrawState, Group, Source, cluster_states, group_primitives};
+use super::groups::{Batch, DrawGroup, DrawState, PrimitiveIndex, cluster_states, group_primitives};
 use super::materials::Materials;
 use super::mesh_records::{level_record, primitive_record};
 use super::meshes::Mesh;
@@ -26,11 +26,11 @@ pub(crate) struct Flattened {
     pub primitives: Vec<PrimitiveRecord>,
     pub entries: Vec<Entry>,
     /// What each entry draws.
-    pub sources: Vec<Source>,
+    pub sources: Vec<PrimitiveIndex>,
     /// Each with its own material, and with as many draws as it needs, counted from zero.
-    unpooled_groups: Vec<Group>,
+    unpooled_groups: Vec<DrawGroup>,
     /// In the order of drawing.
-    pub groups: Vec<Group>,
+    pub groups: Vec<DrawGroup>,
     /// Each has two draws of clusters in a list: for instances as they are, and for mirrored ones.
     cluster_states: Vec<DrawState>,
     /// Those draws in order, each with a mesh that uses it.
@@ -109,7 +109,7 @@ impl Flattened {
             let entries = self.entries.len() as u32..(self.entries.len() + sources.len()) as u32;
             let poolable =
                 !state.style.traits.textured && sources.iter().all(|it| it.primitive < POOLED_PRIMITIVES);
-            for &Source { level, primitive: index } in &sources {
+            for &PrimitiveIndex { level, primitive: index } in &sources {
                 let primitive = &mesh.gpu.levels[level as usize].primitives[index as usize];
                 let needs_record = primitive.layout.is_quantized() || state.style.deformed || poolable;
                 let primitive_index = if needs_record { index } else { 0 };
@@ -127,7 +127,7 @@ impl Flattened {
             self.sources.extend(sources);
             for mirrored in [false, true].into_iter().filter(|&it| !it || mesh.usage.ever_mirrored) {
                 state.style.mirrored = mirrored;
-                self.unpooled_groups.push(Group {
+                self.unpooled_groups.push(DrawGroup {
                     state,
                     poolable,
                     mesh: id,
@@ -168,7 +168,7 @@ impl Flattened {
     /// if those are more than `most_unpooled`. Returns the materials.
     fn pool(&mut self, blended: bool, most_unpooled: usize) -> Vec<MaterialId> {
         let qualifies =
-            |it: &Group| it.poolable && (it.state.style.traits.alpha_mode == AlphaMode::Blend) == blended;
+            |it: &DrawGroup| it.poolable && (it.state.style.traits.alpha_mode == AlphaMode::Blend) == blended;
         let mut materials: Vec<_> = self
             .groups
             .iter()
@@ -180,7 +180,7 @@ impl Flattened {
         if materials.chunk_by(|a, b| a.0 == b.0).count() <= most_unpooled {
             return Vec::new();
         }
-        for Group { state, .. } in self.groups.iter_mut().filter(|it| qualifies(it)) {
+        for DrawGroup { state, .. } in self.groups.iter_mut().filter(|it| qualifies(it)) {
             (state.style.pooled, (state.binding, state.material)) = (true, materials[0]);
         }
         materials.into_iter().map(|(_, material)| material).collect()
@@ -190,7 +190,7 @@ impl Flattened {
     /// drawing.
     pub(super) fn blended_groups(&self) -> Vec<(MeshId, u32)> {
         let is_sorted_draw =
-            |it: &Group| it.state.style.traits.alpha_mode == AlphaMode::Blend && !it.state.style.mirrored;
+            |it: &DrawGroup| it.state.style.traits.alpha_mode == AlphaMode::Blend && !it.state.style.mirrored;
         let mut blended: Vec<_> =
             self.groups.iter().zip(0..).filter(|(group, _)| is_sorted_draw(group)).collect();
         blended.sort_unstable_by_key(|(group, _)| group.entries.start);

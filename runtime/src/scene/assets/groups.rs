@@ -81,7 +81,7 @@ impl Batch {
 
 /// A primitive of a mesh.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Source {
+pub(crate) struct PrimitiveIndex {
     pub level: u32,
     /// Its index within the level.
     pub primitive: u32,
@@ -91,7 +91,7 @@ pub(crate) struct Source {
 ///
 /// An instance shows one level at a time, so a group needs no more indirect draws than its mesh has instances.
 #[derive(Clone, Debug)]
-pub(crate) struct Group {
+pub(crate) struct DrawGroup {
     pub state: DrawState,
     /// Whether shaders could look up its material.
     pub poolable: bool,
@@ -117,12 +117,12 @@ pub(crate) fn cluster_states(mesh: &Mesh, materials: &Materials) -> Result<Vec<D
 pub(crate) fn group_primitives(
     mesh: &Mesh,
     materials: &Materials,
-) -> Result<Vec<(DrawState, Vec<Source>)>, Error> {
+) -> Result<Vec<(DrawState, Vec<PrimitiveIndex>)>, Error> {
     let mut all = Vec::new();
     for (level, number) in mesh.gpu.levels.iter().zip(0..).filter(|(level, _)| level.resident) {
         for ((primitive, deformation), index) in level.primitives.iter().zip(&level.deformations).zip(0..) {
             let state = DrawState::of(mesh, primitive, deformation, materials)?;
-            all.push((state, Source { level: number, primitive: index }));
+            all.push((state, PrimitiveIndex { level: number, primitive: index }));
         }
     }
     all.sort_unstable();

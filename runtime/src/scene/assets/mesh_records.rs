@@ -12,7 +12,7 @@ use crate::scene::records::{LevelRecord, MeshRecord, PrimitiveRecord};
 /// A light is drawn with at least the radius of 2x2 pixels, or it would flicker between the samples and then be culled.
 const SMALLEST_LIGHT_PX: f32 = 1.414;
 
-/// The same for a far level, whose lamp may be one of the 4x4 texels of an impostor's smallest frames.
+/// The least radius of a glowing far level, whose lamp may be one of the 4x4 texels of an impostor's smallest frames.
 const SMALLEST_FAR_LIGHT_PX: f32 = 4.0;
 
 pub(super) fn mesh_record(mesh: &Mesh, first_level: u32, policy: &LodPolicy) -> MeshRecord {
@@ -48,7 +48,9 @@ pub(super) fn level_record(
     let groups = mesh.drawn_clusters().filter(|it| number < it.levels).map_or(0..0, |it| it.groups.clone());
     LevelRecord {
         step: match policy {
-            _ if far.is_some() => error_step(policy.closing().error(level.switch_error, radius), radius, 1.0),
+            _ if far.is_some() => {
+                error_step(policy.for_far_levels().error(level.switch_error, radius), radius, 1.0)
+            }
             LodPolicy::PixelError(pixels) => error_step(level.switch_error, radius, *pixels),
             LodPolicy::ScreenRadius(radii) => {
                 radii.get(number.saturating_sub(1)).or(radii.last()).copied().unwrap_or(-1.0)

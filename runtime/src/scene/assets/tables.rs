@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 
 use super::Assets;
 use super::flatten::Flattened;
-use super::groups::{Batch, Group};
+use super::groups::{Batch, DrawGroup};
 use super::mesh_records::mesh_record;
 use super::meshes::Mesh;
 use super::usage::room_for;
 use crate::buffer::GrowingBuffer;
 use crate::scene::mirror::Mirror;
-use crate::scene::records::{GroupRecord, MaterialFactors, MeshRecord};
+use crate::scene::records::{DrawGroupRecord, MaterialFactors, MeshRecord};
 use crate::{Error, Gpu, MaterialId, MeshId};
 
 #[derive(Debug)]
@@ -37,7 +37,7 @@ pub(crate) struct Tables {
     pub flat: Flattened,
     /// The draws of the meshes that have instances. Any others between them are empty.
     pub batches: Vec<Batch>,
-    /// The same for their clusters.
+    /// The draws of the clusters of those meshes.
     pub cluster_batches: Vec<Batch>,
     /// Whether a mesh has got its first instance or lost its last since the batches were listed.
     batches_are_stale: bool,
@@ -103,7 +103,7 @@ impl Tables {
         gpu: &Gpu,
         [known_levels, known_primitives, known_entries]: [usize; 3],
     ) -> Result<(), Error> {
-        let record = |Group { state, entries, draws, .. }: &Group| GroupRecord {
+        let record = |DrawGroup { state, entries, draws, .. }: &DrawGroup| DrawGroupRecord {
             first_entry: entries.start,
             entry_count: entries.len() as u32,
             first_draw: draws.start,

@@ -172,7 +172,7 @@ impl Scene {
             self.entities.changed().for_each(|slot| set.touch(slot));
         }
         set.refit(|slot| {
-            let record = &self.entities.placed(slot);
+            let record = &self.entities.instance_in_world(slot);
             let sphere = self.shown_sphere(record)?;
             let sphere =
                 Sphere { radius: sphere.radius * surface_of(record.mesh)?.most_enlargement, ..sphere };

@@ -76,7 +76,7 @@ impl Scene {
     pub(crate) fn extent(&mut self) -> Option<Corners> {
         if self.entities.extent.is_none() {
             let slots = 0..self.entities.instances.records().len() as u32;
-            let corners = self.box_around(slots.map(|slot| self.entities.placed(slot)));
+            let corners = self.box_around(slots.map(|slot| self.entities.instance_in_world(slot)));
             self.entities.extent = Some(Extent { corners, changes: 0 });
         }
         self.entities.extent.as_ref()?.corners
@@ -88,7 +88,8 @@ impl Scene {
         let changes = changes + self.entities.changed().count();
         // By then, visiting them all costs in proportion to the changes.
         if changes <= self.entities.instances.records().len() / 4 {
-            let changed = self.box_around(self.entities.changed().map(|slot| self.entities.placed(slot)));
+            let changed =
+                self.box_around(self.entities.changed().map(|slot| self.entities.instance_in_world(slot)));
             self.entities.extent =
                 Some(Extent { corners: corners.into_iter().chain(changed).reduce(union), changes });
         }

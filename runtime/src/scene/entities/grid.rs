@@ -81,7 +81,7 @@ pub(super) struct Grid {
 }
 
 impl Grid {
-    /// Whether [`place`](Self::place) would change nothing.
+    /// Whether [`update`](Self::update) would change nothing.
     pub fn holds(&self, slot: u32, reach: Option<Reach>) -> bool {
         match (self.addresses.get(slot as usize).copied().flatten(), reach) {
             (Some(Address { reach: held, .. }), Some(Reach { sphere, switch_error })) => {
@@ -93,7 +93,7 @@ impl Grid {
     }
 
     /// Puts a model where it now is, or with `None` takes it out.
-    pub fn place(&mut self, slot: u32, reach: Option<Reach>) {
+    pub fn update(&mut self, slot: u32, reach: Option<Reach>) {
         if self.holds(slot, reach) {
             return;
         }
@@ -197,7 +197,7 @@ mod tests {
                     *model = (sizes.z > 0.3).then_some(Reach { sphere, switch_error: sizes.y });
                 }
                 model.iter_mut().for_each(|it| it.sphere.center += point(2.0));
-                grid.place(slot, *model);
+                grid.update(slot, *model);
             }
             let (eye, distance_for) = (point(1000.0), |radius, error| radius + 1000.0 * error);
             let toward = models.iter().flatten().nth(round as usize).unwrap().sphere.center;

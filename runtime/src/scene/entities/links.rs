@@ -66,7 +66,7 @@ impl Links {
 
 impl Entities {
     /// An instance as the GPU has it, where its model has put it.
-    pub fn placed(&self, slot: u32) -> Instance {
+    pub fn instance_in_world(&self, slot: u32) -> Instance {
         let mut record = self.instances[slot];
         if record.has(Instance::LINKED) && !record.has(Instance::MOVED) {
             let link = self.links.of(slot);

@@ -66,7 +66,7 @@ impl Scene {
         self.set_mesh(slot, NONE);
         self.entities.instances.set_flag(slot, Instance::GROUP | Instance::AWAKE | Instance::MOVED, false);
         self.entities.lit_models.remove(&slot);
-        self.entities.near.grid.place(slot, None);
+        self.entities.near.grid.update(slot, None);
         self.entities.near.unsettled.remove(&slot);
 
         let spawned = self.entities.models.remove(slot)?;

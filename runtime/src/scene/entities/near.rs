@@ -10,7 +10,7 @@ use super::Entities;
 use super::grid::{Grid, Ray};
 use super::spawned::Spawned;
 use super::store::RECORDS_PER_TASK;
-use crate::lod::{Closing, HYSTERESIS};
+use crate::lod::{FarPolicy, HYSTERESIS};
 use crate::scene::assets::tree::Tree;
 use crate::scene::assets::tree::far::Reach;
 use crate::scene::records::{Instance, NONE};
@@ -21,7 +21,7 @@ const FRAMES_PER_VISIT: u64 = 32;
 
 /// What a view's frame needs of the groups.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Sight {
+pub(crate) struct Viewpoint {
     pub eye: Vec3,
     pub focal_px: f32,
     pub is_perspective: bool,
@@ -33,12 +33,12 @@ pub(crate) struct Sight {
     pub linger: u64,
 }
 
-impl Sight {
+impl Viewpoint {
     /// The distance from the eye within which a group with this radius and switch error may be open.
-    fn opening_distance(&self, closing: Closing, radius: f32, switch_error: f32) -> f32 {
+    fn opening_distance(&self, policy: FarPolicy, radius: f32, switch_error: f32) -> f32 {
         // With a margin, so that the GPU alone decides the close cases.
         let stretch = 1.02 / HYSTERESIS;
-        let gap = self.focal_px * closing.error(switch_error, radius);
+        let gap = self.focal_px * policy.error(switch_error, radius);
         match (self.far_levels, self.forced_level) {
             (FarLevels::Forced(_), _) => -1.0,
             (FarLevels::Off, _) | (_, Some(_)) => f32::INFINITY,
@@ -48,8 +48,8 @@ impl Sight {
         }
     }
 
-    fn may_open(&self, closing: Closing, Reach { sphere, switch_error }: Reach) -> bool {
-        sphere.center.distance(self.eye) <= self.opening_distance(closing, sphere.radius, switch_error)
+    fn may_open(&self, policy: FarPolicy, Reach { sphere, switch_error }: Reach) -> bool {
+        sphere.center.distance(self.eye) <= self.opening_distance(policy, sphere.radius, switch_error)
     }
 
     fn may_pick(&self, reach: Reach) -> bool {
@@ -71,8 +71,8 @@ pub(super) struct Neighbourhood {
 }
 
 impl Scene {
-    /// Gives instances to all that `sight` may show, and takes them from what no view has needed for a while.
-    pub(crate) fn wake_for(&mut self, sight: &Sight) -> Result<(), Error> {
+    /// Gives instances to all that `viewpoint` may show, and takes them from what no view has needed for a while.
+    pub(crate) fn wake_for(&mut self, viewpoint: &Viewpoint) -> Result<(), Error> {
         self.entities.near.frame += 1;
         for tree in self.assets.follow_edits() {
             self.entities.near.unsettled.extend(self.entities.models.showing(&tree));
@@ -84,7 +84,7 @@ impl Scene {
         // Lent out, since waking borrows the whole scene.
         let mut grid = std::mem::take(&mut self.entities.near.grid);
         self.follow_moves(&mut grid);
-        let woken = self.wake_from(&mut grid, sight);
+        let woken = self.wake_from(&mut grid, viewpoint);
         self.entities.near.grid = grid;
         self.expire();
         woken
@@ -104,17 +104,19 @@ impl Scene {
                 |slot: &mut u32| *slot = if grid.holds(*slot, reach_of(*slot)) { NONE } else { *slot };
             moved.par_iter_mut().with_min_len(RECORDS_PER_TASK).for_each(has_left);
         }
-        moved.drain(..).filter(|&slot| slot != NONE).for_each(|slot| grid.place(slot, reach_of(slot)));
+        moved.drain(..).filter(|&slot| slot != NONE).for_each(|slot| grid.update(slot, reach_of(slot)));
         self.entities.near.moved = moved;
     }
 
-    fn wake_from(&mut self, grid: &mut Grid, sight: &Sight) -> Result<(), Error> {
-        let (frame, closing, mut outcome) = (self.entities.near.frame, self.assets.policy.closing(), Ok(()));
+    fn wake_from(&mut self, grid: &mut Grid, viewpoint: &Viewpoint) -> Result<(), Error> {
+        let (frame, policy, mut outcome) =
+            (self.entities.near.frame, self.assets.policy.for_far_levels(), Ok(()));
         let mut visit = |slot: u32| {
             let (tree, transform) =
                 (self.entities.models[slot].tree.clone(), self.entities.instances[slot].transform());
             let next = frame + FRAMES_PER_VISIT + u64::from(slot) % FRAMES_PER_VISIT;
-            let visit = Visit { sight, closing, slot, tree: &tree, transform, until: next + sight.linger };
+            let visit =
+                Visit { viewpoint, policy, slot, tree: &tree, transform, until: next + viewpoint.linger };
             match self.wake_wanted(&visit, &tree.ungrouped.groups) {
                 Ok(count) if count == tree.groups.len() => return next,
                 Ok(_) => {}
@@ -123,22 +125,22 @@ impl Scene {
             0
         };
         grid.visit_near(
-            (sight.eye, frame),
-            |radius, error| sight.opening_distance(closing, radius, error),
+            (viewpoint.eye, frame),
+            |radius, error| viewpoint.opening_distance(policy, radius, error),
             &mut visit,
         );
-        sight.pick.into_iter().flat_map(|ray| grid.along(ray)).for_each(|slot| _ = visit(slot));
+        viewpoint.pick.into_iter().flat_map(|ray| grid.along(ray)).for_each(|slot| _ = visit(slot));
         outcome
     }
 
-    /// Wakes those of `groups` that the sight needs, and those of their children. Returns how many they are.
+    /// Wakes those of `groups` that the viewpoint needs, and those of their children. Returns how many they are.
     fn wake_wanted(&mut self, visit: &Visit, groups: &[usize]) -> Result<usize, Error> {
-        let (&Visit { sight, closing, slot, tree, ref transform, until }, mut count) = (visit, 0);
+        let (&Visit { viewpoint, policy, slot, tree, ref transform, until }, mut count) = (visit, 0);
         for (index, group) in groups.iter().map(|&index| (index, &tree.groups[index])) {
             let reach = group.reach.transformed(transform);
-            let is_substituted = sight.far_levels == FarLevels::Auto
-                && sight.forced_level.is_some_and(|it| group.stands_for(it));
-            if !is_substituted && sight.may_open(closing, reach) || sight.may_pick(reach) {
+            let is_substituted = viewpoint.far_levels == FarLevels::Auto
+                && viewpoint.forced_level.is_some_and(|it| group.stands_for(it));
+            if !is_substituted && viewpoint.may_open(policy, reach) || viewpoint.may_pick(reach) {
                 self.wake_group(slot, tree, index)?;
                 self.keep_awake(slot, index, until);
                 count += 1 + self.wake_wanted(visit, &group.members.groups)?;
@@ -175,8 +177,8 @@ impl Scene {
 
 /// A spawned model as one view sees it.
 struct Visit<'a> {
-    sight: &'a Sight,
-    closing: Closing,
+    viewpoint: &'a Viewpoint,
+    policy: FarPolicy,
     slot: u32,
     tree: &'a Tree,
     transform: Affine3A,

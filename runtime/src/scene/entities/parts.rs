@@ -59,7 +59,7 @@ impl Scene {
     pub(crate) fn instance_of_part(&self, slot: u32, index: usize) -> Instance {
         let (spawned, model) = (&self.entities.models[slot], &self.entities.instances[slot]);
         match spawned.part(index) {
-            PartState::Awake(own) => self.entities.placed(own),
+            PartState::Awake(own) => self.entities.instance_in_world(own),
             _ => Instance {
                 world_from_mesh: rows_of(&(model.transform() * spawned.tree.parts[index].at_rest)),
                 mesh: spawned.tree.mesh_of_part(index).0.slot,
@@ -96,7 +96,7 @@ impl Scene {
     }
 
     /// Puts a part where its node has it. It is woken only if that is not where it rests.
-    pub(crate) fn place_part(
+    pub(crate) fn pose_part(
         &mut self,
         slot: u32,
         index: usize,

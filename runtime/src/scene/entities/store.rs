@@ -23,7 +23,7 @@ pub(crate) struct Store<T, const BYTES: usize> {
     changed_bits: Vec<u64>,
     pub buffer: GrowingBuffer,
     changes: GrowingBuffer,
-    /// The records in `changes` that are yet to be put in their places.
+    /// The records in `changes` that are yet to be scattered.
     staged: u32,
 }
 
@@ -118,7 +118,7 @@ impl<T: Pod + Sync, const BYTES: usize> Store<T, BYTES> {
         Ok(size)
     }
 
-    /// Puts the changed records that were sent in their places.
+    /// Puts the changed records that were sent into their slots.
     pub fn scatter(&mut self, gpu: &Gpu, pass: &mut wgpu::ComputePass, kernel: &mut Kernel) {
         let workgroups = for_items(std::mem::take(&mut self.staged), 1);
         kernel.dispatch(gpu, pass, &[self.changes.at(0), self.buffer.at(1)], workgroups);

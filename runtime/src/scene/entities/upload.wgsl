@@ -1,4 +1,4 @@
-// What follows an upload: changed records go to their places, and parts to where their models are.
+// What follows an upload: changed records go to their slots, and parts to where their models are.
 
 struct Changes {
     count: u32,

@@ -115,11 +115,11 @@ fn far_blob(balls: &[Ball], groups: &[Group]) -> Blob<Vec<u8>> {
         if let Some(error) = group.impostor_error {
             let impostor = add_impostor(&mut builder, &balls);
             let mut square = quad(2.0);
-            let place = |corner: &mut [f32; 3]| {
+            let fit = |corner: &mut [f32; 3]| {
                 *corner =
                     (Vec3::from(*corner) * Vec3::from(impostor.radii) + Vec3::from(impostor.center)).into()
             };
-            square.positions.iter_mut().for_each(place);
+            square.positions.iter_mut().for_each(fit);
             levels.push((square, error));
             materials.push(impostor.material);
         }

@@ -72,14 +72,14 @@ fn small_ones_keep_their_mean_brightness_with_and_without_msaa() {
     let (mut rig, model, entity) = with_trio(Rig::new(), 10.0);
     rig.scene.remove(entity).unwrap();
     let mut random = fastrand::Rng::with_seed(6);
-    let place = |cell: u32| {
+    let transform = |cell: u32| {
         let center = Vec3::new((cell % 12) as f32 - 5.5, (cell / 12) as f32 - 5.5, 0.0) * 4.0;
         Affine3A::from_rotation_translation(
             random_rotation(&mut random),
             center + random_point(&mut random) * 0.5,
         )
     };
-    rig.scene.spawn_models(model, (0..144).map(place)).unwrap();
+    rig.scene.spawn_models(model, (0..144).map(transform)).unwrap();
     rig.configure(|config| config.culling.small = false);
     for (msaa, height) in [(true, 50.0), (false, 50.0), (true, 100.0), (false, 100.0)] {
         rig.configure(|config| config.msaa = msaa);
@@ -97,11 +97,11 @@ fn a_shiny_speck_does_not_flash_as_it_turns() {
     rig.configure(|config| (*config, config.msaa) = (config.with_hdr(), true));
     let model = rig.scene.load_blob(&model(&balls, &[TRIO_GROUP])).unwrap();
     let mut random = fastrand::Rng::with_seed(6);
-    let place = |cell: u32| {
+    let transform = |cell: u32| {
         let center = Vec3::new((cell % 12) as f32 - 5.5, (cell / 12) as f32 - 5.5, 0.0) * 4.1;
         Affine3A::from_rotation_translation(random_rotation(&mut random), center)
     };
-    rig.scene.spawn_models(model, (0..144).map(place)).unwrap();
+    rig.scene.spawn_models(model, (0..144).map(transform)).unwrap();
     (rig.scene.environment_intensity, rig.scene.sun.direction) = (0.0, Vec3::NEG_Z);
     rig.look_flat(80.0);
     let [_, impostors] = both_ways(&mut rig);
@@ -159,9 +159,9 @@ fn house(glow: f32) -> Rig {
         (*config, config.msaa) = (config.with_hdr().with_bloom(BloomConfig::default()), true)
     });
     let model = rig.scene.load_blob(&blob).unwrap();
-    let place = |cell: u32| at((cell % 4) as f32 - 1.5, (cell / 4) as f32 - 1.5, 0.0).translation * 10.3;
+    let position = |cell: u32| at((cell % 4) as f32 - 1.5, (cell / 4) as f32 - 1.5, 0.0).translation * 10.3;
     rig.scene
-        .spawn_models(model, (0..16).map(|cell| Affine3A::from_translation(place(cell).into())))
+        .spawn_models(model, (0..16).map(|cell| Affine3A::from_translation(position(cell).into())))
         .unwrap();
     rig
 }

@@ -15,7 +15,7 @@ const LARGEST_WHOLE_LEVEL: u64 = 32_768;
 /// How much a parent's errors exceed its children's, so that rounding on the GPU never opens a child alone.
 const ERROR_MARGIN: f32 = 1.001;
 
-/// The same for spheres, as a share of their coordinates.
+/// How much a parent's sphere exceeds its children's, as a share of their coordinates.
 const SPHERE_MARGIN: f32 = 2e-6;
 
 #[derive(Debug)]

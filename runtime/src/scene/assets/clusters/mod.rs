@@ -17,10 +17,13 @@ pub use settings::ClusterPool;
 use self::hierarchy::{Hierarchy, clustered_levels};
 use self::plan::Plan;
 use self::pool::Pool;
-use self::read::Reading;
+use self::read::PageBatch;
 use crate::buffer::GrowingBuffer;
 use crate::scene::records::ClusterGroupRecord;
 use crate::{Error, Gpu, MeshId};
+
+/// The most bytes that the pool of a new scene may have.
+const DEFAULT_POOL_LIMIT: u64 = 256 << 20;
 
 /// What a mesh knows of its hierarchy.
 #[derive(Clone, Debug)]
@@ -88,8 +91,8 @@ pub(crate) struct Clusters {
     /// Whether hierarchies have come or gone, or the limit has changed, since the last frame.
     has_changed: bool,
     plan: Plan,
-    /// Oldest first.
-    readings: VecDeque<Reading>,
+    /// The pages that are being read, oldest first.
+    in_flight: VecDeque<PageBatch>,
     /// Counts the frames of all views.
     pub frame: u64,
 }
@@ -102,10 +105,10 @@ impl Clusters {
             pages: Vec::new(),
             group_buffer: GrowingBuffer::storage(gpu, "bytes of groups of clusters"),
             pool: Pool::new(gpu),
-            pool_limit: ClusterPool::DEFAULT_SIZE.min(Pool::largest_size(gpu)),
+            pool_limit: DEFAULT_POOL_LIMIT.min(Pool::largest_size(gpu)),
             has_changed: false,
             plan: Plan::default(),
-            readings: VecDeque::new(),
+            in_flight: VecDeque::new(),
             frame: 0,
         }
     }

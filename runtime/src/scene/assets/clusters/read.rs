@@ -15,7 +15,7 @@ use crate::{Error, Gpu};
 
 /// A page to read.
 #[derive(Clone, Debug)]
-pub(super) struct PageName {
+pub(super) struct PageAddress {
     pub source: Arc<PageSource>,
     pub mesh: usize,
     /// Among the mesh's groups.
@@ -34,13 +34,13 @@ pub(super) struct StagedPages {
 
 /// Pages that are being read.
 #[derive(Debug)]
-pub(super) struct Reading {
-    pub pages: Arc<[PageName]>,
+pub(super) struct PageBatch {
+    pub pages: Arc<[PageAddress]>,
     task: Task<Result<StagedPages, Error>>,
 }
 
-impl Reading {
-    pub fn start(gpu: &Gpu, pages: Arc<[PageName]>) -> Self {
+impl PageBatch {
+    pub fn start(gpu: &Gpu, pages: Arc<[PageAddress]>) -> Self {
         let (gpu, own) = (gpu.clone(), pages.clone());
         Self { pages, task: Task::start("wsg pages", move || stage(&gpu, &own)) }
     }
@@ -55,10 +55,10 @@ impl Reading {
     }
 }
 
-fn stage(gpu: &Gpu, pages: &[PageName]) -> Result<StagedPages, Error> {
+fn stage(gpu: &Gpu, pages: &[PageAddress]) -> Result<StagedPages, Error> {
     // Never empty, even if every page is damaged.
     let mut bytes = vec![0; 4];
-    let mut read = |PageName { source, mesh, group, .. }: &PageName| {
+    let mut read = |PageAddress { source, mesh, group, .. }: &PageAddress| {
         let (blob, start) = (source.intact()?, bytes.len() as u64);
         let parts = blob.read_page(*mesh, *group).map_err(|cause| source.blame(cause))?;
         lay_out(&parts, blob.primitives_of(&blob.levels_of(&blob.meshes()[*mesh])[0]), *group, &mut bytes);

@@ -22,14 +22,9 @@ pub struct ClusterPool {
     pub damaged_pages: usize,
 }
 
-impl ClusterPool {
-    /// The limit of a new scene, in bytes: 256 MiB.
-    pub const DEFAULT_SIZE: u64 = 256 << 20;
-}
-
 impl Scene {
     /// Limits the pool of clusters to this many bytes, or to the device's largest storage buffer. A smaller pool gives a
-    /// coarser picture.
+    /// coarser picture. The default is 256 MiB.
     ///
     /// Set it before loading: a blob whose vertices and indices would take more than half of it leaves the fine
     /// [levels](crate::loader::GpuLevel::resident) of its clustered meshes in the file.

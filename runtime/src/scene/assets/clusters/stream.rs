@@ -3,13 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::read::{PageName, Reading};
+use super::read::{PageAddress, PageBatch};
 use super::{Clusters, Residence};
 use crate::Gpu;
 use crate::scene::assets::Assets;
 
-const PAGES_PER_READING: usize = 48;
-const MOST_READINGS: usize = 4;
+const PAGES_PER_BATCH: usize = 48;
+const MOST_BATCHES_IN_FLIGHT: usize = 4;
 
 /// The frames that a page waits after it has found no gap in the pool.
 const RETRY_FRAMES: u64 = 120;
@@ -22,8 +22,8 @@ impl Clusters {
             self.plan.is_stale = true;
             self.update_plan();
         }
-        while let Some(reading) = self.readings.pop_front_if(|it| it.is_finished()) {
-            self.receive(gpu, reading);
+        while let Some(batch) = self.in_flight.pop_front_if(|it| it.is_finished()) {
+            self.receive(gpu, batch);
         }
         self.update_plan();
         self.send_for_pages(gpu);
@@ -35,36 +35,36 @@ impl Clusters {
         let was_behind = self.plan.awaited > 0;
         while self.plan.awaited > 0 {
             self.send_for_pages(gpu);
-            let Some(reading) = self.readings.pop_front() else { break };
-            self.receive(gpu, reading);
+            let Some(batch) = self.in_flight.pop_front() else { break };
+            self.receive(gpu, batch);
             self.update_plan();
         }
         was_behind
     }
 
     fn send_for_pages(&mut self, gpu: &Gpu) {
-        while self.readings.len() < MOST_READINGS && !self.plan.unread.is_empty() {
-            let count = self.plan.unread.len().min(PAGES_PER_READING);
-            let names = self.plan.unread.drain(..count).filter_map(|request| {
+        while self.in_flight.len() < MOST_BATCHES_IN_FLIGHT && !self.plan.unread.is_empty() {
+            let count = self.plan.unread.len().min(PAGES_PER_BATCH);
+            let addresses = self.plan.unread.drain(..count).filter_map(|request| {
                 let page = &mut self.pages[request.group as usize];
                 let (first, index) = (page.owner?, request.group);
                 page.residence = Residence::Reading;
                 let hierarchy = &self.hierarchies[&first].hierarchy;
                 let group = (index - first) as usize;
-                Some(PageName { source: hierarchy.source.clone(), mesh: hierarchy.mesh, group, index })
+                Some(PageAddress { source: hierarchy.source.clone(), mesh: hierarchy.mesh, group, index })
             });
-            self.readings.push_back(Reading::start(gpu, names.collect()));
+            self.in_flight.push_back(PageBatch::start(gpu, addresses.collect()));
         }
     }
 
-    fn receive(&mut self, gpu: &Gpu, reading: Reading) {
-        let (names, staged) = (reading.pages.clone(), reading.finish());
+    fn receive(&mut self, gpu: &Gpu, batch: PageBatch) {
+        let (addresses, staged) = (batch.pages.clone(), batch.finish());
         let mut encoder = gpu.encoder();
-        for (position, name) in names.iter().enumerate() {
-            if !self.is_reading(name) {
+        for (position, address) in addresses.iter().enumerate() {
+            if !self.is_reading(address) {
                 continue;
             }
-            let page = &mut self.pages[name.index as usize];
+            let page = &mut self.pages[address.index as usize];
             page.residence = Residence::Absent;
             match staged.as_ref().map(|it| (&it.buffer, &it.ranges[position])) {
                 None => page.retry_at = self.frame + RETRY_FRAMES,
@@ -74,7 +74,7 @@ impl Clusters {
                 }
                 Some((buffer, Ok(bytes))) => {
                     page.size = bytes.end - bytes.start;
-                    if let Some(slot) = self.admit(name) {
+                    if let Some(slot) = self.admit(address) {
                         let size = slot.end - slot.start;
                         encoder.copy_buffer_to_buffer(
                             buffer,
@@ -93,37 +93,37 @@ impl Clusters {
         self.plan.is_stale = true;
     }
 
-    /// Its mesh may have gone since, and another have taken its place.
-    fn is_reading(&self, name: &PageName) -> bool {
-        let Some(page) = self.pages.get(name.index as usize) else { return false };
+    /// Whether the page is still awaited. Its mesh may have gone, and another have taken its indices.
+    fn is_reading(&self, address: &PageAddress) -> bool {
+        let Some(page) = self.pages.get(address.index as usize) else { return false };
         let Some(hierarchy) = page.owner.map(|first| &self.hierarchies[&first].hierarchy) else {
             return false;
         };
-        Arc::ptr_eq(&hierarchy.source, &name.source) && hierarchy.mesh == name.mesh
+        Arc::ptr_eq(&hierarchy.source, &address.source) && hierarchy.mesh == address.mesh
     }
 
     /// Finds room for a page that is still in the plan, and whose parents are in the pool.
-    fn admit(&mut self, name: &PageName) -> Option<Range<u64>> {
-        let (page, first) = (self.pages[name.index as usize], name.index - name.group as u32);
-        let parents = self.hierarchies[&first].hierarchy.parents_of(name.group);
+    fn admit(&mut self, address: &PageAddress) -> Option<Range<u64>> {
+        let (page, first) = (self.pages[address.index as usize], address.index - address.group as u32);
+        let parents = self.hierarchies[&first].hierarchy.parents_of(address.group);
         let has_parents =
             parents.iter().all(|it| self.pages[(first + it) as usize].residence == Residence::Resident);
         if page.planned != self.plan.number || !has_parents {
             return None;
         }
         let slot = loop {
-            if let Some(slot) = self.pool.insert(name.index, page.size) {
+            if let Some(slot) = self.pool.insert(address.index, page.size) {
                 break slot;
             }
             let Some(spare) = self.next_to_evict() else {
-                self.pages[name.index as usize].retry_at = self.frame + RETRY_FRAMES;
+                self.pages[address.index as usize].retry_at = self.frame + RETRY_FRAMES;
                 return None;
             };
             self.evict(spare);
         };
-        self.pages[name.index as usize].residence = Residence::Resident;
+        self.pages[address.index as usize].residence = Residence::Resident;
         let streamed = self.hierarchies.get_mut(&first)?;
-        let group = streamed.hierarchy.groups()[name.group];
+        let group = streamed.hierarchy.groups()[address.group];
         streamed.absent_roots -= usize::from(group.is_root());
         streamed.resident_triangles += u64::from(group.triangle_count);
         Some(slot)
@@ -147,7 +147,7 @@ impl Assets {
         self.clusters.catch_up(gpu) | self.update_readiness()
     }
 
-    /// Returns whether it has changed for any mesh.
+    /// Finds out which meshes can be drawn by clusters. Returns whether that has changed for any.
     fn update_readiness(&mut self) -> bool {
         let mut has_changed = false;
         for streamed in self.clusters.hierarchies.values() {
