@@ -95,9 +95,14 @@ impl<B: AsRef<[u8]>> Blob<B> {
         self.contents.read_around(self.bytes(), bulk, range)
     }
 
-    /// Empty where it is not at hand.
+    /// Empty until a compressed section is decoded, or shared textures are supplied.
     pub(super) fn whole(&self, bulk: Bulk) -> &[u8] {
-        self.contents.decoded[bulk as usize].as_deref().unwrap_or_else(|| self.section(bulk.tag()))
+        match &self.contents.decoded[bulk as usize] {
+            Some(decoded) => decoded,
+            // The file may have a plain section too, but the records were not checked against that.
+            None if self.is_compressed() || (bulk == Bulk::Texels && self.has_shared_textures()) => &[],
+            None => self.section(bulk.tag()),
+        }
     }
 }
 

@@ -149,3 +149,26 @@ fn faults_are_named() {
         "record 0 of section NODE points outside section MESH"
     );
 }
+
+#[test]
+fn a_plain_section_is_not_read_where_the_bulk_lies_elsewhere() {
+    let shared = rewritten(|sections| {
+        sections.iter_mut().find(|it| &it.tag == b"TXID").unwrap().tag = *b"XTEX";
+        sections.iter_mut().find(|it| &it.tag == b"TEXL").unwrap().bytes.truncate(4);
+    });
+    let blob = Blob::open(&shared[..]).unwrap();
+    assert_eq!((blob.texel_bytes().len(), blob.verify()), (0, Ok(())));
+
+    // A zstd frame of one raw block.
+    let stored: Zstd = |bytes| {
+        let (size, block) = (bytes.len() as u32, (bytes.len() as u32) << 3 | 1);
+        Ok([&[0x28, 0xb5, 0x2f, 0xfd, 0xa0], &size.to_le_bytes()[..], &block.to_le_bytes()[..3], bytes]
+            .concat())
+    };
+    let compressed = rewritten_from(&builder().to_compressed_bytes(stored).unwrap(), |sections| {
+        let plain = |tag| Section { tag, flags: 1, record_size: 1, bytes: vec![0; 256] };
+        sections.extend([*b"VERT", *b"TEXL"].map(plain));
+    });
+    let blob = Blob::open_tables(&compressed[..]).unwrap();
+    assert_eq!((blob.vertex_bytes().len(), blob.verify()), (0, Ok(())));
+}

@@ -112,9 +112,13 @@ pub struct Section {
     pub bytes: Vec<u8>,
 }
 
-/// Takes a blob apart and puts it together again with valid checksums, from the specification alone.
+/// The blob of [`builder`], with its sections changed.
 pub fn rewritten(change: impl FnOnce(&mut Vec<Section>)) -> Vec<u8> {
-    let blob = builder().to_bytes().unwrap();
+    rewritten_from(&builder().to_bytes().unwrap(), change)
+}
+
+/// Takes a blob apart and puts it together again with valid checksums, from the specification alone.
+pub fn rewritten_from(blob: &[u8], change: impl FnOnce(&mut Vec<Section>)) -> Vec<u8> {
     let number = |at: usize, size: usize| {
         blob[at..at + size].iter().rev().fold(0, |value, &byte| value << 8 | usize::from(byte))
     };
