@@ -2,8 +2,6 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::PackedPage;
-
 /// Gives a mesh a hierarchy of clusters, beside its levels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
@@ -52,30 +50,8 @@ impl ClusterGroup {
     }
 
     /// Its bytes among [`Bulk::Pages`](crate::Bulk::Pages).
-    pub fn page_range(&self) -> std::ops::Range<usize> {
+    pub(crate) fn page_range(&self) -> std::ops::Range<usize> {
         let clamped = |value: u64| usize::try_from(value).unwrap_or(usize::MAX);
         clamped(self.page_offset)..clamped(self.page_offset.saturating_add(self.page_size))
-    }
-}
-
-/// A group of a [`PackedMesh`](crate::PackedMesh). The fields are those of [`ClusterGroup`].
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-#[expect(missing_docs, reason = "documented on `ClusterGroup`")]
-pub struct PackedClusterGroup {
-    pub center: [f32; 3],
-    pub radius: f32,
-    pub error: f32,
-    pub switch_error: f32,
-    /// The groups that hold its replacement: rising indices of earlier groups of the mesh.
-    pub parents: Vec<u32>,
-    /// Its clusters.
-    pub page: PackedPage,
-}
-
-impl PackedClusterGroup {
-    /// A root with a sphere of no size and no error.
-    pub fn new(page: PackedPage) -> Self {
-        Self { center: [0.0; 3], radius: 0.0, error: 0.0, switch_error: 0.0, parents: Vec::new(), page }
     }
 }

@@ -11,7 +11,7 @@ use crate::reference::span;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Influence {
-    /// Places in the skin's list of joints.
+    /// Indices into the skin's list of joints.
     pub joints: [u16; 4],
     /// They sum to 1.
     pub weights: [f32; 4],

@@ -1,6 +1,6 @@
 //! What can be wrong with a blob.
 
-use crate::{FORMAT_VERSION, MAX_LEVELS, PageFault, Tag};
+use crate::{FORMAT_VERSION, MAX_LEVELS, Tag};
 
 /// A fault in a blob. It does not name the file, which only the caller knows.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -73,4 +73,27 @@ pub enum FormatError {
     WrongTexture,
     #[error("its texture file {name}: {cause}")]
     InTextureFile { name: String, cause: Box<FormatError> },
+}
+
+/// What is wrong with a page.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message says what its variant means")]
+pub enum PageFault {
+    #[error("its size does not match its counts")]
+    Size,
+    #[error("its primitives do not rise, or are not in level 0")]
+    Primitive,
+    #[error("it has a wrong number of clusters, triangles or vertices")]
+    Count,
+    #[error("a cluster is of an unknown kind")]
+    UnknownKind,
+    #[error("a cluster names triangles that level 0 lacks")]
+    Run,
+    #[error("a cluster names a group that it does not replace")]
+    FinerGroup,
+    #[error("an index names no vertex")]
+    Index,
+    #[error("it or its part of level 0 is damaged (wrong checksum)")]
+    Checksum,
 }

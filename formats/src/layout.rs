@@ -68,7 +68,7 @@ impl Encoding {
     }
 }
 
-/// One attribute's place in a vertex.
+/// Where one attribute lies in a vertex, and in which encoding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Field {
     /// What it holds.

@@ -27,6 +27,7 @@ mod layout;
 mod light;
 mod material;
 mod mesh;
+mod packed;
 mod page;
 mod reader;
 mod reference;
@@ -40,21 +41,20 @@ mod writer;
 pub use animation::{Clip, Interpolation, Joint, Property, RestPose, Rig, Skin, Track};
 pub use bulk::Bulk;
 pub use clearcoat::Clearcoat;
-pub use clusters::{ClusterGroup, PackedClusterGroup};
+pub use clusters::ClusterGroup;
 pub use compression::Zstd;
 pub use deformation::{
     Influence, JointBounds, MeshDeformation, MorphTarget, PackedDeformation, PackedMorphTarget,
     PrimitiveDeformation,
 };
-pub use error::FormatError;
+pub use error::{FormatError, PageFault};
 pub use far::{FarMember, FarSubstitute, Impostor};
 pub use layout::{Attribute, AttributeSet, Dequantization, Encoding, Field, Vertex, VertexLayout};
 pub use light::{Light, LightKind};
 pub use material::{AlphaMode, Filter, Material, MipFilter, Sampler, TextureSlot, Wrap};
-pub use mesh::{
-    Bounds, IndexWidth, Level, MAX_LEVELS, Mesh, PackedLevel, PackedMesh, PackedPrimitive, Primitive,
-};
-pub use page::{Cluster, ClusterSource, PackedPage, PageFault, PagePart};
+pub use mesh::{Bounds, IndexWidth, Level, MAX_LEVELS, Mesh, Primitive};
+pub use packed::{PackedClusterGroup, PackedLevel, PackedMesh, PackedPage, PackedPrimitive};
+pub use page::{Cluster, ClusterSource, PagePart};
 pub use reader::Blob;
 pub use reference::{Name, OptionalIndex};
 pub use scene::{Node, Scene};

@@ -1,14 +1,11 @@
-//! Meshes, their levels and the levels' primitives: as records, and packed for the writer.
+//! Meshes, their levels and the levels' primitives.
 
 use std::ops::Range;
 
 use bytemuck::{CheckedBitPattern, NoUninit, Pod, Zeroable};
 
 use crate::reference::span;
-use crate::{
-    AttributeSet, Dequantization, JointBounds, Name, OptionalIndex, PackedClusterGroup, PackedDeformation,
-    PackedMorphTarget, VertexLayout,
-};
+use crate::{AttributeSet, Dequantization, Name, OptionalIndex, VertexLayout};
 
 /// The most levels that a mesh can have, level 0 included.
 pub const MAX_LEVELS: usize = 16;
@@ -107,7 +104,7 @@ pub struct Primitive {
     pub vertex_count: u32,
     /// Its material; none stands for [`Material::default`](crate::Material::default).
     pub material: OptionalIndex,
-    /// Which primitive of level 0 it comes from; in an authored level, its own place.
+    /// Which primitive of level 0 it comes from; in an authored level, its own index there.
     pub source_primitive: u32,
     /// Maps quantized fields back.
     pub dequantization: Dequantization,
@@ -122,71 +119,5 @@ impl Primitive {
     /// Its bytes in the index section.
     pub fn index_range(&self) -> Range<usize> {
         span(self.first_index, self.index_count, self.index_width.size())
-    }
-}
-
-/// A mesh in the GPU's layout that has no place in a blob yet.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct PackedMesh {
-    /// What holds every level.
-    pub bounds: Bounds,
-    /// Level 0 first.
-    pub levels: Vec<PackedLevel>,
-    /// Its morph targets, if it has any.
-    pub morph_targets: Vec<PackedMorphTarget>,
-    /// One for each joint up to the highest that it uses, if it is skinned.
-    pub joint_bounds: Vec<JointBounds>,
-    /// Its hierarchy of clusters, if it has one: parents before their children, and coarsest first.
-    pub clusters: Vec<PackedClusterGroup>,
-}
-
-/// A level of a [`PackedMesh`].
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct PackedLevel {
-    /// See [`Level::error`].
-    pub error: f32,
-    /// See [`Level::switch_error`].
-    pub switch_error: f32,
-    /// See [`Level::AUTHORED`].
-    pub authored: bool,
-    /// Its draws.
-    pub primitives: Vec<PackedPrimitive>,
-}
-
-/// A primitive of a [`PackedLevel`]. The fields are those of [`Primitive`].
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-#[expect(missing_docs, reason = "documented on `Primitive`")]
-pub struct PackedPrimitive {
-    pub layout: VertexLayout,
-    pub attributes: AttributeSet,
-    pub index_width: IndexWidth,
-    pub material: OptionalIndex,
-    pub source_primitive: u32,
-    pub dequantization: Dequantization,
-    /// Whole vertices in `layout`.
-    pub vertices: Vec<u8>,
-    /// Whole triangles in `index_width`.
-    pub indices: Vec<u8>,
-    /// What moves its vertices.
-    pub deformation: PackedDeformation,
-}
-
-impl PackedPrimitive {
-    /// A primitive with the default material, in which every field of `layout` holds data.
-    pub fn new(layout: VertexLayout, vertices: Vec<u8>, index_width: IndexWidth, indices: Vec<u8>) -> Self {
-        Self {
-            layout,
-            attributes: layout.attributes(),
-            index_width,
-            material: OptionalIndex::NONE,
-            source_primitive: 0,
-            dequantization: Dequantization::default(),
-            vertices,
-            indices,
-            deformation: PackedDeformation::default(),
-        }
     }
 }

@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::container::checksum;
 use crate::reference::span;
-use crate::{Bulk, ClusterGroup, IndexWidth, PackedLevel, Primitive};
+use crate::{Bulk, ClusterGroup, IndexWidth, PageFault, Primitive};
 
 /// A few connected triangles of one primitive, which are culled together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,36 +50,6 @@ pub struct PagePart {
     pub indices: Vec<u16>,
 }
 
-/// What is wrong with a page.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-#[expect(missing_docs, reason = "each message says what its variant means")]
-pub enum PageFault {
-    #[error("its size does not match its counts")]
-    Size,
-    #[error("its primitives do not rise, or are not in level 0")]
-    Primitive,
-    #[error("it has a wrong number of clusters, triangles or vertices")]
-    Count,
-    #[error("a cluster is of an unknown kind")]
-    UnknownKind,
-    #[error("a cluster names triangles that level 0 lacks")]
-    Run,
-    #[error("a cluster names a group that it does not replace")]
-    FinerGroup,
-    #[error("an index names no vertex")]
-    Index,
-    #[error("it or its part of level 0 is damaged (wrong checksum)")]
-    Checksum,
-}
-
-/// A page's bytes, for [`PackedClusterGroup`](crate::PackedClusterGroup).
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct PackedPage {
-    pub(crate) bytes: Vec<u8>,
-    pub(crate) totals: Totals,
-}
-
 /// What a group's record repeats of its page.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Totals {
@@ -95,17 +65,6 @@ pub(crate) trait LevelZero {
 
     /// A run of that primitive's own vertices or indices, if it has so many and they can be read.
     fn bytes(&mut self, primitive: usize, bulk: Bulk, run: Range<usize>) -> Option<&[u8]>;
-}
-
-impl LevelZero for &PackedLevel {
-    fn shape(&self, primitive: usize) -> Option<(usize, IndexWidth)> {
-        self.primitives.get(primitive).map(|it| (it.layout.stride(), it.index_width))
-    }
-
-    fn bytes(&mut self, primitive: usize, bulk: Bulk, run: Range<usize>) -> Option<&[u8]> {
-        let primitive = &self.primitives[primitive];
-        if bulk == Bulk::Vertices { primitive.vertices.get(run) } else { primitive.indices.get(run) }
-    }
 }
 
 /// A level 0 that lies in a blob's sections.
@@ -156,37 +115,29 @@ struct ClusterRecord {
 const LEVEL_ZERO: u16 = 0;
 const SIMPLIFIED: u16 = 1;
 
-impl PackedPage {
-    /// Packs `parts`, by rising primitive, for the mesh whose level 0 is given. Their vertices and indices are those of
-    /// their [simplified](ClusterSource::Simplified) clusters alone.
-    pub fn new(mut level_zero: &PackedLevel, parts: &[PagePart]) -> Result<Self, PageFault> {
-        let mut bytes = Vec::new();
-        for PagePart { primitive, clusters, vertices, indices } in parts {
-            let stride = level_zero.shape(*primitive as usize).ok_or(PageFault::Primitive)?.0;
-            if vertices.len() % stride != 0 || indices.len() != 3 * stored_triangles(clusters) {
-                return Err(PageFault::Size);
-            }
-            let (cluster_count, vertex_count) = (clusters.len() as u32, (vertices.len() / stride) as u32);
-            bytes.extend(bytemuck::bytes_of(&PartHeader {
-                primitive: *primitive,
-                cluster_count,
-                vertex_count,
-            }));
-            for cluster in clusters {
-                let triangle_count = u16::try_from(cluster.triangle_count).map_err(|_| PageFault::Count)?;
-                let (kind, source) = match cluster.source {
-                    ClusterSource::LevelZero { first_triangle } => (LEVEL_ZERO, first_triangle),
-                    ClusterSource::Simplified { finer_group } => (SIMPLIFIED, finer_group),
-                };
-                bytes.extend(bytemuck::bytes_of(&ClusterRecord { triangle_count, kind, source }));
-            }
-            bytes.extend(vertices);
-            bytes.extend(bytemuck::cast_slice::<_, u8>(indices));
-            bytes.resize(bytes.len().next_multiple_of(4), 0);
+/// A page's bytes. They are only checked by [`decode`].
+pub(crate) fn encode(parts: &[PagePart], level_zero: &impl LevelZero) -> Result<Vec<u8>, PageFault> {
+    let mut bytes = Vec::new();
+    for PagePart { primitive, clusters, vertices, indices } in parts {
+        let stride = level_zero.shape(*primitive as usize).ok_or(PageFault::Primitive)?.0;
+        if vertices.len() % stride != 0 || indices.len() != 3 * stored_triangles(clusters) {
+            return Err(PageFault::Size);
         }
-        let (_, totals) = decode(&bytes, &mut level_zero)?;
-        Ok(Self { bytes, totals })
+        let (cluster_count, vertex_count) = (clusters.len() as u32, (vertices.len() / stride) as u32);
+        bytes.extend(bytemuck::bytes_of(&PartHeader { primitive: *primitive, cluster_count, vertex_count }));
+        for cluster in clusters {
+            let triangle_count = u16::try_from(cluster.triangle_count).map_err(|_| PageFault::Count)?;
+            let (kind, source) = match cluster.source {
+                ClusterSource::LevelZero { first_triangle } => (LEVEL_ZERO, first_triangle),
+                ClusterSource::Simplified { finer_group } => (SIMPLIFIED, finer_group),
+            };
+            bytes.extend(bytemuck::bytes_of(&ClusterRecord { triangle_count, kind, source }));
+        }
+        bytes.extend(vertices);
+        bytes.extend(bytemuck::cast_slice::<_, u8>(indices));
+        bytes.resize(bytes.len().next_multiple_of(4), 0);
     }
+    Ok(bytes)
 }
 
 fn stored_triangles(clusters: &[Cluster]) -> usize {

@@ -128,11 +128,11 @@ impl Tables {
         let mesh = &self.meshes[deformation.mesh as usize];
         let [first, last] =
             [0, mesh.level_count - 1].map(|level| &self.levels[(mesh.first_level + level) as usize]);
-        let place = |primitive: u32| {
+        let start_of = |primitive: u32| {
             self.primitive_deformations.partition_point(|record| record.primitive < primitive)
         };
         &self.primitive_deformations
-            [place(first.first_primitive)..place(last.first_primitive + last.primitive_count)]
+            [start_of(first.first_primitive)..start_of(last.first_primitive + last.primitive_count)]
     }
 
     pub fn impostor_of(&self, level: &Level) -> Option<&Impostor> {

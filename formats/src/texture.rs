@@ -1,4 +1,4 @@
-//! Textures and the places of their mips.
+//! Textures, and where their mips lie.
 
 use std::ops::Range;
 

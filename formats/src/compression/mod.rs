@@ -2,8 +2,8 @@
 //! the codec that suits it.
 
 pub(crate) mod chunks;
-pub(crate) mod pack;
-mod piece;
+pub(crate) mod piece;
+pub(crate) mod plan;
 mod texels;
 mod vertices;
 

@@ -15,7 +15,7 @@ const SAMPLE_SIZE: usize = 64 << 10;
 const LEAST_GAIN: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Codec {
+pub(crate) enum Codec {
     Bytes,
     /// With their stride, a multiple of 4 up to 256.
     Vertices(usize, Packing),

@@ -13,7 +13,7 @@ type Lane = [u8; 2];
 
 /// How the differences between vertices are laid out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Packing {
+pub(crate) enum Packing {
     /// meshoptimizer's groups of bits, which suit smooth surfaces.
     Groups,
     /// A plane of low bytes and one of high bytes for each lane. zstd finds repeated shapes in them.

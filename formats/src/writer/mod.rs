@@ -1,6 +1,7 @@
 //! Assembling a blob.
 
 mod clusters;
+mod compress;
 mod far;
 mod motion;
 mod shading;
@@ -13,7 +14,7 @@ use crate::tables::Tables;
 use crate::validate::validate;
 use crate::{
     Blob, Bulk, FormatError, Level, Material, Mesh, Name, Node, PackedMesh, PackedPrimitive, Primitive,
-    Sampler, Scene, Tag, Zstd, compression,
+    Sampler, Scene, Tag, Zstd,
 };
 
 /// Longer than any stride or alignment.
@@ -190,7 +191,7 @@ impl BlobBuilder {
     /// The blob's bytes, compressed on rayon's current pool. [`Blob::open`] gives back the same blob, but that a triangle
     /// may start at another of its corners. Invalid contents give an error that wraps a [`FormatError`].
     pub fn to_compressed_bytes(&self, zstd: Zstd) -> io::Result<Vec<u8>> {
-        compression::pack::compress(&Blob::open(&self.to_bytes()?[..])?, zstd)
+        compress::compress(&Blob::open(&self.to_bytes()?[..])?, zstd)
     }
 
     /// Writes the blob in many small pieces, so `writer` should buffer.

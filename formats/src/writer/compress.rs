@@ -5,94 +5,18 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::Zstd;
-use super::chunks::ChunkRecord;
-use super::piece::{self, Codec};
-use crate::container::{self, SectionBytes, checksum, record_bytes};
+use crate::compression::chunks::ChunkRecord;
+use crate::compression::piece::Codec;
+use crate::compression::plan::Plan;
+use crate::container::{self, SectionBytes, record_bytes};
 use crate::page::{self, PartLayout};
-use crate::{Blob, Bulk, Primitive, Tag};
+use crate::{Blob, Bulk, FormatError, IndexWidth, Influence, Primitive, Tag, Zstd};
 
 /// The bytes of a chunk, at most. Smaller ones decode on more cores, and larger ones compress better.
 const CHUNK_SIZE: usize = 256 << 10;
 const TEXEL_CHUNK_SIZE: usize = 1 << 20;
 /// The finest pages of clusters each read a few chunks of level 0.
 const PAGED_CHUNK_SIZE: usize = 64 << 10;
-
-/// Cuts a section into chunks, and those into pieces.
-#[derive(Default)]
-struct Plan {
-    /// The codec and the size of each piece of each.
-    chunks: Vec<Vec<(Codec, usize)>>,
-    end: usize,
-    /// The bytes that the last chunk has room for.
-    room: usize,
-}
-
-impl Plan {
-    /// Has the next run start a chunk.
-    fn cut(&mut self) {
-        self.room = 0;
-    }
-
-    /// Takes in the padding up to `end`.
-    fn pad(&mut self, end: usize) {
-        if end > self.end {
-            self.chunks.resize_with(self.chunks.len().max(1), Vec::new);
-            self.chunks.last_mut().into_iter().for_each(|chunk| chunk.push((Codec::Bytes, end - self.end)));
-            self.end = end;
-        }
-    }
-
-    /// Adds a run as pieces of whole `unit`s. `codec` is asked for each in turn.
-    fn add(
-        &mut self,
-        run: Range<usize>,
-        unit: usize,
-        chunk_size: usize,
-        mut codec: impl FnMut(Range<usize>) -> Codec,
-    ) {
-        self.pad(run.start);
-        while self.end < run.end {
-            if self.room < (run.end - self.end).min(chunk_size / 2).max(unit) {
-                self.chunks.push(Vec::new());
-                self.room = chunk_size.max(unit);
-            }
-            let size = (run.end - self.end).min(self.room / unit * unit);
-            let piece = (codec(self.end..self.end + size), size);
-            self.chunks.last_mut().into_iter().for_each(|chunk| chunk.push(piece));
-            (self.end, self.room) = (self.end + size, self.room - size);
-        }
-    }
-
-    fn add_whole(&mut self, run: Range<usize>, codec: Codec, chunk_size: usize) {
-        self.add(run, codec.unit(), chunk_size, |_| codec);
-    }
-
-    /// Afterwards `bytes` are what the chunks decode to.
-    fn encode(
-        mut self,
-        bulk: Bulk,
-        mut bytes: &mut [u8],
-        zstd: Zstd,
-    ) -> io::Result<Vec<(ChunkRecord, Vec<u8>)>> {
-        self.pad(bytes.len());
-        let size = |pieces: &[(Codec, usize)]| pieces.iter().map(|piece| piece.1).sum::<usize>();
-        let work: Vec<_> =
-            self.chunks.iter().filter_map(|it| Some((it, bytes.split_off_mut(..size(it))?))).collect();
-        let encode = |(pieces, mut bytes): (&Vec<(Codec, usize)>, &mut [u8])| {
-            let mut coded = Vec::new();
-            for &(codec, size) in pieces {
-                let own = bytes.split_off_mut(..size).unwrap_or_default();
-                piece::append(piece::smallest_for(codec, own, zstd)?, own, &mut coded);
-            }
-            let (coded_size, frame) = (coded.len() as u32, zstd(&coded)?);
-            let stored = if frame.len() < coded.len() { frame } else { coded };
-            let (stored_size, checksum) = (stored.len() as u32, checksum([&stored[..]]) as u32);
-            Ok((ChunkRecord { bulk, size: size(pieces) as u32, coded_size, stored_size, checksum }, stored))
-        };
-        work.into_par_iter().map(encode).collect()
-    }
-}
 
 /// Each level, mip and page starts a chunk.
 fn plan(blob: &Blob<&[u8]>) -> io::Result<[Plan; Bulk::ALL.len()]> {
@@ -113,7 +37,7 @@ fn plan(blob: &Blob<&[u8]>) -> io::Result<[Plan; Bulk::ALL.len()]> {
                     let count = primitive.vertex_count;
                     deformation.add_whole(
                         record.influence_range(count),
-                        Codec::vertices(size_of::<crate::Influence>()),
+                        Codec::vertices(size_of::<Influence>()),
                         CHUNK_SIZE,
                     );
                     deformation.add_whole(
@@ -131,7 +55,7 @@ fn plan(blob: &Blob<&[u8]>) -> io::Result<[Plan; Bulk::ALL.len()]> {
             });
             pages.cut();
             for PartLayout { stride, vertices, indices, .. } in
-                parts.map_err(|fault| crate::FormatError::Page { mesh: index, group, fault })?
+                parts.map_err(|fault| FormatError::Page { mesh: index, group, fault })?
             {
                 let within = |run: Range<usize>| range.start + run.start..range.start + run.end;
                 let whole = range.len().max(CHUNK_SIZE) * 2;
@@ -141,7 +65,7 @@ fn plan(blob: &Blob<&[u8]>) -> io::Result<[Plan; Bulk::ALL.len()]> {
                     whole,
                 );
                 pages.add_whole(within(vertices), Codec::vertices(stride), whole);
-                pages.add_whole(within(indices), Codec::Indices(crate::IndexWidth::U16, 0), whole);
+                pages.add_whole(within(indices), Codec::Indices(IndexWidth::U16, 0), whole);
             }
         }
     }
@@ -166,7 +90,7 @@ fn plan_indices(plan: &mut Plan, blob: &Blob<&[u8]>, primitive: &Primitive, chun
 }
 
 /// `blob` is plain, and as the writer lays one out.
-pub(crate) fn compress(blob: &Blob<&[u8]>, zstd: Zstd) -> io::Result<Vec<u8>> {
+pub(super) fn compress(blob: &Blob<&[u8]>, zstd: Zstd) -> io::Result<Vec<u8>> {
     let (mut chunks, mut decoded) = (Vec::new(), Vec::new());
     for (bulk, plan) in Bulk::ALL.into_iter().zip(plan(blob)?) {
         let mut bytes = blob.section(bulk.tag()).to_vec();
@@ -184,7 +108,7 @@ pub(crate) fn compress(blob: &Blob<&[u8]>, zstd: Zstd) -> io::Result<Vec<u8>> {
             let sections = [blob.vertex_bytes(), &decoded[Bulk::Indices as usize]];
             let read = page::decode(bytes, &mut page::InSections { primitives: level_zero, sections });
             record.checksum = read
-                .map_err(|fault| crate::FormatError::Page { mesh: mesh.mesh as usize, group, fault })?
+                .map_err(|fault| FormatError::Page { mesh: mesh.mesh as usize, group, fault })?
                 .1
                 .checksum;
             io::Result::Ok(())
