@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use wsg_formats::{Cluster, ClusterGroup, ClusterSource};
 
 use super::contacts::{Aliases, Contacts};
-use super::grouping::{self, Reach};
+use super::grouping::{self, Scope};
 use super::hierarchy::{HierarchyGroup, HierarchyPart};
 use super::member::{Member, Replacement, merged, triangle_count};
 use super::simplify::{Simplified, Simplifier};
@@ -26,7 +26,7 @@ pub(super) struct Builder<'a> {
     simplifier: Simplifier,
     aliases: Aliases,
     /// Finest first, and without their parents.
-    groups: Vec<Made>,
+    groups: Vec<PendingGroup>,
     /// The coarsest cut so far.
     waiting: Vec<Member>,
     /// Until the first round: the group of each cluster that waits.
@@ -35,7 +35,8 @@ pub(super) struct Builder<'a> {
     runs: Vec<(Vec<Member>, u32)>,
 }
 
-struct Made {
+/// A group whose parents are not known yet.
+struct PendingGroup {
     group: HierarchyGroup,
     /// The mean square by which its replacement has drifted from level 0.
     squared_drift: f64,
@@ -45,7 +46,7 @@ struct Made {
 enum Outcome {
     Kept(Vec<Member>),
     /// The group, its clusters of level 0, and for each primitive its replacement with the clusters of that.
-    Replaced(Made, Vec<Member>, Vec<(Geometry, Vec<Member>)>),
+    Replaced(PendingGroup, Vec<Member>, Vec<(Geometry, Vec<Member>)>),
 }
 
 impl<'a> Builder<'a> {
@@ -72,11 +73,11 @@ impl<'a> Builder<'a> {
     }
 
     /// The clusters that wait, as groups, each with the points that it shares with others.
-    fn take_groups(&mut self, reach: Reach) -> Vec<(Vec<Member>, Vec<[f32; 3]>)> {
+    fn take_groups(&mut self, scope: Scope) -> Vec<(Vec<Member>, Vec<[f32; 3]>)> {
         let waiting = std::mem::take(&mut self.waiting);
         let contacts = Contacts::new(&waiting, self.level_zero, &self.aliases);
         let (group_of, count) = (self.first_groups.take())
-            .unwrap_or_else(|| grouping::partition(&waiting, &contacts.neighbors(), reach));
+            .unwrap_or_else(|| grouping::partition(&waiting, &contacts.neighbors(), scope));
         let locks = contacts.locks(&waiting, self.level_zero, (&group_of, count));
         let mut groups: Vec<_> = locks.into_iter().map(|locks| (Vec::new(), locks)).collect();
         waiting.into_iter().zip(group_of).for_each(|(member, group)| groups[group as usize].0.push(member));
@@ -86,39 +87,40 @@ impl<'a> Builder<'a> {
 
     /// Groups the clusters that wait, and replaces each group by about a `share` of its triangles. The clusters of a
     /// group that gains too little wait for other neighbours.
-    pub fn add_round(&mut self, share: f64, reach: Reach) {
-        let groups = self.take_groups(reach).into_par_iter().with_max_len(1);
+    pub fn add_round(&mut self, share: f64, scope: Scope) {
+        let groups = self.take_groups(scope).into_par_iter().with_max_len(1);
         let outcomes: Vec<Outcome> =
-            groups.map(|(members, locks)| self.replace(members, locks, share, reach)).collect();
+            groups.map(|(members, locks)| self.replace(members, locks, share, scope)).collect();
         for outcome in outcomes {
             match outcome {
                 Outcome::Kept(members) => self.waiting.extend(members),
-                Outcome::Replaced(made, runs, replacements) => {
+                Outcome::Replaced(pending, runs, replacements) => {
                     for (geometry, members) in replacements {
-                        let origin = Arc::new(Replacement { geometry, group: self.groups.len() });
+                        let replacement = Arc::new(Replacement { geometry, group: self.groups.len() });
                         let members = members.into_iter();
-                        self.waiting
-                            .extend(members.map(|member| Member { origin: Some(origin.clone()), ..member }));
+                        self.waiting.extend(
+                            members.map(|member| Member { replacement: Some(replacement.clone()), ..member }),
+                        );
                     }
-                    self.add_group(made, runs);
+                    self.add_group(pending, runs);
                 }
             }
         }
     }
 
-    fn replace(&self, members: Vec<Member>, locks: Vec<[f32; 3]>, share: f64, reach: Reach) -> Outcome {
+    fn replace(&self, members: Vec<Member>, locks: Vec<[f32; 3]>, share: f64, scope: Scope) -> Outcome {
         let by_primitive = || members.chunk_by(|a, b| a.primitive == b.primitive);
         let primitives: Vec<usize> = by_primitive().map(|members| members[0].primitive).collect();
         let geometries: Vec<Geometry> =
             by_primitive().map(|members| merged(members.iter(), self.level_zero)).collect();
         let Some(Simplified { primitives: replacements, error, squared_drift }) =
-            self.simplifier.simplify((&primitives, &geometries), locks, share, reach)
+            self.simplifier.simplify((&primitives, &geometries), locks, share, scope)
         else {
             return Outcome::Kept(members);
         };
-        let mut made = self.describe(&members, geometries);
-        made.squared_drift += squared_drift;
-        let (group, drift) = (&mut made.group, made.squared_drift.sqrt() as f32);
+        let mut pending = self.describe(&members, geometries);
+        pending.squared_drift += squared_drift;
+        let (group, drift) = (&mut pending.group, pending.squared_drift.sqrt() as f32);
         // By the triangle inequality.
         group.error = if error > 0.0 { (group.error + error).next_up().min(f32::MAX) } else { group.error };
         group.switch_error =
@@ -133,16 +135,16 @@ impl<'a> Builder<'a> {
             primitives.into_iter().zip(replacements).filter(|(_, geometry)| !geometry.indices.is_empty());
         let replacements = left.map(split).collect();
         Outcome::Replaced(
-            made,
-            members.into_iter().filter(|member| member.origin.is_none()).collect(),
+            pending,
+            members.into_iter().filter(|member| member.replacement.is_none()).collect(),
             replacements,
         )
     }
 
     /// The group of `members`, with the errors of its children. `geometries` are its primitives, or none.
     /// Its runs of level 0 all start at zero yet.
-    fn describe(&self, members: &[Member], geometries: Vec<Geometry>) -> Made {
-        let finer = |member: &Member| Some(member.origin.as_ref()?.group);
+    fn describe(&self, members: &[Member], geometries: Vec<Geometry>) -> PendingGroup {
+        let finer = |member: &Member| Some(member.replacement.as_ref()?.group);
         let mut children: Vec<usize> = members.iter().filter_map(finer).collect();
         children.sort_unstable();
         children.dedup();
@@ -160,7 +162,7 @@ impl<'a> Builder<'a> {
         };
         let mut geometries = geometries.into_iter();
         let part = |members: &[Member]| {
-            let simplified = members.iter().filter(|member| member.origin.is_some());
+            let simplified = members.iter().filter(|member| member.replacement.is_some());
             let whole = geometries.next().filter(|_| simplified.clone().count() == members.len());
             HierarchyPart {
                 primitive: members[0].primitive,
@@ -170,7 +172,7 @@ impl<'a> Builder<'a> {
         };
         let inherited =
             |member: &Member| Some(self.groups[finer(member)?].squared_drift * member.triangles.len() as f64);
-        Made {
+        PendingGroup {
             group: HierarchyGroup {
                 center: sphere.center.to_array(),
                 radius: sphere.radius,
@@ -183,9 +185,9 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// `runs` are its clusters of level 0, which now get their place there.
-    fn add_group(&mut self, mut made: Made, runs: Vec<Member>) {
-        let clusters = made.group.parts.iter_mut().flat_map(|part| &mut part.clusters);
+    /// `runs` are its clusters of level 0, which now get their first triangles there.
+    fn add_group(&mut self, mut pending: PendingGroup, runs: Vec<Member>) {
+        let clusters = pending.group.parts.iter_mut().flat_map(|part| &mut part.clusters);
         let of_level_zero =
             clusters.filter(|cluster| matches!(cluster.source, ClusterSource::LevelZero { .. }));
         for (cluster, member) in of_level_zero.zip(runs) {
@@ -194,17 +196,18 @@ impl<'a> Builder<'a> {
             *next += cluster.triangle_count;
             runs.push(member);
         }
-        self.groups.push(made);
+        self.groups.push(pending);
     }
 
     /// Makes roots of the clusters that wait. Returns all groups, coarsest first, and each primitive's runs.
     pub fn finish(mut self) -> (Vec<HierarchyGroup>, Vec<Vec<Member>>) {
-        for (mut members, _) in self.take_groups(Reach::Anywhere) {
-            let made = self.describe(&members, Vec::new());
-            members.retain(|member| member.origin.is_none());
-            self.add_group(made, members);
+        for (mut members, _) in self.take_groups(Scope::Anywhere) {
+            let pending = self.describe(&members, Vec::new());
+            members.retain(|member| member.replacement.is_none());
+            self.add_group(pending, members);
         }
-        let mut groups: Vec<HierarchyGroup> = self.groups.into_iter().rev().map(|made| made.group).collect();
+        let mut groups: Vec<HierarchyGroup> =
+            self.groups.into_iter().rev().map(|pending| pending.group).collect();
         let mut parents = vec![Vec::new(); groups.len()];
         for (index, group) in (0..).zip(&mut groups) {
             for cluster in group.parts.iter_mut().flat_map(|part| &mut part.clusters) {

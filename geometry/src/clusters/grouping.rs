@@ -21,13 +21,13 @@ const REFINEMENTS: usize = 3;
 
 /// Which clusters may share a group.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Reach {
+pub(super) enum Scope {
     Near,
     /// As many as the format allows, however far apart. That makes spheres large, so it is a last resort.
     Anywhere,
 }
 
-impl Reach {
+impl Scope {
     /// A set with this many triangles looks for no more, and none gets more than twice as many.
     fn enough_triangles(self) -> usize {
         match self {
@@ -56,8 +56,8 @@ impl Size {
         Self { triangles: self.triangles - other.triangles, clusters: self.clusters - other.clusters }
     }
 
-    fn fits(self, reach: Reach) -> bool {
-        self.triangles <= 2 * reach.enough_triangles() && self.clusters <= ClusterGroup::MAX_CLUSTERS
+    fn fits(self, scope: Scope) -> bool {
+        self.triangles <= 2 * scope.enough_triangles() && self.clusters <= ClusterGroup::MAX_CLUSTERS
     }
 }
 
@@ -71,7 +71,7 @@ struct Set {
 }
 
 /// Each cluster's group, and the number of groups. `touching` has pairs of clusters and their shared vertices.
-pub(super) fn partition(members: &[Member], touching: &[([u32; 2], u32)], reach: Reach) -> (Vec<u32>, usize) {
+pub(super) fn partition(members: &[Member], touching: &[([u32; 2], u32)], scope: Scope) -> (Vec<u32>, usize) {
     let mut items: Vec<Item> =
         (0..members.len()).map(|at| Item::new(members[at].sphere.center, at)).collect();
     into_cells(&mut items, members.len(), 1);
@@ -81,8 +81,8 @@ pub(super) fn partition(members: &[Member], touching: &[([u32; 2], u32)], reach:
         neighbors[a as usize].push((b, shared));
         neighbors[b as usize].push((a, shared));
     }
-    let mut group_of = agglomerate(members, &neighbors, reach);
-    refine(members, &neighbors, &mut group_of, reach);
+    let mut group_of = agglomerate(members, &neighbors, scope);
+    refine(members, &neighbors, &mut group_of, scope);
 
     let (mut numbers, mut count) = (vec![None; members.len()], 0);
     for item in &items {
@@ -99,7 +99,7 @@ fn sum_up(neighbors: &mut Vec<(u32, u32)>) {
 }
 
 /// Joins the smallest set to its best neighbour, again and again. Returns for each cluster one that names its set.
-fn agglomerate(members: &[Member], neighbors: &[Vec<(u32, u32)>], reach: Reach) -> Vec<u32> {
+fn agglomerate(members: &[Member], neighbors: &[Vec<(u32, u32)>], scope: Scope) -> Vec<u32> {
     let set = |(member, neighbors): (&Member, &Vec<_>)| Set {
         size: Size::of(member),
         sphere: member.sphere,
@@ -117,7 +117,7 @@ fn agglomerate(members: &[Member], neighbors: &[Vec<(u32, u32)>], reach: Reach) 
         (0..).zip(&sets).map(|(at, set)| Reverse((set.size.triangles, at))).collect();
     while let Some(Reverse((triangles, index))) = queue.pop() {
         let is_stale = sets[index as usize].size.triangles != triangles;
-        if is_stale || triangles >= reach.enough_triangles() {
+        if is_stale || triangles >= scope.enough_triangles() {
             continue;
         }
         let mut own = std::mem::take(&mut sets[index as usize]);
@@ -125,7 +125,7 @@ fn agglomerate(members: &[Member], neighbors: &[Vec<(u32, u32)>], reach: Reach) 
         own.neighbors.retain(|neighbor| neighbor.0 != index);
         sum_up(&mut own.neighbors);
         let scored =
-            |&(other, shared): &(u32, u32)| Some((score(&own, &sets[other as usize], shared, reach)?, other));
+            |&(other, shared): &(u32, u32)| Some((score(&own, &sets[other as usize], shared, scope)?, other));
         match own.neighbors.iter().filter_map(scored).max_by(|a, b| a.0.total_cmp(&b.0)) {
             Some((_, best)) => {
                 let other = &mut sets[best as usize];
@@ -141,17 +141,17 @@ fn agglomerate(members: &[Member], neighbors: &[Vec<(u32, u32)>], reach: Reach) 
 }
 
 /// How much speaks for joining two sets, if they may be.
-fn score(own: &Set, other: &Set, shared: u32, reach: Reach) -> Option<f32> {
+fn score(own: &Set, other: &Set, shared: u32, scope: Scope) -> Option<f32> {
     let (radius, radii) = (own.sphere.joined(other.sphere).radius, [own.sphere.radius, other.sphere.radius]);
-    let is_near = shared > 0 || reach == Reach::Anywhere || radius <= LARGEST_GAP * (radii[0] + radii[1]);
+    let is_near = shared > 0 || scope == Scope::Anywhere || radius <= LARGEST_GAP * (radii[0] + radii[1]);
     let per_side = |set: &Set| 1.0 / (set.size.triangles as f32).sqrt();
     let roundness = (libm::hypotf(radii[0], radii[1]) + f32::MIN_POSITIVE) / (radius + f32::MIN_POSITIVE);
-    (is_near && own.size.plus(other.size).fits(reach))
+    (is_near && own.size.plus(other.size).fits(scope))
         .then(|| (shared as f32 + NEARNESS) * (per_side(own) + per_side(other)) * roundness)
 }
 
 /// Moves each cluster to the group with which it shares most, where there is room.
-fn refine(members: &[Member], neighbors: &[Vec<(u32, u32)>], group_of: &mut [u32], reach: Reach) {
+fn refine(members: &[Member], neighbors: &[Vec<(u32, u32)>], group_of: &mut [u32], scope: Scope) {
     let mut sizes = vec![Size::default(); members.len()];
     for (member, &group) in members.iter().zip(&*group_of) {
         sizes[group as usize] = sizes[group as usize].plus(Size::of(member));
@@ -163,7 +163,7 @@ fn refine(members: &[Member], neighbors: &[Vec<(u32, u32)>], group_of: &mut [u32
         around.extend(neighbors[index].iter().map(|&(other, shared)| (group_of[other as usize], shared)));
         sum_up(&mut around);
         let has_room =
-            |&&(group, _): &&(u32, u32)| group == own || sizes[group as usize].plus(size).fits(reach);
+            |&&(group, _): &&(u32, u32)| group == own || sizes[group as usize].plus(size).fits(scope);
         let best = around.iter().filter(has_room).max_by_key(|&&(group, shared)| (shared, group == own));
         if let Some(&(best, 1..)) = best {
             sizes[own as usize] = sizes[own as usize].minus(size);

@@ -24,8 +24,8 @@ pub(super) struct Replacement {
 /// A cluster that is, or will be, a member of a group.
 pub(super) struct Member {
     pub primitive: usize,
-    /// None in level 0.
-    pub origin: Option<Arc<Replacement>>,
+    /// What it is a part of. None in level 0.
+    pub replacement: Option<Arc<Replacement>>,
     /// Indices into its geometry, in the order of their first use.
     pub vertices: Vec<u32>,
     /// Indices into `vertices`.
@@ -64,12 +64,12 @@ impl Member {
         let point = |&vertex: &u32| [row(geometry.positions[vertex as usize].into(), 0.0); 2];
         let [min, max] = vertices.iter().map(point).fold(EMPTY, join).map(vector);
         let sphere = Sphere { center: min.midpoint(max), radius: 0.5 * min.distance(max) };
-        Self { primitive, origin: None, vertices: ordered, triangles, sphere }
+        Self { primitive, replacement: None, vertices: ordered, triangles, sphere }
     }
 
     /// What its `vertices` are indices into.
     pub fn geometry<'a>(&'a self, level_zero: &'a [Geometry]) -> &'a Geometry {
-        self.origin.as_ref().map_or(&level_zero[self.primitive], |origin| &origin.geometry)
+        self.replacement.as_ref().map_or(&level_zero[self.primitive], |replacement| &replacement.geometry)
     }
 
     /// One for each of its vertices.

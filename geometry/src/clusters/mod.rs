@@ -16,7 +16,7 @@ mod switch;
 use wsg_formats::Cluster;
 
 use self::builder::Builder;
-use self::grouping::Reach;
+use self::grouping::Scope;
 use crate::geometry::validate::validate_mesh;
 use crate::{ClusterHierarchy, Geometry, GeometryError};
 
@@ -76,7 +76,7 @@ pub fn build_clusters(
     let (mut share, mut stalls) = (if options.skip_half_level { 0.25 } else { 0.5 }, 0);
     while !builder.fits_one_group(ROOT_TRIANGLES) && stalls < MOST_STALLS {
         let before = builder.triangle_count();
-        builder.add_round(share, if stalls > 0 { Reach::Anywhere } else { Reach::Near });
+        builder.add_round(share, if stalls > 0 { Scope::Anywhere } else { Scope::Near });
         stalls = if builder.triangle_count() as f64 > STALLED_SHARE * before as f64 { stalls + 1 } else { 0 };
         share = KEPT_SHARE;
     }

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use glam::Vec3;
 use wsg_formats::{Attribute, Cluster};
 
-use super::grouping::Reach;
+use super::grouping::Scope;
 use super::{ClusterOptions, drift};
 use crate::Geometry;
 use crate::chain::Reduction;
@@ -70,7 +70,7 @@ impl Simplifier {
         (primitives, geometries): (&[usize], &[Geometry]),
         mut pinned_points: Vec<[f32; 3]>,
         share: f64,
-        reach: Reach,
+        scope: Scope,
     ) -> Option<Simplified> {
         let among = |set: &HashSet<[u32; 3]>| -> Vec<[f32; 3]> {
             let points = geometries.iter().filter(|_| !set.is_empty()).flat_map(|it| &it.positions);
@@ -88,7 +88,7 @@ impl Simplifier {
         for vertex in source.mesh.vertices.iter_mut().filter(|vertex| vertex.flags & Vertex::SHARED != 0) {
             vertex.flags = vertex.flags & !Vertex::SHARED | Vertex::JUNCTION;
         }
-        if reach == Reach::Anywhere {
+        if scope == Scope::Anywhere {
             source.frame.size *= LAST_RESORT_SIZE;
         }
         let most = (triangle_count(geometries) as f64 * WORTHWHILE_SHARE) as usize;

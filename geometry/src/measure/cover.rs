@@ -48,8 +48,8 @@ struct Projection {
     largest_height: f32,
 }
 
-/// A face, projected.
-struct Shadow {
+/// A face of the mesh, in the coordinates of a [`Projection`].
+struct ProjectedFace {
     coordinates: [f32x4; 3],
     heights: f32x4,
     /// For each corner of the triangle, on which side of each of the face's edges it lies: inside is positive.
@@ -86,7 +86,7 @@ impl Projection {
     }
 
     #[inline(always)]
-    fn shadow(&self, [p, q, r]: [Vec3; 3]) -> Shadow {
+    fn project(&self, [p, q, r]: [Vec3; 3]) -> ProjectedFace {
         let along = |axis: usize| {
             (f32x4::from_array([p[axis], q[axis], r[axis], p[axis]]) - self.origin[axis]) - self.shift[axis]
         };
@@ -94,7 +94,11 @@ impl Projection {
         let [b, c, heights] = self.rows.map(|row| x * row.x + y * row.y + z * row.z);
         let a = f32x4::ONE - b - c;
         let [a1, b1, c1] = [next(a), next(b), next(c)];
-        Shadow { coordinates: [a, b, c], heights, sides: [b * c1 - c * b1, c * a1 - a * c1, a * b1 - b * a1] }
+        ProjectedFace {
+            coordinates: [a, b, c],
+            heights,
+            sides: [b * c1 - c * b1, c * a1 - a * c1, a * b1 - b * a1],
+        }
     }
 }
 
@@ -125,7 +129,7 @@ fn largest(lanes: f32x4) -> f32 {
     a.max(b).max(c)
 }
 
-impl Shadow {
+impl ProjectedFace {
     /// A bit for each edge that may cross the triangle.
     #[inline(always)]
     fn crossing_edges(&self) -> u32 {
@@ -194,10 +198,10 @@ impl Cover {
         tolerance: f32,
     ) -> bool {
         let Some(projection) = Projection::new(from, face, tolerance) else { return false };
-        let mut shadow = projection.shadow(mesh.triangle(*seed));
+        let mut projected = projection.project(mesh.triangle(*seed));
         let mut steps = 0;
         loop {
-            let sides = shadow.centroid_sides();
+            let sides = projected.centroid_sides();
             if sides[0].min(sides[1]).min(sides[2]) >= 0.0 {
                 break;
             }
@@ -207,7 +211,7 @@ impl Cover {
                 return false;
             };
             (*seed, steps) = (twin.face(), steps + 1);
-            shadow = projection.shadow(mesh.triangle(*seed));
+            projected = projection.project(mesh.triangle(*seed));
         }
 
         self.floods += 1;
@@ -223,12 +227,12 @@ impl Cover {
         let (mut face, mut done, mut queued) = (*seed, 0, 0);
         let (mut is_folded, mut over_centroid) = (false, 0);
         loop {
-            let (crossing, [p, q, r, _]) = (shadow.crossing_edges(), shadow.centroid_sides());
+            let (crossing, [p, q, r, _]) = (projected.crossing_edges(), projected.centroid_sides());
             is_folded |= p + q + r <= 0.0;
             over_centroid +=
                 usize::from((p >= 0.0) & (q >= 0.0) & (r >= 0.0) | (p <= 0.0) & (q <= 0.0) & (r <= 0.0));
             let mut blocked = queued >= MOST_FACES;
-            if blocked || !shadow.is_within(projection.largest_height, crossing) {
+            if blocked || !projected.is_within(projection.largest_height, crossing) {
                 return false;
             }
             for (side, twin) in mesh.faces[face].twins.into_iter().enumerate() {
@@ -242,7 +246,7 @@ impl Cover {
                 return !blocked && (!is_folded || over_centroid == 1);
             }
             (face, done) = (queue[done] as usize, done + 1);
-            shadow = projection.shadow(mesh.triangle(face));
+            projected = projection.project(mesh.triangle(face));
         }
     }
 }
