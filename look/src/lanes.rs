@@ -1,4 +1,6 @@
 //! Four numbers at once, with exactly rounded operations only.
+//!
+//! `wsg-geometry` has a few of these too. Sharing them would put the types of `wide` in its public API.
 
 use glam::Vec3;
 use wide::f32x4;

@@ -5,9 +5,9 @@ use wsg_geometry::{Geometry, Pose};
 
 use crate::draw::{Draw, Material, largest_scale};
 
-/// A mesh is drawn at no more places than these among its neighbours, unless it is small.
+/// A mesh is drawn no more often than this among its neighbours, unless it is small.
 const MOST_DRAWN_PLACEMENTS: usize = 8;
-/// A small mesh is drawn at as many places as make this many triangles.
+/// A small mesh is drawn as often as makes this many triangles.
 const MOST_REPEATED_TRIANGLES: usize = 1 << 16;
 
 /// A mesh of a model, with its levels of detail.
@@ -64,7 +64,7 @@ impl<'a> Mesh<'a> {
 
     pub(crate) fn deforms(&self) -> bool {
         let mut primitives = self.levels.iter().take(1).flat_map(|level| &level.primitives);
-        primitives.any(|(geometry, _)| geometry.influences.is_some() || !geometry.morphs.is_empty())
+        primitives.any(|(geometry, _)| geometry.deforms())
     }
 
     /// The placements that pictures of the whole model show.

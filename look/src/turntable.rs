@@ -43,13 +43,14 @@ impl Sides {
 
 /// The box that a subject fills from each of its [`Sides`].
 pub(crate) struct Turntable {
-    frames: Vec<(DMat3, [DVec3; 2])>,
+    /// For each, the rotation into view space and the box there.
+    sides: Vec<(DMat3, [DVec3; 2])>,
 }
 
 impl Turntable {
     /// Views that each hold all of `draws`.
     pub fn new(draws: &[Draw], Sides { count, phase, heights: [bottom, top] }: Sides) -> Self {
-        let frame = |index: usize| {
+        let side_at = |index: usize| {
             let height = top + (bottom - top) * (index as f64 + 0.5) / count as f64;
             let (sin, cos) = libm::sincos(GOLDEN_ANGLE * (index + phase * count) as f64 + 0.6);
             let across = (1.0 - height * height).sqrt();
@@ -57,18 +58,18 @@ impl Turntable {
                 rotation(DVec3::new(sin * across, height, cos * across), ROLLS[index % ROLLS.len()]);
             (view_from_world, bounds(draws, view_from_world))
         };
-        Self { frames: (0..count).into_par_iter().map(frame).collect() }
+        Self { sides: (0..count).into_par_iter().map(side_at).collect() }
     }
 
     /// The longest side of any view's box. It is not a positive, finite number if there is nothing to see.
     pub fn diameter(&self) -> f64 {
-        self.frames.iter().map(|(_, [low, high])| (high - low).max_element()).fold(0.0, f64::max)
+        self.sides.iter().map(|(_, [low, high])| (high - low).max_element()).fold(0.0, f64::max)
     }
 
     /// The spacing at which a view of `draws` costs about as much as shading `samples`.
     pub fn spacing_for(&self, draws: &[Draw], samples: f64) -> f64 {
-        let boxes = self.frames.iter().map(|(_, [low, high])| (high.x - low.x) * (high.y - low.y));
-        let box_area = boxes.sum::<f64>() / self.frames.len() as f64;
+        let boxes = self.sides.iter().map(|(_, [low, high])| (high.x - low.x) * (high.y - low.y));
+        let box_area = boxes.sum::<f64>() / self.sides.len() as f64;
         // On average a surface turns a quarter of its area toward a viewer (Cauchy).
         let covered = (draws.iter().map(estimated_area).sum::<f64>() / 4.0).min(box_area / 2.0);
         let area_of_sample =
@@ -86,7 +87,7 @@ impl Turntable {
         let view = |(index, &(view_from_world, [low, high])): (usize, &(DMat3, [DVec3; 2]))| {
             View::of_box(view_from_world, [low - margin, high + margin], spacing, index as f64)
         };
-        self.frames.iter().enumerate().map(view).collect()
+        self.sides.iter().enumerate().map(view).collect()
     }
 }
 

@@ -1,13 +1,13 @@
 //! Finds the borders that two meshes of a scene share. Pinned, they keep meeting at every level.
 
 use foldhash::{HashMap, HashMapExt};
-use glam::{DAffine3, DVec3};
 use rayon::prelude::*;
 use wsg_geometry::border_points;
 
+use super::instances::{self, Instance};
 use crate::Model;
 use crate::error::{Fallible, label};
-use crate::model::{Transform, bounding_box, widen};
+use crate::model::{bounding_box, widen};
 
 /// As a share of a typical mesh's size. It spans the rounding of exporters and of 14-bit compression.
 const TOLERANCE: f64 = 1e-4;
@@ -18,15 +18,9 @@ const SEVERAL: u32 = u32::MAX;
 
 type Points = Vec<[f32; 3]>;
 
-#[derive(Clone, Copy)]
-pub(super) struct Instance {
-    pub scene: u32,
-    pub world_from_mesh: DAffine3,
-}
-
 /// For each mesh, its border points that lie on another mesh's. Also a note for each mesh that was not checked.
 pub(super) fn shared_points(model: &Model) -> Fallible<(Vec<Points>, Vec<String>)> {
-    let mut instances = instances_by_mesh(model);
+    let mut instances = instances::in_all_scenes(model);
     if instances.iter().filter(|placed| !placed.is_empty()).count() < 2 {
         return Ok((vec![Points::new(); model.meshes.len()], Vec::new()));
     }
@@ -52,27 +46,6 @@ pub(super) fn shared_points(model: &Model) -> Fallible<(Vec<Points>, Vec<String>
     Ok((find_shared(&borders, &instances), notes))
 }
 
-pub(super) fn instances_by_mesh(model: &Model) -> Vec<Vec<Instance>> {
-    let mut scenes = vec![None; model.nodes.len()];
-    for (scene, roots) in (0..).zip(model.scenes.iter().map(|scene| &scene.roots)) {
-        roots.iter().for_each(|&root| _ = scenes[root as usize].get_or_insert(scene));
-    }
-    let mut instances = vec![Vec::new(); model.meshes.len()];
-    let worlds = model.world_from_nodes();
-    for (index, node) in model.nodes.iter().enumerate() {
-        // A skinned mesh is placed by its joints. In the bind pose they all agree.
-        let joint = node.skin.map(|skin| model.skins[skin as usize].joints[0]);
-        let world_from_mesh = joint.map_or(worlds[index], |joint| {
-            worlds[joint.node as usize] * Transform::Columns(joint.joint_from_mesh).affine()
-        });
-        scenes[index] = node.parent.map_or(scenes[index], |parent| scenes[parent as usize]);
-        if let (Some(mesh), Some(scene)) = (node.mesh, scenes[index]) {
-            instances[mesh as usize].push(Instance { scene, world_from_mesh });
-        }
-    }
-    instances
-}
-
 fn find_shared(borders: &[Points], instances: &[Vec<Instance>]) -> Vec<Points> {
     let tolerance = |(points, placed): (&Points, &Vec<Instance>)| {
         let instance = placed.first().filter(|_| !points.is_empty())?;
@@ -87,23 +60,19 @@ fn find_shared(borders: &[Points], instances: &[Vec<Instance>]) -> Vec<Points> {
     let in_cells = |instance: &Instance, point: [f32; 3]| {
         instance.world_from_mesh.transform_point3(widen(point)) / cell_size
     };
-    let cell =
-        |instance: &Instance, at: DVec3| (instance.scene, at.floor().to_array().map(|axis| axis as i64));
 
     let mut owners = HashMap::new();
     for (mesh, (points, placed)) in (0..).zip(borders.iter().zip(instances)) {
         for instance in placed {
             for &point in points {
-                let owner = owners.entry(cell(instance, in_cells(instance, point))).or_insert(mesh);
+                let owner = owners.entry(instance.cell(in_cells(instance, point))).or_insert(mesh);
                 *owner = if *owner == mesh { mesh } else { SEVERAL };
             }
         }
     }
-    // The eight nearest cells hold everything within the tolerance.
     let is_shared = |mesh: u32, instance: &Instance, point: [f32; 3]| {
-        let at = in_cells(instance, point);
-        let corner = |bits: u32| DVec3::from([1, 2, 4].map(|bit| if bits & bit == 0 { -0.5 } else { 0.5 }));
-        (0..8).any(|bits| owners.get(&cell(instance, at + corner(bits))).is_some_and(|&owner| owner != mesh))
+        let mut cells = instance.cells_near(in_cells(instance, point));
+        cells.any(|cell| owners.get(&cell).is_some_and(|&owner| owner != mesh))
     };
     let shared = |(mesh, (points, placed)): (usize, (&Points, &Vec<Instance>))| {
         points

@@ -2,7 +2,9 @@
 
 use rayon::prelude::*;
 use wsg_formats::AlphaMode;
-use wsg_geometry::{Chain, ClusterHierarchy, ClusterOptions, Level, LevelOptions, Targets, build_clusters};
+use wsg_geometry::{
+    Chain, ClusterHierarchy, ClusterOptions, Geometry, Level, LevelOptions, Targets, build_clusters,
+};
 
 use super::{Request, try_each};
 use crate::error::{Fallible, Locate, label};
@@ -56,7 +58,7 @@ fn obstacle(model: &Model, mesh: &Mesh, format: OutputFormat) -> Option<&'static
         |&material: &u32| model.materials[material as usize].record.alpha_mode == AlphaMode::Blend;
     if format != OutputFormat::Blob {
         Some("a .glb has no clusters")
-    } else if primitives.any(|primitive| primitive.influences.is_some() || !primitive.morphs.is_empty()) {
+    } else if primitives.any(Geometry::deforms) {
         Some("a mesh that deforms gets no clusters")
     } else if mesh.materials.iter().flatten().any(is_blended) {
         Some("a mesh with a blended material gets no clusters")

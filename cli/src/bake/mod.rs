@@ -6,6 +6,7 @@ mod borders;
 mod clusters;
 mod far;
 mod finish;
+mod instances;
 mod levels;
 mod looks;
 mod model_levels;
@@ -66,23 +67,30 @@ pub(crate) struct BakedModel {
 
 /// Runs every stage, on rayon's current pool.
 pub(crate) fn bake_model(mut model: Model, request: &Request) -> Fallible<BakedModel> {
+    let settings = request.settings;
     enforce_strict(&model.warnings(), request.options)?;
     let texture_plan = TexturePlan::new(&model, request.format);
     let meter = ProgressMeter::new(&model, texture_plan.texel_count(&model), request.progress);
-    let (mut level_options, mut missed_targets) = levels::options_by_mesh(&model, request.settings)?;
-    looks::discount_the_unseen(&mut model, &mut level_options, request.settings);
 
+    // What the collapses must respect: shared borders and poses. And what they need not: the unseen.
+    let (mut level_options, mut missed_targets) = levels::options_by_mesh(&model, settings)?;
+    looks::discount_the_unseen(&mut model, &mut level_options, settings);
+
+    // Each mesh's levels, by itself. Under `triangles`, they are then made again for the whole model.
     let (chains, textures) = rayon::join(
         || levels::make_chains(&model, &level_options, &meter),
         || texture_plan.encode(&model, request, &meter),
     );
     let (mut chains, textures) = (chains?, textures?);
-    let (appearance, settings) = (Appearance::new(&model, &textures, request), request.settings);
+    let appearance = Appearance::new(&model, &textures, request);
     let parted_from = model_levels::meet_budgets(&model, &mut chains, &level_options, &appearance, settings)?;
 
+    // Pictures need the final normals, so finishing comes first.
     let has_clusters = clusters::plan(&mut model, &level_options, request);
     finish::finish_levels(&mut model, &mut chains, &has_clusters, request);
     looks::set_switch_errors(&model, &mut chains, &level_options, &appearance, settings);
+
+    // Far levels and clusters go by those switch errors, so the bias comes last.
     let far = far::make(&mut model, &chains, &level_options, &textures, &appearance, request)?;
     let hierarchies = clusters::make(&mut model, &has_clusters, &chains, &level_options, settings)?;
     looks::apply_lod_bias(&model, &mut chains, settings);

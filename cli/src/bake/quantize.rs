@@ -6,8 +6,9 @@
 use foldhash::{HashMap, HashMapExt};
 use glam::{DAffine3, DVec3};
 use wsg_geometry::{Chain, ClusterHierarchy, Grid, LevelOptions, Quantization};
+use wsg_look::DisjointSets;
 
-use super::borders::{Instance, instances_by_mesh};
+use super::instances::{self, Instance};
 use crate::error::label;
 use crate::model::{bounding_box, widen};
 use crate::settings::FileSettings;
@@ -63,7 +64,7 @@ pub(crate) fn plan_for(
     if plans.iter().all(Option::is_none) {
         return plans;
     }
-    let instances = instances_by_mesh(model);
+    let instances = instances::in_all_scenes(model);
     let boxes: Vec<_> = (0..chains.len())
         .map(|at| box_of_levels(&model.meshes[at], &chains[at], hierarchies[at].as_ref()))
         .collect();
@@ -147,17 +148,11 @@ fn equal_pins<'a>(
         pinned().flat_map(|mesh| instances[mesh].iter().map(move |instance| (mesh, instance)))
     {
         for pin in level_options[mesh].locked_points.iter().map(|&point| Pin { mesh, instance, point }) {
-            // The eight nearest cells hold everything within the tolerance.
             let in_cells = pin.in_scene() / (2.0 * tolerance);
-            let cell = |shift: DVec3| {
-                (instance.scene, (in_cells + shift).floor().to_array().map(|axis| axis as i64))
-            };
-            let corner =
-                |bits: u32| DVec3::from([1, 2, 4].map(|bit| if bits & bit == 0 { -0.5 } else { 0.5 }));
-            let mut near = (0..8).filter_map(|bits| firsts.get(&cell(corner(bits))).copied());
+            let mut near = instance.cells_near(in_cells).filter_map(|cell| firsts.get(&cell).copied());
             match near.find(|first| first.in_scene().distance(pin.in_scene()) <= tolerance) {
                 Some(first) => pairs.push([first, pin]),
-                None => _ = firsts.entry(cell(DVec3::ZERO)).or_insert(pin),
+                None => _ = firsts.entry(instance.cell(in_cells)).or_insert(pin),
             }
         }
     }
@@ -166,24 +161,13 @@ fn equal_pins<'a>(
 
 /// The sets of meshes that `pairs` join, directly or not, and each mesh's set.
 fn connected_meshes(mesh_count: usize, pairs: &[[Pin; 2]]) -> (Vec<Vec<usize>>, Vec<usize>) {
-    let mut neighbours = vec![Vec::new(); mesh_count];
-    for [a, b] in pairs {
-        neighbours[a.mesh].push(b.mesh);
-        neighbours[b.mesh].push(a.mesh);
+    let mut sets = DisjointSets::new(mesh_count);
+    pairs.iter().for_each(|[a, b]| sets.join(a.mesh, b.mesh));
+    let (groups, mut group_of) = (sets.into_sets(), vec![0; mesh_count]);
+    for (index, group) in groups.iter().enumerate() {
+        group.iter().for_each(|&mesh| group_of[mesh] = index);
     }
-    let (mut groups, mut group_of) = (Vec::new(), vec![None; mesh_count]);
-    for start in 0..mesh_count {
-        let (mut group, mut waiting) = (Vec::new(), vec![start]);
-        while let Some(mesh) = waiting.pop() {
-            if group_of[mesh].is_none() {
-                group_of[mesh] = Some(groups.len());
-                group.push(mesh);
-                waiting.append(&mut neighbours[mesh]);
-            }
-        }
-        groups.extend((!group.is_empty()).then_some(group));
-    }
-    (groups, group_of.into_iter().flatten().collect())
+    (groups, group_of)
 }
 
 /// A grid for each mesh of `group`, on a lattice through the first mesh's origin and along its axes.

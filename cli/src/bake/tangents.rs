@@ -8,10 +8,10 @@ use glam::{Vec2, Vec3};
 use rayon::prelude::*;
 use wsg_formats::TextureSlot;
 use wsg_geometry::Geometry;
+use wsg_look::DisjointSets;
 
 use crate::texture::map_from_uv;
 use crate::unique;
-use wsg_look::DisjointSets;
 
 const FACES_PER_TASK: usize = 1 << 12;
 

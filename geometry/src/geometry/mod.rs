@@ -77,7 +77,8 @@ impl Geometry {
         self.indices.as_chunks().0
     }
 
-    pub(crate) fn deforms(&self) -> bool {
+    /// Whether it has joint weights or morph targets.
+    pub fn deforms(&self) -> bool {
         self.influences.is_some() || !self.morphs.is_empty()
     }
 

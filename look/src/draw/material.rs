@@ -5,7 +5,7 @@ use wide::f32x4;
 use wsg_formats::{AlphaMode, Clearcoat, Sampler, TextureSlot, Wrap};
 
 use super::Texture;
-use super::surface::{Surface, Varnish};
+use super::surface::{Surface, SurfaceCoat};
 use crate::lanes::{from_xyz, xyz};
 
 /// A glTF metallic-roughness material that is ready to be drawn.
@@ -24,7 +24,7 @@ pub struct Material<'a> {
     pub(super) is_cast: bool,
 }
 
-/// A layer of varnish. Its own normal map is not drawn.
+/// A clearcoat. Its own normal map is not drawn.
 #[derive(Clone, Debug)]
 pub(super) struct Coat<'a> {
     pub factor: f32,
@@ -111,7 +111,7 @@ impl<'a> Material<'a> {
         if let Some(map) = &self.emission_map {
             emission *= map.read(footprint);
         }
-        let mut coat = Varnish::default();
+        let mut coat = SurfaceCoat::default();
         if let Some(Coat { factor, roughness, factor_map, roughness_map }) = &self.coat {
             let read = |map: &Option<Map>, channel: usize| {
                 map.as_ref().map_or(1.0, |map| map.read(footprint).to_array()[channel])

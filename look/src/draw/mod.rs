@@ -1,8 +1,9 @@
 //! The rasteriser. It finds the nearest triangle at each sample, shades each sample once, and then blends glass
 //! over the result.
 
+mod face;
 mod material;
-mod placed;
+mod projected;
 mod raster;
 mod studio;
 mod surface;
@@ -13,8 +14,8 @@ mod view;
 use wide::f32x4;
 
 pub use material::Material;
-pub use placed::{Draw, largest_scale};
-pub(crate) use placed::{Placed, PointMap};
+pub use projected::{Draw, largest_scale};
+pub(crate) use projected::{PointMap, Projected};
 pub(crate) use raster::{Fragment, Rasteriser};
 pub(crate) use studio::DIELECTRIC_REFLECTANCE;
 pub(crate) use surface::Surface;
@@ -44,11 +45,11 @@ impl Picture {
     /// Draws on the calling thread, under the lights of a built-in studio. Blended draws go over the others, in
     /// their given order.
     pub fn new(draws: &[Draw], view: &View) -> Self {
-        let placed: Vec<Placed> = draws.iter().map(|draw| Placed::new(draw, view)).collect();
+        let projected: Vec<Projected> = draws.iter().map(|draw| Projected::new(draw, view)).collect();
         let (size, mut canvas, mut seen_samples) = (view.size(), Canvas::new(view), vec![0; draws.len()]);
         let mut draws = vec![NOTHING; size[0] * size[1]];
         trace(
-            &placed,
+            &projected,
             size,
             |_, _| {},
             |layer| {

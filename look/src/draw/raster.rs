@@ -6,7 +6,7 @@
 use wide::f32x4;
 use wsg_formats::Material;
 
-use super::Placed;
+use super::Projected;
 use crate::lanes::{ceiling, greater, lesser};
 
 /// A sample that a triangle covers.
@@ -52,7 +52,7 @@ impl Rasteriser {
 
     /// Hands `visit` every sample of every triangle that is not culled, in the order of the triangles.
     #[inline]
-    pub fn scan(&mut self, placed: &Placed, mut visit: impl FnMut(Fragment)) {
+    pub fn scan(&mut self, projected: &Projected, mut visit: impl FnMut(Fragment)) {
         let [width, height] = self.size;
         let vertex = |point: f32x4| {
             let [x, y, depth, _] = point.to_array();
@@ -61,21 +61,21 @@ impl Rasteriser {
         };
         self.vertices.clear();
         self.vertices.extend(
-            placed.geometry.positions.iter().map(|&point| vertex(placed.grid_from_mesh.apply(point))),
+            projected.geometry.positions.iter().map(|&point| vertex(projected.grid_from_mesh.apply(point))),
         );
 
-        let is_double_sided = placed.material.has(Material::DOUBLE_SIDED);
+        let is_double_sided = projected.material.has(Material::DOUBLE_SIDED);
         let corners = |[a, b, c]: [u32; 3]| {
             [self.vertices[a as usize], self.vertices[b as usize], self.vertices[c as usize]]
         };
-        for (first, run) in (0..).step_by(RUN).zip(placed.geometry.triangles().chunks(RUN)) {
+        for (first, run) in (0..).step_by(RUN).zip(projected.geometry.triangles().chunks(RUN)) {
             // Most triangles face away or fall between samples, at random, so they are dropped without a branch.
             let (mut kept, mut count) = ([0_u8; RUN], 0);
             for (index, &triangle) in run.iter().enumerate() {
                 let [a, b, c] = corners(triangle);
                 let spans_a_column = (a.column != b.column) | (a.column != c.column);
                 let spans_a_row = (a.row != b.row) | (a.row != c.row);
-                let is_shown = is_double_sided | (twice_area(a, b, c) * placed.handedness < 0.0);
+                let is_shown = is_double_sided | (twice_area(a, b, c) * projected.handedness < 0.0);
                 kept[count % RUN] = index as u8;
                 count += usize::from(spans_a_column & spans_a_row & is_shown);
             }

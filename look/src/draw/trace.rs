@@ -2,8 +2,9 @@
 
 use wsg_formats::AlphaMode;
 
-use super::surface::{Face, Surface};
-use super::{Fragment, Placed, Rasteriser};
+use super::face::Face;
+use super::surface::Surface;
+use super::{Fragment, Projected, Rasteriser};
 use crate::lanes::saturate;
 
 /// Stands for no draw.
@@ -54,14 +55,14 @@ impl Hit {
 /// sample and the depth wherever a mask lets the view through.
 #[inline(always)]
 pub(crate) fn trace(
-    placed: &[Placed],
+    projected: &[Projected],
     size: [usize; 2],
     cut_out: impl FnMut(usize, f32),
     mut paint: impl FnMut(Layer),
 ) {
     let mut rasteriser = Rasteriser::new(size);
-    let hits = nearest_hits(placed, size, &mut rasteriser, cut_out);
-    for_each_hit(placed, &hits, size, |sample, Hit { depth, draw, .. }, face, weights| {
+    let hits = nearest_hits(projected, size, &mut rasteriser, cut_out);
+    for_each_hit(projected, &hits, size, |sample, Hit { depth, draw, .. }, face, weights| {
         paint(Layer {
             sample,
             draw,
@@ -71,12 +72,13 @@ pub(crate) fn trace(
             is_back: face.is_back(),
         });
     });
-    for (draw, placed) in (0..).zip(placed).filter(|it| it.1.material.alpha_mode() == AlphaMode::Blend) {
+    for (draw, projected) in (0..).zip(projected).filter(|it| it.1.material.alpha_mode() == AlphaMode::Blend)
+    {
         let mut last_face = None;
-        rasteriser.scan(placed, |Fragment { triangle, x, y, depth }| {
+        rasteriser.scan(projected, |Fragment { triangle, x, y, depth }| {
             let sample = y * size[0] + x;
             if depth <= hits[sample].depth {
-                let face = face_of(&mut last_face, placed, triangle);
+                let face = face_of(&mut last_face, projected, triangle);
                 let surface = face.surface(face.weights(x, y));
                 let alpha = saturate(surface.color).to_array()[3];
                 paint(Layer { sample, draw, depth, surface, alpha, is_back: face.is_back() });
@@ -88,15 +90,15 @@ pub(crate) fn trace(
 /// Hands `visit` each sample that is hit, with its face and its barycentric weights there.
 #[inline(always)]
 pub(crate) fn for_each_hit(
-    placed: &[Placed],
+    projected: &[Projected],
     hits: &[Hit],
     [width, _]: [usize; 2],
     mut visit: impl FnMut(usize, Hit, &Face, [f32; 2]),
 ) {
     let mut sample = 0;
     for run in hits.chunks(width).flat_map(|row| row.chunk_by(Hit::is_on_same_face)) {
-        if let Some(placed) = placed.get(run[0].draw as usize) {
-            let (face, x, y) = (Face::new(placed, run[0].triangle), sample % width, sample / width);
+        if let Some(projected) = projected.get(run[0].draw as usize) {
+            let (face, x, y) = (Face::new(projected, run[0].triangle), sample % width, sample / width);
             for (step, &hit) in run.iter().enumerate() {
                 visit(sample + step, hit, &face, face.weights(x + step, y));
             }
@@ -106,23 +108,24 @@ pub(crate) fn for_each_hit(
 }
 
 pub(crate) fn nearest_hits(
-    placed: &[Placed],
+    projected: &[Projected],
     [width, height]: [usize; 2],
     rasteriser: &mut Rasteriser,
     mut cut_out: impl FnMut(usize, f32),
 ) -> Vec<Hit> {
     let mut hits = vec![Hit::NONE; width * height];
-    for (draw, placed) in (0..).zip(placed) {
+    for (draw, projected) in (0..).zip(projected) {
         let mut last_face = None;
-        match placed.material.alpha_mode() {
-            AlphaMode::Opaque => rasteriser
-                .scan(placed, |fragment| hits[fragment.y * width + fragment.x].keep_nearer(draw, fragment)),
-            AlphaMode::Mask => rasteriser.scan(placed, |Fragment { triangle, x, y, depth }| {
+        match projected.material.alpha_mode() {
+            AlphaMode::Opaque => rasteriser.scan(projected, |fragment| {
+                hits[fragment.y * width + fragment.x].keep_nearer(draw, fragment)
+            }),
+            AlphaMode::Mask => rasteriser.scan(projected, |Fragment { triangle, x, y, depth }| {
                 let hit = &mut hits[y * width + x];
                 if depth < hit.depth {
-                    let face = face_of(&mut last_face, placed, triangle);
+                    let face = face_of(&mut last_face, projected, triangle);
                     let alpha = face.base_color(face.weights(x, y)).to_array()[3];
-                    match alpha >= placed.material.record.alpha_cutoff {
+                    match alpha >= projected.material.record.alpha_cutoff {
                         true => *hit = Hit { depth, draw, triangle },
                         false => cut_out(y * width + x, depth),
                     }
@@ -135,7 +138,11 @@ pub(crate) fn nearest_hits(
 }
 
 /// The face for `triangle`, which is set up again only if `last` was another.
-fn face_of<'a, 'b>(last: &'b mut Option<Face<'a>>, placed: &'a Placed<'a>, triangle: u32) -> &'b Face<'a> {
+fn face_of<'a, 'b>(
+    last: &'b mut Option<Face<'a>>,
+    projected: &'a Projected<'a>,
+    triangle: u32,
+) -> &'b Face<'a> {
     last.take_if(|face| face.triangle != triangle);
-    last.get_or_insert_with(|| Face::new(placed, triangle))
+    last.get_or_insert_with(|| Face::new(projected, triangle))
 }

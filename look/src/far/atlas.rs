@@ -141,8 +141,8 @@ impl<'a> FlatChart<'a> {
         let top_at = |taken: &[usize]| {
             taken.iter().zip(&self.columns).map(|(taken, [first, _])| taken.saturating_sub(*first)).max()
         };
-        let places = skyline.windows(self.columns.len()).map(top_at).zip(0..);
-        let (top, left) = places.min().map_or((0, 0), |(top, left)| (top.unwrap_or(0), left));
+        let offsets = skyline.windows(self.columns.len()).map(top_at).zip(0..);
+        let (top, left) = offsets.min().map_or((0, 0), |(top, left)| (top.unwrap_or(0), left));
         skyline[left..].iter_mut().zip(&self.columns).for_each(|(taken, [_, end])| *taken = top + end);
         self.offset += Vec2::new(left as f32, top as f32) * CELL as f32;
         [left, top]

@@ -9,7 +9,7 @@ use super::atlas::{Atlas, MIP_COUNT};
 use super::scan::Scan;
 use super::surfel::Surfel;
 use super::texels::{Samples, TexelBlock};
-use crate::draw::{Draw, Material, Placed, Rasteriser, for_each_hit, nearest_hits};
+use crate::draw::{Draw, Material, Projected, Rasteriser, for_each_hit, nearest_hits};
 use crate::lanes::{from_xyz, xyz};
 
 /// A cut-out belongs to the proxy's surface if it is this many samples from it, and what shows through is further.
@@ -90,10 +90,10 @@ fn nearness(behind: f32) -> f32 {
 }
 
 fn splats(draw: &Draw, scan: &Scan, is_masked: bool) -> Vec<Splat> {
-    let (placed, size) = ([Placed::new(draw, &scan.view)], scan.view.size());
-    let hits = nearest_hits(&placed, size, &mut Rasteriser::new(size), |_, _| {});
+    let (projected, size) = ([Projected::new(draw, &scan.view)], scan.view.size());
+    let hits = nearest_hits(&projected, size, &mut Rasteriser::new(size), |_, _| {});
     let mut splats = Vec::new();
-    for_each_hit(&placed, &hits, size, |sample, hit, face, weights| {
+    for_each_hit(&projected, &hits, size, |sample, hit, face, weights| {
         let behind = scan.depths[sample] - hit.depth;
         let is_cut_out =
             is_masked && behind > OPENING_REACH && scan.openings[sample] < hit.depth + OPENING_REACH;

@@ -29,7 +29,7 @@ struct Face {
 }
 
 /// Which patch has last covered each texel of a plane through the origin.
-struct Stamps {
+struct Occupancy {
     side: usize,
     patches: Vec<u32>,
 }
@@ -39,7 +39,7 @@ pub(super) fn cut_into_charts(surface: &Geometry, texel: f32) -> Vec<Chart> {
     let faces = faces(surface, texel);
     let reach = faces.iter().flat_map(|face| face.corners).map(Vec3::length).fold(0.0, f32::max);
     let side = 2 * (reach as usize + 2);
-    let mut stamps = Stamps { side, patches: vec![NONE; side * side] };
+    let mut occupancy = Occupancy { side, patches: vec![NONE; side * side] };
     let mut seeds: Vec<u32> = (0..faces.len() as u32).collect();
     seeds.sort_by(|&a, &b| {
         faces[b as usize].normal.length_squared().total_cmp(&faces[a as usize].normal.length_squared())
@@ -59,7 +59,8 @@ pub(super) fn cut_into_charts(surface: &Geometry, texel: f32) -> Vec<Chart> {
         let axis = if axis.dot(seed_normal) >= LEAST_FACING { axis } else { seed_normal };
         let (u, v) = axis.any_orthonormal_pair();
         let patch = charts.len() as u32;
-        let claim = |face: &Face| stamps.claim(face.corners.map(|it| Vec2::new(it.dot(u), it.dot(v))), patch);
+        let claim =
+            |face: &Face| occupancy.claim(face.corners.map(|it| Vec2::new(it.dot(u), it.dot(v))), patch);
         charts.push(Chart { faces: grow(&faces, seed, axis, &mut is_taken, claim), axis });
     }
     charts
@@ -109,7 +110,7 @@ fn grow(
     patch
 }
 
-impl Stamps {
+impl Occupancy {
     /// Covers the texels whose centres lie inside a triangle, unless `patch` has one of them already.
     fn claim(&mut self, corners: [Vec2; 3], patch: u32) -> bool {
         let (side, [a, b, c]) = (self.side, corners.map(|corner| corner + (self.side / 2) as f32));

@@ -111,8 +111,7 @@ fn objects(extents: &[Extent], largest_size: f64) -> Vec<Object> {
         extent.size() > largest_size
             && extent.sides().y <= FLATTEST_SOLID * extent.sides().x.min(extent.sides().z)
     };
-    let mut sets = DisjointSets::default();
-    sets.reset(extents.len());
+    let mut sets = DisjointSets::new(extents.len());
     if extents.len() <= MOST_COMPARED_PARTS {
         let solids: Vec<(usize, Extent)> =
             extents.iter().copied().enumerate().filter(|it| !is_ground(it.1)).collect();
@@ -123,11 +122,7 @@ fn objects(extents: &[Extent], largest_size: f64) -> Vec<Object> {
                 .for_each(|other| sets.join(part, other.0));
         }
     }
-    let mut members: Vec<(usize, usize)> = (0..extents.len()).map(|part| (sets.lowest(part), part)).collect();
-    members.sort_unstable();
-    let object = |members: &[(usize, usize)]| Object {
-        parts: members.iter().map(|it| it.1).collect(),
-        extent: Extent::around(members.iter().map(|it| extents[it.1])),
-    };
-    members.chunk_by(|a, b| a.0 == b.0).map(object).collect()
+    let object =
+        |parts: Vec<usize>| Object { extent: Extent::around(parts.iter().map(|&part| extents[part])), parts };
+    sets.into_sets().into_iter().map(object).collect()
 }

@@ -62,7 +62,7 @@ pub(super) fn capture(source: &Source, draws: &[Draw], side: usize) -> Option<(I
     let normal_map = from_world.matrix3 * f64::from(Vec3::from(impostor.radii).max_element());
     let frame = |index: usize| {
         let [_, _, to_viewer] = impostor.frame_axes([index % FRAMES, index / FRAMES].map(|it| it as u32));
-        frame(&draws, Vec3::from(to_viewer).as_dvec3(), side, normal_map, source.traits.is_unlit)
+        frame(&draws, Vec3::from(to_viewer).as_dvec3(), side, normal_map, source.features.is_unlit)
     };
     let frames: Vec<Vec<Surfel>> = (0..FRAMES * FRAMES).into_par_iter().map(frame).collect();
 
@@ -74,7 +74,7 @@ pub(super) fn capture(source: &Source, draws: &[Draw], side: usize) -> Option<(I
     let alphas = sums.iter().map(|sum| Some(sum.weight())).collect();
     let mip_count = (side / SMALLEST_FRAME).ilog2().min(side.trailing_zeros()) as usize + 1;
     let block = Samples { size: [across; 2], sums, alphas, owners }.into_block(mip_count, SHARPENING)?;
-    Some((impostor, Maps::new(&[&block], &source.traits, Content::NormalAndHeight)))
+    Some((impostor, Maps::new(&[&block], &source.features, Content::NormalAndHeight)))
 }
 
 /// One frame's texels. Their weight is their coverage.
@@ -153,8 +153,8 @@ impl Frame {
         let point = at_height((0..HEIGHT_STEPS).fold(0.0, step));
         (point.min_element() >= 0.0 && point.max_element() <= 1.0).then(|| {
             let surface = material.impostor_surface(uv(point));
-            let slip = at_height(surface.normal.to_array()[3]).distance(point) * side;
-            (surface, 1.0 / (1.0 + 0.5 * slip * slip))
+            let miss = at_height(surface.normal.to_array()[3]).distance(point) * side;
+            (surface, 1.0 / (1.0 + 0.5 * miss * miss))
         })
     }
 }

@@ -38,7 +38,7 @@ impl FarJudge {
     pub fn new(source: &Source, stand_in: Vec<Draw>, pixel: f64) -> Self {
         let diameter = source.diameter;
         let spacing = pixel / if diameter / pixel <= WIDEST_FINE_PICTURE { 4.0 } else { 2.0 };
-        let strongest = source.traits.emission.map_or(0.0, |[_, strongest]| strongest);
+        let strongest = source.features.emission.map_or(0.0, |[_, strongest]| strongest);
         let emission_share = BRIGHTEST_EMISSION / strongest.max(BRIGHTEST_EMISSION);
         // A candidate may reach a little further than the source.
         let views = source.judged_sides[usize::from(diameter / pixel > WIDEST_SMALL_PICTURE)]

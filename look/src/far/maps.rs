@@ -4,7 +4,7 @@ use glam::Vec3;
 use wide::f32x4;
 use wsg_formats::{AlphaMode, Clearcoat, TextureSlot};
 
-use super::source::Traits;
+use super::source::MaterialFeatures;
 use super::surfel::Texel;
 use super::texels::TexelBlock;
 use crate::color::srgb8_from_linear;
@@ -90,7 +90,7 @@ struct Layout {
 }
 
 impl Layout {
-    fn new(blocks: &[&TexelBlock], traits: &Traits, normals: Content) -> Self {
+    fn new(blocks: &[&TexelBlock], features: &MaterialFeatures, normals: Content) -> Self {
         let range = |lanes: fn(&Texel) -> f32x4| {
             let values = blocks.iter().flat_map(|block| &block.range).map(lanes);
             let start = [f32x4::splat(f32::INFINITY), f32x4::ZERO];
@@ -105,17 +105,17 @@ impl Layout {
         };
 
         let mut material = wsg_formats::Material::default();
-        let is_masked = traits.is_masked || normals == Content::NormalAndHeight;
+        let is_masked = features.is_masked || normals == Content::NormalAndHeight;
         material.alpha_mode = if is_masked { AlphaMode::Mask } else { AlphaMode::Opaque };
-        material.flags |= if traits.is_double_sided { wsg_formats::Material::DOUBLE_SIDED } else { 0 };
-        material.flags |= if traits.is_unlit { wsg_formats::Material::UNLIT } else { 0 };
+        material.flags |= if features.is_double_sided { wsg_formats::Material::DOUBLE_SIDED } else { 0 };
+        material.flags |= if features.is_unlit { wsg_formats::Material::UNLIT } else { 0 };
         match range(|texel| saturate(texel.color)) {
             [low, high] if !is_masked && is_even([low.sqrt(), high.sqrt()]) => {
                 material.base_color = with_w((low + high) * 0.5, 1.0).to_array();
             }
             _ => material.base_color_texture = add(Content::BaseColor),
         }
-        if traits.is_unlit && normals == Content::Normal {
+        if features.is_unlit && normals == Content::Normal {
             return Self { material, clearcoat: None, contents, emission_strength: 0.0 };
         }
         material.normal_texture = add(normals);
@@ -131,7 +131,7 @@ impl Layout {
         }
 
         let [_, strongest] = range(|texel| texel.emission);
-        let dimmest = traits.emission.map_or(1.0, |[dimmest, _]| dimmest);
+        let dimmest = features.emission.map_or(1.0, |[dimmest, _]| dimmest);
         let strength = xyz(strongest).max_element().min(EMISSION_RANGE * dimmest.max(1.0));
         if strength > FAINTEST {
             (material.emissive, material.emissive_strength) = ([strength.min(1.0); 3], strength.max(1.0));
@@ -139,7 +139,7 @@ impl Layout {
         }
         let clearcoat = (strongest.to_array()[3] > FAINTEST).then(|| Clearcoat {
             factor: 1.0,
-            roughness: traits.coat_roughness.clamp(0.0, 1.0),
+            roughness: features.coat_roughness.clamp(0.0, 1.0),
             factor_texture: add(Content::Clearcoat),
             normal_texture: material.normal_texture,
             ..Clearcoat::default()
@@ -169,8 +169,8 @@ impl Layout {
 
 impl Maps {
     /// For `blocks` of one width, each below the one before. `normals` says which kind they hold.
-    pub(super) fn new(blocks: &[&TexelBlock], traits: &Traits, normals: Content) -> Self {
-        let layout = Layout::new(blocks, traits, normals);
+    pub(super) fn new(blocks: &[&TexelBlock], features: &MaterialFeatures, normals: Content) -> Self {
+        let layout = Layout::new(blocks, features, normals);
         let texture = |&content: &Content| {
             let mip = |mip: usize| {
                 let mut rgba = Vec::new();
@@ -188,9 +188,13 @@ impl Maps {
     }
 
     /// The [`texel_count`](Self::texel_count) that [`new`](Self::new) would give, without its work.
-    pub(super) fn texel_count_of(blocks: &[&TexelBlock], traits: &Traits, normals: Content) -> usize {
+    pub(super) fn texel_count_of(
+        blocks: &[&TexelBlock],
+        features: &MaterialFeatures,
+        normals: Content,
+    ) -> usize {
         let texels: usize = blocks.iter().flat_map(|block| &block.mips).map(Vec::len).sum();
-        texels * Layout::new(blocks, traits, normals).contents.len()
+        texels * Layout::new(blocks, features, normals).contents.len()
     }
 
     /// The texels of all mips of all textures.

@@ -46,14 +46,15 @@ pub const MAX_GROUP_TRIANGLES: usize = 1 << 22;
 
 /// Which far levels to make.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Kinds {
     /// Proxies and an impostor, where they pay.
     WhatPays,
     /// Proxies, where they pay.
     ProxiesThatPay,
-    /// Proxies: at least one, whatever it gains or takes.
+    /// Proxies: at least one if any can be made, whatever it gains or takes.
     Proxies,
-    /// An impostor, whatever it gains or takes.
+    /// An impostor if one can be made, whatever it gains or takes.
     Impostor,
 }
 
@@ -179,14 +180,14 @@ pub fn far_groups(meshes: &[Mesh], options: &FarOptions) -> Vec<FarGroup> {
 
     let taken: std::collections::HashSet<_> = children.iter().flat_map(|(group, _)| &group.members).collect();
     let others: Vec<Part> = parts.iter().copied().filter(|part| !taken.contains(&part.id)).collect();
-    let rival = |pixel: f64| {
+    let cost_without = |pixel: f64| {
         let of_child = |(group, own): &(FarGroup, Vec<Part>)| {
             group.levels.cost_at(pixel).unwrap_or_else(|| cost_of(own, pixel))
         };
         children.iter().map(of_child).chain([cost_of(&others, pixel)]).sum()
     };
     let share = if children.is_empty() { 1.0 } else { SHARE_OF_THE_WHOLE };
-    let mut whole = group(&parts, Extent::around(extents.into_iter()), options, share, &rival);
+    let mut whole = group(&parts, Extent::around(extents.into_iter()), options, share, &cost_without);
     whole.members = others.iter().map(|part| part.id).collect();
     if whole.levels.is_empty() && children.is_empty() {
         return Vec::new();
@@ -220,7 +221,7 @@ fn group(
     extent: Extent,
     options: &FarOptions,
     share: f64,
-    rival: &(dyn Fn(f64) -> Cost + Sync),
+    cost_without: &(dyn Fn(f64) -> Cost + Sync),
 ) -> FarGroup {
     // A node holds its translation in `f32`.
     let center = extent.center().as_vec3().as_dvec3();
@@ -234,7 +235,7 @@ fn group(
     let source = (is_worth_trying && has_usable_size && can_be_drawn)
         .then(|| Source::new(parts, center, extent.size()));
     let levels = source.flatten().map(|source| {
-        let plan = GroupPlan { source: &source, options, share, rival };
+        let plan = GroupPlan { source: &source, options, share, cost_without };
         if options.counts.is_empty() { plan.make() } else { plan.substitute(&options.counts) }
     });
     FarGroup {

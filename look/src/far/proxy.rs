@@ -9,7 +9,7 @@ use super::judge::{Assessment, FarJudge};
 use super::maps::{Content, Maps};
 use super::merge::exposures;
 use super::scan::Scan;
-use super::source::{Source, Traits};
+use super::source::{MaterialFeatures, Source};
 use super::texels::TexelBlock;
 use crate::draw::{Draw, Material};
 
@@ -38,8 +38,8 @@ pub(super) struct ScanSet {
 }
 
 /// A material that only says which faces are culled.
-pub(super) fn bare_material(traits: &Traits) -> Material<'static> {
-    let flags = if traits.is_double_sided { wsg_formats::Material::DOUBLE_SIDED } else { 0 };
+pub(super) fn bare_material(features: &MaterialFeatures) -> Material<'static> {
+    let flags = if features.is_double_sided { wsg_formats::Material::DOUBLE_SIDED } else { 0 };
     Material::new(&wsg_formats::Material { flags, ..Default::default() }, &[], &[])
 }
 
@@ -59,15 +59,15 @@ impl Proxy {
     pub fn new(
         surface: &Geometry,
         scan_set: &ScanSet,
-        traits: &Traits,
+        features: &MaterialFeatures,
         texel: f64,
         width: usize,
     ) -> Option<Self> {
-        let bare = bare_material(traits);
+        let bare = bare_material(features);
         let atlas = Atlas::new(surface, &exposures(surface, &bare), texel as f32, width);
         let geometry = atlas.geometry.clone();
-        let (block, error) = cast(atlas, &scan_set.scans, &bare, traits.is_masked)?;
-        let maps = Maps::new(&[&block], traits, Content::Normal);
+        let (block, error) = cast(atlas, &scan_set.scans, &bare, features.is_masked)?;
+        let maps = Maps::new(&[&block], features, Content::Normal);
         let mapped = with_final_uvs(geometry.clone(), 0, maps.size);
         let assessment = maps.with_material(|material| {
             let draws = [Draw { geometry: &mapped, material, world_from_mesh: DAffine3::IDENTITY }];

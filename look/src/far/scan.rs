@@ -3,7 +3,7 @@
 use glam::DMat3;
 
 use super::surfel::Surfel;
-use crate::draw::{Draw, NOTHING, Placed, View, trace};
+use crate::draw::{Draw, NOTHING, Projected, View, trace};
 
 /// Textures are read for this share of a sample's area. Many samples are averaged later, which would blur them twice.
 const FOOTPRINT_SHARE: f32 = 0.25;
@@ -14,7 +14,7 @@ pub(super) struct Scan {
     pub depths: Vec<f32>,
     /// The depth of the nearest cut-out or clear glass that the view passed through, or infinity.
     pub openings: Vec<f32>,
-    /// For each sample, its place in `surfels`, or [`NOTHING`].
+    /// For each sample, its index in `surfels`, or [`NOTHING`].
     slots: Vec<u32>,
     /// Their weight is their coverage, and their height is their depth.
     surfels: Vec<Surfel>,
@@ -34,14 +34,14 @@ pub(super) struct Tally {
 impl Scan {
     /// Normals are turned by `mesh_from_world` at the end.
     pub fn new(draws: &[Draw], view: View, mesh_from_world: DMat3, keeps_unlit: bool) -> Self {
-        let place = |draw| Placed { footprint_share: FOOTPRINT_SHARE, ..Placed::new(draw, &view) };
-        let placed: Vec<Placed> = draws.iter().map(place).collect();
+        let project = |draw| Projected { footprint_share: FOOTPRINT_SHARE, ..Projected::new(draw, &view) };
+        let projected: Vec<Projected> = draws.iter().map(project).collect();
         let mesh_from_view = (mesh_from_world * view.view_from_world.transpose()).as_mat3();
         let count = view.size().iter().product();
         let (mut depths, mut openings) = (vec![f32::INFINITY; count], vec![f32::INFINITY; count]);
         let (mut slots, mut surfels, mut tally) = (vec![NOTHING; count], Vec::new(), Tally::default());
         let cut_out = |sample: usize, depth: f32| openings[sample] = openings[sample].min(depth);
-        trace(&placed, view.size(), cut_out, |layer| {
+        trace(&projected, view.size(), cut_out, |layer| {
             if slots[layer.sample] == NOTHING {
                 slots[layer.sample] = surfels.len() as u32;
                 surfels.push(Surfel::default());

@@ -60,6 +60,10 @@ impl ProxySearch<'_> {
         let Self { source, finest_pixel, .. } = *self;
         let texels_across = source.diameter / finest_pixel / TEXEL_PER_PIXEL;
         let width = (texels_across as usize + 8).next_multiple_of(8).min(self.largest_side / 4 * 4);
+        // Charts and voxels are worked out on grids that span the group's box, in steps that suit what shows.
+        if source.has_stray_part || width == 0 {
+            return;
+        }
         let coarsest_pixel = (source.diameter / FEWEST_PIXELS_ACROSS).max(finest_pixel);
         let (collapsed, mut remeshed) = (self.collapsed(), Vec::new());
         let (mut scanned, mut last) = (None::<ScanSet>, None::<LastProxy>);
@@ -87,7 +91,7 @@ impl ProxySearch<'_> {
                 Proxy::new(
                     surfaces.iter().find(|surface| meets(surface, count))?,
                     scan_set,
-                    &source.traits,
+                    &source.features,
                     texel,
                     width,
                 )
@@ -119,7 +123,7 @@ impl ProxySearch<'_> {
     fn collapsed(&self) -> Vec<Geometry> {
         let draws = self.source.draws(self.finest_pixel * COLLAPSED_PIXEL_SHARE, MOST_COLLAPSED_TRIANGLES);
         let surface = merged(&draws);
-        let mut weights = exposures(&surface, &bare_material(&self.source.traits));
+        let mut weights = exposures(&surface, &bare_material(&self.source.features));
         let surface = without_hidden(surface, &mut weights);
         decimated(
             surface,

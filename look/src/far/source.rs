@@ -22,6 +22,9 @@ const SURVEY_SAMPLES_ACROSS: f64 = 32.0;
 /// Back faces and cut-outs count from this share of the samples on.
 const LEAST_NOTICED_SHARE: f64 = 0.01;
 
+/// A box around all levels is at most about three times as large as what shows, unless a part strays.
+const LARGEST_BOX_RATIO: f64 = 8.0;
+
 /// What drawing something takes.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Cost {
@@ -72,7 +75,7 @@ impl<'a> Part<'a> {
 
 /// What the material of a group's far levels needs besides textures.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Traits {
+pub(super) struct MaterialFeatures {
     pub is_unlit: bool,
     pub is_double_sided: bool,
     pub is_masked: bool,
@@ -87,12 +90,15 @@ pub(super) struct Source<'a> {
     center: DVec3,
     pub scanned_sides: Turntable,
     pub judged_sides: [Turntable; 2],
+    /// Of what shows from afar.
     pub diameter: f64,
-    pub traits: Traits,
+    /// Its box is far larger than that, since a part lies far off that its coarse levels have dropped.
+    pub has_stray_part: bool,
+    pub features: MaterialFeatures,
 }
 
 impl<'a> Source<'a> {
-    /// `size` is roughly the group's. Gives none if nothing of the group shows.
+    /// `size` is the diagonal of the group's box. Gives none if nothing of the group shows.
     pub fn new(parts: &'a [Part<'a>], center: DVec3, size: f64) -> Option<Self> {
         let outline = draws_within(parts, center, size / 1024.0, MOST_DRAWN_TRIANGLES / 4);
         let scanned_sides = Turntable::new(&outline, Sides::all_around(SCAN_COUNT));
@@ -102,16 +108,18 @@ impl<'a> Source<'a> {
         let is_unlit = materials().all(|material| material.has(Material::UNLIT));
         let emissions = materials().map(|it| it.strongest_emission()).filter(|&light| light > 0.0);
         let emission = emissions.map(|light| [light; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
-        let traits = Traits { is_unlit, emission, ..Traits::default() };
-        let mut source = Self { parts, center, scanned_sides, judged_sides, diameter, traits };
+        let features = MaterialFeatures { is_unlit, emission, ..MaterialFeatures::default() };
+        let has_stray_part = size > LARGEST_BOX_RATIO * diameter;
+        let mut source =
+            Self { parts, center, scanned_sides, judged_sides, diameter, has_stray_part, features };
 
         let spacing = diameter / SURVEY_SAMPLES_ACROSS;
         let scans = source.scans(&source.stand_in(spacing), spacing);
         let total = |count: fn(&Tally) -> f64| scans.iter().map(|scan| count(&scan.tally)).sum::<f64>();
         let noticed = LEAST_NOTICED_SHARE * Some(total(|it| it.covered)).filter(|&covered| covered > 0.0)?;
-        source.traits.is_double_sided = total(|it| it.of_back_faces) > noticed;
-        source.traits.is_masked = total(|it| it.cut_out) > noticed;
-        source.traits.coat_roughness = (total(|it| it.coat[1]) / total(|it| it.coat[0]).max(1e-9)) as f32;
+        source.features.is_double_sided = total(|it| it.of_back_faces) > noticed;
+        source.features.is_masked = total(|it| it.cut_out) > noticed;
+        source.features.coat_roughness = (total(|it| it.coat[1]) / total(|it| it.coat[0]).max(1e-9)) as f32;
         Some(source)
     }
 
@@ -135,7 +143,7 @@ impl<'a> Source<'a> {
     }
 
     pub fn scans(&self, draws: &[Draw], spacing: f64) -> Vec<Scan> {
-        let scan = |view| Scan::new(draws, view, DMat3::IDENTITY, self.traits.is_unlit);
+        let scan = |view| Scan::new(draws, view, DMat3::IDENTITY, self.features.is_unlit);
         self.scanned_sides.views(spacing).into_par_iter().map(scan).collect()
     }
 }

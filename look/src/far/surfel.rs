@@ -22,7 +22,7 @@ pub(super) struct Surfel {
     emission: f32x4,
 }
 
-/// What the textures hold at one place.
+/// What the textures hold in one texel.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Texel {
     /// Linear RGB and alpha.

@@ -1,4 +1,6 @@
 //! From sums of samples to mips: gaps are filled, and no texel takes anything from another chart or frame.
+//!
+//! The baker's mips of images would not do here: they filter each texture alone, and across charts.
 
 use wide::f32x4;
 

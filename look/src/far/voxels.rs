@@ -119,7 +119,7 @@ impl Voxels {
     }
 }
 
-pub(super) fn block_corner(at: usize) -> UVec3 {
+fn block_corner(at: usize) -> UVec3 {
     UVec3::new(at as u32 & 1, at as u32 >> 1 & 1, at as u32 >> 2)
 }
 

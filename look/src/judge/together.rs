@@ -24,7 +24,7 @@ const CORRECTION_RANGE: [f64; 2] = [0.3, 8.0];
 /// A squared error that is added to both, so that two small ones give no correction.
 const NEGLIGIBLE_SQUARED_WRONG: f64 = 0.02;
 
-/// The meshes of a model in their places.
+/// The meshes of a model at their placements.
 struct Assembly<'a> {
     meshes: &'a [Mesh<'a>],
     placements: Vec<Vec<DAffine3>>,
@@ -34,7 +34,7 @@ struct Assembly<'a> {
 }
 
 /// The model at one size on screen.
-struct Size<'a> {
+struct ScreenSize<'a> {
     pixel: f64,
     /// Its [`chance_factor`].
     chance: f64,
@@ -86,7 +86,7 @@ impl Together {
                     / references.slip_area(octave)
             };
             let weights: Vec<f64> = (0..meshes.len()).map(weight).collect();
-            let size = Size { pixel, chance, references: &references, octave, weights: &weights };
+            let size = ScreenSize { pixel, chance, references: &references, octave, weights: &weights };
             correction = assembly.try_cuts(alone, &size, correction);
             shares.iter_mut().zip(weights).for_each(|(share, weight)| share.values.push(weight * correction));
             pixel *= 2.0;
@@ -155,7 +155,7 @@ impl<'a> Assembly<'a> {
 
     /// Draws the cut that is foreseen to look right, until the picture bears that out and no layers cross.
     /// Returns the measured squared `wrong` over the foreseen one, of which `correction` is a first guess.
-    fn try_cuts(&self, alone: &mut [Alone], size: &Size, mut correction: f64) -> f64 {
+    fn try_cuts(&self, alone: &mut [Alone], size: &ScreenSize, mut correction: f64) -> f64 {
         let triangles = |mesh: usize, level: usize| {
             self.meshes[mesh].levels[level].triangle_count() * self.meshes[mesh].placements.len()
         };

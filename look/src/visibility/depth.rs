@@ -3,7 +3,7 @@
 use wide::f32x4;
 use wsg_formats::{AlphaMode, Material};
 
-use crate::draw::{Draw, Hit, Placed, Rasteriser, View};
+use crate::draw::{Draw, Hit, Projected, Rasteriser, View};
 
 /// A face may lie this many sample spacings behind the nearest surface, and still be taken for a part of it.
 const DEPTH_ALLOWANCE: f32 = 0.5;
@@ -13,24 +13,27 @@ const OTHER_SIDE_CLEARANCE: f32 = 2.5;
 
 /// Whether `view` shows each of `face_count` faces. Those of each draw start at its entry of `first_faces`.
 pub(super) fn seen_faces(draws: &[Draw], view: &View, first_faces: &[usize], face_count: usize) -> Vec<bool> {
-    let placed: Vec<Placed> = draws.iter().map(|draw| Placed::new(draw, view)).collect();
+    let projected: Vec<Projected> = draws.iter().map(|draw| Projected::new(draw, view)).collect();
     let ([width, height], mut rasteriser) = (view.size(), Rasteriser::new(view.size()));
     let mut hits = vec![Hit::NONE; width * height];
-    for (draw, placed) in (0..).zip(&placed).filter(|it| it.1.material.alpha_mode() == AlphaMode::Opaque) {
-        rasteriser.scan(placed, |fragment| hits[fragment.y * width + fragment.x].keep_nearer(draw, fragment));
+    for (draw, projected) in
+        (0..).zip(&projected).filter(|it| it.1.material.alpha_mode() == AlphaMode::Opaque)
+    {
+        rasteriser
+            .scan(projected, |fragment| hits[fragment.y * width + fragment.x].keep_nearer(draw, fragment));
     }
 
     // At each sample, the largest depth at which a front face shows, and a back face.
     let (mut is_seen, mut depths) = (vec![false; face_count], Vec::with_capacity(hits.len()));
     for run in hits.chunk_by(Hit::is_on_same_face) {
-        let Some(placed) = placed.get(run[0].draw as usize) else {
+        let Some(projected) = projected.get(run[0].draw as usize) else {
             depths.extend(run.iter().map(|_| [f32::INFINITY; 2]));
             continue;
         };
         is_seen[first_faces[run[0].draw as usize] + run[0].triangle as usize] = true;
-        let corners = placed.geometry.triangles()[run[0].triangle as usize]
-            .map(|vertex| placed.grid_from_mesh.apply(placed.geometry.positions[vertex as usize]));
-        let side = side_of(corners, placed);
+        let corners = projected.geometry.triangles()[run[0].triangle as usize]
+            .map(|vertex| projected.grid_from_mesh.apply(projected.geometry.positions[vertex as usize]));
+        let side = side_of(corners, projected);
         depths.extend(run.iter().map(|hit| {
             [0, 1].map(|it| if it == side { hit.depth } else { hit.depth - OTHER_SIDE_CLEARANCE })
         }));
@@ -38,13 +41,15 @@ pub(super) fn seen_faces(draws: &[Draw], view: &View, first_faces: &[usize], fac
     let farthest = farthest_around(&depths, view.size());
 
     let mut points = Vec::new();
-    for (placed, &first_face) in placed.iter().zip(first_faces) {
+    for (projected, &first_face) in projected.iter().zip(first_faces) {
         points.clear();
-        points.extend(placed.geometry.positions.iter().map(|&point| placed.grid_from_mesh.apply(point)));
-        let is_double_sided = placed.material.has(Material::DOUBLE_SIDED);
-        for (triangle, is_seen) in placed.geometry.triangles().iter().zip(&mut is_seen[first_face..]) {
+        points
+            .extend(projected.geometry.positions.iter().map(|&point| projected.grid_from_mesh.apply(point)));
+        let is_double_sided = projected.material.has(Material::DOUBLE_SIDED);
+        for (triangle, is_seen) in projected.geometry.triangles().iter().zip(&mut is_seen[first_face..]) {
             let corners @ [a, b, c] = triangle.map(|vertex| points[vertex as usize]);
-            let ([x, y, depth, _], side) = (((a + b + c) * (1.0 / 3.0)).to_array(), side_of(corners, placed));
+            let ([x, y, depth, _], side) =
+                (((a + b + c) * (1.0 / 3.0)).to_array(), side_of(corners, projected));
             let (column, row) = ((x as u32 as usize).min(width - 1), (y as u32 as usize).min(height - 1));
             let is_in_front = depth <= farthest[row * width + column][side] + DEPTH_ALLOWANCE;
             *is_seen |= is_in_front & (is_double_sided | (side == 0));
@@ -55,9 +60,9 @@ pub(super) fn seen_faces(draws: &[Draw], view: &View, first_faces: &[usize], fac
 
 /// 0 if the face turns its front to the viewer, or else 1.
 #[inline(always)]
-fn side_of([a, b, c]: [f32x4; 3], placed: &Placed) -> usize {
+fn side_of([a, b, c]: [f32x4; 3], projected: &Projected) -> usize {
     let ([x1, y1, ..], [x2, y2, ..]) = ((b - a).to_array(), (c - a).to_array());
-    usize::from((x1 * y2 - y1 * x2) * placed.handedness >= 0.0)
+    usize::from((x1 * y2 - y1 * x2) * projected.handedness >= 0.0)
 }
 
 /// For the square between each sample and the next ones to the right and below, the largest depths at its corners.

@@ -28,6 +28,7 @@ type ViewCounts = Vec<Vec<u8>>;
 
 /// Where a mesh's levels are to look right.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Setting {
     /// In their model, and also without it.
     AloneToo,

@@ -201,3 +201,27 @@ fn budgets_of_bytes_and_texture_sides_hold_and_small_models_get_nothing() {
     assert!(groups_of(&[(&cube, &grey, [0.0; 3])], &options(Kinds::WhatPays)).is_empty());
     assert!(groups_of(&[], &options(Kinds::Proxies)).is_empty());
 }
+
+#[test]
+fn a_speck_far_from_its_mesh_rules_out_proxies_but_no_impostor() {
+    let (ball, grey) = (shapes::icosphere(1.0, 3), material(matte([0.5; 3])));
+    let kinds_made = |distance: f32, kinds: Kinds| {
+        let levels = [joined(&ball, &shapes::icosphere(1e-3, 0), [0.0, 0.0, distance]), ball.clone()];
+        let levels = levels.iter().zip([0.0, 1e-3]).map(|(it, error)| Level::new(vec![(it, &grey)], error));
+        let groups = far_groups(&[Mesh::new(levels.collect(), vec![DAffine3::IDENTITY])], &options(kinds));
+        groups.first().map(|it| (!it.levels.proxies.is_empty(), it.levels.impostor.is_some()))
+    };
+    assert_eq!(kinds_made(5.0, Kinds::Proxies), Some((true, false)));
+    assert_eq!(kinds_made(1e5, Kinds::Proxies), None);
+    assert_eq!(kinds_made(1e5, Kinds::Impostor), Some((false, true)));
+}
+
+#[test]
+fn options_at_their_extremes_are_met_or_give_nothing() {
+    let (ball, grey) = (shapes::icosphere(1.0, 2), material(matte([0.5; 3])));
+    let (pieces, mut options) = ([(&ball, &grey, [0.0; 3])], options(Kinds::Proxies));
+    options.counts = vec![usize::MAX, 80];
+    assert_eq!(groups_of(&pieces, &options)[0].levels.proxies.len(), 1);
+    options.largest_side = 3;
+    assert!(groups_of(&pieces, &options).is_empty());
+}

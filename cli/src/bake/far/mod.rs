@@ -77,6 +77,9 @@ pub(super) fn make(
     let groups = appearance
         .with_meshes(model, chains, options, placements, |meshes| wsg_look::far_groups(meshes, &far_options));
     if groups.is_empty() {
+        if kinds.is_forced() {
+            model.notes.add("no far level of the kind that was asked for could be made");
+        }
         return Ok(None);
     }
 

@@ -8,10 +8,10 @@ use std::sync::OnceLock;
 use glam::Vec2;
 use rayon::prelude::*;
 use wsg_geometry::Geometry;
+use wsg_look::DisjointSets;
 
 use crate::texture::Patches;
 use crate::{Material, Mesh, Model};
-use wsg_look::DisjointSets;
 
 /// A larger image is taken for no palette, which spares decoding it here.
 const MOST_TEXELS: u64 = 2048 * 2048;
@@ -117,12 +117,7 @@ impl Palettes<'_> {
 
 /// For each vertex, the lowest vertex of its chart; and for each such vertex, that chart.
 fn charts(geometry: &Geometry, uvs: &[[f32; 2]]) -> (Vec<usize>, Vec<Option<Chart>>) {
-    let mut sets = DisjointSets::default();
-    sets.reset(uvs.len());
-    for [a, b, c] in geometry.triangles().iter().map(|triangle| triangle.map(|vertex| vertex as usize)) {
-        sets.join(a, b);
-        sets.join(a, c);
-    }
+    let mut sets = DisjointSets::of_vertices(geometry);
     let chart_of: Vec<usize> = (0..uvs.len()).map(|vertex| sets.lowest(vertex)).collect();
 
     let mut charts = vec![None; uvs.len()];

@@ -210,7 +210,7 @@ impl Candidates<'_> {
 /// None for a mesh that deforms, whose distance from a point is not known.
 fn left_out(mesh: &Mesh) -> Option<Level> {
     let last = mesh.source_levels().last()?;
-    let deforms = mesh.primitives.iter().any(|it| it.influences.is_some() || !it.morphs.is_empty());
+    let deforms = mesh.primitives.iter().any(Geometry::deforms);
     let first = last.primitives.first().filter(|_| !deforms)?;
     let mut primitives = vec![Geometry::default(); last.primitives.len()];
     primitives[0] = first.gather(&[*first.indices.first()?; 3], vec![0, 1, 2]);

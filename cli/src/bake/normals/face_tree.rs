@@ -1,4 +1,6 @@
 //! Finds the point of a surface that is nearest to another.
+//!
+//! The decimator's tree would not do: it needs the decimator's own sorted mesh, and cannot skip faces that are turned away.
 
 use glam::DVec3;
 use wsg_geometry::Geometry;

@@ -18,7 +18,7 @@ pub(super) struct GroupPlan<'a> {
     /// Its share of the model's bytes and time.
     pub share: f64,
     /// What the group takes without far levels, where a pixel has this size.
-    pub rival: &'a (dyn Fn(f64) -> Cost + Sync),
+    pub cost_without: &'a (dyn Fn(f64) -> Cost + Sync),
 }
 
 impl GroupPlan<'_> {
@@ -56,7 +56,7 @@ impl GroupPlan<'_> {
 
     /// Whether one instance of this many triangles is worth a switch at this size of pixel.
     fn pays(&self, triangles: usize, pixel: f64) -> bool {
-        let rival = (self.rival)(pixel);
-        2 * triangles <= rival.triangles || (rival.instances >= 2 && triangles <= rival.triangles)
+        let without = (self.cost_without)(pixel);
+        2 * triangles <= without.triangles || (without.instances >= 2 && triangles <= without.triangles)
     }
 }

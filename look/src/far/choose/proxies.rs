@@ -31,7 +31,7 @@ impl GroupPlan<'_> {
     /// Coarsest first, each coming in sooner than the one before.
     pub(super) fn proxies(&self) -> Vec<Proxy> {
         let is_forced = self.options.kinds == Kinds::Proxies;
-        let at_the_top = (self.rival)(self.search(&[]).finest_pixel).triangles.min(MOST_TRIANGLES);
+        let at_the_top = (self.cost_without)(self.search(&[]).finest_pixel).triangles.min(MOST_TRIANGLES);
         let most = at_the_top.max(usize::from(is_forced) * FEWEST_TRIANGLES);
         let counts: Vec<usize> = doublings()
             .skip_while(|&count| {
@@ -68,7 +68,7 @@ impl GroupPlan<'_> {
     pub fn substitute(&self, counts: &[usize]) -> FarLevels {
         // Steps between the counts tell the search at which size each count comes in.
         let doublings = doublings().take_while(|&count| count < counts[0]);
-        let is_apart = |step: &usize| counts.iter().all(|&count| 3 * count.min(*step) < 2 * count.max(*step));
+        let is_apart = |&step: &usize| counts.iter().all(|&count| count.abs_diff(step) > count.min(step) / 2);
         let mut steps: Vec<usize> = doublings.filter(is_apart).chain(counts.iter().copied()).collect();
         steps.sort_unstable();
         steps.dedup();
@@ -121,7 +121,7 @@ impl GroupPlan<'_> {
 
     /// Proxies with fewer would come in no sooner than an impostor does.
     fn fewest_useful_triangles(&self) -> usize {
-        (self.rival)(self.source.diameter / IMPOSTOR_SIZE).triangles / MOST_GAIN
+        (self.cost_without)(self.source.diameter / IMPOSTOR_SIZE).triangles / MOST_GAIN
     }
 
     fn bytes_left(&self, proxies: &[Proxy]) -> usize {
@@ -143,7 +143,7 @@ impl GroupPlan<'_> {
     /// What `proxies` take with one material, which has every texture that any of them needs.
     pub(super) fn stacked_bytes(&self, proxies: &[Proxy]) -> usize {
         let blocks: Vec<_> = proxies.iter().map(|proxy| &proxy.block).collect();
-        let texels = Maps::texel_count_of(&blocks, &self.source.traits, Content::Normal);
+        let texels = Maps::texel_count_of(&blocks, &self.source.features, Content::Normal);
         proxies.iter().map(Proxy::geometry_bytes).sum::<usize>() + texels * self.options.bytes_per_texel
     }
 
@@ -153,7 +153,7 @@ impl GroupPlan<'_> {
             return FarLevels::default();
         }
         let blocks: Vec<_> = proxies.iter().rev().map(|proxy| &proxy.block).collect();
-        let maps = Maps::new(&blocks, &self.source.traits, Content::Normal);
+        let maps = Maps::new(&blocks, &self.source.features, Content::Normal);
         let mut top = 0;
         let level = |proxy: &Proxy| {
             let geometry = with_final_uvs(proxy.geometry.clone(), top, maps.size);

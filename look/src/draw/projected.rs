@@ -7,7 +7,7 @@ use wsg_geometry::Geometry;
 use super::{Material, View};
 use crate::lanes::{combine, from_xyz};
 
-/// One primitive at one place. Its geometry must pass [`Geometry::validate`], and is drawn at rest.
+/// One instance of a primitive. Its geometry must pass [`Geometry::validate`], and is drawn at rest.
 #[derive(Clone, Copy, Debug)]
 pub struct Draw<'a> {
     /// Without normals it is shaded flat.
@@ -47,7 +47,7 @@ fn columns(matrix: DMat3) -> [f32x4; 3] {
 }
 
 /// A draw, and what maps it onto a view's grid.
-pub(crate) struct Placed<'a> {
+pub(crate) struct Projected<'a> {
     pub geometry: &'a Geometry,
     pub material: &'a Material<'a>,
     pub grid_from_mesh: PointMap,
@@ -59,7 +59,7 @@ pub(crate) struct Placed<'a> {
     pub footprint_share: f32,
 }
 
-impl<'a> Placed<'a> {
+impl<'a> Projected<'a> {
     pub fn new(draw: &Draw<'a>, view: &View) -> Self {
         let linear = view.view_from_world * draw.world_from_mesh.matrix3;
         let linear @ DMat3 { x_axis: x, y_axis: y, z_axis: z } = linear * (1.0 / largest_scale(linear));
