@@ -147,7 +147,9 @@ pub fn textured(named: &[PathBuf]) -> Fallible<Vec<(String, Vec<Prop>)>> {
             Ok(Prop {
                 primitives: mesh.primitives.iter().cloned().map(rigid).collect(),
                 paints: mesh.materials.iter().map(paint).collect::<Fallible<_>>()?,
-                places: placed.map(|(_, world)| DAffine3::from_cols_array_2d(world).as_affine3a()).collect(),
+                placements: placed
+                    .map(|(_, world)| DAffine3::from_cols_array_2d(world).as_affine3a())
+                    .collect(),
             })
         };
         (0..).zip(&model.meshes).map(prop).collect()

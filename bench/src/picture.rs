@@ -1,4 +1,6 @@
 //! A small rasteriser, to compare how levels look: base colour, vertex normals, two lights and a highlight.
+//!
+//! It shares no code with `wsg-look`, whose pictures guide the baker and so cannot judge it fairly.
 
 use glam::{Affine3A, Mat3, Vec2, Vec3};
 use rayon::prelude::*;
@@ -17,18 +19,18 @@ pub struct Paint {
     pub texture: Option<(usize, usize, Vec<u8>)>,
 }
 
-/// A mesh with a paint for each primitive, and the places where it stands.
+/// A mesh with a paint for each primitive, and where its instances stand.
 pub struct Prop {
     pub primitives: Vec<Geometry>,
     pub paints: Vec<Paint>,
-    pub places: Vec<Affine3A>,
+    pub placements: Vec<Affine3A>,
 }
 
 impl Paint {
     fn at(&self, uv: Vec2) -> Vec3 {
         let Some((width, height, rgba)) = &self.texture else { return self.factor };
-        let place = uv * Vec2::new(*width as f32, *height as f32) - 0.5;
-        let (corner, share) = (place.floor(), place - place.floor());
+        let point = uv * Vec2::new(*width as f32, *height as f32) - 0.5;
+        let (corner, share) = (point.floor(), point - point.floor());
         let texel = |dx: i64, dy: i64| {
             let (x, y) = (
                 (corner.x as i64 + dx).rem_euclid(*width as i64),
@@ -84,12 +86,14 @@ fn draw<'a>(fragments: &mut [Fragment<'a>], mesh: &Geometry, paint: &'a Paint, s
 /// Orthographic views from all around of `props`, each prop shown as the matching entry of `meshes`.
 pub fn views(props: &[Prop], meshes: &[Vec<Geometry>]) -> Vec<Vec3> {
     let mut points = Vec::new();
-    for (prop, place) in props.iter().flat_map(|prop| prop.places.iter().map(move |place| (prop, place))) {
+    for (prop, placement) in
+        props.iter().flat_map(|prop| prop.placements.iter().map(move |placement| (prop, placement)))
+    {
         points.extend(
             prop.primitives
                 .iter()
                 .flat_map(|mesh| &mesh.positions)
-                .map(|&point| place.transform_point3(point.into())),
+                .map(|&point| placement.transform_point3(point.into())),
         );
     }
     let center = points
@@ -107,9 +111,9 @@ pub fn views(props: &[Prop], meshes: &[Vec<Geometry>]) -> Vec<Vec3> {
         let mut fragments = vec![None; 4 * SIZE * SIZE];
         for (prop, meshes) in props.iter().zip(meshes) {
             for (mesh, paint) in meshes.iter().zip(&prop.paints) {
-                prop.places
+                prop.placements
                     .iter()
-                    .for_each(|&place| draw(&mut fragments, mesh, paint, screen_from_world * place));
+                    .for_each(|&placement| draw(&mut fragments, mesh, paint, screen_from_world * placement));
             }
         }
         let color = |at: usize| {
