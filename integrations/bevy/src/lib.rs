@@ -23,6 +23,11 @@ use bevy::prelude::*;
 pub use chain::LevelMesh;
 pub use load::{Clips, LoadError};
 
+// The manual's snippets are doctests, so that they keep compiling.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/bevy.md")]
+mod manual {}
+
 /// Adds the loader for `.wsg` files, and the systems that pick levels. Add it after Bevy's own plugins.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct WsgPlugin;
