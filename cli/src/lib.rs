@@ -47,13 +47,13 @@ pub use settings::{
     Ratio, Ratios, Settings, TextureLoss, TextureQuality, TextureSize, Textures, TriangleCounts, ValueError,
 };
 pub use summary::{
-    ClipSummary, ClusterSummary, FarGroupSummary, FarLevelSummary, FarSummary, LevelSummary, MeshSummary,
-    ModelLevelSummary, ModelSummary, SizeSummary, Summary, TextureSummary, inspect,
+    ClipSummary, ClusterSummary, FarGroupSummary, FarLevelSummary, FarSummary, LevelSummary,
+    MeshSummary, ModelLevelSummary, ModelSummary, SizeSummary, Summary, TextureSummary, inspect,
 };
 pub use texture::{Pixels, TextureCache};
 
 /// Raise it whenever this crate's output changes for the same input.
-const OWN_ALGORITHM_VERSION: u32 = 9;
+const OWN_ALGORITHM_VERSION: u32 = 10;
 
 /// Tells apart the builds that may bake the same input to different bytes.
 fn algorithm_version() -> String {

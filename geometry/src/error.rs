@@ -2,7 +2,7 @@
 
 use wsg_formats::MAX_LEVELS;
 
-use crate::geometry::limits::{MAX_PRIMITIVES, MAX_TRIANGLES};
+use crate::limits::{MAX_PRIMITIVES, MAX_TRIANGLES};
 
 /// Invalid geometry or options.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]

@@ -15,7 +15,9 @@ mod clusters;
 mod collapse;
 mod error;
 mod fit;
+mod frame;
 mod geometry;
+mod limits;
 mod math;
 mod measure;
 mod mesh;
@@ -23,6 +25,7 @@ mod normals;
 mod pack;
 pub mod shapes;
 mod source;
+mod weld;
 
 pub use chain::level::{Chain, Level, Obstacle, Shortfall};
 pub use chain::options::{LevelOptions, MaxError, Stages, Targets};
@@ -30,12 +33,12 @@ pub use chain::{border_points, extend_levels, generate_levels};
 pub use clusters::hierarchy::{ClusterHierarchy, HierarchyGroup, HierarchyPart};
 pub use clusters::{ClusterOptions, build_clusters};
 pub use error::GeometryError;
-pub use geometry::limits::MAX_TRIANGLES;
 pub use geometry::pose::Pose;
 pub use geometry::{Geometry, Morph};
+pub use limits::MAX_TRIANGLES;
 pub use normals::Shading;
 pub use pack::{Grid, Precision, Quantization, pack_clustered, pack_mesh, pack_quantized};
 pub use wsg_formats::Influence;
 
 /// Rises whenever the same input and options can give other levels. Caches of baked output key on it.
-pub const ALGORITHM_VERSION: u32 = 6;
+pub const ALGORITHM_VERSION: u32 = 7;

@@ -5,12 +5,12 @@ use rayon::prelude::*;
 use wide::f32x4;
 
 use crate::Geometry;
-use crate::geometry::limits::NONE;
-use crate::math::frame::Frame;
+use crate::frame::Frame;
+use crate::limits::NONE;
 use crate::math::hash::scrambled;
 use crate::math::lanes::{Vec3x4, each, greater, row, vector};
 use crate::math::parallel::{Groups, Selection, TASK, by_fours, indices, ranges};
-use crate::source::weld::weld_exactly;
+use crate::weld::weld_exactly;
 
 /// Around a position with more corners than this, faces are only compared with their mean.
 const MOST_CORNERS_TO_COMPARE: usize = 256;

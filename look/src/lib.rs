@@ -33,4 +33,4 @@ pub use far::{
 pub use glam;
 pub use judge::Judgement;
 pub use mesh::{Level, Mesh};
-pub use visibility::{Setting, face_weights};
+pub use visibility::{FaceId, Setting, face_weights, overlays};

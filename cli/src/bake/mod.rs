@@ -72,9 +72,9 @@ pub(crate) fn bake_model(mut model: Model, request: &Request) -> Fallible<BakedM
     let texture_plan = TexturePlan::new(&model, request.format);
     let meter = ProgressMeter::new(&model, texture_plan.texel_count(&model), request.progress);
 
-    // What the collapses must respect: shared borders and poses. And what they need not: the unseen.
+    // What the collapses must respect: shared borders, poses, and how much each face shows.
     let (mut level_options, mut missed_targets) = levels::options_by_mesh(&model, settings)?;
-    looks::discount_the_unseen(&mut model, &mut level_options, settings);
+    looks::weigh_by_look(&mut model, &mut level_options, settings);
 
     // Each mesh's levels, by itself. Under `triangles`, they are then made again for the whole model.
     let (chains, textures) = rayon::join(

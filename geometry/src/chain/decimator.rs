@@ -6,6 +6,7 @@ use super::correspondence::{Correspondence, WorkingLevel, followed};
 use crate::cleanup::{Cleanup, Goal, Losses, Scope};
 use crate::collapse::{AttributeWeights, Kernel, LARGEST_OVER_MEAN_DRIFT, Limits, Outcome, Weights};
 use crate::fit::{self, Fitted};
+use crate::math::hull::Hull;
 use crate::math::parallel::TASK;
 use crate::measure::{Reference, Tree};
 use crate::mesh::{Mesh, Vertex};
@@ -14,6 +15,9 @@ use crate::{Obstacle, Stages};
 /// Each is what gave the least image difference on real models.
 const ATTRIBUTE_WEIGHTS: AttributeWeights =
     AttributeWeights { uvs: 0.35, normals: 0.4, colors: 0.5, morphs: 1.0, poses: 2.0 };
+/// As a share of the mesh's size: how far a level may reach past its convex hull. Keeping the volume would push the last
+/// corners of a round thing out much further, as spikes. With a fifth of this, coarse levels look too thin.
+const HULL_MARGIN: f32 = 0.015;
 /// Until fewer faces than this are alive, skipping the dead ones is cheaper than compacting.
 const LEAST_LIVE_SHARE: f64 = 0.6;
 /// A pass that removes less than one face for this many that it could have has met mostly refusals.
@@ -34,6 +38,7 @@ pub(super) struct Decimator<'a> {
     cleanup: Cleanup,
     stages: Stages,
     area: f64,
+    hull: Hull,
 }
 
 /// A chain up to some level. Lengths are in working coordinates.
@@ -66,8 +71,19 @@ struct Draft {
 }
 
 impl<'a> Decimator<'a> {
+    /// For a whole mesh, whose levels stay near its hull.
     pub fn new(base: &'a Reference, scope: Scope, stages: Stages) -> Self {
-        Self { base, cleanup: Cleanup::new(base, scope), stages, area: base.source.mesh.area() }
+        let margin = HULL_MARGIN * base.source.frame.size;
+        Self::within(
+            Hull::new(&base.source.mesh.vertices, |vertex| vertex.position, margin),
+            base,
+            scope,
+            stages,
+        )
+    }
+
+    pub fn within(hull: Hull, base: &'a Reference, scope: Scope, stages: Stages) -> Self {
+        Self { base, hull, cleanup: Cleanup::new(base, scope), stages, area: base.source.mesh.area() }
     }
 
     pub fn start(&self) -> Progress<'a> {
@@ -102,6 +118,7 @@ impl<'a> Decimator<'a> {
             true => fit::fit(
                 levels.fitted(reference),
                 channels,
+                &self.hull,
                 &mut mesh,
                 &mut level_face_of,
                 self.stages.harden_edges,
@@ -203,7 +220,7 @@ impl<'a> Decimator<'a> {
     /// The weights for the collapses up to the next compaction, by the faces that the mesh will have midway.
     fn weights(&self, mesh: &Mesh, goal: Goal) -> Weights<'a> {
         let midway = mesh.face_count.midpoint(goal.faces.max(mesh.face_count / 2));
-        Weights::new(&self.base.source.channels, ATTRIBUTE_WEIGHTS, self.area / midway as f64)
+        Weights::new(&self.base.source.channels, self.hull, ATTRIBUTE_WEIGHTS, self.area / midway as f64)
     }
 
     fn collapse(&self, draft: &mut Draft, kernel: &mut Kernel, weights: &Weights, limits: Limits) -> Outcome {

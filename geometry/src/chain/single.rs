@@ -4,6 +4,7 @@ use super::decimator::{Decimator, Step};
 use super::meter::ErrorMeter;
 use crate::Stages;
 use crate::cleanup::{Goal, Scope};
+use crate::math::hull::Hull;
 use crate::measure::Reference;
 use crate::mesh::Mesh;
 
@@ -17,7 +18,8 @@ pub(crate) struct Reduction<'a> {
 impl<'a> Reduction<'a> {
     /// `reference` has faces, and does not deform. The result has more than `faces` if nothing legal is left to do.
     pub fn new(reference: &'a Reference, faces: usize) -> Self {
-        let decimator = Decimator::new(reference, Scope::Everything, Stages::default());
+        // The hull of a piece says nothing of where the surface around it lies.
+        let decimator = Decimator::within(Hull::UNBOUNDED, reference, Scope::Everything, Stages::default());
         let step = decimator.step(&decimator.start(), Goal { faces, drift_limit: f32::INFINITY });
         Self { reference, step, has_cards: decimator.has_cards() }
     }

@@ -50,9 +50,9 @@ impl Part {
         self.min.distance(self.max)
     }
 
-    /// Its size, weighted by its importance as the drift of a collapse is.
+    /// Its size, less if it is hardly seen. A high importance does not make it larger than it looks.
     pub fn seen_size(&self) -> f32 {
-        self.size() * self.importance.sqrt()
+        self.size() * self.importance.min(1.0).sqrt()
     }
 
     /// The unit normal and the centre of a sheet. The normal is zero if it faces both ways.

@@ -6,10 +6,10 @@ use rayon::prelude::*;
 
 use super::member::Member;
 use crate::Geometry;
-use crate::math::frame::Frame;
+use crate::frame::Frame;
 use crate::math::parallel::{filled, split_mut};
 use crate::source::WELD_TOLERANCE;
-use crate::source::weld::{bits, weld_nearly};
+use crate::weld::{bits, weld_nearly};
 
 /// Of more clusters at one point, only successive ones count as neighbours, since all pairs would be quadratic.
 const MOST_TO_PAIR: usize = 8;

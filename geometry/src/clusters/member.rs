@@ -10,9 +10,9 @@ use super::order;
 use super::sphere::Sphere;
 use super::split::{Item, into_cells};
 use crate::Geometry;
-use crate::geometry::limits::NONE;
+use crate::limits::NONE;
 use crate::math::lanes::{EMPTY, join, row, vector};
-use crate::source::weld::bits;
+use crate::weld::bits;
 
 /// One primitive of what replaces a group.
 pub(super) struct Replacement {

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use rayon::prelude::*;
 
 use crate::Geometry;
-use crate::geometry::limits::NONE;
+use crate::limits::NONE;
 use crate::math::parallel::{TASK, indices, ranges, slots};
 
 /// The vertices that a GPU is taken to remember.

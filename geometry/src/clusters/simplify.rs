@@ -9,12 +9,12 @@ use super::{ClusterOptions, drift};
 use crate::Geometry;
 use crate::chain::Reduction;
 use crate::cleanup::MOST_PARTS_OF_A_TILE;
+use crate::frame::Frame;
 use crate::geometry::triangle_count;
-use crate::math::frame::Frame;
 use crate::measure::Reference;
 use crate::mesh::{Channels, Vertex};
-use crate::source::weld::bits;
 use crate::source::{Constraints, Source};
+use crate::weld::bits;
 
 /// A replacement with more than this share of its group's triangles is not worth storing.
 const WORTHWHILE_SHARE: f64 = 0.85;

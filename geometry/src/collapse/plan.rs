@@ -93,6 +93,7 @@ impl Collapse {
         let (mut errors, mut best_offset) = ([f64::INFINITY; 4], DVec3::ZERO);
         if tolls[2] == 0.0 {
             best_offset = guide.best_offset(volume);
+            best_offset += weights.hull.correction(middle.as_vec3(), best_offset.as_vec3()).as_dvec3();
             // An end that is as good but for rounding wins, which keeps the corners of a box exact.
             errors[0] = (guide.error_at(best_offset) + 2.0 * guide.noise()).min(f64::INFINITY);
             // The middle loses volume, so it is only a way out when the best point is illegal.

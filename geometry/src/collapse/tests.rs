@@ -5,7 +5,8 @@ use glam::Vec3;
 use super::plan::{Collapse, Refusal};
 use super::shortlist::BARRED;
 use super::*;
-use crate::math::frame::Frame;
+use crate::frame::Frame;
+use crate::math::hull::Hull;
 use crate::mesh::Channels;
 use crate::source::{Constraints, Source};
 use crate::{Geometry, shapes};
@@ -29,7 +30,7 @@ fn bare(mesh: Geometry) -> Geometry {
 }
 
 fn weights<'a>(mesh: &Mesh, channels: &'a Channels) -> Weights<'a> {
-    Weights::new(channels, ATTRIBUTES, mesh.area() / mesh.face_count as f64)
+    Weights::new(channels, Hull::UNBOUNDED, ATTRIBUTES, mesh.area() / mesh.face_count as f64)
 }
 
 /// The estimate and the planned cost of each edge that has an estimate.

@@ -1,5 +1,6 @@
 //! What the cost of a collapse depends on besides the mesh.
 
+use crate::math::hull::Hull;
 use crate::mesh::{Block, Channel, Channels};
 
 /// The square of an equilateral triangle's side, over its area.
@@ -20,6 +21,8 @@ pub(crate) struct AttributeWeights {
 /// Pieces of one surface rank their edges alike if they are given the same weights.
 pub(crate) struct Weights<'a> {
     pub channels: &'a Channels,
+    /// No merged vertex is put outside it.
+    pub hull: Hull,
     /// The length of an edge, if all faces were alike.
     pub typical_edge: f32,
     /// The weight of an edge's two quadrics, if all faces were alike.
@@ -32,7 +35,7 @@ pub(crate) struct Weights<'a> {
 
 impl<'a> Weights<'a> {
     /// `face_area` is that of a typical face, and sets the scale.
-    pub fn new(channels: &'a Channels, attributes: AttributeWeights, face_area: f64) -> Self {
+    pub fn new(channels: &'a Channels, hull: Hull, attributes: AttributeWeights, face_area: f64) -> Self {
         let typical_edge = (face_area * SQUARED_SIDE_PER_AREA).sqrt() as f32;
         let weight = |block: usize| match channels.list[block] {
             Channel::Uvs => attributes.uvs,
@@ -50,7 +53,14 @@ impl<'a> Weights<'a> {
             };
             lengths.extend(blocks.iter().map(length));
         }
-        Self { channels, typical_edge, typical_weight: face_area * EDGE_WEIGHT_PER_AREA, blocks, lengths }
+        Self {
+            channels,
+            hull,
+            typical_edge,
+            typical_weight: face_area * EDGE_WEIGHT_PER_AREA,
+            blocks,
+            lengths,
+        }
     }
 
     pub fn has_attributes(&self) -> bool {

@@ -4,10 +4,11 @@ use rayon::prelude::*;
 
 use super::MOST_FACES;
 use super::creases::NormalErrors;
-use super::samples::{Mass, Sample, Sum};
+use super::moments::Moments;
+use super::samples::{Mass, Sample};
 use crate::math::lanes::{greater, lesser, vector};
 use crate::math::parallel::{by_fours, indices, ranges, split_mut};
-use crate::mesh::{Block, Channel, Channels, Corner, Mesh, squared_longest_side};
+use crate::mesh::{Block, Channel, Channels, Mesh, squared_longest_side};
 
 /// How much of a normal's error shows, next to a colour's: shading follows only part of a tilt.
 const NORMAL_VISIBILITY: f32 = 0.25;
@@ -24,40 +25,6 @@ const CENTROID_DISTRUST: f32 = 0.3;
 /// The fit may not shrink a face in the first UV set to less than this share of its area.
 const LEAST_UV_AREA_KEPT: f32 = 0.3;
 const VERTICES_PER_TASK: usize = 1 << 11;
-
-/// One face's share of the normal equations of one block.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Moments {
-    mass: Mass,
-    pulls: [Block; 3],
-    /// Of the squared difference over the face.
-    largest: f32,
-    integral: f32,
-}
-
-impl Sum for Moments {
-    fn merge(&mut self, other: &Self) {
-        self.mass.merge(other.mass);
-        self.pulls = [0, 1, 2].map(|side| self.pulls[side] + other.pulls[side]);
-        (self.largest, self.integral) = (self.largest.max(other.largest), self.integral + other.integral);
-    }
-}
-
-impl Moments {
-    /// What the value at a corner lacks, summed by area, and that area.
-    pub fn error_at(&self, corner: Corner) -> (Block, f32) {
-        (self.pulls[corner.side()], self.mass.around(corner).iter().sum())
-    }
-
-    /// Accounts for a change of the value at a corner.
-    pub fn shift(&mut self, corner: Corner, change: Block) {
-        for (other, mass) in
-            [corner, corner.next(), corner.previous()].into_iter().zip(self.mass.around(corner))
-        {
-            self.pulls[other.side()] -= change * mass;
-        }
-    }
-}
 
 /// The equation of one block of one wedge, with its neighbours held.
 #[derive(Clone, Copy)]

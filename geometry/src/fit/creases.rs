@@ -6,7 +6,7 @@
 use rayon::prelude::*;
 
 use super::MOST_FACES;
-use super::attributes::Moments;
+use super::moments::Moments;
 use crate::math::parallel::ranges;
 use crate::mesh::{Block, Channel, Channels, Corner, Mesh};
 

@@ -2,6 +2,7 @@
 
 mod attributes;
 mod creases;
+mod moments;
 mod peaks;
 mod positions;
 mod samples;
@@ -11,6 +12,7 @@ use wide::f32x4;
 use self::attributes::AttributeFit;
 pub(crate) use self::peaks::Peak;
 use self::samples::{FacesOver, sweep};
+use crate::math::hull::Hull;
 use crate::math::lanes::Vec3x4;
 use crate::math::parallel::slots;
 use crate::measure::Surface;
@@ -50,6 +52,7 @@ fn toppled(old: Vec3x4, new: Vec3x4) -> u32 {
 pub(crate) fn fit(
     reference: Surface,
     channels: &Channels,
+    hull: &Hull,
     mesh: &mut Mesh,
     level_face_of: &mut [u32],
     hardens_edges: bool,
@@ -66,7 +69,7 @@ pub(crate) fn fit(
         let mut moments = attributes.empty_moments();
         systems = positions::empty_systems(mesh);
         sweep(reference.mesh, mesh, &mut over, (&mut systems, &mut moments), |system, moments, sample| {
-            system.add(mesh, &sample);
+            system.add(mesh, &sample, sample.relative_importance(reference.mesh, mesh));
             attributes.add(mesh, moments, &sample);
         });
         attribute_drift = attribute_drift.max(attributes.drift(mesh, &moments));
@@ -75,6 +78,6 @@ pub(crate) fn fit(
         }
         attributes.solve(mesh, &moments);
     }
-    let guesses = positions::solve(mesh, systems);
-    Fitted { peak: peaks::lower(reference, mesh, &over, guesses), attribute_drift }
+    let guesses = positions::solve(mesh, hull, systems);
+    Fitted { peak: peaks::lower(reference, hull, mesh, &over, guesses), attribute_drift }
 }

@@ -13,6 +13,7 @@ use wide::f32x4;
 
 use super::samples::FacesOver;
 use super::{MOST_FACES, toppled};
+use crate::math::hull::Hull;
 use crate::math::lanes::{Vec3x4, four};
 use crate::math::parallel::{Groups, first_of_each};
 use crate::measure::{Surface, Tree};
@@ -26,6 +27,8 @@ const PATIENCE: usize = 16;
 const RANKED_FACES: (f64, usize) = (0.2, 1 << 14);
 /// A probe only tells apart heights above this share of the record; lower ones would cost exact searches.
 const PROBED_SHARE: f32 = 0.7;
+/// A vertex of the reference with less than this share of its face's importance is hidden, and makes no peak.
+const LEAST_RELATIVE_IMPORTANCE: f32 = 0.5;
 /// Steps along each side of the lattice on which a face is probed.
 const LATTICE_STEPS: usize = 4;
 /// A corner with less of the peak's barycentric coordinates is not moved.
@@ -88,7 +91,9 @@ impl Prober<'_> {
             (self.reference_vertices_of.get(face), Peak { distance: floor, ..Peak::default() });
         let probe =
             |&vertex: &u32| Probe::new(reference.vertices[vertex as usize].row(), f32x4::ZERO, face as u32);
-        let mut probes: Vec<Probe> = vertices.iter().map(probe).collect();
+        let least_importance = LEAST_RELATIVE_IMPORTANCE * mesh.importance(face);
+        let counts = |&&vertex: &&u32| reference.vertices[vertex as usize].importance >= least_importance;
+        let mut probes: Vec<Probe> = vertices.iter().filter(counts).map(probe).collect();
         if let Some((sample, face, gap)) = farthest(level, &mut probes, floor) {
             peak = Peak { distance: gap.length(), face, point: sample - gap, gap };
         }
@@ -164,7 +169,13 @@ fn farthest(surface: Surface, probes: &mut [Probe], mut floor: f64) -> Option<(D
 
 /// Moves the peak's point by `step`, with the least movement of its face's corners, and lists the faces
 /// that change. Returns the old positions, or nothing if it cannot be done.
-fn pull(mesh: &mut Mesh, peak: &Peak, step: DVec3, changed: &mut Vec<u32>) -> Option<[(usize, Vec3); 3]> {
+fn pull(
+    mesh: &mut Mesh,
+    hull: &Hull,
+    peak: &Peak,
+    step: DVec3,
+    changed: &mut Vec<u32>,
+) -> Option<[(usize, Vec3); 3]> {
     let old = mesh.faces[peak.face].vertices.map(|v| (v as usize, mesh.vertices[v as usize].position));
     let [a, b, c] = old.map(|(_, position)| position.as_dvec3() - peak.point);
     let areas = DVec3::new(b.cross(c).length(), c.cross(a).length(), a.cross(b).length());
@@ -187,8 +198,9 @@ fn pull(mesh: &mut Mesh, peak: &Peak, step: DVec3, changed: &mut Vec<u32>) -> Op
         (0..changed.len()).step_by(4).map(|first| mesh.normals(four(changed, first))).collect()
     };
     let before = normals(mesh);
-    for (side, &(vertex, _)) in old.iter().enumerate() {
-        mesh.vertices[vertex].position += (step * (shares[side] / leverage)).as_vec3();
+    for (side, &(vertex, position)) in old.iter().enumerate() {
+        let step = (step * (shares[side] / leverage)).as_vec3();
+        mesh.vertices[vertex].position += step + hull.correction(position, step);
     }
     if before.into_iter().zip(normals(mesh)).all(|(old, new)| toppled(old, new) == 0) {
         return Some(old);
@@ -255,7 +267,13 @@ impl Ranking {
 }
 
 /// Returns the highest peak that is left, as far as it was found.
-pub(super) fn lower(reference: Surface, mesh: &mut Mesh, over: &FacesOver, guesses: Vec<Guess>) -> Peak {
+pub(super) fn lower(
+    reference: Surface,
+    hull: &Hull,
+    mesh: &mut Mesh,
+    over: &FacesOver,
+    guesses: Vec<Guess>,
+) -> Peak {
     let mut prober = Prober {
         reference,
         tree: Tree::new(mesh),
@@ -274,7 +292,7 @@ pub(super) fn lower(reference: Surface, mesh: &mut Mesh, over: &FacesOver, guess
         }
         let step = peak.gap * (1.0 - AIM * record.unwrap_or(peak).distance / peak.distance);
         let mut attempts = [1.0, 0.5, 0.25].into_iter().filter(|_| since_record.len() < PATIENCE);
-        let Some(old) = attempts.find_map(|share| pull(mesh, &peak, step * share, &mut changed)) else {
+        let Some(old) = attempts.find_map(|share| pull(mesh, hull, &peak, step * share, &mut changed)) else {
             break;
         };
         since_record.push(old);

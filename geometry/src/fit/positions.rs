@@ -7,6 +7,7 @@ use wide::f32x4;
 use super::peaks::Guess;
 use super::samples::{Mass, Sample, Sum};
 use super::{MOST_FACES, toppled};
+use crate::math::hull::Hull;
 use crate::math::lanes::{Vec3x4, each, row, turned, vector};
 use crate::math::parallel::{TASK, by_fours, indices};
 use crate::math::symmetric::Symmetric;
@@ -51,9 +52,9 @@ impl Sum for FaceSystem {
 
 impl FaceSystem {
     #[inline(always)]
-    pub fn add(&mut self, mesh: &Mesh, &Sample { point, weight, .. }: &Sample) {
+    pub fn add(&mut self, mesh: &Mesh, &Sample { point, weight, .. }: &Sample, importance: f32) {
         let larger = |a: f32, b: f32| if a > b { a } else { b };
-        self.worst = larger(point.squared_distance, self.worst);
+        self.worst = larger(point.squared_distance * importance, self.worst);
         // Past its reach, a sample has lost its way and belongs to another face.
         let drift =
             |side: usize| mesh.vertices[mesh.faces[point.face as usize].vertices[side] as usize].drift;
@@ -62,7 +63,7 @@ impl FaceSystem {
         if (point.projected.simd_gt(f32x4::splat(LEAST_SHARE)).to_bitmask() & 7 == 7)
             & (height.abs() <= reach)
         {
-            self.pull += self.mass.add(point.projected, weight) * height;
+            self.pull += self.mass.add(point.projected, weight * importance) * height;
         }
     }
 }
@@ -124,7 +125,7 @@ fn best_move(
 }
 
 /// One sweep of Gauss-Seidel. What a task has not moved itself, it takes from `earlier`, or as zero.
-fn relax(mesh: &Mesh, systems: &[FaceSystem], earlier: &[f32x4]) -> Vec<f32x4> {
+fn relax(mesh: &Mesh, hull: &Hull, systems: &[FaceSystem], earlier: &[f32x4]) -> Vec<f32x4> {
     let earlier = |vertex: usize| earlier.get(vertex).copied().unwrap_or_default();
     let mut moves: Vec<f32x4> = indices(mesh.vertices.len()).map(earlier).collect();
     moves.par_chunks_mut(VERTICES_PER_TASK).enumerate().with_max_len(1).for_each(|(task, own)| {
@@ -132,7 +133,8 @@ fn relax(mesh: &Mesh, systems: &[FaceSystem], earlier: &[f32x4]) -> Vec<f32x4> {
         for vertex in (first..first + own.len()).filter(|&vertex| !mesh.vertices[vertex].is_locked()) {
             let move_of =
                 |other: usize| own.get(other.wrapping_sub(first)).copied().unwrap_or_else(|| earlier(other));
-            let best = best_move(mesh, systems, move_of, vertex);
+            let inside = |best: Vec3| best + hull.correction(mesh.vertices[vertex].position, best);
+            let best = best_move(mesh, systems, move_of, vertex).map(inside);
             let damped = best.map(|best| vector(own[vertex - first]).lerp(best, DAMPING));
             own[vertex - first] = row(damped.unwrap_or_default(), 0.0);
         }
@@ -166,10 +168,10 @@ fn keep_upright(mesh: &Mesh, moves: &mut [f32x4]) {
 }
 
 /// Moves the vertices. Returns a guess at each face's largest distance afterwards.
-pub(super) fn solve(mesh: &mut Mesh, systems: Vec<FaceSystem>) -> Vec<Guess> {
-    let mut moves = relax(mesh, &systems, &[]);
+pub(super) fn solve(mesh: &mut Mesh, hull: &Hull, systems: Vec<FaceSystem>) -> Vec<Guess> {
+    let mut moves = relax(mesh, hull, &systems, &[]);
     if mesh.faces.len() <= SMALL_MESH {
-        moves = relax(mesh, &systems, &moves);
+        moves = relax(mesh, hull, &systems, &moves);
     }
     keep_upright(mesh, &mut moves);
 

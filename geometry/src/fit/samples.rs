@@ -36,6 +36,21 @@ pub(super) struct Sample<'a> {
     pub side: Option<usize>,
 }
 
+impl Sample<'_> {
+    /// Its importance over that of the face that it lies on, up to 1. What is hidden must not drag a visible face along.
+    #[inline(always)]
+    pub fn relative_importance(&self, reference: &Mesh, mesh: &Mesh) -> f32 {
+        if !mesh.has_importances {
+            return 1.0;
+        }
+        let corners = reference.faces[self.reference_face]
+            .vertices
+            .map(|it| reference.vertices[it as usize].importance);
+        let own = self.side.map_or(corners[0].min(corners[1]).min(corners[2]), |side| corners[side]);
+        (own / mesh.importance(self.point.face as usize)).min(1.0)
+    }
+}
+
 /// What the samples of one face add up to.
 pub(super) trait Sum: Copy + Default + Send {
     fn merge(&mut self, other: &Self);

@@ -1,6 +1,5 @@
 //! An indexed triangle list with its vertex attributes.
 
-pub(crate) mod limits;
 pub(crate) mod pose;
 pub(crate) mod validate;
 

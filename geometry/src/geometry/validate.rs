@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 use wsg_formats::{Attribute, Influence};
 
-use crate::geometry::limits::{MAX_PRIMITIVES, MAX_TRIANGLES};
 use crate::geometry::triangle_count;
+use crate::limits::{MAX_PRIMITIVES, MAX_TRIANGLES};
 use crate::{Geometry, GeometryError, Morph};
 
 const NUMBERS_PER_TASK: usize = 1 << 18;

@@ -1,7 +1,7 @@
 //! Arithmetic and parallel loops whose results are the same on any CPU and thread count.
 
-pub(crate) mod frame;
 pub(crate) mod hash;
+pub(crate) mod hull;
 pub(crate) mod lanes;
 pub(crate) mod parallel;
 pub(crate) mod symmetric;

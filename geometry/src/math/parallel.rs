@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use rayon::prelude::*;
 
-use crate::geometry::limits::NONE;
+use crate::limits::NONE;
 
 use crate::math::lanes::each;
 

@@ -2,14 +2,11 @@
 
 use glam::{Vec2, Vec3};
 use rayon::prelude::*;
-use wide::f32x4;
 
 use super::bends::bends;
-use super::skinning;
+use super::{Block, influences};
 use crate::math::parallel::TASK;
 use crate::{Geometry, Pose};
-
-pub(crate) type Block = f32x4;
 
 /// What exporters lose of a UV, as a share of its size or of 1: a few units in the last place.
 const UV_ROUNDING: f32 = 2e-6;
@@ -216,7 +213,7 @@ impl Channels {
                 return geometry
                     .influences
                     .as_ref()
-                    .map_or(Block::ZERO, |all| skinning::pack(&[(all[vertex], 1.0)]));
+                    .map_or(Block::ZERO, |all| influences::pack(&[(all[vertex], 1.0)]));
             }
             Channel::Posed(_) => [0.0; 4],
         })
@@ -226,7 +223,7 @@ impl Channels {
     #[inline(always)]
     pub fn blend(channel: Channel, [a, b, c]: [Block; 3], [to_a, to_b, to_c]: [f32; 3]) -> Block {
         if channel == Channel::Influences {
-            return skinning::blend([a, b, c], [to_a, to_b, to_c]);
+            return influences::blend([a, b, c], [to_a, to_b, to_c]);
         }
         if channel == Channel::Label {
             return if to_a >= to_b.max(to_c) {

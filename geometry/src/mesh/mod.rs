@@ -5,22 +5,26 @@
 mod bends;
 mod channels;
 mod compact;
+pub(crate) mod influences;
 #[cfg(test)]
 mod invariants;
 mod locate;
-pub(crate) mod skinning;
+mod posing;
 
 use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
 use rayon::prelude::*;
 use wide::f32x4;
 
-pub(crate) use channels::{Block, Channel, Channels};
+pub(crate) use channels::{Channel, Channels};
 pub(crate) use locate::{Probe, Seams, SurfacePoint};
 
-pub(crate) use crate::geometry::limits::NONE;
+pub(crate) use crate::limits::NONE;
 use crate::math::lanes::{Vec3x4, each};
 use crate::math::parallel::{TASK, by_fours, indices};
+
+/// Four floats of a wedge's attributes.
+pub(crate) type Block = f32x4;
 
 /// The vertices in each cell of a mesh that has `vertices`. The largest cells, with their faces, fit a core's
 /// second-level cache. A small mesh gets smaller ones, so that threads can share it, down to where the cuts cost
@@ -298,6 +302,16 @@ impl Mesh {
         std::iter::successors(first.get(), move |corner| {
             self.twin(corner.previous()).get().filter(|&next| next != first)
         })
+    }
+
+    /// The largest importance of a face's vertices.
+    #[inline(always)]
+    pub fn importance(&self, face: usize) -> f32 {
+        self.faces[face]
+            .vertices
+            .iter()
+            .map(|&vertex| self.vertices[vertex as usize].importance)
+            .fold(0.0, f32::max)
     }
 
     pub fn is_on_border(&self, vertex: usize) -> bool {

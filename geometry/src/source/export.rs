@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::Source;
 use crate::math::parallel::TASK;
-use crate::mesh::{Block, Channel, Channels, Mesh, NONE, Vertex, skinning};
+use crate::mesh::{Block, Channel, Channels, Mesh, NONE, Vertex, influences};
 use crate::{Geometry, Morph, Shading};
 
 impl Source {
@@ -57,7 +57,7 @@ impl Channels {
             (0..like.extra_sets.len()).map(|set| blocks(Channel::ExtraSet(set)).collect()).collect();
         geometry.labels =
             like.labels.as_ref().map(|_| blocks(Channel::Label).map(|block| block[0].to_bits()).collect());
-        let influence = |block| skinning::unpack(Block::from_array(block));
+        let influence = |block| influences::unpack(Block::from_array(block));
         geometry.influences =
             like.influences.as_ref().map(|_| blocks(Channel::Influences).map(influence).collect());
         geometry.morphs = (like.morphs.iter().enumerate())

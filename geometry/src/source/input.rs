@@ -6,11 +6,11 @@ use glam::Vec3;
 use rayon::prelude::*;
 
 use super::connect;
-use super::weld::{Welded, weld_exactly};
 use crate::Geometry;
-use crate::math::frame::Frame;
+use crate::frame::Frame;
 use crate::math::parallel::{Groups, indices, marks};
 use crate::mesh::{Corner, Face, Mesh, NONE};
+use crate::weld::{Welded, weld_exactly};
 
 /// The primitives of a mesh, with their vertices and triangles numbered straight through.
 pub(super) struct Input<'a> {

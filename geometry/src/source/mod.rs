@@ -6,7 +6,6 @@ mod input;
 mod parts;
 mod slivers;
 mod wedges;
-pub(crate) mod weld;
 mod winding;
 
 use foldhash::HashSet;
@@ -14,11 +13,11 @@ use glam::Vec3;
 use rayon::prelude::*;
 
 use self::input::Input;
-use self::weld::{bits, weld_nearly};
 use crate::Geometry;
-use crate::math::frame::Frame;
+use crate::frame::Frame;
 use crate::math::parallel::{TASK, indices};
 use crate::mesh::{Channels, Corner, Cut, Mesh, NONE, Vertex, cell_vertices};
+use crate::weld::{bits, weld_nearly};
 
 /// Border vertices this close, as a share of the mesh's size, are one vertex.
 pub(crate) const WELD_TOLERANCE: f32 = 1e-6;

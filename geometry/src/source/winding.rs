@@ -5,10 +5,10 @@ use glam::Vec3;
 use rayon::prelude::*;
 
 use super::input::Input;
-use super::weld::bits;
 use crate::Geometry;
 use crate::math::parallel::indices;
 use crate::mesh::{Corner, Mesh, NONE, Vertex};
+use crate::weld::bits;
 
 /// Two faces that run the same way along an edge and face alike to this cosine lie on top of each other.
 const OVERLAP_COSINE: f32 = 0.95;

@@ -202,5 +202,5 @@ fn the_hoops_of_barrels_stay_close_at_a_quarter() {
     let shapes =
         [12, 16, 20, 24].into_iter().flat_map(|segments| [6, 8, 10, 12].map(|rows| (segments, rows)));
     let mean = shapes.map(overshoot).sum::<f32>() / 16.0;
-    assert!(mean < 0.074, "{mean}");
+    assert!(mean < 0.045, "{mean}");
 }

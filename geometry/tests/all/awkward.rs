@@ -357,3 +357,29 @@ fn panes_are_no_foliage() {
         assert!((area(&level.primitives[1..]) / area(&source[1..]) - 1.0).abs() < 1e-3);
     }
 }
+
+#[test]
+fn no_level_reaches_far_past_its_source() {
+    let mut flat_ring = shapes::torus(1.0, 0.3, 48, 8);
+    flat_ring.positions.iter_mut().for_each(|point| point[1] *= 0.2);
+    for source in
+        [shapes::cylinder(1.0, 0.4, 24), shapes::icosphere(1.0, 3), shapes::cone(1.0, 2.0, 32), flat_ring]
+    {
+        let reach = |mesh: &Geometry, way: Vec3| {
+            mesh.positions.iter().map(|&it| way.dot(it.into())).fold(f32::MIN, f32::max)
+        };
+        let size = Vec3::AXES
+            .map(|axis| reach(&source, axis) + reach(&source, -axis))
+            .into_iter()
+            .fold(0.0, f32::max);
+        let chain = generate_levels(std::slice::from_ref(&source), &LevelOptions::default()).unwrap();
+        assert!(chain.levels.last().unwrap().triangle_count() < 48);
+        for level in &chain.levels {
+            for way in shapes::icosphere(1.0, 2).positions.into_iter().map(Vec3::from) {
+                // The margin, and the corners of the bound between its planes.
+                let past = (reach(&level.primitives[0], way) - reach(&source, way)) / size;
+                assert!(past < 0.045, "{past} toward {way} at {} triangles", level.triangle_count());
+            }
+        }
+    }
+}

@@ -55,17 +55,13 @@ impl FarJudge {
         Self { references, pixel, diameter }
     }
 
-    /// Glints alias more on a cast normal map than on the vertices of a mesh's own level.
     pub fn judge_mesh(&self, draws: &[Draw]) -> Assessment {
-        self.judge(|view| Picture::new(draws, view), self.references.glint_factor().sqrt())
+        self.judge(|view| Picture::new(draws, view))
     }
 
-    /// An impostor is shaded once a pixel even under multisampling, so its glints count twice.
-    pub fn judge_impostor(&self, draw: impl Fn(&View) -> Picture + Sync) -> Assessment {
-        self.judge(draw, self.references.glint_factor())
-    }
-
-    fn judge(&self, draw: impl Fn(&View) -> Picture + Sync, strictness: f64) -> Assessment {
+    pub fn judge(&self, draw: impl Fn(&View) -> Picture + Sync) -> Assessment {
+        // Glints alias more on a cast normal map than on the vertices of a mesh's own level, so they count once more.
+        let strictness = self.references.glint_factor();
         let verdicts = self.references.judge_pictures(draw, &[]);
         let curve = |values: Vec<f64>| Curve { finest_pixel: self.references.finest_pixel(), values };
         let wrong = curve(verdicts.iter().map(|it| it.wrong).collect());

@@ -15,6 +15,8 @@ use crate::turntable::Turntable;
 const LEAST_EXPOSURE: f64 = 0.001;
 /// The model is not drawn smaller than this many pixels across.
 const FEWEST_PIXELS_ACROSS: f64 = 6.0;
+/// Many glossy parts alias so much by themselves that less is left for their levels. So their glints count once more, up to this.
+const LARGEST_ALIASING_FACTOR: f64 = 1.5;
 /// The most cuts that are drawn at one size.
 const MOST_CUTS: usize = 5;
 /// A cut is picked again if its squared `wrong` is further from the foreseen one than this factor.
@@ -36,7 +38,7 @@ struct Assembly<'a> {
 /// The model at one size on screen.
 struct ScreenSize<'a> {
     pixel: f64,
-    /// Its [`chance_factor`].
+    /// Its [`chance_factor`], times the model's factor for aliasing.
     chance: f64,
     references: &'a References,
     /// The octave of `references` that has this pixel.
@@ -68,6 +70,7 @@ impl Together {
         let exposures: Vec<f64> =
             (0..meshes.len()).map(|mesh| assembly.exposure(mesh, seen_areas[mesh], &alone[mesh])).collect();
 
+        let aliasing = references.glint_factor().min(LARGEST_ALIASING_FACTOR);
         let (mut pixel, mut correction) = (references.finest_pixel(), 1.0);
         let mut shares = vec![Curve { finest_pixel: pixel, values: Vec::new() }; meshes.len()];
         for step in 0.. {
@@ -80,7 +83,7 @@ impl Together {
                 references =
                     References::new(&assembly.subject(&stand_ins), turntable.views(spacing), spacing, 2);
             }
-            let chance = chance_factor(diameter / pixel);
+            let chance = chance_factor(diameter / pixel) * aliasing;
             let weight = |mesh: usize| {
                 chance * chance * exposures[mesh] * alone[mesh].slip_area.at(pixel / assembly.scales[mesh])
                     / references.slip_area(octave)

@@ -3,7 +3,7 @@
 use wide::f32x4;
 use wsg_formats::{AlphaMode, Material};
 
-use crate::draw::{Draw, Hit, Projected, Rasteriser, View};
+use crate::draw::{Draw, Fragment, Hit, Projected, Rasteriser, View};
 
 /// A face may lie this many sample spacings behind the nearest surface, and still be taken for a part of it.
 const DEPTH_ALLOWANCE: f32 = 0.5;
@@ -14,14 +14,9 @@ const OTHER_SIDE_CLEARANCE: f32 = 2.5;
 /// Whether `view` shows each of `face_count` faces. Those of each draw start at its entry of `first_faces`.
 pub(super) fn seen_faces(draws: &[Draw], view: &View, first_faces: &[usize], face_count: usize) -> Vec<bool> {
     let projected: Vec<Projected> = draws.iter().map(|draw| Projected::new(draw, view)).collect();
-    let ([width, height], mut rasteriser) = (view.size(), Rasteriser::new(view.size()));
+    let [width, height] = view.size();
     let mut hits = vec![Hit::NONE; width * height];
-    for (draw, projected) in
-        (0..).zip(&projected).filter(|it| it.1.material.alpha_mode() == AlphaMode::Opaque)
-    {
-        rasteriser
-            .scan(projected, |fragment| hits[fragment.y * width + fragment.x].keep_nearer(draw, fragment));
-    }
+    scan_opaque(&projected, view, |sample, draw, fragment| hits[sample].keep_nearer(draw, fragment));
 
     // At each sample, the largest depth at which a front face shows, and a back face.
     let (mut is_seen, mut depths) = (vec![false; face_count], Vec::with_capacity(hits.len()));
@@ -56,6 +51,15 @@ pub(super) fn seen_faces(draws: &[Draw], view: &View, first_faces: &[usize], fac
         }
     }
     is_seen
+}
+
+/// Hands `visit` each fragment that hides what is behind it, after the indices of its sample and its draw.
+#[inline(always)]
+pub(super) fn scan_opaque(draws: &[Projected], view: &View, mut visit: impl FnMut(usize, u32, Fragment)) {
+    let (width, mut rasteriser) = (view.size()[0], Rasteriser::new(view.size()));
+    for (draw, projected) in (0..).zip(draws).filter(|it| it.1.material.alpha_mode() == AlphaMode::Opaque) {
+        rasteriser.scan(projected, |fragment| visit(fragment.y * width + fragment.x, draw, fragment));
+    }
 }
 
 /// 0 if the face turns its front to the viewer, or else 1.

@@ -1,10 +1,12 @@
 //! How much each face of a model is seen, as a weight for the collapses that remove it.
 
 mod depth;
+mod overlay;
 
 use glam::DAffine3;
 use rayon::prelude::*;
 
+pub use self::overlay::{FaceId, overlays};
 use crate::draw::Draw;
 use crate::mesh::Mesh;
 use crate::turntable::{Sides, Turntable};

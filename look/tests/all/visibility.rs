@@ -2,7 +2,7 @@
 
 use wsg_formats::{AlphaMode, Material as Record};
 use wsg_geometry::shapes;
-use wsg_look::{Setting, face_weights};
+use wsg_look::{Setting, face_weights, overlays};
 
 use crate::support::{joined, material, matte, mesh_at};
 
@@ -34,4 +34,20 @@ fn a_neighbour_hides_faces_only_in_the_model() {
     assert!(face_weights(&meshes, Setting::AloneToo).iter().all(Vec::is_empty));
     let half_sunk = mean(&face_weights(&meshes, Setting::InModel)[1][0]);
     assert!((0.4..0.7).contains(&half_sunk), "{half_sunk}");
+}
+
+#[test]
+fn a_hoop_overlies_its_barrel_only_if_it_lies_close() {
+    let count_at = |radius: f32| {
+        let levels = [joined(&shapes::cylinder(1.0, 2.0, 12), &shapes::cylinder(radius, 0.5, 12), [0.0; 3])];
+        let (grey, barrel_faces) = (material(matte([0.6; 3])), levels[0].triangle_count() / 2);
+        let found = overlays(&mesh_at(&levels, &grey, &[[0.0; 3]]));
+        assert!(
+            found
+                .iter()
+                .all(|[upper, lower]| upper.triangle >= barrel_faces && lower.triangle < barrel_faces)
+        );
+        found.len()
+    };
+    assert_eq!((count_at(1.05), count_at(1.6)), (24, 0));
 }

@@ -16,6 +16,10 @@ use crate::{Far, Mesh, Model, Settings, Textures};
 
 /// Far levels take no more bytes than this, nor more than the rest of the blob.
 const MOST_BYTES: usize = 4_000_000;
+/// A smaller model would hardly get far levels if it stood still either.
+const FEWEST_TRIANGLES_FOR_A_NOTE: usize = 1000;
+/// With this many parts, each may fall under a pixel and be culled while the whole still shows.
+const MANY_PARTS: usize = 64;
 /// No texture of theirs has a longer side, which every device can hold.
 const LARGEST_SIDE: u32 = 8192;
 
@@ -50,7 +54,7 @@ pub(super) fn make(
         own.far != Some(Far::Off) && (is_free || kinds.is_forced())
     };
     let may_join: Vec<bool> = model.meshes.iter().zip(options).map(may_join).collect();
-    let members = members(model, chains, &may_join);
+    let members = members(model, chains, &may_join, kinds);
     if members.iter().all(Vec::is_empty) {
         return Ok(None);
     }
@@ -79,6 +83,11 @@ pub(super) fn make(
     if groups.is_empty() {
         if kinds.is_forced() {
             model.notes.add("no far level of the kind that was asked for could be made");
+        } else if settings.triangles.is_none()
+            && request.format == OutputFormat::Blob
+            && members.iter().map(Vec::len).sum::<usize>() >= MANY_PARTS
+        {
+            model.notes.add("its many parts vanish once each is under a pixel, as no far level fits the blob's size; `--far impostor` adds one");
         }
         return Ok(None);
     }
@@ -110,7 +119,7 @@ fn kinds(model: &mut Model, settings: &Settings, format: OutputFormat) -> Option
         Far::Impostor => Kinds::Impostor,
     };
     let obstacle = match format {
-        OutputFormat::Blob if settings.textures == Some(Textures::None) => {
+        _ if settings.textures == Some(Textures::None) && (format == OutputFormat::Blob || model.is_gltf) => {
             "they need textures, and `textures` is `none`"
         }
         OutputFormat::Glb if kinds == Kinds::Impostor => "glTF cannot hold an impostor",
@@ -126,10 +135,14 @@ fn kinds(model: &mut Model, settings: &Settings, format: OutputFormat) -> Option
     None
 }
 
-fn members(model: &mut Model, chains: &[Chain], may_join: &[bool]) -> Members {
+fn members(model: &mut Model, chains: &[Chain], may_join: &[bool], kinds: Kinds) -> Members {
     let (mut members, is_moving) = (vec![Vec::new(); model.meshes.len()], model.moving_nodes());
-    for (node, mesh, placement) in model.instances().into_iter().filter(|it| may_join[it.1]) {
+    let instances = model.instances();
+    let triangles: usize = instances.iter().map(|it| model.meshes[it.1].triangle_count()).sum();
+    let is_worth_a_note = kinds.is_forced() || triangles >= FEWEST_TRIANGLES_FOR_A_NOTE;
+    for (node, mesh, placement) in instances.into_iter().filter(|it| may_join[it.1]) {
         match is_moving[node] {
+            true if !is_worth_a_note => {}
             true => {
                 let context = label("node", node, &model.nodes[node].name);
                 model.notes.add_at("a part that moves gets no far levels", &context);

@@ -1,33 +1,44 @@
 //! The stages that go by pictures: which faces and seams are seen, and where each level may come in.
 
 mod appearance;
+mod colors;
+mod layers;
 mod palettes;
 
+use rayon::prelude::*;
 use wsg_geometry::{Chain, Level, LevelOptions, Targets};
 use wsg_look::Setting;
 
 pub(super) use appearance::Appearance;
 
+use self::colors::Colors;
 use crate::Model;
 use crate::settings::FileSettings;
 
 /// A level is hardly ever drawn unless the next one's switch error is at least this many times its own.
-const LEAST_SWITCH_GAP: f32 = 1.01;
+const LEAST_SWITCH_GAP: f32 = 1.05;
 
-/// Makes cheap to collapse what does not show: seams inside a patch of one colour, and hidden faces. The latter
-/// keep their cost under an error limit, which they would use up first.
-pub(super) fn discount_the_unseen(model: &mut Model, options: &mut [LevelOptions], settings: &FileSettings) {
+/// Makes seams inside a patch of one colour free to collapse, hidden faces cheap, and layers of another colour dear.
+/// Faces are not weighed under an error limit, which the hidden ones would use up first.
+pub(super) fn weigh_by_look(model: &mut Model, options: &mut [LevelOptions], settings: &FileSettings) {
     let settings = settings.for_file();
     let has_levels = |options: &LevelOptions| !matches!(options.targets, Targets::Count { levels: 1, .. });
     if !settings.measures_looks() || !options.iter().any(has_levels) {
         return;
     }
-    palettes::join_charts(model);
+    let colors = Colors::new(model);
+    let seamless = |mesh| palettes::seamless_primitives(mesh, &model.materials, &colors);
+    let seamless: Vec<_> = model.meshes.par_iter().map(seamless).collect();
     let setting = if settings.triangles.is_some() { Setting::InModel } else { Setting::AloneToo };
     let weights =
-        Appearance::untextured(model).with_meshes(model, &[], options, model.instances_by_mesh(), |meshes| {
-            wsg_look::face_weights(meshes, setting)
+        Appearance::untextured(model).with_meshes(model, &[], options, model.instances_by_mesh(), |drawn| {
+            let mut weights = wsg_look::face_weights(drawn, setting);
+            (&model.meshes, drawn, &mut weights)
+                .into_par_iter()
+                .for_each(|(mesh, drawn, weights)| layers::weigh_overlays(mesh, drawn, &colors, weights));
+            weights
         });
+    model.meshes.iter_mut().zip(seamless).for_each(|(mesh, seamless)| mesh.seamless_primitives = seamless);
     for (options, weights) in options.iter_mut().zip(weights).filter(|it| it.0.max_error.is_none()) {
         options.face_weights = weights;
     }

@@ -10,6 +10,9 @@ use crate::model::{bounding_box, widen};
 /// So few faces are tested faster than their boxes.
 const FACES_IN_A_LEAF: usize = 4;
 
+/// A face that stands nearly at right angles lies beyond a crease, as a cylinder's side does for its cap.
+const LEAST_FACING_COSINE: f64 = 0.25;
+
 /// A tree of boxes. The children of box `n` are `2n` and `2n + 1`, and each holds half of its faces.
 pub(super) struct FaceTree<'a> {
     surface: &'a Geometry,
@@ -61,7 +64,7 @@ impl<'a> FaceTree<'a> {
         self.boxes[node] = bounding_box(self.boxes[2 * node..][..2].iter().flatten().copied());
     }
 
-    /// The nearest point of any face that is turned toward `facing`.
+    /// The nearest point of any face that is turned toward `facing`, which is of unit length or zero.
     pub fn nearest(&self, point: DVec3, facing: DVec3) -> Option<Nearest> {
         let mut search = Search { point, facing, squared_distance: f64::INFINITY, found: None };
         if facing != DVec3::ZERO {
@@ -105,7 +108,7 @@ impl<'a> FaceTree<'a> {
 impl Search {
     fn visit(&mut self, face: u32, [a, b, c]: [DVec3; 3]) {
         let normal = (b - a).cross(c - a);
-        if normal.dot(self.facing) <= 0.0 {
+        if normal.dot(self.facing) <= LEAST_FACING_COSINE * normal.length() {
             return;
         }
         let weights = nearest_weights([a, b, c], normal, self.point);
