@@ -47,7 +47,7 @@ pub use settings::{
     Ratio, Ratios, Settings, TextureLoss, TextureQuality, TextureSize, Textures, TriangleCounts, ValueError,
 };
 pub use summary::{
-    ClipSummary, ClusterSummary, FarGroupSummary, FarLevelSummary, FarSummary, LevelSummary,
+    ClipSummary, ClusterSummary, DrawnSummary, FarGroupSummary, FarLevelSummary, FarSummary, LevelSummary,
     MeshSummary, ModelLevelSummary, ModelSummary, SizeSummary, Summary, TextureSummary, inspect,
 };
 pub use texture::{Pixels, TextureCache};

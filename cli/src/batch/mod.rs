@@ -210,8 +210,11 @@ impl Batch {
                     ..Outcome::new(task, Err(error))
                 });
             outcome.encoded_textures = turn.textures.encoded_count();
-            outcome.over_budget =
-                outcome.summary.iter().flat_map(|summary| summary.over_budget(&turn.settings)).collect();
+            outcome.over_budget = outcome
+                .summary
+                .iter()
+                .flat_map(|summary| summary.over_budget(&turn.settings, outcome.shared_texture_bytes))
+                .collect();
             Ok(outcome)
         };
         let run_one = |task: &Task| {

@@ -32,6 +32,8 @@ pub struct Outcome {
     pub dependencies: Vec<PathBuf>,
     /// The files of its shared textures, which other outputs may use too.
     pub shared_textures: Vec<PathBuf>,
+    /// The size of its shared textures. A check only works that out under a budget for bytes.
+    pub shared_texture_bytes: u64,
     /// How many of its textures had to be encoded. The others came from the cache, or from another model.
     pub encoded_textures: usize,
     /// Files that are not needed and not there, but would change the result.
@@ -70,6 +72,7 @@ impl Outcome {
             over_budget: Vec::new(),
             dependencies: Vec::new(),
             shared_textures: Vec::new(),
+            shared_texture_bytes: 0,
             encoded_textures: 0,
             absent_files: Vec::new(),
         }

@@ -58,14 +58,14 @@ impl<'a> Updater<'a> {
         enforce_strict(&stamp.warnings, turn.options).in_file(input)?;
         let alternatives =
             stamp.inputs.iter().filter(|file| file.is_alternative).map(|file| file.path(input));
+        let shared_textures: Vec<PathBuf> =
+            stamp.textures.iter().map(|(name, _)| turn.task.output.with_file_name(name)).collect();
+        let size = |path: &PathBuf| path.metadata().map(|it| it.len()).in_file(path);
         Ok(Outcome {
             absent_files: alternatives.chain(turn.settings.absent_configs.clone()).collect(),
             dependencies: dependency_paths(input, &stamp.inputs, &turn.settings),
-            shared_textures: stamp
-                .textures
-                .iter()
-                .map(|(name, _)| turn.task.output.with_file_name(name))
-                .collect(),
+            shared_texture_bytes: shared_textures.iter().map(size).sum::<Result<_, _>>()?,
+            shared_textures,
             summary: Some(stamp.summary),
             warnings: stamp.warnings,
             missed_targets: stamp.missed_targets,

@@ -107,9 +107,10 @@ fn check_one(turn: &Turn, goldens: &Goldens) -> Result<Outcome, Error> {
 
     let (is_current, differences) = match Record::read(golden) {
         Ok(old) => (old == new, compare::explained(&old, &new, goldens.tolerance)),
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            (false, vec![format!("{} is missing", golden.display())])
-        }
+        Err(error) if error.kind() == ErrorKind::NotFound => (
+            false,
+            vec![format!("{} is {}", golden.display(), if goldens.update { "new" } else { "missing" })],
+        ),
         Err(error) if goldens.update && error.kind() == ErrorKind::Invalid => {
             (false, vec![error.to_string()])
         }
@@ -124,7 +125,14 @@ fn check_one(turn: &Turn, goldens: &Goldens) -> Result<Outcome, Error> {
         (false, true) => Status::Matched,
         (false, false) => Status::Differs,
     };
+    // Sizing them means compressing them, which only a budget is worth.
+    let sized = if turn.settings.for_file().budget.bytes.is_some() {
+        turn.pool.install(|| baked.texture_files())?
+    } else {
+        Vec::new()
+    };
     Ok(Outcome {
+        shared_texture_bytes: sized.iter().map(|(_, bytes)| bytes.len() as u64).sum(),
         summary: Some(summary),
         warnings: baked.warnings,
         missed_targets: baked.missed_targets,

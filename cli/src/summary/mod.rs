@@ -15,7 +15,7 @@ use wsg_formats::{Blob, Clip};
 pub use clusters::ClusterSummary;
 pub use far::{FarGroupSummary, FarLevelSummary, FarSummary};
 pub use mesh::{LevelSummary, MeshSummary};
-pub use model::{ModelLevelSummary, ModelSummary};
+pub use model::{DrawnSummary, ModelLevelSummary, ModelSummary};
 pub use sizes::SizeSummary;
 pub use texture::TextureSummary;
 
@@ -108,8 +108,8 @@ impl Summary {
         self.meshes.iter().map(|mesh| &*mesh.name)
     }
 
-    /// A sentence for each budget that is exceeded.
-    pub(crate) fn over_budget(&self, settings: &FileSettings) -> Vec<String> {
+    /// A sentence for each budget that is exceeded. `shared_bytes` are those of the texture files beside the blob.
+    pub(crate) fn over_budget(&self, settings: &FileSettings, shared_bytes: u64) -> Vec<String> {
         let of_mesh =
             |(index, mesh): (usize, &MeshSummary)| mesh.over_budget(index, &settings.for_mesh(&mesh.name));
         let budget = settings.for_file().budget;
@@ -117,9 +117,10 @@ impl Summary {
         let too_dense = (budget.model_triangles.filter(|&budget| triangles > budget)).map(|budget| {
             format!("the whole model, level 0: {triangles} triangles, over the budget of {budget}")
         });
-        let too_large = budget.bytes.filter(|budget| self.bytes > budget.0);
-        let too_large =
-            too_large.map(|budget| format!("{} bytes, over the budget of {}", self.bytes, budget.0));
+        let (bytes, with) =
+            (self.bytes + shared_bytes, if shared_bytes > 0 { " with its shared textures" } else { "" });
+        let too_large = (budget.bytes.filter(|budget| bytes > budget.0))
+            .map(|budget| format!("{bytes} bytes{with}, over the budget of {}", budget.0));
         self.meshes.iter().enumerate().flat_map(of_mesh).chain(too_dense).chain(too_large).collect()
     }
 }

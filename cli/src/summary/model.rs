@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use wsg_formats::{Blob, Joint};
 use wsg_look::largest_scale;
 
-use super::mesh::MeshSummary;
+use super::mesh::{LevelSummary, MeshSummary};
 use crate::Model;
 use crate::model::{Transform, bounding_box, widen};
 
@@ -22,6 +22,22 @@ pub struct ModelSummary {
     pub diameter: f32,
     /// Level 0 first. Level K has each mesh at level K or at its coarsest, or the proxy that stands for that level.
     pub levels: Vec<ModelLevelSummary>,
+    /// What its meshes draw at some sizes on the screen, largest first. Far levels are left out.
+    pub drawn: Vec<DrawnSummary>,
+}
+
+/// The diameters on the screen that [`ModelSummary::drawn`] is given for.
+const DRAWN_PIXELS: [u32; 4] = [1024, 256, 64, 16];
+
+/// A model at one size on the screen, where each mesh has the coarsest level whose switch error covers at most a pixel.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct DrawnSummary {
+    /// The model's diameter.
+    pub pixels: u32,
+    /// The triangles of all instances. Those of one mesh all count at the level of the largest.
+    pub triangles: u64,
 }
 
 /// One level of a [`ModelSummary`].
@@ -219,7 +235,7 @@ impl SceneGraph<'_> {
             instances: instances.len() as u64,
             size: narrow(size),
             diameter: narrow(diameter),
-            levels: Vec::new(),
+            ..ModelSummary::default()
         };
         // For each mesh, its number of instances and their largest scale.
         let mut uses = vec![(0, 0.0); meshes.len()];
@@ -242,7 +258,16 @@ impl SceneGraph<'_> {
             ModelLevelSummary { switch_pixels: level.switch_pixels.filter(|_| number > 0), ..level }
         };
         let levels = (0..used().map(|(mesh, _)| mesh.levels.len()).max().unwrap_or(0)).map(level).collect();
-        ModelSummary { levels, ..whole }
+        let drawn_at = |pixels: u32| {
+            let of_mesh = |(mesh, &(count, scale)): (&MeshSummary, &(u64, f64))| {
+                let is_in = |level: &&LevelSummary| {
+                    f64::from(level.switch_error) * scale * f64::from(pixels) <= diameter
+                };
+                mesh.levels.iter().rfind(is_in).unwrap_or(&mesh.levels[0]).triangles.saturating_mul(count)
+            };
+            DrawnSummary { pixels, triangles: used().map(of_mesh).fold(0, u64::saturating_add) }
+        };
+        ModelSummary { levels, drawn: DRAWN_PIXELS.map(drawn_at).into(), ..whole }
     }
 }
 

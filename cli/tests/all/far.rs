@@ -247,3 +247,21 @@ fn damaged_far_levels_are_refused_or_safe_to_read() {
         outcomes.iter().filter(|&&it| it).count() > 100 && outcomes.iter().filter(|&&it| !it).count() > 100
     );
 }
+
+#[test]
+fn a_swarm_too_small_for_far_levels_is_told_how_to_get_one() {
+    let mut gltf = Gltf::default();
+    let cube = gltf.mesh("cube", &[(&shapes::cube(0.3), None)]);
+    for at in 0..64 {
+        gltf.root(json!({ "mesh": cube, "translation": [at % 4, at / 4 % 4, at / 16] }));
+    }
+    let scratch = scratch_with(&gltf);
+    scratch.run("a.glb").exits(0).complains("`--far impostor` adds one");
+    assert_eq!(kinds(&bake_json(&scratch, "--far impostor")), ["impostor"]);
+}
+
+#[test]
+fn a_glb_that_keeps_its_textures_gets_no_proxy_without_them() {
+    let file = bake_json(&scratch_with(&cluster()), "-o b.glb --far proxy --textures none");
+    assert!(kinds(&file).is_empty() && file["warnings"][0].as_str().unwrap().contains("they need textures"));
+}

@@ -362,3 +362,41 @@ fn a_wall_loses_its_triangles_before_its_windows() {
     assert_eq!(panes(&source).len(), 48 * 6);
     assert_eq!(panes(&level), panes(&source));
 }
+
+#[test]
+fn a_band_of_another_colour_keeps_more_triangles_than_one_of_the_same() {
+    let band_triangles = |color: [f32; 4]| {
+        let mut gltf = Gltf::default();
+        let [wood, band] = [[0.5, 0.1, 0.05, 1.0], color].map(|color| {
+            Some(gltf.push("materials", json!({ "pbrMetallicRoughness": { "baseColorFactor": color } })))
+        });
+        let parts = [(&shapes::sphere(1.0, 16, 12), wood), (&shapes::cylinder(1.03, 0.4, 16), band)];
+        let mesh = gltf.mesh("ball", &parts);
+        gltf.root(json!({ "mesh": mesh }));
+        let blob = bake(&gltf, &levels(4));
+        let bands = blob.primitives().iter().filter(|it| it.material.get() == band);
+        bands.map(|it| it.index_count / 3).sum::<u32>()
+    };
+    let [same, other] = [[0.5, 0.1, 0.05, 1.0], [0.5, 0.6, 0.7, 1.0]].map(band_triangles);
+    assert!(other >= same + 8, "{other} against {same}");
+}
+
+#[test]
+fn the_table_says_what_is_drawn_with_each_mesh_at_its_own_level() {
+    let scratch = shrine();
+    scratch.run("shrine.glb --far off").exits(0).prints("at 256 px");
+    let json = scratch.run("inspect shrine.wsg --json").json();
+    let (model, meshes) = (&json["model"], json["meshes"].as_array().unwrap());
+    for (drawn, pixels) in model["drawn"].as_array().unwrap().iter().zip([1024.0, 256.0, 64.0, 16.0]) {
+        let pixel = model["diameter"].as_f64().unwrap() / pixels;
+        let of_mesh = |(mesh, instances): (&Value, u64)| {
+            let mut levels = mesh["levels"].as_array().unwrap().iter();
+            instances
+                * levels.rfind(|it| it["switch_error"].as_f64().unwrap() <= pixel).unwrap()["triangles"]
+                    .as_u64()
+                    .unwrap()
+        };
+        assert_eq!(drawn["triangles"], meshes.iter().zip([1, 1, 6]).map(of_mesh).sum::<u64>());
+    }
+    assert!(model["drawn"][3]["triangles"].as_u64() < model["drawn"][0]["triangles"].as_u64());
+}

@@ -288,3 +288,20 @@ fn pruning_keeps_the_textures_of_a_blob_that_is_a_link() {
     scratch.run("kit/urn.obj -o out --prune").exits(0).prints("up to date");
     scratch.run("verify out/urn.wsg").exits(0);
 }
+
+#[test]
+fn a_budget_for_bytes_counts_the_shared_textures() {
+    let scratch = kit();
+    let file = scratch.run("kit/vase.obj -o out/vase.wsg --json").exits(0).json()["files"][0].take();
+    let shared = scratch.read(&format!("out/{}", texture_files(&scratch, "out")[0])).len();
+    assert_eq!(file["shared_texture_bytes"], shared);
+    let total = scratch.read("out/vase.wsg").len() + shared;
+    scratch.run("check kit/vase.obj --golden goldens --update").exits(0).prints("is new");
+    for command in ["kit/vase.obj -o out/vase.wsg", "check kit/vase.obj --golden goldens"] {
+        scratch.run(&format!("{command} --budget-bytes {total}")).exits(0);
+        scratch
+            .run(&format!("{command} --budget-bytes {}", total - 1))
+            .exits(3)
+            .prints("with its shared textures");
+    }
+}

@@ -74,6 +74,7 @@ pub fn json(terminal: &mut Terminal, outcomes: &[Outcome]) {
         notes: &'a [String],
         differences: &'a [String],
         over_budget: &'a [String],
+        shared_texture_bytes: u64,
         #[serde(flatten)]
         summary: Option<&'a Summary>,
     }
@@ -87,6 +88,7 @@ pub fn json(terminal: &mut Terminal, outcomes: &[Outcome]) {
         notes: &outcome.notes,
         differences: &outcome.differences,
         over_budget: &outcome.over_budget,
+        shared_texture_bytes: outcome.shared_texture_bytes,
         summary: outcome.summary.as_ref(),
     });
     terminal.json(&Report { passed: outcomes.iter().all(Outcome::passed), files: files.collect() });
@@ -98,20 +100,19 @@ pub fn baked(terminal: &mut Terminal, outcomes: &[Outcome], tables: Option<Detai
         let (Some(summary), was_baked) = (&outcome.summary, outcome.result == Ok(Status::Baked)) else {
             continue;
         };
+        let shared = match outcome.shared_texture_bytes {
+            0 => String::new(),
+            size => format!(" and {} of shared textures", table::bytes(size)),
+        };
         if let Some(detail) = tables {
-            table::print(
-                terminal,
-                &outcome.output,
-                summary,
-                detail,
-                if was_baked { "" } else { ", up to date" },
-            );
+            let remark = shared + if was_baked { "" } else { ", up to date" };
+            table::print(terminal, &outcome.output, summary, detail, &remark);
         } else if was_baked {
             let levels = summary.model.levels.len();
             let triangles = summary.model.levels.first().map_or(0, |level| level.triangles);
             let size = table::bytes(summary.bytes);
             terminal.line(format_args!(
-                "{}: {size}, triangles {triangles}, levels {levels}",
+                "{}: {size}{shared}, triangles {triangles}, levels {levels}",
                 outcome.output.display()
             ));
         }

@@ -27,6 +27,10 @@ impl Detail {
 
 pub fn print(terminal: &mut Terminal, path: &Path, summary: &Summary, detail: Detail, remark: &str) {
     print_rows(terminal, model_rows(&summary.model), Detail::Full);
+    // A level of the model waits for its slowest mesh, which says little of what is drawn.
+    if summary.meshes.len() > 1 && summary.model.levels.len() > 1 {
+        print_rows(terminal, drawn_rows(&summary.model), Detail::Full);
+    }
     if let Some(far) = &summary.far {
         print_rows(terminal, far_rows(far, detail), Detail::Full);
     }
@@ -84,6 +88,18 @@ fn model_rows(model: &ModelSummary) -> Vec<[String; 8]> {
             length(level.error),
             format!("{}%", length(100.0 * level.relative_error)),
             length(level.switch_error),
+        ]
+    }));
+    rows
+}
+
+fn drawn_rows(model: &ModelSummary) -> Vec<[String; 3]> {
+    let mut rows = vec![["each mesh at its own level", "triangles", "share"].map(String::from)];
+    rows.extend(model.drawn.iter().map(|drawn| {
+        [
+            format!("at {} px", drawn.pixels),
+            drawn.triangles.to_string(),
+            share(drawn.triangles, model.levels[0].triangles),
         ]
     }));
     rows
@@ -195,7 +211,7 @@ fn texture_rows<'a>(textures: impl Iterator<Item = &'a TextureSummary>) -> Vec<[
             texture.mips.to_string(),
             bytes(texture.bytes),
             match (&texture.file, texture.compressed_bytes) {
-                (Some(file), _) => format!("in {file}"),
+                (Some(file), _) => format!("shared, in {file}"),
                 (None, size) => size.map_or(String::new(), |size| format!("compressed to {}", bytes(size))),
             },
         ]
