@@ -8,6 +8,8 @@ use image::{ImageFormat, RgbImage};
 use wsg_files::PartialFile;
 use wsg_runtime::formats::Blob;
 
+const SOURCE_EXTENSIONS: [&str; 5] = ["gltf", "glb", "obj", "ply", "stl"];
+
 fn read(path: &Path) -> Result<Vec<u8>> {
     // Asked first, because opening a pipe would block.
     anyhow::ensure!(path.metadata()?.is_file(), "not a regular file");
@@ -17,7 +19,13 @@ fn read(path: &Path) -> Result<Vec<u8>> {
 /// Reads a blob and its shared textures into memory. A mapped one would crash the viewer if `cp` cut the file short meanwhile.
 pub fn read_blob(path: &Path) -> Result<Blob<Vec<u8>>> {
     let attempt = || {
-        let mut blob = Blob::open(read(path)?)?;
+        let is_source = path
+            .extension()
+            .is_some_and(|it| SOURCE_EXTENSIONS.iter().any(|other| it.eq_ignore_ascii_case(other)));
+        let mut blob = match Blob::open(read(path)?) {
+            Err(error) if is_source => anyhow::bail!("{error}; bake it to one with wsg-bake first"),
+            opened => opened?,
+        };
         blob.supply_textures(|name| {
             read(&path.with_file_name(name)).with_context(|| format!("its texture file {name}"))
         })?;

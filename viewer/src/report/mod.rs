@@ -15,7 +15,7 @@ use wsg_runtime::glam::{Affine3A, Quat};
 use wsg_runtime::loader::GpuMesh;
 use wsg_runtime::{Gpu, MeshId, Scene, Sphere};
 
-use self::pictures::{LINES, Shown, Studio};
+use self::pictures::{CLOSE_UP_RADIUS_PX, LINES, Shown, Studio};
 use self::whole::WholeModel;
 use crate::args::Args;
 use crate::{files, printable, stage};
@@ -132,8 +132,10 @@ fn illustrate(
     for level in 0..=radii_px.len() {
         let triangles = scene.mesh(mesh)?.levels[level].triangle_count();
         writeln!(page, "<figure><figcaption><b>Level {level}</b> {triangles} triangles</figcaption>")?;
-        for (wireframe, how) in [(false, "shaded"), (true, "in wireframe")] {
-            let source = studio.close_up(scene, Shown::Level(level as u32), wireframe)?;
+        for (shown, how) in
+            [(Shown::Level(level as u32), "shaded"), (Shown::Wireframe(level as u32), "in wireframe")]
+        {
+            let source = studio.at_size(scene, bounds, shown, CLOSE_UP_RADIUS_PX)?.lossy_data_url()?;
             writeln!(page, "<img alt=\"level {level} {how}\" src=\"{source}\">")?;
         }
         if let Some(&radius_px) = level.checked_sub(1).map(|index| &radii_px[index]) {

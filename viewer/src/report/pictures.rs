@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use base64::Engine;
 use image::codecs::jpeg::JpegEncoder;
-use image::{ImageFormat, RgbImage};
+use image::{ImageFormat, Rgb, RgbImage};
 use wsg_runtime::loader::GpuMesh;
 use wsg_runtime::prelude::*;
 use wsg_runtime::{FarLevels, Sphere};
@@ -19,11 +19,17 @@ pub const LINES: f32 = 1080.0;
 
 /// The side of a picture. `figure` in `style.css` is as wide.
 const SIDE: u32 = 288;
+/// The radius at which a subject fills a picture.
+pub const CLOSE_UP_RADIUS_PX: f32 = SIDE as f32 / 2.0;
+/// Of the eye, in radii. It is the same at every size, so that a smaller picture can be made from a larger one.
+const DISTANCE: f32 = 12.0;
+const GAMMA: f32 = 2.2;
 
 /// What a picture shows of a model.
 #[derive(Clone, Copy)]
 pub enum Shown {
     Level(u32),
+    Wireframe(u32),
     FarLevel(u32),
 }
 
@@ -31,6 +37,7 @@ impl std::fmt::Display for Shown {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Level(level) => write!(f, "level {level}"),
+            Self::Wireframe(level) => write!(f, "level {level} in wireframe"),
             Self::FarLevel(level) => write!(f, "far level {level}"),
         }
     }
@@ -41,7 +48,7 @@ pub struct Studio {
     pub pixel_error: f32,
 }
 
-/// The middle of a screen of [`LINES`], pixel for pixel.
+/// A subject in the middle of a square.
 pub struct Screenshot {
     pixels: RgbImage,
     /// Of the subject's bounds.
@@ -51,6 +58,32 @@ pub struct Screenshot {
 impl Screenshot {
     fn side(radius_px: f32) -> u32 {
         ((radius_px * 2.0 + 8.0) as u32).clamp(16, SIDE)
+    }
+
+    /// The same subject with a smaller radius, filtered in linear light.
+    pub fn shrunk(&self, radius_px: f32) -> Self {
+        let (side, scale) = (Self::side(radius_px), self.radius_px / radius_px);
+        let start = (self.pixels.width() as f32 - side as f32 * scale) / 2.0;
+        // Past the edges, the background goes on.
+        let span = |at: u32| {
+            let [first, end] = [at, at + 1].map(|edge| (start + edge as f32 * scale).round() as i64);
+            (first..end.max(first + 1)).map(|at| at.clamp(0, i64::from(self.pixels.width()) - 1) as u32)
+        };
+        let pixel = |x: u32, y: u32| {
+            let covered = span(y).flat_map(|y| span(x).map(move |x| (x, y)));
+            let linear =
+                covered.map(|at| Vec3::from(self.pixels[at].0.map(f32::from)).powf(GAMMA).extend(1.0));
+            let sum: wsg_runtime::glam::Vec4 = linear.sum();
+            Rgb((sum.truncate() / sum.w).powf(1.0 / GAMMA).to_array().map(|value| value.round() as u8))
+        };
+        Self { pixels: RgbImage::from_fn(side, side, pixel), radius_px }
+    }
+
+    /// As JPEG, which is smaller, where single pixels do not matter.
+    pub fn lossy_data_url(&self) -> Result<String> {
+        let mut bytes = Vec::new();
+        JpegEncoder::new_with_quality(&mut bytes, 90).encode_image(&self.pixels)?;
+        Ok(data_url(ImageFormat::Jpeg, &bytes))
     }
 
     fn is_cropped(&self) -> bool {
@@ -101,16 +134,6 @@ impl Studio {
         )
     }
 
-    /// All that the scene holds, filling the picture.
-    pub fn close_up(&mut self, scene: &mut Scene, shown: Shown, wireframe: bool) -> Result<String> {
-        scene.camera = Camera::default().looking_at(Vec3::ZERO, VIEW_DIRECTION);
-        scene.frame_all();
-        let picture = self.render(scene, shown, wireframe, SIDE)?;
-        let mut bytes = Vec::new();
-        JpegEncoder::new_with_quality(&mut bytes, 90).encode_image(&picture)?;
-        Ok(data_url(ImageFormat::Jpeg, &bytes))
-    }
-
     /// The scene where `bounds` have `radius_px`.
     pub fn at_size(
         &mut self,
@@ -119,28 +142,24 @@ impl Studio {
         shown: Shown,
         radius_px: f32,
     ) -> Result<Screenshot> {
-        let (center, radius) = (bounds.center, bounds.radius.max(1e-12));
-        let focal_px = Camera::default().clip_from_view(1.0).y_axis.y * LINES / 2.0;
         let side = Screenshot::side(radius_px);
-        let lens = Projection::Perspective {
-            fov_y: 2.0 * (side as f32 / 2.0 / focal_px).atan(),
-            near: radius * 1e-3,
-        };
-        let distance = radius * (focal_px / radius_px.max(0.01)).hypot(1.0);
-        scene.camera = scene
-            .camera
-            .with_projection(lens)
-            .looking_at(center - VIEW_DIRECTION.normalize() * distance, center);
-        Ok(Screenshot { pixels: self.render(scene, shown, false, side)?, radius_px })
+        let (center, radius) = (bounds.center, bounds.radius.max(1e-12));
+        let focal_px = radius_px.max(0.01) * (DISTANCE * DISTANCE - 1.0).sqrt();
+        let lens =
+            Projection::Perspective { fov_y: 2.0 * (side as f32 / 2.0 / focal_px).atan(), near: radius };
+        let eye = center - VIEW_DIRECTION.normalize() * radius * DISTANCE;
+        scene.camera = scene.camera.with_projection(lens).looking_at(eye, center);
+        Ok(Screenshot { pixels: self.render(scene, shown, side)?, radius_px })
     }
 
-    fn render(&mut self, scene: &mut Scene, shown: Shown, wireframe: bool, side: u32) -> Result<RgbImage> {
+    fn render(&mut self, scene: &mut Scene, shown: Shown, side: u32) -> Result<RgbImage> {
         let (level, far_levels) = match shown {
-            Shown::Level(level) => (Some(level), FarLevels::Auto),
+            Shown::Level(level) | Shown::Wireframe(level) => (Some(level), FarLevels::Auto),
             Shown::FarLevel(level) => (None, FarLevels::Forced(level)),
         };
         self.renderer.set_far_levels(far_levels);
         let mut config = self.renderer.config();
+        let wireframe = matches!(shown, Shown::Wireframe(_));
         // Lines show best on a plain colour.
         (config.debug.forced_level, config.debug.wireframe, config.debug.level_tint) =
             (level, wireframe, wireframe);

@@ -1,14 +1,12 @@
 //! Pictures of the whole model, for the sections on its levels and on its far levels.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::fmt::Write;
 
 use anyhow::Result;
 use wsg_runtime::Sphere;
 use wsg_runtime::prelude::*;
 
-use super::pictures::{Screenshot, Shown, Studio};
+use super::pictures::{CLOSE_UP_RADIUS_PX, Screenshot, Shown, Studio};
 use super::size;
 
 /// Every part at one level or at its coarsest, or a proxy in their place. Errors are the largest of any, in the scene's units.
@@ -25,8 +23,8 @@ pub struct WholeModel<'a> {
     pub scene: &'a mut Scene,
     pub entity: Entity,
     bounds: Sphere,
-    /// By the diameter in pixels. Many levels come in at one size, and level 0 is slow to draw.
-    level_zero: HashMap<u32, Screenshot>,
+    /// Its close-up. Level 0 is slow to draw, so its small pictures are filtered from this one.
+    level_zero: Screenshot,
 }
 
 impl WholeModel<'_> {
@@ -39,7 +37,8 @@ impl WholeModel<'_> {
     ) -> Result<()> {
         let entity = scene.spawn_model(model, Affine3A::IDENTITY)?;
         if let Some(bounds) = scene.bounds() {
-            describe(&mut WholeModel { studio, scene, entity, bounds, level_zero: HashMap::new() })?;
+            let level_zero = studio.at_size(scene, bounds, Shown::Level(0), CLOSE_UP_RADIUS_PX)?;
+            describe(&mut WholeModel { studio, scene, entity, bounds, level_zero })?;
         }
         Ok(scene.remove(entity)?)
     }
@@ -59,9 +58,9 @@ impl WholeModel<'_> {
         for (shown, level) in levels {
             let diameter_px = (2.0 * self.radius_px(level)).round().max(1.0);
             let mut draw = |shown| self.studio.at_size(self.scene, self.bounds, shown, diameter_px / 2.0);
-            let source = match self.level_zero.entry(diameter_px as u32) {
-                Entry::Occupied(drawn) => drawn.into_mut(),
-                Entry::Vacant(slot) => slot.insert(draw(Shown::Level(0))?),
+            let source = match diameter_px <= CLOSE_UP_RADIUS_PX {
+                true => self.level_zero.shrunk(diameter_px / 2.0),
+                false => draw(Shown::Level(0))?,
             };
             writeln!(
                 page,
@@ -87,10 +86,16 @@ impl WholeModel<'_> {
     ) -> Result<()> {
         *page += "<div class=\"levels\">\n";
         for (shown, caption) in levels {
+            let source = match shown {
+                Shown::Level(0) => self.level_zero.lossy_data_url()?,
+                _ => self
+                    .studio
+                    .at_size(self.scene, self.bounds, shown, CLOSE_UP_RADIUS_PX)?
+                    .lossy_data_url()?,
+            };
             writeln!(
                 page,
-                "<figure><figcaption>{caption}</figcaption>\n<img alt=\"the model at {shown}\" src=\"{}\">\n</figure>",
-                self.studio.close_up(self.scene, shown, false)?,
+                "<figure><figcaption>{caption}</figcaption>\n<img alt=\"the model at {shown}\" src=\"{source}\">\n</figure>",
             )?;
         }
         *page += "</div>\n";
