@@ -127,3 +127,53 @@ fn the_golden_and_the_config_still_mean_the_same() {
     assert!(!outcome.differences.iter().any(is_lost));
     assert_eq!(outcome.over_budget, [r#"mesh "plain", level 0: 80 triangles, over the budget of 50"#]);
 }
+
+/// The blobs of release 0.1.1, with their shared textures.
+fn later_blobs() -> [Owned; 3] {
+    ["budget", "impostor", "packed"].map(|name| {
+        let read = |file: &str| fs::read(testdata("frozen/0.1.1/blobs").join(file)).unwrap();
+        let mut blob = Owned::open(read(&format!("{name}.wsg"))).unwrap();
+        blob.supply_textures(|file| Ok::<_, wsg_formats::FormatError>(read(file))).unwrap();
+        blob.verify().unwrap();
+        blob
+    })
+}
+
+#[test]
+fn the_later_blobs_are_unchanged_and_have_every_added_section() {
+    let blobs = later_blobs();
+    let checksums = [0x6d0e668f90298a77, 0x1bf591feeaab7303, 0x56572589eb36ed90];
+    assert_eq!(blobs.each_ref().map(Owned::checksum), checksums);
+    let far = blobs.iter().map(|blob| verified(blob.far().unwrap().bytes().to_vec()));
+    let tags: BTreeSet<_> = (blobs.iter().flat_map(section_tags))
+        .chain(far.flat_map(|far| Vec::from_iter(section_tags(&far))))
+        .collect();
+    // `CHNK` lies within `ZTAB`.
+    for tag in "CGRP CMSH COAT CPAG CPAR FARB FARM FARS IMPO LGHT TXID XTEX ZDAT ZTAB".split(' ') {
+        assert!(tags.contains(tag), "{tag}");
+    }
+}
+
+#[test]
+fn their_lights_clearcoats_clusters_and_compressed_vertices_still_read() {
+    let source = bake_file(&testdata("frozen/0.1.1/assets/packed.glb"), &levels(1));
+    let [budget, impostor, packed] = later_blobs();
+    for blob in [&budget, &impostor, &packed] {
+        assert_eq!((blob.lights(), blob.clearcoats()), (source.lights(), source.clearcoats()));
+        assert_eq!((blob.lights().len(), blob.clearcoats().len(), blob.far_members().len()), (1, 1, 2));
+        assert_eq!(triangle_counts(blob, 0)[0], 576);
+        let known = corners(&source, 0, 0);
+        for corner in corners(blob, 0, 0) {
+            let is_its_source = |it: &wsg_formats::Vertex| {
+                Vec3::from(it.position).distance(corner.position.into()) < 1e-4
+                    && Vec3::from(it.normal).distance(corner.normal.into()) < 1e-2
+            };
+            assert!(known.iter().any(is_its_source), "{corner:?}");
+        }
+    }
+    for blob in [&impostor, &packed] {
+        assert_eq!(blob.cluster_groups(0).len(), 2);
+        assert!((0..2).all(|group| !blob.read_page(0, group).unwrap().is_empty()));
+    }
+    assert_eq!((budget.far_substitutes()[0].model_level, impostor.far().unwrap().impostors().len()), (2, 1));
+}

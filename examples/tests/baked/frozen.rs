@@ -1,5 +1,6 @@
 //! The blobs of released format versions, which must draw for good.
 
+use wsg_runtime::FarLevels;
 use wsg_runtime::prelude::*;
 
 use crate::{Studio, covered, difference, testdata};
@@ -35,5 +36,32 @@ fn each_clip_moves_the_picture() {
         assert!(difference(&rest, &studio.render(&mut scene)) < 0.01, "{clip}");
         scene.advance(1.0).unwrap();
         assert!(difference(&rest, &studio.render(&mut scene)) > 0.1, "{clip}");
+    }
+}
+
+#[test]
+fn compressed_shared_clustered_and_far_levels_are_drawn() {
+    let mut studio = Studio::new();
+    let source =
+        crate::bake(&testdata("../frozen/0.1.1/assets/packed.glb"), |it| it.shared_textures = Some(false));
+    let (mut scene, entity) = studio.scene(&source.unwrap(), Vec3::NEG_Z);
+    scene.set_forced_level(entity, Some(0)).unwrap();
+    let (truth, camera, background) = (studio.render(&mut scene), scene.camera, scene.background);
+    for (name, far_triangles) in [("budget", 119), ("impostor", 2), ("packed", 24)] {
+        let mut scene = Scene::new(&studio.gpu);
+        let model = scene.load(testdata(&format!("../frozen/0.1.1/blobs/{name}.wsg"))).unwrap();
+        scene.spawn_model(model, Affine3A::IDENTITY).unwrap();
+        (scene.camera, scene.background) = (camera, background);
+        studio.renderer.set_far_levels(FarLevels::Off);
+        // So low that the finest clusters must be streamed in.
+        scene.set_lod_policy(LodPolicy::PixelError(0.01)).unwrap();
+        let near = difference(&truth, &studio.render(&mut scene));
+        assert!(near < 0.05, "{name}: {near}");
+
+        studio.renderer.set_far_levels(FarLevels::Forced(0));
+        let share = covered(&studio.render(&mut scene)) as f32 / covered(&truth) as f32;
+        assert_eq!(studio.renderer.stats().drawn().triangles, far_triangles, "{name}");
+        // Seen so near, an impostor is a blur around the outline.
+        assert!((0.6..2.0).contains(&share), "{name}: {share}");
     }
 }

@@ -126,9 +126,12 @@ fn bad_input_exits_with_1_names_the_file_and_keeps_an_earlier_picture() {
     std::fs::write(folder.path().join("cut.wsg"), &models::ball("", [1.0; 3])[..500]).unwrap();
     std::fs::write(folder.path().join("model.gltf"), "{}").unwrap();
     std::fs::write(folder.path().join("out.png"), "earlier").unwrap();
-    for (name, cause) in
-        [("cut.wsg", "truncated"), ("model.gltf", "not a .wsg blob"), ("gone\x1b.wsg", "os error 2")]
-    {
+    for (name, cause) in [
+        ("cut.wsg", "truncated"),
+        ("model.gltf", "not a .wsg blob"),
+        ("model.gltf", "with wsg-bake"),
+        ("gone\x1b.wsg", "os error 2"),
+    ] {
         let (_, stderr) =
             expect(1, &mut wsg_view(folder.path(), &format!("ball.wsg {name} --screenshot out.png")));
         let start = format!("error: {}: ", name.escape_default());
@@ -186,14 +189,14 @@ fn no_output_lands_on_what_a_blob_was_baked_from() {
 }
 
 #[test]
-fn the_flags_and_blobs_of_the_first_release_still_work() {
+fn the_flags_and_blobs_of_releases_still_work() {
     let (folder, release) =
         (models::folder(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../testdata/frozen/0.1.0"));
-    let released = std::fs::read_to_string(release.join("help/wsg-view.txt")).unwrap();
-    assert_eq!(
-        wsg_testdata::broken_flags(&released, &expect(0, &mut wsg_view(folder.path(), "--help")).0),
-        [""; 0]
-    );
+    let help = expect(0, &mut wsg_view(folder.path(), "--help")).0;
+    for release in [&release, &release.with_file_name("0.1.1")] {
+        let released = std::fs::read_to_string(release.join("help/wsg-view.txt")).unwrap();
+        assert_eq!(wsg_testdata::broken_flags(&released, &help), [""; 0]);
+    }
     let blobs = ["arm.wsg", "fern.wsg", "props/pebble.wsg"].map(|name| release.join("blobs").join(name));
     let command = |flags| wsg_view(folder.path(), &format!("--row --size 96x32 --screenshot {flags}"));
     expect(0, command("rest.png").args(&blobs));
