@@ -56,7 +56,7 @@ try_programs from-packages
 echo "== a new crate with the README's program"
 cargo new --vcs none game && cd game
 cargo add wsg-runtime --git "$url"
-sed -n '/^```rust$/,/^```$/{/^```/!p}' ../wsg/README.md >src/main.rs
+sed -n '/^```rust,no_run$/,/^```$/{/^```/!p}' ../wsg/README.md >src/main.rs
 cp ../from-git/project/baked/showpiece.wsg .
 cargo build --release
 # It draws until its window is closed, so running out of time is success.

@@ -40,7 +40,7 @@ check_recipe() (
     game=$(mktemp -d)
     trap 'rm -rf "$game"' EXIT
     cargo init --quiet --vcs none --name game "$game"
-    snippet docs/baking.md rust OUT_DIR >"$game/build.rs"
+    snippet docs/baking.md rust,no_run OUT_DIR >"$game/build.rs"
     snippet docs/baking.md toml build-override >>"$game/Cargo.toml"
     cp -R testdata/models "$game/assets" && cp Cargo.lock "$game" && cd "$game"
     cargo add --quiet --build --path "$checkout/cli" wsg-bake

@@ -45,3 +45,11 @@ mod runtime {}
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/shipping.md")]
 mod shipping {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/baking.md")]
+mod baking {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+mod readme {}
