@@ -5,7 +5,7 @@ use crate::draw::{Draw, Picture, View};
 use crate::judge::{Curve, References, Role, Subject, chance_factor};
 
 /// The largest `wrong` of a far level. The rest of 1 is left for the renderer's own aliasing.
-const LIMIT: f64 = 0.72;
+const LIMIT: f64 = 0.76;
 /// The worst pixel may be this many times as far off as in a mesh's level, since a cast glint seldom lands on the same one.
 const PEAK_LIMIT: f64 = 1.3;
 /// A level may come in at a pixel that is this share of the finest that was judged, and no sooner.
@@ -55,13 +55,17 @@ impl FarJudge {
         Self { references, pixel, diameter }
     }
 
+    /// Glints alias more on a cast normal map than on the vertices of a mesh's own level.
     pub fn judge_mesh(&self, draws: &[Draw]) -> Assessment {
-        self.judge(|view| Picture::new(draws, view))
+        self.judge(|view| Picture::new(draws, view), libm::pow(self.references.glint_factor(), 2.0))
     }
 
-    pub fn judge(&self, draw: impl Fn(&View) -> Picture + Sync) -> Assessment {
-        // Glints alias more on a cast normal map than on the vertices of a mesh's own level, so they count once more.
-        let strictness = self.references.glint_factor();
+    /// An impostor is shaded once a pixel even under multisampling, so its glints count for more still.
+    pub fn judge_impostor(&self, draw: impl Fn(&View) -> Picture + Sync) -> Assessment {
+        self.judge(draw, libm::pow(self.references.glint_factor(), 3.0))
+    }
+
+    fn judge(&self, draw: impl Fn(&View) -> Picture + Sync, strictness: f64) -> Assessment {
         let verdicts = self.references.judge_pictures(draw, &[]);
         let curve = |values: Vec<f64>| Curve { finest_pixel: self.references.finest_pixel(), values };
         let wrong = curve(verdicts.iter().map(|it| it.wrong).collect());

@@ -66,8 +66,8 @@ impl GroupPlan<'_> {
                 continue;
             }
             let judge = FarJudge::new(source, stand_in, pixel);
-            let assessment =
-                maps.with_material(|it| judge.judge(|view| impostor::picture(&record, it, side, view)));
+            let assessment = maps
+                .with_material(|it| judge.judge_impostor(|view| impostor::picture(&record, it, side, view)));
             let switch_error = assessment.switch_error.max(pixel);
             size = source.diameter / switch_error;
             // Smaller frames are taken only if they come in about as soon.
