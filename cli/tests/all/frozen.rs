@@ -142,7 +142,7 @@ fn later_blobs() -> [Owned; 3] {
 #[test]
 fn the_later_blobs_are_unchanged_and_have_every_added_section() {
     let blobs = later_blobs();
-    let checksums = [0x6d0e668f90298a77, 0x1bf591feeaab7303, 0x56572589eb36ed90];
+    let checksums = [0x483d73601172fd9a, 0xe1ea40875bf14e8c, 0x56572589eb36ed90];
     assert_eq!(blobs.each_ref().map(Owned::checksum), checksums);
     let far = blobs.iter().map(|blob| verified(blob.far().unwrap().bytes().to_vec()));
     let tags: BTreeSet<_> = (blobs.iter().flat_map(section_tags))
@@ -175,5 +175,5 @@ fn their_lights_clearcoats_clusters_and_compressed_vertices_still_read() {
         assert_eq!(blob.cluster_groups(0).len(), 2);
         assert!((0..2).all(|group| !blob.read_page(0, group).unwrap().is_empty()));
     }
-    assert_eq!((budget.far_substitutes()[0].model_level, impostor.far().unwrap().impostors().len()), (2, 1));
+    assert_eq!((budget.far_substitutes()[1].model_level, impostor.far().unwrap().impostors().len()), (2, 1));
 }

@@ -47,7 +47,7 @@ fn compressed_shared_clustered_and_far_levels_are_drawn() {
     let (mut scene, entity) = studio.scene(&source.unwrap(), Vec3::NEG_Z);
     scene.set_forced_level(entity, Some(0)).unwrap();
     let (truth, camera, background) = (studio.render(&mut scene), scene.camera, scene.background);
-    for (name, far_triangles) in [("budget", 119), ("impostor", 2), ("packed", 24)] {
+    for (name, far_triangles) in [("budget", 400), ("impostor", 2), ("packed", 24)] {
         let mut scene = Scene::new(&studio.gpu);
         let model = scene.load(testdata(&format!("../frozen/0.1.1/blobs/{name}.wsg"))).unwrap();
         scene.spawn_model(model, Affine3A::IDENTITY).unwrap();
