@@ -18,6 +18,8 @@ WIDTH, CLOSE_UP_HEIGHT, CAPTION_HEIGHT, SMALL_HEIGHT = 270, 380, 66, 250
 FIELD_OF_VIEW = math.radians(45)
 TARGET, TOWARD_EYE = (0.0, 0.85, 0.0), (0.48, 0.36, 0.8)
 CLOSE_UP_PIXELS = 390
+# An impostor has only a few texels, which more than this would show as a blur.
+LARGEST_MAGNIFICATION = 30
 
 
 @dataclass
@@ -62,8 +64,9 @@ def main() -> None:
         sheet = Image.new("RGB", (WIDTH * len(shown), CLOSE_UP_HEIGHT + CAPTION_HEIGHT + SMALL_HEIGHT))
         for index, column in enumerate(shown):
             left, half = index * WIDTH, WIDTH // 2
+            close_up = min(CLOSE_UP_PIXELS, LARGEST_MAGNIFICATION * (column.pixels or math.inf))
             shaded, lines = (
-                draw(blob, diameter, CLOSE_UP_PIXELS, CLOSE_UP_HEIGHT, column.flags + extra)
+                draw(blob, diameter, close_up, CLOSE_UP_HEIGHT, column.flags + extra)
                 for extra in ([], ["--wireframe"])
             )
             sheet.paste(shaded.getpixel((0, 0)), (left, 0, left + WIDTH, sheet.height))
