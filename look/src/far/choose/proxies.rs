@@ -26,6 +26,8 @@ const MOST_GAIN: usize = 8;
 const IMPOSTOR_RESERVE: usize = 4;
 /// A proxy stands for a level of the model only if it has at least this share of that level's count.
 const LEAST_SHARE_OF_COUNT: f64 = 0.9;
+/// It must also be this many times less wrong than the parts where it comes in, since closer up they hold out better.
+const LEAST_SUBSTITUTE_GAIN: f64 = 1.2;
 
 impl GroupPlan<'_> {
     /// Coarsest first, each coming in sooner than the one before.
@@ -89,7 +91,7 @@ impl GroupPlan<'_> {
             }
             let pixel = proxy.assessment.switch_error.min(2.0 * scan_set.pixel);
             gain *= scan_set.judge.judge_mesh(&parts).wrong.error_at(pixel)
-                / proxy.assessment.wrong.error_at(pixel);
+                / (LEAST_SUBSTITUTE_GAIN * proxy.assessment.wrong.error_at(pixel));
             proxies.push(proxy);
             if is_needed || gain > best.0 {
                 best = (gain, proxies.len());
