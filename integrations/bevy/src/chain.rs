@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bevy::camera::primitives::Aabb;
 use bevy::math::Affine3A;
-use bevy::mesh::skinning::SkinnedMesh;
+use bevy::mesh::skinning::{SkinnedMesh, SkinnedMeshInverseBindposes};
 use bevy::prelude::*;
 
 /// Marks a mesh that shows one primitive of one level. It is a child of its node, and is despawned after the next switch.
@@ -13,17 +13,18 @@ use bevy::prelude::*;
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LevelMesh {
-    /// Counts from the finest.
+    /// The level's number, from 0 for the finest. A model's proxies are numbered apart from the levels of its meshes.
     pub level: usize,
-    /// Whether it stands in for several nodes.
+    /// Whether it is a proxy, which stands in for a model or for a group of its nodes.
     pub is_proxy: bool,
 }
 
 /// The levels of a mesh, or the proxies of a far group.
 #[derive(Default)]
 pub(crate) struct Chain {
+    /// From the finest. Impostors are left out, so there may be none.
     pub levels: Vec<Level>,
-    /// Of a sphere around every level at rest.
+    /// The centre of a sphere around every level at rest, in the mesh's space.
     pub center: Vec3A,
     pub radius: f32,
     /// Around every level, at any morph weights up to 1.
@@ -42,6 +43,7 @@ pub(crate) struct Primitive {
     pub is_morphed: bool,
 }
 
+/// The chain of a node or a far group, which every spawned copy shares.
 #[derive(Component, Clone, Reflect)]
 #[reflect(opaque, Component, Clone)]
 #[require(Shown)]
@@ -58,10 +60,10 @@ pub(crate) struct Shown {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Reflect)]
 pub(crate) enum Choice {
-    /// It is new, or a proxy stands in for it.
+    /// No mesh: it is new, a proxy stands in for it, or it has no level.
     #[default]
     Nothing,
-    /// Only a far group has them.
+    /// A far group's members, each at its own level.
     Members,
     Level(usize),
 }
@@ -72,7 +74,7 @@ pub(crate) enum Choice {
 pub(crate) struct FarGroup {
     #[entities]
     pub members: Vec<Entity>,
-    /// Set once the program has moved or hidden one of its nodes, which a proxy would not show.
+    /// Set once the program has moved, hidden or removed one of its nodes, which a proxy would not show.
     pub keeps_parts: bool,
 }
 
@@ -90,13 +92,13 @@ pub(crate) struct BakedInto {
     pub transform: Transform,
 }
 
-/// As in glTF, a skinned mesh is placed by its joints, and not by its node.
+/// The joints of a node's mesh. As in glTF, they alone position it, and the node's transform plays no part.
 #[derive(Component, Clone, Reflect)]
 #[reflect(Component, Clone)]
 pub(crate) struct Skin {
     #[entities]
     pub joints: Vec<Entity>,
-    pub inverse_bindposes: Handle<bevy::mesh::skinning::SkinnedMeshInverseBindposes>,
+    pub inverse_bindposes: Handle<SkinnedMeshInverseBindposes>,
     pub first_joint_from_mesh: Affine3A,
 }
 

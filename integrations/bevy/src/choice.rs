@@ -10,7 +10,7 @@ const HYSTERESIS: f32 = 0.8;
 
 /// A camera, as far as level choice needs it.
 pub(crate) struct Eye {
-    /// None in an orthographic view.
+    /// In world space; none in an orthographic view.
     position: Option<Vec3A>,
     /// The length that may be wrong; in perspective, at a distance of 1.
     allowed_error: f32,
@@ -30,7 +30,7 @@ impl Eye {
     }
 }
 
-/// What follows `last`. Where none of a far group's proxies is enough, that is its members.
+/// The coarsest level that is enough for every eye, or `finest` if none is. `last` is what shows now.
 pub(crate) fn choose(
     chain: &Chain,
     world_from_mesh: Affine3A,

@@ -12,6 +12,7 @@ const STEPS: f32 = 16.0;
 /// Far more than any distance in a scene.
 const STEP_LENGTH: f32 = 1e12;
 
+/// On a mesh that is fading in or out.
 #[derive(Component, Clone, Copy)]
 pub(crate) struct Fade {
     /// In seconds of real time, since a paused game's camera may still move.
@@ -38,7 +39,7 @@ impl Fade {
         (self, range(1.0, self.is_leaving))
     }
 
-    /// None once it is over. A mesh that leaves shows just where the one that comes does not.
+    /// None once the fade is over. A mesh that leaves covers just the pixels that the one that comes does not.
     fn range_at(&self, now: f64) -> Option<VisibilityRange> {
         let progress = (now - self.start) as f32 / self.seconds;
         (progress < 1.0).then(|| range(1.0 + (progress * (STEPS - 1.0)).floor(), self.is_leaving))
@@ -53,10 +54,10 @@ pub(crate) fn advance(
     for (entity, fade, mut range) in &mut meshes {
         match fade.range_at(time.elapsed_secs_f64()) {
             Some(next) => _ = range.set_if_neq(next),
-            None if fade.is_leaving => commands.entity(entity).despawn(),
+            None if fade.is_leaving => commands.entity(entity).try_despawn(),
             None => {
                 *range = whole();
-                commands.entity(entity).remove::<Fade>();
+                commands.entity(entity).try_remove::<Fade>();
             }
         }
     }

@@ -14,6 +14,7 @@
 mod chain;
 mod choice;
 mod fade;
+mod groups;
 mod load;
 mod switch;
 
@@ -21,7 +22,7 @@ use bevy::image::{CompressedImageFormatSupport, CompressedImageFormats};
 use bevy::prelude::*;
 
 pub use chain::LevelMesh;
-pub use load::{Clips, LoadError};
+pub use load::Clips;
 
 // The manual's snippets are doctests, so that they keep compiling.
 #[cfg(doctest)]
@@ -53,9 +54,11 @@ impl Default for LevelSettings {
 impl Plugin for WsgPlugin {
     fn build(&self, app: &mut App) {
         // Global transforms are then those of the last frame, and Bevy finds the new meshes in time for this one.
-        let systems = (fade::advance, switch::notice_changed_parts, switch::switch_levels).chain();
+        let systems = (fade::advance, groups::notice_changed_nodes, switch::switch_levels).chain();
         app.init_resource::<LevelSettings>()
             .add_systems(PreUpdate, systems)
+            .add_observer(groups::notice_detached_node)
+            .add_observer(groups::release_members)
             .preregister_asset_loader::<load::BlobLoader>(&["wsg"]);
     }
 

@@ -1,4 +1,6 @@
 //! Switching levels. Only the level on show has entities, so a model that is far away is one mesh to Bevy.
+//!
+//! The program may despawn any of them before a command is applied, so commands here and in fades only try.
 
 use bevy::camera::visibility::{DynamicSkinnedMeshBounds, NoAutoAabb};
 use bevy::ecs::system::SystemParam;
@@ -7,7 +9,7 @@ use bevy::prelude::*;
 use bevy::utils::Parallel;
 
 use crate::LevelSettings;
-use crate::chain::{BakedInto, Choice, FarGroup, LevelMesh, Levels, Member, Shown, Skin};
+use crate::chain::{Choice, FarGroup, LevelMesh, Levels, Member, Shown, Skin};
 use crate::choice::{Eye, choose};
 use crate::fade::{self, Fade};
 
@@ -22,6 +24,7 @@ pub(crate) struct Owner {
     skin: Option<&'static Skin>,
 }
 
+/// What a switch reads of the world.
 #[derive(SystemParam)]
 pub(crate) struct Models<'w, 's> {
     settings: Res<'w, LevelSettings>,
@@ -37,7 +40,7 @@ pub(crate) fn switch_levels(
     cameras: Query<(&Camera, &GlobalTransform), With<Camera3d>>,
     outermost: Query<Owner, Without<Member>>,
     models: Models,
-    mut busy: Local<Parallel<Vec<(Entity, Choice)>>>,
+    mut to_show: Local<Parallel<Vec<(Entity, Choice)>>>,
 ) {
     let active = cameras.iter().filter(|(camera, _)| camera.is_active);
     let eyes: Vec<Eye> = active
@@ -49,11 +52,11 @@ pub(crate) fn switch_levels(
     outermost.par_iter().for_each(|owner| {
         let choice = models.next_choice(&owner, &eyes);
         if choice != owner.shown.choice || choice == Choice::Members {
-            busy.borrow_local_mut().push((owner.entity, choice));
+            to_show.borrow_local_mut().push((owner.entity, choice));
         }
     });
     for (owner, choice) in
-        busy.drain().filter_map(|(entity, choice)| Some((models.owners.get(entity).ok()?, choice)))
+        to_show.drain().filter_map(|(entity, choice)| Some((models.owners.get(entity).ok()?, choice)))
     {
         models.show(&mut commands, &owner, choice, &eyes, false);
     }
@@ -68,6 +71,7 @@ impl Models<'_, '_> {
         let finest = match owner.group {
             Some(group) if group.keeps_parts || !self.settings.proxies => return Choice::Members,
             Some(_) => Choice::Members,
+            None if owner.levels.0.levels.is_empty() => return Choice::Nothing,
             None => Choice::Level(0),
         };
         let by_joints = |skin: &Skin| {
@@ -77,15 +81,23 @@ impl Models<'_, '_> {
         choose(&owner.levels.0, world_from_mesh, eyes, last, finest)
     }
 
-    /// `replaces` says that something else showed in its place until now, so that it has to fade in.
-    fn show(&self, commands: &mut Commands, owner: &OwnerItem, choice: Choice, eyes: &[Eye], replaces: bool) {
+    /// Switches `owner` to `choice`, and its members to what follows from that. `is_group_switching` says that a
+    /// proxy gives way to the owner or takes over from it, so that even its first level has to fade.
+    fn show(
+        &self,
+        commands: &mut Commands,
+        owner: &OwnerItem,
+        choice: Choice,
+        eyes: &[Eye],
+        is_group_switching: bool,
+    ) {
         let last = owner.shown.choice;
-        let is_switching = choice != last && (replaces || last != Choice::Nothing);
+        let is_switching = choice != last && (is_group_switching || last != Choice::Nothing);
         if choice != last {
             let (start, seconds) = (self.time.elapsed_secs_f64(), self.settings.fade_seconds);
             let fade = (is_switching && seconds > 0.0).then_some(Fade { start, seconds, is_leaving: false });
             let fading_until = start + fade.map_or(0.0, |fade| f64::from(fade.seconds));
-            commands.entity(owner.entity).insert(Shown { choice, fading_until });
+            commands.entity(owner.entity).try_insert(Shown { choice, fading_until });
             self.retire_meshes(commands, owner.entity, fade);
             if let Choice::Level(level) = choice {
                 self.spawn_meshes(commands, owner, level, fade);
@@ -93,9 +105,9 @@ impl Models<'_, '_> {
         }
         let members = owner.group.iter().flat_map(|group| &group.members);
         for member in self.owners.iter_many(members.filter(|_| [last, choice].contains(&Choice::Members))) {
-            let own =
+            let member_choice =
                 if choice == Choice::Members { self.next_choice(&member, eyes) } else { Choice::Nothing };
-            self.show(commands, &member, own, eyes, is_switching);
+            self.show(commands, &member, member_choice, eyes, is_switching);
         }
     }
 
@@ -104,9 +116,9 @@ impl Models<'_, '_> {
             match (self.meshes.get(*child), fade) {
                 (Err(_) | Ok(Some(Fade { is_leaving: true, .. })), _) => {}
                 (Ok(_), Some(fade)) => {
-                    _ = commands.entity(*child).insert(Fade { is_leaving: true, ..fade }.begin())
+                    _ = commands.entity(*child).try_insert(Fade { is_leaving: true, ..fade }.begin())
                 }
-                (Ok(_), None) => commands.entity(*child).despawn(),
+                (Ok(_), None) => commands.entity(*child).try_despawn(),
             }
         }
     }
@@ -122,32 +134,15 @@ impl Models<'_, '_> {
                 (chain.bounds, NoAutoAabb),
             ));
             if let Some(skin) = owner.skin.filter(|_| primitive.is_skinned) {
-                mesh.remove::<NoAutoAabb>().insert((skin.for_mesh(), DynamicSkinnedMeshBounds));
+                mesh.try_remove::<NoAutoAabb>().try_insert((skin.for_mesh(), DynamicSkinnedMeshBounds));
             }
             if primitive.is_morphed {
-                mesh.insert(MeshMorphWeights::Reference(owner.entity));
+                mesh.try_insert(MeshMorphWeights::Reference(owner.entity));
             }
             if let Some(fade) = fade {
-                mesh.insert(fade.begin());
+                mesh.try_insert(fade.begin());
             } else if self.settings.fade_seconds > 0.0 {
-                mesh.insert(fade::whole());
-            }
-        }
-    }
-}
-
-type IsChanged = Or<(Changed<Transform>, Changed<Visibility>)>;
-
-/// A proxy shows its nodes where they were baked, so it is of no use once the program has moved or hidden one.
-pub(crate) fn notice_changed_parts(
-    nodes: Query<(&BakedInto, &Transform, &Visibility), IsChanged>,
-    mut groups: Query<&mut FarGroup>,
-) {
-    for (baked, transform, visibility) in &nodes {
-        if *transform != baked.transform || *visibility == Visibility::Hidden {
-            let mut own = groups.iter_many_mut(&baked.groups);
-            while let Some(mut group) = own.fetch_next() {
-                group.keeps_parts = true;
+                mesh.try_insert(fade::whole());
             }
         }
     }

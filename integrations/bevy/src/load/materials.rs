@@ -10,7 +10,7 @@ use wsg_formats::{self as wsg, Blob, TextureSlot};
 use super::LoadError;
 use super::textures::{Images, Role};
 
-/// `index` is none for glTF's default material.
+/// The blob's material `index`, or glTF's default material for none. Warns of what Bevy cannot show.
 pub(super) async fn material(
     blob: &Blob<&[u8]>,
     index: Option<usize>,
@@ -20,8 +20,12 @@ pub(super) async fn material(
     let record = index.map(|index| blob.materials()[index]).unwrap_or_default();
     let coat = index.and_then(|index| blob.clearcoat(index)).copied().unwrap_or_default();
     let is_double_sided = record.flags & wsg::Material::DOUBLE_SIDED != 0;
-    let mut transforms =
-        record.slots().into_iter().filter(|slot| slot.texture.get().is_some()).map(uv_transform);
+    let mut transforms = record
+        .slots()
+        .into_iter()
+        .chain(coat.slots())
+        .filter(|slot| slot.texture.get().is_some())
+        .map(uv_transform);
     let first_transform = transforms.next().unwrap_or_default();
     let name = blob.name(record.name);
     if transforms.any(|transform| transform != first_transform) {
@@ -30,26 +34,26 @@ pub(super) async fn material(
             context.path()
         );
     }
-    if (record.normal_scale, record.occlusion_strength) != (1.0, 1.0) {
+    if [record.normal_scale, coat.normal_scale, record.occlusion_strength] != [1.0; 3] {
         warn!("{}: Bevy has no normal scale or occlusion strength for the material {name:?}", context.path());
     }
     let material = StandardMaterial {
         base_color: LinearRgba::from_f32_array(record.base_color).into(),
         base_color_channel: channel(&record.base_color_texture),
-        base_color_texture: images.of_slot(&record.base_color_texture, Role::Colors, context).await?,
+        base_color_texture: images.of_slot(&record.base_color_texture, Role::Other, context).await?,
         emissive: LinearRgba::from_vec3(Vec3::from(record.emissive) * record.emissive_strength),
         emissive_channel: channel(&record.emissive_texture),
-        emissive_texture: images.of_slot(&record.emissive_texture, Role::Colors, context).await?,
+        emissive_texture: images.of_slot(&record.emissive_texture, Role::Other, context).await?,
         perceptual_roughness: record.roughness,
         metallic: record.metallic,
         metallic_roughness_channel: channel(&record.metallic_roughness_texture),
         metallic_roughness_texture: images
-            .of_slot(&record.metallic_roughness_texture, Role::Colors, context)
+            .of_slot(&record.metallic_roughness_texture, Role::Other, context)
             .await?,
         normal_map_channel: channel(&record.normal_texture),
         normal_map_texture: images.of_slot(&record.normal_texture, Role::Normals, context).await?,
         occlusion_channel: channel(&record.occlusion_texture),
-        occlusion_texture: images.of_slot(&record.occlusion_texture, Role::Colors, context).await?,
+        occlusion_texture: images.of_slot(&record.occlusion_texture, Role::Other, context).await?,
         clearcoat: coat.factor,
         clearcoat_perceptual_roughness: coat.roughness,
         double_sided: is_double_sided,
@@ -77,9 +81,9 @@ async fn with_coat_textures(
 ) -> Result<StandardMaterial, LoadError> {
     [material.clearcoat_channel, material.clearcoat_roughness_channel, material.clearcoat_normal_channel] =
         coat.slots().map(channel);
-    material.clearcoat_texture = images.of_slot(&coat.factor_texture, Role::Colors, context).await?;
+    material.clearcoat_texture = images.of_slot(&coat.factor_texture, Role::Other, context).await?;
     material.clearcoat_roughness_texture =
-        images.of_slot(&coat.roughness_texture, Role::Colors, context).await?;
+        images.of_slot(&coat.roughness_texture, Role::Other, context).await?;
     // Bevy takes the number of a normal map's channels from the base's alone.
     if material.normal_map_texture.is_some() {
         material.clearcoat_normal_texture =

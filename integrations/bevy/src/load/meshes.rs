@@ -8,7 +8,6 @@ use bevy::camera::primitives::Aabb;
 use bevy::mesh::morph::MorphAttributes;
 use bevy::mesh::{Indices, PrimitiveTopology, VertexAttributeValues};
 use bevy::prelude::*;
-use bevy::render::render_resource::Face;
 use wsg_formats::{self as wsg, Attribute, Blob, PrimitiveDeformation, Vertex};
 
 use super::LoadError;
@@ -16,17 +15,18 @@ use super::materials::material;
 use super::textures::Images;
 use crate::chain::{Chain, Level, Primitive};
 
-/// How a node uses its mesh. Bevy needs other assets for each.
+/// How a node uses its mesh. Bevy needs another `Mesh` for each way.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct Usage {
     pub is_mirrored: bool,
     pub has_skin: bool,
 }
 
+/// The chains of one blob: the model's own, or its far blob.
 pub(super) struct Chains<'a> {
     pub blob: &'a Blob<&'a [u8]>,
     label_prefix: &'a str,
-    /// By their index in the blob, which glTF's default lacks.
+    /// By their index in the blob, or none for glTF's default material.
     materials: HashMap<Option<usize>, StandardMaterial>,
     made: HashMap<(usize, Usage), Arc<Chain>>,
 }
@@ -47,16 +47,18 @@ impl<'a> Chains<'a> {
         Ok(Self { blob, label_prefix, materials, made: HashMap::new() })
     }
 
-    /// Impostors are left out, as they need a shader of their own.
+    /// The levels of the mesh `index`. Impostors are left out, as they need a shader of their own.
     pub fn of_mesh(&mut self, index: usize, usage: Usage, context: &mut LoadContext) -> Arc<Chain> {
         if let Some(chain) = self.made.get(&(index, usage)) {
             return chain.clone();
         }
         let (blob, mesh) = (self.blob, &self.blob.meshes()[index]);
+        let targets = morph_targets(blob, index);
         let level = |level: &wsg::Level| {
             let primitives =
                 level.first_primitive as usize..(level.first_primitive + level.primitive_count) as usize;
-            let primitives = primitives.map(|primitive| self.primitive(primitive, usage, context)).collect();
+            let primitives =
+                primitives.map(|primitive| self.primitive(primitive, targets, usage, context)).collect();
             Level { switch_error: level.switch_error, primitives }
         };
         let levels = blob
@@ -65,7 +67,6 @@ impl<'a> Chains<'a> {
             .filter(|level| blob.impostor_of(level).is_none())
             .map(level)
             .collect();
-        let targets = blob.mesh_deformation(index).map_or(&[][..], |it| blob.morph_targets_of(it));
         let reach: f32 = targets.iter().map(|target| target.reach).sum();
         let wsg::Bounds { center, radius, min, max } = mesh.bounds;
         let bounds = Aabb::from_min_max(Vec3::from(min) - reach, Vec3::from(max) + reach);
@@ -74,38 +75,51 @@ impl<'a> Chains<'a> {
         chain
     }
 
-    fn primitive(&self, index: usize, usage: Usage, context: &mut LoadContext) -> Primitive {
+    fn primitive(
+        &self,
+        index: usize,
+        targets: &[wsg::MorphTarget],
+        usage: Usage,
+        context: &mut LoadContext,
+    ) -> Primitive {
         let (record, deformation) = (&self.blob.primitives()[index], self.blob.primitive_deformation(index));
         let is_skinned =
             usage.has_skin && deformation.is_some_and(|it| it.flags & PrimitiveDeformation::SKINNED != 0);
-        let label =
-            format!("{}Primitive{index}{}", self.label_prefix, if is_skinned { "/Skinned" } else { "" });
-        let mesh = labeled(context, label, || {
-            let mut mesh = rigid_mesh(self.blob, record);
-            if let Some(deformation) = deformation {
-                add_deformation(&mut mesh, self.blob, deformation, is_skinned);
-            }
-            mesh
-        });
+        let is_morphed = deformation.is_some_and(|it| it.target_count > 0);
+        let skinned = if is_skinned { "/Skinned" } else { "" };
+        let mirrored = if usage.is_mirrored { "/Mirrored" } else { "" };
+        let mesh =
+            labeled(context, format!("{}Primitive{index}{skinned}{mirrored}", self.label_prefix), || {
+                let mut mesh = rigid_mesh(self.blob, record);
+                if let Some(deformation) = deformation {
+                    add_deformation(&mut mesh, self.blob, deformation, is_skinned);
+                }
+                if is_morphed {
+                    mesh.set_morph_target_names(
+                        targets.iter().map(|it| self.blob.name(it.name).into()).collect(),
+                    );
+                }
+                // Bevy tells front from back by winding alone. Culling the other face would not do, since a
+                // double-sided material would still be lit from behind.
+                if usage.is_mirrored {
+                    mesh.invert_winding().expect("the mesh is a list of whole triangles");
+                }
+                mesh
+            });
 
-        let own = record.material.get().filter(|index| self.materials.contains_key(&Some(*index)));
-        let name = own.map_or("DefaultMaterial".into(), |index| format!("Material{index}"));
-        let label =
-            format!("{}{name}{}", self.label_prefix, if usage.is_mirrored { "/Mirrored" } else { "" });
-        let material = labeled(context, label, || {
-            let material = self.materials[&own].clone();
-            let cull_mode = material.cull_mode.map(|face| if usage.is_mirrored { Face::Front } else { face });
-            StandardMaterial { cull_mode, ..material }
-        });
-        Primitive {
-            mesh,
-            material,
-            is_skinned,
-            is_morphed: deformation.is_some_and(|it| it.target_count > 0),
-        }
+        let key = record.material.get().filter(|index| self.materials.contains_key(&Some(*index)));
+        let name = key.map_or("DefaultMaterial".into(), |index| format!("Material{index}"));
+        let material =
+            labeled(context, format!("{}{name}", self.label_prefix), || self.materials[&key].clone());
+        Primitive { mesh, material, is_skinned, is_morphed }
     }
 }
 
+pub(super) fn morph_targets<'a>(blob: &'a Blob<&[u8]>, mesh: usize) -> &'a [wsg::MorphTarget] {
+    blob.mesh_deformation(mesh).map_or(&[], |deformation| blob.morph_targets_of(deformation))
+}
+
+/// The asset of this label, which is made if it is the first.
 fn labeled<A: Asset>(context: &mut LoadContext, label: String, make: impl FnOnce() -> A) -> Handle<A> {
     match context.has_labeled_asset(label.clone()) {
         true => context.get_label_handle(label),

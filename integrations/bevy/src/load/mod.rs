@@ -1,8 +1,10 @@
 //! From a blob's bytes to Bevy's assets.
 
 mod clips;
+mod lights;
 mod materials;
 mod meshes;
+mod nodes;
 mod scene;
 mod textures;
 
@@ -20,34 +22,21 @@ use scene::ModelAssets;
 
 /// Why a blob could not be loaded. Bevy adds its path.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum LoadError {
-    /// Its file could not be read.
+pub(crate) enum LoadError {
     #[error(transparent)]
     Io(#[from] std::io::Error),
-    /// It is damaged, or no blob.
     #[error(transparent)]
     Format(#[from] FormatError),
-    /// One of its shared textures could not be read.
     #[error("a shared texture is missing: {0}")]
     SharedTexture(#[from] Box<ReadAssetBytesError>),
-    /// Its path cannot lead to its shared textures.
     #[error(transparent)]
-    Path(#[from] ParseAssetPathError),
-    /// The GPU cannot read its textures.
+    SharedTexturePath(#[from] ParseAssetPathError),
     #[error("this GPU has no BC textures; bake with `--textures rgba`")]
     TextureFormat,
-    /// A mesh has more morph targets than Bevy takes.
     #[error(transparent)]
-    Morphs(#[from] MorphBuildError),
-    /// A skin has more joints than Bevy takes.
+    TooManyMorphTargets(#[from] MorphBuildError),
     #[error("the skin {name:?} has {count} joints, and Bevy takes {}", bevy::pbr::MAX_JOINTS)]
-    Joints {
-        /// Of the skin.
-        name: String,
-        /// Of its joints.
-        count: usize,
-    },
+    TooManyJoints { name: String, count: usize },
 }
 
 #[derive(TypePath)]

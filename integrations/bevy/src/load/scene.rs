@@ -1,8 +1,6 @@
 //! A blob's scene as a world: its nodes, their lights and skins, and the far groups that stand in for them.
 
 use std::collections::HashSet;
-use std::f32::consts::PI;
-use std::sync::Arc;
 
 use bevy::animation::AnimatedBy;
 use bevy::asset::LoadContext;
@@ -10,14 +8,13 @@ use bevy::math::Affine3A;
 use bevy::mesh::morph::MorphWeights;
 use bevy::mesh::skinning::SkinnedMeshInverseBindposes;
 use bevy::prelude::*;
-use wsg_formats::{self as wsg, Blob, LightKind};
+use wsg_formats as wsg;
 
-use super::meshes::{Chains, Usage};
+use super::lights::add_light;
+use super::meshes::{Chains, Usage, morph_targets};
+use super::nodes::{SpawnedNode, spawn_nodes};
 use super::{Clips, LoadError, clips};
-use crate::chain::{BakedInto, Chain, FarGroup, Levels, Member, Skin};
-
-/// The range that Bevy gives a lamp of a glTF file that has none.
-const DEFAULT_LIGHT_RANGE: f32 = 20.0;
+use crate::chain::{BakedInto, FarGroup, Levels, Member, Skin};
 
 /// What the scenes of one blob share.
 pub(super) struct ModelAssets<'a> {
@@ -25,14 +22,6 @@ pub(super) struct ModelAssets<'a> {
     proxies: Option<Chains<'a>>,
     inverse_bindposes: Vec<Handle<SkinnedMeshInverseBindposes>>,
     player: Option<(AnimationPlayer, AnimationGraphHandle, Clips)>,
-}
-
-/// A node of the scene that is being built.
-#[derive(Clone, Copy)]
-struct Placed {
-    entity: Entity,
-    transform: Transform,
-    is_mirrored: bool,
 }
 
 impl<'a> ModelAssets<'a> {
@@ -45,7 +34,10 @@ impl<'a> ModelAssets<'a> {
         let add_skin = |(index, skin): (usize, &wsg::Skin)| {
             let joints = blob.joints_of(skin);
             if joints.len() > bevy::pbr::MAX_JOINTS {
-                return Err(LoadError::Joints { name: blob.name(skin.name).into(), count: joints.len() });
+                return Err(LoadError::TooManyJoints {
+                    name: blob.name(skin.name).into(),
+                    count: joints.len(),
+                });
             }
             let matrices: Vec<Mat4> =
                 joints.iter().map(|it| Affine3A::from_cols_array_2d(&it.joint_from_mesh).into()).collect();
@@ -55,13 +47,13 @@ impl<'a> ModelAssets<'a> {
         Ok(Self { parts, proxies, inverse_bindposes, player: clips::player(blob, context) })
     }
 
-    /// One entity, and the scene's nodes below it. A blob without scenes gives that entity alone.
+    /// The scene `index` as one entity, with the scene's nodes below it. A blob without scenes gives that entity alone.
     pub fn scene(&mut self, index: usize, context: &mut LoadContext) -> Result<WorldAsset, LoadError> {
         let (blob, mut world) = (self.parts.blob, World::new());
         let scene = blob.scenes().get(index);
         let name = Name::new(scene.map_or("", |scene| blob.name(scene.name)).to_owned());
         let root = world.spawn((name, Transform::IDENTITY, Visibility::default())).id();
-        let nodes = place_nodes(blob, scene.map_or(&[], |scene| blob.roots_of(scene)), root, &mut world);
+        let nodes = spawn_nodes(blob, scene.map_or(&[], |scene| blob.roots_of(scene)), root, &mut world);
         for (index, node) in nodes.iter().enumerate().filter_map(|(index, node)| Some((index, (*node)?))) {
             self.add_mesh(index, node, &nodes, &mut world, context)?;
             if let Some(light) = blob.light(index) {
@@ -85,45 +77,54 @@ impl<'a> ModelAssets<'a> {
     fn add_mesh(
         &mut self,
         index: usize,
-        node: Placed,
-        nodes: &[Option<Placed>],
+        node: SpawnedNode,
+        nodes: &[Option<SpawnedNode>],
         world: &mut World,
         context: &mut LoadContext,
     ) -> Result<(), LoadError> {
         let (blob, rig) = (self.parts.blob, self.parts.blob.rig(index));
         let Some(mesh) = blob.nodes()[index].mesh.get() else { return Ok(()) };
-        let skin = rig.and_then(|rig| rig.skin.get()).and_then(|skin| {
-            let joints = blob.joints_of(&blob.skins()[skin]);
-            Some(Skin {
-                joints: joints
-                    .iter()
-                    .map(|joint| Some(nodes[joint.node as usize]?.entity))
-                    .collect::<Option<_>>()?,
-                inverse_bindposes: self.inverse_bindposes[skin].clone(),
-                first_joint_from_mesh: Affine3A::from_cols_array_2d(&joints.first()?.joint_from_mesh),
-            })
-        });
-        let usage = Usage { is_mirrored: node.is_mirrored, has_skin: skin.is_some() };
+        let skin = rig.and_then(|rig| self.skin(rig.skin.get()?, nodes));
+        let is_mirrored = skin.as_ref().map_or(node.is_mirrored, |&(_, is_mirrored)| is_mirrored);
+        let chain = self.parts.of_mesh(mesh, Usage { is_mirrored, has_skin: skin.is_some() }, context);
         let mut entity = world.entity_mut(node.entity);
-        entity.insert(Levels(self.parts.of_mesh(mesh, usage, context)));
-        if let Some(skin) = skin {
+        if let Some((skin, _)) = skin {
             entity.insert(skin);
         }
-        let targets = blob.mesh_deformation(mesh).map_or(&[][..], |it| blob.morph_targets_of(it));
+        let targets = morph_targets(blob, mesh);
         if !targets.is_empty() {
-            let own = rig.map(|rig| blob.weights_of(rig).to_vec()).filter(|weights| !weights.is_empty());
-            entity.insert(MorphWeights::new(
-                own.unwrap_or_else(|| targets.iter().map(|it| it.weight).collect()),
-                None,
-            )?);
+            let weights = rig.map(|rig| blob.weights_of(rig).to_vec()).filter(|weights| !weights.is_empty());
+            let weights = weights.unwrap_or_else(|| targets.iter().map(|it| it.weight).collect());
+            // Programs find the targets' names in this mesh.
+            let named = chain.levels.iter().flat_map(|level| &level.primitives).find(|it| it.is_morphed);
+            entity.insert(MorphWeights::new(weights, named.map(|it| it.mesh.clone()))?);
         }
+        entity.insert(Levels(chain));
         Ok(())
     }
 
+    /// The skin `index`, and whether it mirrors its mesh at rest. None unless all its joints are in the scene.
+    fn skin(&self, index: usize, nodes: &[Option<SpawnedNode>]) -> Option<(Skin, bool)> {
+        let blob = self.parts.blob;
+        let joints = blob.joints_of(&blob.skins()[index]);
+        let first = joints.first()?;
+        let skin = Skin {
+            joints: joints
+                .iter()
+                .map(|joint| Some(nodes[joint.node as usize]?.entity))
+                .collect::<Option<_>>()?,
+            inverse_bindposes: self.inverse_bindposes[index].clone(),
+            first_joint_from_mesh: Affine3A::from_cols_array_2d(&first.joint_from_mesh),
+        };
+        let is_bound_mirrored = skin.first_joint_from_mesh.matrix3.determinant() < 0.0;
+        Some((skin, nodes[first.node as usize]?.is_mirrored != is_bound_mirrored))
+    }
+
+    /// Spawns the far blob's groups below `root`, and ties each to its members and to the nodes above those.
     fn add_far_groups(
         &mut self,
         root: Entity,
-        nodes: &[Option<Placed>],
+        nodes: &[Option<SpawnedNode>],
         world: &mut World,
         context: &mut LoadContext,
     ) {
@@ -132,16 +133,14 @@ impl<'a> ModelAssets<'a> {
         let outermost: Vec<u32> =
             (0..).zip(far.nodes()).filter(|it| it.1.parent.get().is_none()).map(|it| it.0).collect();
         let groups: Vec<Entity> =
-            place_nodes(far, &outermost, root, world).into_iter().flatten().map(|it| it.entity).collect();
+            spawn_nodes(far, &outermost, root, world).into_iter().flatten().map(|it| it.entity).collect();
         let join = |world: &mut World, group: usize, member: Entity| {
             world.entity_mut(member).insert(Member);
             world.entity_mut(groups[group]).entry::<FarGroup>().or_default().get_mut().members.push(member);
         };
         for (node, &group) in far.nodes().iter().zip(&groups) {
             let chain = node.mesh.get().map(|mesh| proxies.of_mesh(mesh, Usage::default(), context));
-            world
-                .entity_mut(group)
-                .insert((Levels(chain.unwrap_or_else(|| Arc::new(Chain::default()))), FarGroup::default()));
+            world.entity_mut(group).insert((Levels(chain.unwrap_or_default()), FarGroup::default()));
             if let Some(parent) = node.parent.get() {
                 join(world, parent, group);
             }
@@ -149,77 +148,19 @@ impl<'a> ModelAssets<'a> {
         let mut baked = HashSet::new();
         for member in blob.far_members() {
             let (node, group) = (member.node as usize, member.group as usize);
-            if let Some(placed) = nodes[node] {
-                join(world, group, placed.entity);
+            if let Some(spawned) = nodes[node] {
+                join(world, group, spawned.entity);
             }
             for node in std::iter::successors(Some(node), |&node| blob.nodes()[node].parent.get()) {
-                let Some(placed) = nodes[node].filter(|_| baked.insert((node, group))) else { break };
-                let own = [Some(group), far.nodes()[group].parent.get()]
+                let Some(spawned) = nodes[node].filter(|_| baked.insert((node, group))) else { break };
+                let around = [Some(group), far.nodes()[group].parent.get()]
                     .into_iter()
                     .flatten()
                     .map(|group| groups[group]);
-                let mut entity = world.entity_mut(placed.entity);
-                let new = BakedInto { groups: Vec::new(), transform: placed.transform };
-                entity.entry().or_insert(new).get_mut().groups.extend(own);
+                let mut entity = world.entity_mut(spawned.entity);
+                let new = BakedInto { groups: Vec::new(), transform: spawned.transform };
+                entity.entry().or_insert(new).get_mut().groups.extend(around);
             }
         }
     }
-}
-
-/// For each node of the blob, its entity, if it lies below one of `roots`.
-fn place_nodes(blob: &Blob<&[u8]>, roots: &[u32], root: Entity, world: &mut World) -> Vec<Option<Placed>> {
-    let (roots, mut placed): (HashSet<_>, Vec<Option<Placed>>) = (roots.iter().collect(), Vec::new());
-    for (index, node) in blob.nodes().iter().enumerate() {
-        let top = || {
-            roots.contains(&(index as u32)).then_some(Placed {
-                entity: root,
-                transform: Transform::IDENTITY,
-                is_mirrored: false,
-            })
-        };
-        let own = node.parent.get().map_or_else(top, |parent| placed[parent]).map(|parent| {
-            let matrix = Affine3A::from_cols_array_2d(&node.parent_from_node);
-            let transform = blob.rig(index).map_or_else(
-                || decomposed(matrix),
-                |rig| Transform {
-                    translation: rig.rest.translation.into(),
-                    rotation: Quat::from_array(rig.rest.rotation),
-                    scale: rig.rest.scale.into(),
-                },
-            );
-            let name = Name::new(blob.name(node.name).to_owned());
-            let entity = world.spawn((name, transform, Visibility::default(), ChildOf(parent.entity))).id();
-            Placed {
-                entity,
-                transform,
-                is_mirrored: parent.is_mirrored != (matrix.matrix3.determinant() < 0.0),
-            }
-        });
-        placed.push(own);
-    }
-    placed
-}
-
-fn decomposed(matrix: Affine3A) -> Transform {
-    let (scale, rotation, translation) = matrix.to_scale_rotation_translation();
-    // A node that is scaled to nothing has no rotation to find.
-    Transform { translation, scale, rotation: if rotation.is_finite() { rotation } else { Quat::IDENTITY } }
-}
-
-fn add_light(node: &mut EntityWorldMut, light: &wsg::Light) {
-    let color = LinearRgba::from_f32_array_no_alpha(light.color).into();
-    let range = if light.range == wsg::Light::UNLIMITED_RANGE { DEFAULT_LIGHT_RANGE } else { light.range };
-    // Bevy counts the lumens of a whole sphere, for a spot light too.
-    let intensity = 4.0 * PI * light.intensity;
-    let (inner_angle, outer_angle) = (light.inner_cone_angle, light.outer_cone_angle);
-    match light.kind {
-        LightKind::Directional => {
-            node.insert(DirectionalLight { color, illuminance: light.intensity, ..default() })
-        }
-        LightKind::Point => node.insert(PointLight { color, intensity, range, ..default() }),
-        LightKind::Spot => {
-            node.insert(SpotLight { color, intensity, range, inner_angle, outer_angle, ..default() })
-        }
-        _ => node,
-    };
 }

@@ -11,10 +11,11 @@ use wsg_formats::{self as wsg, Blob, FormatError, TextureDigest, TextureSlot};
 
 use super::{LoadError, read_all};
 
+/// What a material reads from a texture. Only normals may need another format than the blob's.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Role {
-    Colors,
     Normals,
+    Other,
 }
 
 /// The images of one blob.
@@ -62,7 +63,7 @@ impl<'a> Images<'a> {
             Some(name) => {
                 let path = context.path().resolve_embed_str(&name)?;
                 // As an asset of its own, it is loaded once for all the blobs that use it.
-                if sampler == wsg::Sampler::default() && (is_bc || role == Role::Colors) {
+                if sampler == wsg::Sampler::default() && (is_bc || role == Role::Other) {
                     return Ok(context.load(path));
                 }
                 let bytes = context.read_asset_bytes(path).await.map_err(Box::new)?;
@@ -100,7 +101,7 @@ impl AssetLoader for SharedTextureLoader {
         if !context.path().path().ends_with(digest.file_name(file.is_compressed())) {
             return Err(FormatError::WrongTexture.into());
         }
-        image(&file, 0, wsg::Sampler::default(), Role::Colors)
+        image(&file, 0, wsg::Sampler::default(), Role::Other)
     }
 
     fn extensions(&self) -> &[&str] {

@@ -6,6 +6,7 @@ use bevy::camera::visibility::VisibilityRange;
 use bevy::prelude::*;
 use bevy::render::view::screenshot::{Screenshot, ScreenshotCaptured};
 use bevy::world_serialization::WorldInstanceReady;
+use bevy_wsg::LevelMesh;
 
 use crate::stage::*;
 
@@ -69,6 +70,48 @@ fn a_model_is_its_parts_when_near_and_one_proxy_when_far_and_looks_the_same() {
     stage.spawn("showpiece.wsg");
     let shown = stage.shown();
     assert!(shown.len() > 1 && shown.iter().all(|it| !it.1), "a proxy would show the part where it was");
+}
+
+#[test]
+fn a_part_that_is_despawned_or_taken_off_ends_the_proxy_and_outlives_its_model() {
+    let mut stage = Stage::new();
+    stage.bake("models/showpiece.glb", "showpiece.wsg", "--far proxy --levels 3");
+    stage.look(Vec3::ZERO, 5.0);
+    stage.change_settings(|settings| settings.pixel_error = 1e6);
+    let spawn = |stage: &mut Stage| {
+        let model = stage.spawn("showpiece.wsg");
+        assert!(matches!(stage.shown()[..], [(_, true)]));
+        (model, stage.find("ember 0"))
+    };
+
+    let (model, part) = spawn(&mut stage);
+    stage.world().despawn(part);
+    stage.settle();
+    let shown = stage.shown();
+    assert!(shown.len() > 1 && shown.iter().all(|it| !it.1), "a proxy would show the despawned part");
+    stage.world().despawn(model);
+
+    let (model, part) = spawn(&mut stage);
+    let hand = stage.world().spawn((Transform::from_xyz(1.0, 0.0, 0.0), Visibility::default())).id();
+    stage.world().entity_mut(part).insert(ChildOf(hand));
+    stage.settle();
+    assert_eq!(stage.shown().len(), shown.len() + 1, "a proxy would show the part on the model");
+    stage.world().despawn(model);
+    stage.change_settings(|settings| settings.pixel_error = 0.0);
+    stage.settle();
+    assert_eq!(stage.shown(), [(0, false)]);
+}
+
+#[test]
+fn a_program_may_despawn_meshes_as_they_come() {
+    let mut stage = Stage::new();
+    stage.bake("models/arm.glb", "arm.wsg", "--levels 2");
+    stage.change_settings(|settings| settings.fade_seconds = FRAME_SECONDS);
+    stage.world().add_observer(|added: On<Add, LevelMesh>, mut commands: Commands| {
+        commands.entity(added.entity).despawn();
+    });
+    stage.spawn("arm.wsg");
+    assert_eq!(stage.shown(), []);
 }
 
 #[test]

@@ -2,7 +2,9 @@
 
 use std::time::{Duration, Instant};
 
+use bevy::math::Affine2;
 use bevy::prelude::*;
+use serde_json::json;
 
 use crate::stage::*;
 
@@ -68,4 +70,36 @@ fn a_damaged_blob_and_a_missing_or_wrong_texture_are_errors_that_name_the_file()
         let error = stage.bevy.load(name.as_ref()).unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");
     }
+}
+
+#[test]
+fn a_mesh_whose_only_level_is_an_impostor_shows_nothing() {
+    let mut stage = Stage::new();
+    let blob = stage.bake("models/fern.glb", "fern.wsg", "--far impostor");
+    let far = blob.far().unwrap();
+    assert!(far.levels_of(&far.meshes()[0]).iter().all(|level| far.impostor_of(level).is_some()));
+    std::fs::write(stage.folder.path().join("far.wsg"), far.bytes()).unwrap();
+    stage.spawn("far.wsg");
+    stage.find(far.name(far.nodes()[0].name));
+    assert_eq!(stage.shown(), []);
+}
+
+#[test]
+fn a_material_whose_only_texture_is_its_clearcoats_takes_that_uv_transform() {
+    let mut stage = Stage::new();
+    stage.bake_edited(
+        "models/showpiece.glb",
+        "coated.wsg",
+        "--levels 1 --far off --textures rgba",
+        |document| {
+            let texture =
+                json!({ "index": 0, "extensions": { "KHR_texture_transform": { "scale": [2, 3] } } });
+            let coat = json!({ "clearcoatFactor": 0.5, "clearcoatTexture": texture });
+            document["materials"][0] = json!({ "extensions": { "KHR_materials_clearcoat": coat } });
+        },
+    );
+    let _model = stage.bevy.load("coated.wsg".as_ref()).unwrap();
+    let materials = stage.world().resource::<Assets<StandardMaterial>>();
+    let (_, coated) = materials.iter().find(|(_, material)| material.clearcoat == 0.5).unwrap();
+    assert_eq!(coated.uv_transform, Affine2::from_scale(Vec2::new(2.0, 3.0)));
 }

@@ -3,6 +3,8 @@
 #[path = "../../examples/field/headless.rs"]
 mod headless;
 mod levels;
+mod lights;
 mod loading;
 mod motion;
+mod nodes;
 mod stage;

@@ -1,5 +1,6 @@
 //! Skins, morph targets and clips.
 
+use bevy::mesh::morph::MorphWeights;
 use bevy::prelude::*;
 use bevy_wsg::Clips;
 
@@ -30,4 +31,18 @@ fn every_clip_moves_a_coarse_level_as_it_does_level_zero() {
     }
     stage.world().despawn(model);
     assert_eq!(stage.picture().covered(), 0);
+}
+
+#[test]
+fn morph_targets_have_their_names_and_weights() {
+    let mut stage = Stage::new();
+    stage.bake_edited("models/arm.glb", "arm.wsg", "--levels 2", |document| {
+        document["nodes"][0]["weights"] = [0.25].into();
+    });
+    stage.spawn("arm.wsg");
+    let (arm, world) = (stage.find("arm"), stage.world());
+    let weights = world.get::<MorphWeights>(arm).unwrap();
+    let mesh = world.resource::<Assets<Mesh>>().get(weights.first_mesh().unwrap()).unwrap();
+    assert_eq!(weights.weights(), [0.25]);
+    assert_eq!(mesh.morph_target_names().unwrap(), ["muscle"]);
 }

@@ -1,6 +1,6 @@
 //! A camera, a sun, and a folder to bake into.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
@@ -9,6 +9,7 @@ use bevy::core_pipeline::tonemapping::{DebandDither, Tonemapping};
 use bevy::prelude::*;
 use bevy::time::TimeUpdateStrategy;
 use bevy_wsg::{LevelMesh, LevelSettings};
+use serde_json::Value;
 use wsg_formats::Blob;
 
 use crate::headless::Headless;
@@ -22,6 +23,7 @@ pub struct Stage {
     pub bevy: Headless,
     pub folder: tempfile::TempDir,
     pub camera: Entity,
+    pub sun: Entity,
 }
 
 impl Stage {
@@ -38,11 +40,12 @@ impl Stage {
         world.insert_resource(ClearColor(Color::BLACK));
         world.resource_mut::<LevelSettings>().fade_seconds = 0.0;
         let sun = DirectionalLight { illuminance: 3000.0, ..default() };
-        world.spawn((sun, Transform::IDENTITY.looking_to(Vec3::new(0.3, -0.5, -1.0), Vec3::Y)));
+        let sun =
+            world.spawn((sun, Transform::IDENTITY.looking_to(Vec3::new(0.3, -0.5, -1.0), Vec3::Y))).id();
         let target = RenderTarget::from(bevy.target.clone());
         let camera =
             world.spawn((Camera3d::default(), target, Tonemapping::None, DebandDither::Disabled)).id();
-        Self { bevy, folder, camera }
+        Self { bevy, folder, camera, sun }
     }
 
     pub fn world(&mut self) -> &mut World {
@@ -51,10 +54,31 @@ impl Stage {
 
     /// `source` is a path in `testdata`.
     pub fn bake(&self, source: &str, output: &str, flags: &str) -> Blob<Vec<u8>> {
-        let (source, output) = (
-            Path::new(env!("CARGO_MANIFEST_DIR")).join("../../testdata").join(source),
-            self.folder.path().join(output),
-        );
+        self.bake_file(&in_testdata(source), output, flags)
+    }
+
+    /// Bakes a `.glb` of `testdata` after `edit` has changed its JSON.
+    pub fn bake_edited(
+        &self,
+        source: &str,
+        output: &str,
+        flags: &str,
+        edit: impl FnOnce(&mut Value),
+    ) -> Blob<Vec<u8>> {
+        let glb = std::fs::read(in_testdata(source)).unwrap();
+        let (text, rest) = glb[20..].split_at(u32::from_le_bytes(glb[12..16].try_into().unwrap()) as usize);
+        let mut document = serde_json::from_slice(text).unwrap();
+        edit(&mut document);
+        let mut text = serde_json::to_vec(&document).unwrap();
+        text.resize(text.len().next_multiple_of(4), b' ');
+        let lengths = [20 + text.len() + rest.len(), text.len()].map(|length| (length as u32).to_le_bytes());
+        let edited = self.folder.path().join("edited.glb");
+        std::fs::write(&edited, [&glb[..8], lengths.as_flattened(), b"JSON", &text, rest].concat()).unwrap();
+        self.bake_file(&edited, output, flags)
+    }
+
+    fn bake_file(&self, source: &Path, output: &str, flags: &str) -> Blob<Vec<u8>> {
+        let output = self.folder.path().join(output);
         let run = Command::new("wsg-bake")
             .arg(source)
             .arg("-o")
@@ -108,6 +132,10 @@ impl Stage {
     }
 }
 
+fn in_testdata(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../testdata").join(path)
+}
+
 #[derive(PartialEq)]
 pub struct Picture(pub Vec<Vec3>);
 
@@ -115,6 +143,11 @@ impl Picture {
     pub fn of(image: Image) -> Self {
         let color = |&[r, g, b, _]: &[u8; 4]| Vec3::from([r, g, b].map(f32::from)) / 255.0;
         Self(image.data.unwrap().as_chunks().0.iter().map(color).collect())
+    }
+
+    /// With left and right swapped.
+    pub fn mirrored(&self) -> Self {
+        Self(self.0.chunks(SIDE as usize).flat_map(|row| row.iter().rev()).copied().collect())
     }
 
     /// The pixels that are not black.
