@@ -49,8 +49,9 @@ def import_baked(source: Path, output: Path, flags: list[str]) -> None:
 
 
 def levels_of(name: str) -> list[bpy.types.Object]:
-    own = [it for it in bpy.data.objects if it.type == "MESH" and re.fullmatch(rf"{name}(_LOD\d)?(\.\d+)?", it.name)]
-    return sorted(own, key=lambda it: -len(it.data.polygons))
+    """The objects that draw the node `name`, from the finest."""
+    found = [it for it in bpy.data.objects if it.type == "MESH" and re.fullmatch(rf"{name}(_LOD\d)?(\.\d+)?", it.name)]
+    return sorted(found, key=lambda it: -len(it.data.polygons))
 
 
 def center(level: bpy.types.Object) -> Vector:
@@ -66,6 +67,7 @@ def check_levels_lie_together(name: str) -> None:
 
 
 def is_below_holder(level: bpy.types.Object) -> bool:
+    """Whether hiding the hierarchy of the empty `HOLDER` hides it."""
     return level.parent is not None and (level.parent.name == HOLDER or is_below_holder(level.parent))
 
 
@@ -86,6 +88,11 @@ def main() -> None:
         assert (center(levels_of("tool")[0]) - at_rest).length > 0.2, "the clip must move the part"
         check_levels_lie_together("arm")
         check_levels_lie_together("tool")
+
+        import_baked(MODELS / "showpiece.glb", baked, ["--far", "proxy"])
+        finest, *coarser = levels_of("whole")
+        assert finest.name == "whole" and not is_below_holder(finest)
+        assert coarser and all(is_below_holder(it) for it in coarser), coarser
     print(f"Blender {bpy.app.version_string} puts every level where level 0 is")
 
 

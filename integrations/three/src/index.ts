@@ -41,21 +41,23 @@ export class WsgLodPlugin implements GLTFLoaderPlugin {
       const lod = new ScreenSizeLOD();
       lod.settings = this.settings;
       lod.switchSizes = coverages.slice(0, ids.length).map((share) => SCREEN_LINES * Math.sqrt(share));
-      takePlace(lod, levels, gltf);
+      replaceLevel0(lod, levels, gltf);
     };
     await Promise.all(nodes.map(replace));
   }
 }
 
-/** Gives `lod` the parent, the name and the transform of level 0, so that a program moves all levels by that name. */
-function takePlace(lod: ScreenSizeLOD, levels: Object3D[], gltf: GLTF): void {
+/** Puts `lod` where level 0 is in the tree, with its name and transform, so that a program moves all levels by that name. */
+function replaceLevel0(lod: ScreenSizeLOD, levels: Object3D[], gltf: GLTF): void {
   const first = levels[0];
   if (!first?.parent) return;
   lod.position.copy(first.position);
   lod.quaternion.copy(first.quaternion);
   lod.scale.copy(first.scale);
   lod.userData = first.userData;
-  first.parent.add(lod);
+  // `add` appends, and a program may find a part by its index among its siblings.
+  const siblings = first.parent.add(lod).children;
+  siblings.splice(siblings.indexOf(first), 0, ...siblings.splice(-1));
   if (first.name && !first.name.endsWith("_LOD0")) {
     [lod.name, first.name] = [first.name, `${first.name}_LOD0`];
     for (const track of gltf.animations.flatMap((clip) => clip.tracks)) {

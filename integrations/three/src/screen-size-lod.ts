@@ -16,8 +16,9 @@ const [box, sphere, eye, worldFromMesh] = [new Box3(), new Sphere(), new Vector3
 
 /** A `LOD` that goes by its size on screen. The `distance` of each of its levels is only that level's number. */
 export class ScreenSizeLOD extends LOD {
-  /** For levels 1 and up, the diameter in pixels from which on each is within one pixel of error. */
+  /** For levels 1 and up, the largest diameter in pixels at which each is within one pixel of error. */
   switchSizes: number[] = [];
+  /** The plugin's settings, which all of its objects and their copies share. */
   settings: LodSettings = { canvas: { height: 1080 } };
   private level: number | undefined;
 
@@ -32,52 +33,68 @@ export class ScreenSizeLOD extends LOD {
     this.levels.forEach(({ object }, level) => (object.visible = level === this.level));
   }
 
-  /** Rays meet level 0, so that what they hit does not depend on the camera. */
+  /** Of the levels, rays meet only level 0, so that what they hit does not depend on the camera. */
   override raycast(raycaster: Raycaster, intersects: Intersection[]): false {
-    raycaster.intersectObjects(this.levels.slice(0, 1).map((level) => level.object), true, intersects);
+    raycaster.intersectObjects(this.children.filter((child) => levelOf(this, child) <= 0), true, intersects);
     return false;
   }
 
-  override copy(source: this): this {
-    [this.switchSizes, this.settings] = [source.switchSizes, source.settings];
-    return super.copy(source);
+  /** Unlike a plain `LOD`, it also copies the children that are not levels. */
+  override copy(source: this, recursive = true): this {
+    super.copy(source);
+    [this.switchSizes, this.settings] = [[...source.switchSizes], source.settings];
+    for (const child of source.children) {
+      if (recursive && levelOf(source, child) < 0) this.add(child.clone());
+    }
+    return this;
   }
 
-  /** The diagonal of level 0's box in pixels, at the distance of its nearest point. */
+  /** The diagonal of level 0's box in pixels, at the distance of the nearest point of its sphere. */
   private sizeOnScreen(camera: Camera): number {
-    let shown: Mesh | undefined;
+    eye.setFromMatrixPosition(camera.matrixWorld);
     box.makeEmpty();
+    let primitive: Mesh | undefined;
+    let instancesDistance = Infinity;
     this.levels[0]?.object.traverse((mesh) => {
-      if (mesh instanceof Mesh) {
-        if (!mesh.geometry.boundingBox) mesh.geometry.computeBoundingBox();
-        box.union(mesh.geometry.boundingBox);
-        shown = mesh;
-      }
+      if (!(mesh instanceof Mesh)) return;
+      if (!mesh.geometry.boundingBox) mesh.geometry.computeBoundingBox();
+      box.union(mesh.geometry.boundingBox);
+      if (mesh instanceof InstancedMesh) instancesDistance = Math.min(instancesDistance, distanceToInstances(mesh, eye));
+      primitive = mesh;
     });
-    if (!shown) return Infinity;
+    if (!primitive) return Infinity;
 
-    worldFromMesh.copy(shown.matrixWorld);
+    worldFromMesh.copy(primitive.matrixWorld);
     // A skinned mesh is placed by its joints, and not by its node.
-    if (shown instanceof SkinnedMesh && shown.skeleton.bones[0] && shown.skeleton.boneInverses[0]) {
-      worldFromMesh.multiplyMatrices(shown.skeleton.bones[0].matrixWorld, shown.skeleton.boneInverses[0]);
+    if (primitive instanceof SkinnedMesh && primitive.skeleton.bones[0] && primitive.skeleton.boneInverses[0]) {
+      worldFromMesh.multiplyMatrices(primitive.skeleton.bones[0].matrixWorld, primitive.skeleton.boneInverses[0]);
     }
-    let diameter = 2 * box.getBoundingSphere(sphere).applyMatrix4(worldFromMesh).radius;
+    box.getBoundingSphere(sphere).applyMatrix4(worldFromMesh);
+    let [diameter, distance] = [2 * sphere.radius, sphere.distanceToPoint(eye)];
     // All instances share a level, so the largest is taken to stand nearest.
-    if (shown instanceof InstancedMesh) {
-      if (!shown.boundingSphere) shown.computeBoundingSphere();
-      sphere.copy(shown.boundingSphere ?? sphere).applyMatrix4(worldFromMesh);
-      diameter *= largestScale(shown);
-    }
+    if (primitive instanceof InstancedMesh) [diameter, distance] = [diameter * largestScale(primitive), instancesDistance];
 
     const projection = camera.projectionMatrix.elements;
     const isPerspective = projection[15] === 0;
-    const distance = Math.max(sphere.distanceToPoint(eye.setFromMatrixPosition(camera.matrixWorld)), 0);
-    return (diameter * Math.abs(projection[5]) * this.settings.canvas.height) / 2 / (isPerspective ? distance : 1);
+    const focalPixels = (Math.abs(projection[5]) * this.settings.canvas.height) / 2;
+    return (diameter * focalPixels) / (isPerspective ? Math.max(distance, 0) : 1);
   }
+}
+
+/** The number of the level that `child` is, or -1 if it is none. */
+function levelOf(lod: LOD, child: Object3D): number {
+  return lod.levels.findIndex((level) => level.object === child);
+}
+
+/** From a point of the world to the sphere around all instances; negative inside it. */
+function distanceToInstances(mesh: InstancedMesh, point: Vector3): number {
+  if (!mesh.boundingSphere) mesh.computeBoundingSphere();
+  return sphere.copy(mesh.boundingSphere!).applyMatrix4(mesh.matrixWorld).distanceToPoint(point);
 }
 
 const largestScales = new WeakMap<InstancedMesh, { version: number; scale: number }>();
 
+/** The largest scale of any instance. It is found again only after the instances' matrices have changed. */
 function largestScale(mesh: InstancedMesh): number {
   let known = largestScales.get(mesh);
   if (known?.version !== mesh.instanceMatrix.version) {

@@ -10,7 +10,10 @@ const SIDE = 256;
 const renderer = new THREE.WebGLRenderer();
 renderer.setSize(SIDE, SIDE);
 
-/** `views` count `step`s from the model's sphere, which are its radius by default. For each, what a copy of the model draws, and what the loader alone draws. */
+/**
+ * For each view, compares what a copy of the model draws with what the loader alone draws.
+ * A view is a distance from the model's sphere, in units of `step`, which is the sphere's radius by default.
+ */
 export async function draw(url, views, { fov = 50, scale = 1, pixelError = 1, clip, step } = {}) {
   const loader = () => new GLTFLoader().setMeshoptDecoder(MeshoptDecoder);
   const plugin = (parser) => new WsgLodPlugin(parser, { canvas: renderer.domElement, pixelError });
