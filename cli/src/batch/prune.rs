@@ -1,8 +1,8 @@
 //! Removing the outputs and the shared textures that no model uses any more.
 
-use std::collections::{BTreeMap, HashSet};
-use std::fs;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use wsg_files::{folder_of, real_path, stamp_path};
 use wsg_formats::TextureDigest;
@@ -16,7 +16,7 @@ impl Batch {
     /// Deletes what earlier bakes left under `output`, or with none under the input folders, and returns its paths:
     ///
     /// - blobs that a bake wrote, that are unchanged since, and that no model of this batch has as its output;
-    /// - shared textures that no blob beside them uses.
+    /// - shared textures that no blob beside them uses, whatever that blob is called.
     ///
     /// So give it all the models that are baked into that folder, and let no other bake run there meanwhile. Where an input
     /// is missing, or a blob beside shared textures cannot be read, it fails before it deletes anything.
@@ -65,23 +65,46 @@ fn files_by_folder(roots: &[&Path]) -> Result<BTreeMap<PathBuf, Vec<PathBuf>>, E
     Ok(by_folder)
 }
 
-/// `files` are those of one folder.
+/// `files` are those of one folder, without its hidden ones, which are never removed.
 fn unused_among(files: &[PathBuf], wanted: &HashSet<PathBuf>) -> Result<Vec<PathBuf>, Error> {
-    let blobs = files.iter().filter(|path| has_extension(path, "wsg"));
-    let (mut unused, kept): (Vec<_>, Vec<_>) =
-        blobs.cloned().partition(|blob| !wanted.contains(&real_path(blob)) && Stamp::vouches_for(blob));
-    let name_of = |path: &PathBuf| {
-        path.file_name()?.to_str().filter(|it| TextureDigest::is_file_name(it)).map(String::from)
+    let is_stale = |path: &&PathBuf| {
+        has_extension(path, "wsg") && !wanted.contains(&real_path(path)) && Stamp::vouches_for(path)
     };
-    let mut textures: BTreeMap<String, &PathBuf> =
-        files.iter().filter_map(|it| Some((name_of(it)?, it))).collect();
-    for path in kept {
-        if textures.is_empty() {
-            break;
+    let stale_blobs: BTreeSet<&PathBuf> = files.iter().filter(is_stale).collect();
+    let mut textures: BTreeMap<&str, &PathBuf> =
+        files.iter().filter_map(|path| Some((texture_name(path)?, path))).collect();
+    if let Some(texture) = textures.values().next() {
+        for path in all_beside(texture)? {
+            if !textures.is_empty() && texture_name(&path).is_none() && !stale_blobs.contains(&path) {
+                textures_used_by(&path)?.iter().for_each(|name| _ = textures.remove(name.as_str()));
+            }
         }
-        let blob = disk::open_tables(&path)?;
-        (0..).map_while(|index| blob.texture_file(index)).for_each(|name| _ = textures.remove(&name));
     }
-    unused.extend(textures.into_values().cloned());
-    Ok(unused)
+    Ok(stale_blobs.into_iter().chain(textures.into_values()).cloned().collect())
+}
+
+/// The file's name, if it is that of a shared texture.
+fn texture_name(path: &Path) -> Option<&str> {
+    path.file_name()?.to_str().filter(|name| TextureDigest::is_file_name(name))
+}
+
+/// Everything in the folder of `file`, hidden names too, in order.
+fn all_beside(file: &Path) -> Result<BTreeSet<PathBuf>, Error> {
+    let folder = folder_of(file);
+    let list = || -> io::Result<_> {
+        fs::read_dir(folder)?.map(|entry| Ok(file.with_file_name(entry?.file_name()))).collect()
+    };
+    list().in_file(folder)
+}
+
+/// A blob loads under any name, so any file is tried. Only one that is named as a blob must be one.
+fn textures_used_by(path: &Path) -> Result<Vec<String>, Error> {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes().to_ascii_lowercase();
+    // On foreign file systems, macOS keeps the attributes of `a.wsg` in `._a.wsg`.
+    let is_named_as_blob = name.ends_with(b".wsg") && !name.starts_with(b"._") && !path.is_dir();
+    match disk::open_tables(path) {
+        Ok(blob) => Ok((0..).map_while(|index| blob.texture_file(index)).collect()),
+        Err(error) if is_named_as_blob => Err(error),
+        Err(_) => Ok(Vec::new()),
+    }
 }

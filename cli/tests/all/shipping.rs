@@ -278,6 +278,32 @@ fn pruning_removes_only_what_a_bake_wrote_and_no_model_uses() {
     assert_eq!(names(), ["fern.wsg", "notes.wsgtex"]);
 }
 
+#[test]
+fn pruning_keeps_the_textures_of_a_blob_under_any_name() {
+    let scratch = kit();
+    scratch.write("kit/.urn.obj", scratch.read("kit/urn.obj"));
+    scratch.run("kit/.urn.obj -o out --prune").exits(0);
+    scratch.run("verify out/.urn.wsg").exits(0);
+    scratch.run("kit/urn.obj -o out/.drafts --prune").exits(0);
+    scratch.write("out/._urn.wsg", "attributes");
+
+    let mut path = scratch.path("out/.urn.wsg");
+    for name in ["out/.old.WSG", "out/.wsg", "out/urn.wsg.bak", "out/urn"] {
+        fs::rename(std::mem::replace(&mut path, scratch.path(name)), &path).unwrap();
+        scratch.run("kit/fern.glb -o out --prune").exits(0);
+        scratch.run(&format!("verify {name} out/.drafts/urn.wsg")).exits(0);
+    }
+
+    fs::remove_file(path).unwrap();
+    let (before, damaged) = (texture_files(&scratch, "out"), scratch.write("out/.urn.wsg", "damaged"));
+    scratch.run("kit/fern.glb -o out --prune").exits(1).complains(".urn.wsg");
+    assert_eq!(texture_files(&scratch, "out"), before);
+    fs::remove_file(damaged).unwrap();
+    scratch.run("kit/fern.glb -o out --prune").exits(0).complains(".wsgtex: removed");
+    assert_eq!(texture_files(&scratch, "out").len(), before.len() - 1);
+    scratch.run("verify out/fern.wsg out/.drafts/urn.wsg").exits(0);
+}
+
 #[cfg(unix)]
 #[test]
 fn pruning_keeps_the_textures_of_a_blob_that_is_a_link() {
