@@ -3,6 +3,7 @@
 mod appearance;
 pub(crate) mod blended;
 mod bounds;
+mod expiries;
 pub(crate) mod grid;
 mod instances;
 mod links;

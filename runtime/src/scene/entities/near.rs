@@ -1,14 +1,14 @@
 //! Waking the groups that a view may open, before each of its frames. The GPU decides which of them it does open.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap};
+use std::collections::BTreeSet;
 
 use glam::{Affine3A, Vec3};
 use rayon::prelude::*;
 
 use super::Entities;
+use super::expiries::{Expiries, Expiry};
 use super::grid::{Grid, Ray};
-use super::spawned::Spawned;
+use super::spawned::SpawnedModels;
 use super::store::RECORDS_PER_TASK;
 use crate::lod::{FarPolicy, HYSTERESIS};
 use crate::scene::assets::tree::Tree;
@@ -62,8 +62,7 @@ pub(super) struct Neighbourhood {
     pub grid: Grid,
     /// The slots of the models that may have to keep other parts than they do.
     pub unsettled: BTreeSet<u32>,
-    /// Each frame until which a group was wanted, with its model's slot and its index. Later ones may have outdated it.
-    expiries: BinaryHeap<Reverse<(u64, u32, usize)>>,
+    expiries: Expiries,
     /// Counts the frames of all views.
     frame: u64,
     /// Kept so that a frame allocates nothing.
@@ -151,28 +150,29 @@ impl Scene {
 
     /// Keeps a group that is awake from falling asleep before the frame `until`, or before this one's end.
     pub(super) fn keep_awake(&mut self, slot: u32, group: usize, until: u64) {
-        let (near, state) =
-            (&mut self.entities.near, &mut self.entities.models[slot].detail_mut().groups[group]);
-        if state.wanted_until < until.max(near.frame) {
-            state.wanted_until = until.max(near.frame);
-            near.expiries.push(Reverse((state.wanted_until, slot, group)));
+        let Entities { near, models, .. } = &mut self.entities;
+        let (until, state) = (until.max(near.frame), &mut models[slot].detail_mut().groups[group]);
+        if state.wanted_until < until {
+            state.wanted_until = until;
+            near.expiries.push(Expiry { until, slot, group }, |queued| is_current(models, queued));
         }
     }
 
     fn expire(&mut self) {
-        while let Some(&Reverse((until, slot, group))) = self.entities.near.expiries.peek()
-            && until < self.entities.near.frame
-        {
-            self.entities.near.expiries.pop();
-            let Some(Spawned { tree, detail: Some(detail) }) = self.entities.models.get(slot) else {
-                continue;
-            };
-            if detail.groups.get(group).is_some_and(|it| it.wanted_until == until && !it.keeps_parts) {
-                self.put_to_sleep(slot, &tree.clone(), group);
+        while let Some(expiry) = self.entities.near.expiries.pop_before(self.entities.near.frame) {
+            let (Expiry { slot, group, .. }, models) = (expiry, &self.entities.models);
+            if is_current(models, expiry) && !models[slot].group(group).keeps_parts {
+                self.put_to_sleep(slot, &models[slot].tree.clone(), group);
                 self.entities.models[slot].drop_empty_detail();
             }
         }
     }
+}
+
+/// Whether the group is still there, and has not been wanted for longer since.
+fn is_current(models: &SpawnedModels, Expiry { until, slot, group }: Expiry) -> bool {
+    let state = models.get(slot).and_then(|spawned| spawned.detail.as_ref()?.groups.get(group));
+    state.is_some_and(|state| state.wanted_until == until)
 }
 
 /// A spawned model as one view sees it.
