@@ -7,10 +7,14 @@ use wsg_geometry::{Chain, Geometry, Level};
 use super::document::Document;
 use super::grid::Grid;
 use super::mesh_plan::plan_meshes;
-use super::{far_scene, grid_plan, level_meshes, level_parents, link, raw, scene, shrink, source};
+use super::{
+    far_scene, grid_plan, image_summary, level_meshes, level_parents, link, raw, scene, shrink, source,
+};
 use crate::bake::{BakedModel, Request, bake_model};
 use crate::error::{Fallible, fail};
 use crate::import::Files;
+use crate::import::gltf::EXTENSIONS_FOR_MESHOPT;
+use crate::import::gltf::container::Container;
 use crate::model::{Clip, Dependency, Placement, bounding_box};
 use crate::{
     ClipSummary, FarSummary, LevelSummary, Mesh, MeshSummary, Model, ModelSummary, Options, Settings,
@@ -44,7 +48,8 @@ pub(crate) fn with_levels(model: Model, request: &Request) -> Fallible<WithLevel
     let level_meshes = level_meshes::write_all(&mut document, &model, chains, &grids, &mut warnings)?;
     let style = settings.lod_style.unwrap_or_default();
     link::relink_all(&mut document.json, &model.placements, &level_meshes, style);
-    let [materials, nodes] = ["materials", "nodes"].map(|key| raw::count(&document.json, key));
+    let [materials, nodes, own_images] =
+        ["materials", "nodes", "images"].map(|key| raw::count(&document.json, key));
     let (source_node, quantizes) =
         (|node| model.nodes[node as usize].source, settings.quantize == Some(true));
     let proxies = far.as_ref().map(|far| far_scene::add(&mut document, far, source_node, style, quantizes));
@@ -54,15 +59,23 @@ pub(crate) fn with_levels(model: Model, request: &Request) -> Fallible<WithLevel
     let glb = shrink::into_glb(document, &plans, &settings, &mut warnings, &mut model.notes)?;
     note_unused_settings(&mut model, &settings);
 
-    let whole = ModelSummary::of_model(&model, &meshes);
-    let far = far.map(|far| {
-        FarSummary::new(&far.blob, far.members.iter().map(|it| it.group), &far.substitutes, &whole)
+    let container = Container::split(&glb)?;
+    let json = container.parse()?;
+    let mut images = image_summary::of_each(&json, container.binary.unwrap_or_default()).into_iter();
+    let textures = images.by_ref().take(own_images).flatten().collect();
+    let whole = ModelSummary::of_model(&model, &meshes, far.as_ref());
+    let far = far.map(|far| FarSummary {
+        bytes: 0,
+        textures: images.flatten().collect(),
+        ..FarSummary::new(&far.blob, far.members.iter().map(|it| it.group), &far.substitutes, &whole)
     });
     Ok(WithLevels {
         summary: Summary {
             bytes: glb.len() as u64,
+            compressed: EXTENSIONS_FOR_MESHOPT.iter().any(|name| raw::uses(&json, name)),
             model: whole,
             far,
+            textures,
             meshes,
             materials,
             clearcoats: model.materials.iter().filter(|material| material.clearcoat.is_some()).count(),

@@ -12,6 +12,7 @@ mod far_scene;
 mod from_blob;
 mod grid;
 mod grid_plan;
+mod image_summary;
 mod level_meshes;
 mod level_parents;
 mod light;

@@ -11,7 +11,7 @@ use super::texture::TextureSummary;
 #[serde(default)]
 #[non_exhaustive]
 pub struct FarSummary {
-    /// What they add to a blob.
+    /// What they add to a blob; 0 for a `.glb` output.
     pub bytes: u64,
     /// A parent comes before its children.
     pub groups: Vec<FarGroupSummary>,

@@ -31,7 +31,7 @@ pub struct Summary {
     pub format_version: u32,
     /// The size of the file.
     pub bytes: u64,
-    /// Whether it is a compressed blob.
+    /// Whether it is a compressed blob, or a `.glb` output with meshopt compression.
     pub compressed: bool,
     /// Where those bytes go; all zero for a `.glb` output.
     pub sizes: SizeSummary,
@@ -39,7 +39,7 @@ pub struct Summary {
     pub model: ModelSummary,
     /// Every mesh.
     pub meshes: Vec<MeshSummary>,
-    /// Every texture.
+    /// Every texture; for a `.glb` output, every image that it holds.
     pub textures: Vec<TextureSummary>,
     /// The number of materials.
     pub materials: usize,

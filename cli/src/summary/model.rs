@@ -2,11 +2,12 @@
 
 use glam::{DAffine3, DVec3};
 use serde::{Deserialize, Serialize};
-use wsg_formats::{Blob, Joint};
+use wsg_formats::{Blob, FarMember, FarSubstitute, Joint};
 use wsg_look::largest_scale;
 
 use super::mesh::{LevelSummary, MeshSummary};
 use crate::Model;
+use crate::bake::BakedFar;
 use crate::model::{Transform, bounding_box, widen};
 
 /// The whole model of a [`Summary`](crate::Summary): its default scene at rest, with every instance counted.
@@ -109,34 +110,12 @@ impl ModelSummary {
             roots: blob.scenes().first().map(|scene| blob.roots_of(scene)),
             mesh_bounds: blob.meshes().iter().map(bounds).collect(),
         };
-        let mut summary = graph.summarize(meshes, |_| true);
-        let Some(far) = blob.far() else { return summary };
-        for substitute in blob.far_substitutes() {
-            let group = substitute.group as usize;
-            let mut is_kept = vec![true; blob.nodes().len()];
-            far.members_of(group, blob.far_members()).for_each(|node| is_kept[node] = false);
-            let mesh = &far.meshes()[far.nodes()[group].mesh.get().unwrap_or_default()];
-            let proxy = &far.levels_of(mesh)[substitute.far_level as usize];
-            let others = graph.summarize(meshes, |node| node.is_none_or(|node| is_kept[node])).levels;
-            let number = substitute.model_level as usize;
-            // It also stands for the levels after it, until another takes over.
-            summary.levels.resize(
-                summary.levels.len().max(number + 1),
-                summary.levels.last().cloned().unwrap_or_default(),
-            );
-            for number in number..summary.levels.len() {
-                let others = others.get(number).or(others.last()).cloned().unwrap_or_default();
-                summary.levels[number] = summary.level(
-                    [
-                        others.triangles.saturating_add(far.triangle_count(proxy)),
-                        others.vertices.saturating_add(far.vertex_count(proxy)),
-                    ],
-                    others.error.max(proxy.error).into(),
-                    others.switch_error.max(proxy.switch_error).into(),
-                );
+        match blob.far() {
+            Some(far) => {
+                graph.summarize_with_proxies(meshes, &far, blob.far_members(), blob.far_substitutes())
             }
+            None => graph.summarize(meshes, |_| true),
         }
-        summary
     }
 
     /// A level with these counts and errors, whose shares are of this model's size.
@@ -151,7 +130,7 @@ impl ModelSummary {
         }
     }
 
-    pub(crate) fn of_model(model: &Model, meshes: &[MeshSummary]) -> Self {
+    pub(crate) fn of_model(model: &Model, meshes: &[MeshSummary], far: Option<&BakedFar>) -> Self {
         let node = |node: &crate::Node| GraphNode {
             parent: node.parent.map(|parent| parent as usize),
             parent_from_node: node.transform.affine(),
@@ -172,7 +151,10 @@ impl ModelSummary {
             roots: model.scenes.first().map(|scene| &scene.roots[..]),
             mesh_bounds: model.meshes.iter().map(bounds).collect(),
         };
-        graph.summarize(meshes, |_| true)
+        match far {
+            Some(far) => graph.summarize_with_proxies(meshes, &far.blob, &far.members, &far.substitutes),
+            None => graph.summarize(meshes, |_| true),
+        }
     }
 }
 
@@ -225,6 +207,43 @@ impl SceneGraph<'_> {
         };
         let radius = instances.iter().map(reach).fold(0.0, f64::max);
         ((max - min).max_element().max(0.0), (2.0 * radius).min(min.distance(max)))
+    }
+
+    /// Each of `substitutes` puts a proxy of `far` in the place of its group's members.
+    fn summarize_with_proxies<B: AsRef<[u8]>>(
+        &self,
+        meshes: &[MeshSummary],
+        far: &Blob<B>,
+        members: &[FarMember],
+        substitutes: &[FarSubstitute],
+    ) -> ModelSummary {
+        let mut summary = self.summarize(meshes, |_| true);
+        for substitute in substitutes {
+            let group = substitute.group as usize;
+            let mut is_kept = vec![true; self.nodes.len()];
+            far.members_of(group, members).for_each(|node| is_kept[node] = false);
+            let mesh = &far.meshes()[far.nodes()[group].mesh.get().unwrap_or_default()];
+            let proxy = &far.levels_of(mesh)[substitute.far_level as usize];
+            let others = self.summarize(meshes, |node| node.is_none_or(|node| is_kept[node])).levels;
+            let number = substitute.model_level as usize;
+            // It also stands for the levels after it, until another takes over.
+            summary.levels.resize(
+                summary.levels.len().max(number + 1),
+                summary.levels.last().cloned().unwrap_or_default(),
+            );
+            for number in number..summary.levels.len() {
+                let others = others.get(number).or(others.last()).cloned().unwrap_or_default();
+                summary.levels[number] = summary.level(
+                    [
+                        others.triangles.saturating_add(far.triangle_count(proxy)),
+                        others.vertices.saturating_add(far.vertex_count(proxy)),
+                    ],
+                    others.error.max(proxy.error).into(),
+                    others.switch_error.max(proxy.switch_error).into(),
+                );
+            }
+        }
+        summary
     }
 
     /// The levels count the instances whose node `is_counted`.

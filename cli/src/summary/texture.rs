@@ -10,15 +10,15 @@ use wsg_formats::{Blob, Bulk, Texture, TextureFormat};
 pub struct TextureSummary {
     /// May be empty.
     pub name: String,
-    /// `bc7`, `bc7-srgb`, `bc5`, `rgba8` or `rgba8-srgb`.
+    /// `bc7`, `bc7-srgb`, `bc5`, `rgba8` or `rgba8-srgb`. In a `.glb` output: `png`, `jpeg`, `webp`, `ktx2` or `unknown`.
     pub format: String,
-    /// In texels.
+    /// In texels; 0 for an image of a `.glb` output whose header cannot be read.
     pub width: u32,
-    /// In texels.
+    /// In texels; 0 for an image of a `.glb` output whose header cannot be read.
     pub height: u32,
     /// The number of mips.
     pub mips: u32,
-    /// Over all its mips, as the GPU holds them.
+    /// Over all its mips, as the GPU holds them. In a `.glb` output, the size of the image's file.
     pub bytes: u64,
     /// What it takes in the blob, if it is compressed there.
     pub compressed_bytes: Option<u64>,

@@ -1,6 +1,7 @@
 //! The totals of the whole model: in the table, the JSON and the budget.
 
 use serde_json::{Value, json};
+use unicode_width::UnicodeWidthStr;
 use wsg_geometry::shapes;
 use wsg_testdata::{Gltf, rock};
 
@@ -71,4 +72,63 @@ fn many_meshes_give_a_short_table_and_one_note_unless_all_is_asked_for() {
     assert!(brief.out.lines().count() < 20 && brief.err.lines().count() == 1, "{brief:#?}");
     assert_eq!(scratch.run(&format!("{command} --full")).exits(0).prints("rock29").err.lines().count(), 30);
     scratch.run("inspect a.wsg --full").exits(0).prints("whole model").prints("rock29");
+}
+
+#[test]
+fn long_names_lose_their_middle_and_keep_the_columns_aligned() {
+    let (scratch, mut gltf) = (Scratch::new(), Gltf::default());
+    let names = [format!("left{}.001", "_".repeat(90)), "岩".repeat(50), "x".repeat(60), "short".into()];
+    for name in &names {
+        let mesh = gltf.mesh(name, &[(&rock(1), None)]);
+        gltf.root(json!({ "mesh": mesh }));
+    }
+    scratch.write("a.glb", gltf.glb());
+    let shortened = format!("left{0}...{0}.001 ", "_".repeat(24));
+    for command in ["a.glb --levels 1", "inspect a.wsg --full"] {
+        let run = scratch.run(command).exits(0).prints(&shortened).prints(&names[2]);
+        let table = run.out.lines().skip_while(|line| !line.starts_with("mesh ")).take(1 + names.len());
+        let widths: Vec<_> = table.map(UnicodeWidthStr::width).collect();
+        assert_eq!(widths, [widths[0]; 5], "{}", run.out);
+    }
+    assert_eq!(scratch.run("inspect a.wsg --json").json()["meshes"][0]["name"], names[0]);
+}
+
+#[test]
+fn the_report_of_a_glb_has_its_images_and_the_proxies_that_stand_for_levels() {
+    let scratch = Scratch::with_copy_of(&testdata("frozen/0.1.1/assets"));
+    let command = "budget.glb -o out.glb --far proxy --triangles 400,120 --max-texture-size 128 --json";
+    let file = scratch.run(command).exits(0).json()["files"][0].take();
+
+    let proxy = file["far"]["groups"][0]["levels"].as_array().unwrap().last().unwrap();
+    assert_eq!(proxy["model_level"], 2);
+    for key in ["triangles", "vertices", "error", "switch_error"] {
+        assert_eq!(file["model"]["levels"][2][key], proxy[key], "{key}");
+    }
+
+    let (document, _, pixels) = gltf::import_slice(scratch.read("out.glb")).unwrap();
+    let describe = |(image, pixels): (gltf::Image, &gltf::image::Data)| {
+        let gltf::image::Source::View { view, .. } = image.source() else { panic!("it is not embedded") };
+        json!({
+            "name": image.name().unwrap_or_default(), "format": "png", "width": pixels.width, "height": pixels.height,
+            "mips": 1, "bytes": view.length(), "compressed_bytes": null, "file": null,
+        })
+    };
+    let images: Vec<_> = document.images().zip(&pixels).map(describe).collect();
+    assert!(images.len() > 1 && images[0]["width"] == 32);
+    assert_eq!((&file["textures"], &file["far"]["textures"]), (&json!(images[..1]), &json!(images[1..])));
+    assert_eq!((&file["compressed"], &file["far"]["bytes"]), (&json!(false), &json!(0)));
+    let small = scratch
+        .run("budget.glb -o small.glb --levels 1 --compress --max-texture-size 16 --json")
+        .exits(0)
+        .json();
+    assert_eq!(
+        (&small["files"][0]["compressed"], &small["files"][0]["textures"][0]["width"]),
+        (&json!(true), &json!(16))
+    );
+}
+
+#[test]
+fn a_skinned_model_is_measured_at_rest() {
+    let scratch = Scratch::with_copy_of(&testdata("frozen/0.1.0/blobs"));
+    scratch.run("inspect arm.wsg").exits(0).prints(" 420 px").prints(" 113 px");
 }

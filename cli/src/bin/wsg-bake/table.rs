@@ -4,13 +4,15 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use unicode_width::UnicodeWidthStr;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 use wsg_bake::{ClipSummary, FarSummary, MeshSummary, ModelSummary, SizeSummary, Summary, TextureSummary};
 
 use crate::terminal::{Terminal, plain};
 
 /// The most meshes, textures or clips that a brief table lists.
 const BRIEF_ROWS: usize = 8;
+/// The most columns of the terminal that a name takes.
+const WIDEST_NAME: usize = 60;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Detail {
@@ -227,8 +229,22 @@ fn clip_rows(clips: &[ClipSummary]) -> Vec<[String; 3]> {
     rows
 }
 
+/// A name that is too wide loses its middle, since exporters put what tells names apart at either end.
 fn name(index: usize, name: &str) -> String {
-    if name.is_empty() { format!("#{index}") } else { plain(name) }
+    let name = if name.is_empty() { format!("#{index}") } else { plain(name) };
+    if name.width() <= WIDEST_NAME {
+        return name;
+    }
+    let fitting = |chars: &mut dyn Iterator<Item = char>| -> Vec<char> {
+        let mut width = 0;
+        let fits = |c: &char| {
+            width += c.width().unwrap_or(0).max(1);
+            width <= (WIDEST_NAME - "...".len()) / 2
+        };
+        chars.take_while(fits).collect()
+    };
+    let (start, end) = (fitting(&mut name.chars()), fitting(&mut name.chars().rev()));
+    format!("{}...{}", String::from_iter(start), String::from_iter(end.iter().rev()))
 }
 
 fn share(part: u64, whole: u64) -> String {
@@ -246,7 +262,7 @@ fn print_rows<const N: usize>(terminal: &mut Terminal, mut rows: Vec<[String; N]
     let widths: [usize; N] =
         std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
     for row in rows {
-        let padding = |column: usize| " ".repeat(widths[column].min(60).saturating_sub(row[column].width()));
+        let padding = |column: usize| " ".repeat(widths[column] - row[column].width());
         let rest: String = (1..N).map(|column| format!("  {}{}", padding(column), row[column])).collect();
         terminal.line(format!("{}{}{rest}", row[0], padding(0)).trim_end());
     }
