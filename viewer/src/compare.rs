@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use image::{ImageReader, Pixel, Rgb, RgbImage};
+use image::{Pixel, Rgb, RgbImage};
 use wsg_runtime::glam::{Mat3, Vec3};
 
 use crate::{Outcome, files};
@@ -22,13 +22,13 @@ pub fn with_golden(
     golden_path: &Path,
     tolerance_percent: f64,
 ) -> Result<(Outcome, String)> {
-    let read = || anyhow::Ok(ImageReader::open(golden_path)?.with_guessed_format()?.decode()?.into_rgb8());
-    let (name, golden_name) = (path.display(), golden_path.display());
-    let golden =
-        read().with_context(|| format!("cannot read {golden_name} (to accept {name}, copy it there)"))?;
-
     // One from an earlier run would mislead.
     _ = std::fs::remove_file(difference_path(path));
+    let (name, golden_name) = (path.display(), golden_path.display());
+    let golden = files::read_picture(golden_path)
+        .with_context(|| format!("cannot read {golden_name} (to accept {name}, copy it there)"))?
+        .into_rgb8();
+
     let (outcome, verdict) = if golden.dimensions() == picture.dimensions() {
         let differs = visible_differences(picture, &golden);
         let count = differs.iter().filter(|&&differs| differs).count();

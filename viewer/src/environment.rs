@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use image::{DynamicImage, ImageReader};
+use image::DynamicImage;
 use wsg_runtime::{Environment, Gpu, Scene};
 
 use crate::args::Args;
+use crate::files;
 
 /// Lights `scene` as the command line says.
 pub fn light(gpu: &Gpu, scene: &mut Scene, args: &Args) -> Result<()> {
@@ -18,11 +19,8 @@ pub fn light(gpu: &Gpu, scene: &mut Scene, args: &Args) -> Result<()> {
     Ok(())
 }
 
-/// The decoder refuses a picture of more than 512 MiB before it allocates.
 fn read(gpu: &Gpu, path: &Path) -> Result<Environment> {
-    // Asked first, because opening a pipe would block.
-    anyhow::ensure!(path.metadata()?.is_file(), "not a regular file");
-    let DynamicImage::ImageRgb32F(picture) = ImageReader::open(path)?.with_guessed_format()?.decode()? else {
+    let DynamicImage::ImageRgb32F(picture) = files::read_picture(path)? else {
         anyhow::bail!("not a Radiance .hdr picture");
     };
     Ok(Environment::from_equirectangular(gpu, picture.dimensions().into(), &picture)?)

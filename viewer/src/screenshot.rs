@@ -12,6 +12,9 @@ use crate::args::Args;
 use crate::stage::Stage;
 use crate::{Outcome, compare, environment, files, printable};
 
+/// Occlusion culling learns which clusters are hidden from this many frames before.
+const FRAMES_TO_SETTLE: usize = 2;
+
 pub fn take(args: &Args, path: &Path) -> Result<Outcome> {
     let gpu = Gpu::headless()?;
     let mut scene = Scene::new(&gpu);
@@ -33,9 +36,8 @@ pub fn take(args: &Args, path: &Path) -> Result<Outcome> {
         }
     }
     if args.stats {
-        // Which clusters are hidden is learnt from the frames before.
-        for _ in 0..if pool.pages > 0 { 2 } else { 0 } {
-            render(&mut renderer, &mut scene, args.size)?;
+        if pool.pages > 0 {
+            (0..FRAMES_TO_SETTLE).try_for_each(|_| render(&mut renderer, &mut scene, args.size).map(drop))?;
         }
         print_stats(renderer.wait_for_stats()?).context("cannot write the statistics")?;
     }

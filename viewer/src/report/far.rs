@@ -1,46 +1,13 @@
 //! The report's section on far levels: proxies and impostors, beside level 0.
 
-use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use anyhow::Result;
 use wsg_runtime::formats::{Blob, Level};
 
+use super::length;
 use super::pictures::Shown;
 use super::whole::{ModelLevel, WholeModel};
-use super::{length, size};
-
-/// The proxy that a level of the whole model shows, and the indices of the parts that it replaces.
-pub fn substitute(blob: &Blob<Vec<u8>>, model_level: usize) -> Option<(ModelLevel, BTreeSet<usize>)> {
-    let (far, record) =
-        (blob.far()?, blob.far_substitutes().iter().find(|it| it.model_level as usize == model_level)?);
-    let mesh = &far.meshes()[far.nodes()[record.group as usize].mesh.get()?];
-    let level = &far.levels_of(mesh)[record.far_level as usize];
-    let (members, nodes) = (far.members_of(record.group as usize, blob.far_members()), part_nodes(blob));
-    let parts = members.filter_map(|node| nodes.binary_search(&node).ok()).collect();
-    Some((
-        ModelLevel {
-            triangles: far.triangle_count(level),
-            error: level.error,
-            switch_error: level.switch_error,
-        },
-        parts,
-    ))
-}
-
-/// The nodes of the default scene that have a mesh.
-fn part_nodes(blob: &Blob<Vec<u8>>) -> Vec<usize> {
-    let mut in_scene = vec![blob.scenes().is_empty(); blob.nodes().len()];
-    blob.scenes()
-        .iter()
-        .take(1)
-        .flat_map(|it| blob.roots_of(it))
-        .for_each(|&root| in_scene[root as usize] = true);
-    for (index, node) in blob.nodes().iter().enumerate() {
-        in_scene[index] = in_scene[node.parent.get().unwrap_or(index)];
-    }
-    (0..in_scene.len()).filter(|&index| in_scene[index] && blob.nodes()[index].mesh.get().is_some()).collect()
-}
 
 /// A far level of all the outermost groups together, each at that level or its last.
 #[derive(Default)]
@@ -88,16 +55,15 @@ pub fn describe(page: &mut String, whole: &mut WholeModel, blob: &Blob<Vec<u8>>)
     writeln!(
         page,
         "<section>\n<h2>Far levels</h2>\n<p>They stand in for {} of {} parts, in {groups} group{}, and take {} kB.</p>\n\
-         <table>\n<tr><th>far level<th>kind<th>triangles<th>error<th>switch error<th>switches in at",
+         <table>\n<tr><th>far level<th>kind<th>triangles<th>error<th>switch error<th>comes in at",
         blob.far_members().len(),
-        whole.scene.parts(whole.entity).count(),
+        whole.part_count,
         if groups == 1 { "" } else { "s" },
         far.bytes().len().div_ceil(1000),
     )?;
     for (number, level) in levels.iter().enumerate() {
         let [error, switch_error] = [level.total.error, level.total.switch_error].map(length);
-        let (kind, triangles, size) =
-            (level.kind(), level.total.triangles, size(whole.radius_px(&level.total)));
+        let (kind, triangles, size) = (level.kind(), level.total.triangles, whole.switch_size(&level.total));
         writeln!(page, "<tr><td>{number}<td>{kind}<td>{triangles}<td>{error}<td>{switch_error}<td>{size}")?;
     }
     *page += "</table>\n";

@@ -6,7 +6,6 @@ use anyhow::Result;
 use base64::Engine;
 use image::codecs::jpeg::JpegEncoder;
 use image::{ImageFormat, Rgb, RgbImage};
-use wsg_runtime::loader::GpuMesh;
 use wsg_runtime::prelude::*;
 use wsg_runtime::{FarLevels, Sphere};
 
@@ -14,15 +13,14 @@ use crate::args::Args;
 use crate::stage::VIEW_DIRECTION;
 use crate::{files, screenshot};
 
-/// The height of the screen that switching sizes are given for.
-pub const LINES: f32 = 1080.0;
-
 /// The side of a picture. `figure` in `style.css` is as wide.
 const SIDE: u32 = 288;
 /// The radius at which a subject fills a picture.
 pub const CLOSE_UP_RADIUS_PX: f32 = SIDE as f32 / 2.0;
 /// Of the eye, in radii. It is the same at every size, so that a smaller picture can be made from a larger one.
 const DISTANCE: f32 = 12.0;
+/// From this diameter on, a level counts as good at any size, as in the baker's tables.
+pub const ANY_SIZE_PX: f32 = 1e5;
 const GAMMA: f32 = 2.2;
 
 /// What a picture shows of a model.
@@ -43,19 +41,20 @@ impl std::fmt::Display for Shown {
     }
 }
 
-pub struct Studio {
+/// Draws the report's pictures, all from one side and in one light.
+pub struct Illustrator {
     renderer: Renderer,
-    pub pixel_error: f32,
+    pixel_error: f32,
 }
 
 /// A subject in the middle of a square.
-pub struct Screenshot {
+pub struct Picture {
     pixels: RgbImage,
     /// Of the subject's bounds.
     radius_px: f32,
 }
 
-impl Screenshot {
+impl Picture {
     fn side(radius_px: f32) -> u32 {
         ((radius_px * 2.0 + 8.0) as u32).clamp(16, SIDE)
     }
@@ -115,7 +114,7 @@ pub fn rotations(scene: &mut Scene, model: ModelId) -> Result<HashMap<MeshId, Qu
     Ok(rotations)
 }
 
-impl Studio {
+impl Illustrator {
     pub fn new(gpu: &Gpu, args: &Args) -> Result<Self> {
         let mut config = RendererConfig::default();
         (config.hdr, config.shadows) = (args.renderer_config().hdr, None);
@@ -123,15 +122,17 @@ impl Studio {
         Ok(Self { renderer: Renderer::new(gpu, config)?, pixel_error: args.pixel_error })
     }
 
-    /// For levels 1 and up, the largest radius on the screen at which each is drawn.
-    pub fn switch_radii_px(&self, mesh: &GpuMesh) -> Vec<f32> {
-        let errors: Vec<_> = mesh.levels[1..].iter().map(|level| level.switch_error).collect();
-        LodPolicy::PixelError(self.pixel_error).thresholds(
-            mesh.bounds.radius,
-            &errors,
-            Camera::default().clip_from_view(1.0),
-            LINES,
-        )
+    /// The diameter on the screen at which `switch_error` covers the pixels allowed, for something of `diameter`.
+    pub fn switch_diameter_px(&self, diameter: f32, switch_error: f32) -> f32 {
+        if switch_error > 0.0 { diameter / switch_error * self.pixel_error } else { f32::INFINITY }
+    }
+
+    /// The radius of `bounds` in a picture of a level as it comes in. One that is good at any size gets a close-up.
+    pub fn switch_radius_px(&self, bounds: Sphere, switch_error: f32) -> f32 {
+        match self.switch_diameter_px(2.0 * bounds.radius, switch_error) {
+            diameter_px @ ..ANY_SIZE_PX => diameter_px.round().max(1.0) / 2.0,
+            _ => CLOSE_UP_RADIUS_PX,
+        }
     }
 
     /// The scene where `bounds` have `radius_px`.
@@ -141,15 +142,15 @@ impl Studio {
         bounds: Sphere,
         shown: Shown,
         radius_px: f32,
-    ) -> Result<Screenshot> {
-        let side = Screenshot::side(radius_px);
+    ) -> Result<Picture> {
+        let side = Picture::side(radius_px);
         let (center, radius) = (bounds.center, bounds.radius.max(1e-12));
-        let focal_px = radius_px.max(0.01) * (DISTANCE * DISTANCE - 1.0).sqrt();
+        let focal_px = radius_px * (DISTANCE * DISTANCE - 1.0).sqrt();
         let lens =
             Projection::Perspective { fov_y: 2.0 * (side as f32 / 2.0 / focal_px).atan(), near: radius };
         let eye = center - VIEW_DIRECTION.normalize() * radius * DISTANCE;
         scene.camera = scene.camera.with_projection(lens).looking_at(eye, center);
-        Ok(Screenshot { pixels: self.render(scene, shown, side)?, radius_px })
+        Ok(Picture { pixels: self.render(scene, shown, side)?, radius_px })
     }
 
     fn render(&mut self, scene: &mut Scene, shown: Shown, side: u32) -> Result<RgbImage> {

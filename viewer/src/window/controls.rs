@@ -131,11 +131,27 @@ impl Controls {
         self.distance = distance;
 
         let held = MOVES.iter().filter(|(key, _)| self.keys.contains(key));
-        let haste = if self.keys.contains(&KeyCode::ShiftLeft) { 2.0 } else { 0.5 };
-        let step = held.map(|(_, direction)| direction).sum::<Vec3>() * distance * haste * seconds.min(0.25);
+        let has_shift = [KeyCode::ShiftLeft, KeyCode::ShiftRight].iter().any(|key| self.keys.contains(key));
+        let speed = distance * if has_shift { 2.0 } else { 0.5 };
+        let step = held.map(|(_, direction)| direction).sum::<Vec3>() * speed * seconds.min(0.25);
         camera.eye += camera.rotation * step;
         if let Projection::Perspective { near, .. } = &mut camera.projection {
             *near = distance.min(radius) * 1e-3;
         }
     }
+}
+
+#[test]
+fn either_shift_key_moves_four_times_as_fast() {
+    let (args, mut stage) = (<Args as clap::Parser>::parse_from(["wsg-view"]), Stage::default());
+    stage.bounds.radius = 1.0;
+    let moved = |keys: &[KeyCode]| {
+        let mut camera = Camera::default().looking_at(Vec3::Z * 8.0, Vec3::ZERO);
+        let mut controls = Controls::new(&camera, Vec3::ZERO, &args);
+        controls.keys.extend(keys);
+        controls.update(&mut camera, &stage, 0.25);
+        8.0 - camera.eye.z
+    };
+    let with_shift = [KeyCode::ShiftLeft, KeyCode::ShiftRight].map(|shift| moved(&[KeyCode::KeyW, shift]));
+    assert_eq!((moved(&[KeyCode::KeyW]), with_shift), (1.0, [4.0; 2]));
 }

@@ -7,16 +7,16 @@ mod panel;
 use std::path::PathBuf;
 
 use wsg_runtime::prelude::*;
+use wsg_runtime::wgpu;
 use wsg_runtime::winit::event::WindowEvent;
 use wsg_runtime::winit::window::Window;
-use wsg_runtime::{loader, wgpu};
 
 use self::controls::Controls;
 use self::overlay::Overlay;
 use self::panel::Panel;
 use crate::args::Args;
 use crate::stage::Stage;
-use crate::{environment, printable};
+use crate::{environment, files, printable};
 
 const SECONDS_BETWEEN_FILE_CHECKS: f32 = 0.25;
 
@@ -32,7 +32,7 @@ struct Viewer {
 
 pub fn show(args: &Args) -> anyhow::Result<()> {
     // A blob that cannot be opened is told before a window shows.
-    args.blobs.iter().try_for_each(|path| loader::open(path).map(drop))?;
+    args.blobs.iter().try_for_each(|path| files::open_tables(path).map(drop))?;
     let builder = AppBuilder::new().with_title("wsg-view").with_size(args.size[0], args.size[1]);
     builder.with_config(args.renderer_config()).run(|app| {
         app.renderer.set_far_levels(args.far_levels());

@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
-use egui::{ComboBox, DragValue, Grid, ProgressBar, Rgba, Slider, SliderClamping, Ui};
+use egui::{ComboBox, DragValue, Grid, ProgressBar, Rgba, ScrollArea, Slider, SliderClamping, Ui};
 use wsg_runtime::prelude::*;
 use wsg_runtime::{ClusterPool, Culling, DebugView, FarLevels, FrameStats};
 
-use crate::stage::{Exhibit, Stage};
+use crate::stage::{ShownBlob, Stage};
+
+/// The points of the window's height that the panel's title and margins take.
+const TRIM_HEIGHT: f32 = 64.0;
 
 #[derive(Default)]
 pub struct Panel {
@@ -22,15 +25,12 @@ impl Panel {
     }
 
     pub fn show(&mut self, ui: &mut Ui, app: &mut App, stage: &Stage, flying: &mut bool) {
-        let window =
-            egui::Window::new("wsg-view").default_pos([8.0, 8.0]).default_width(220.0).resizable(false);
-        window.show(ui.ctx(), |ui| {
-            if stage.exhibits.is_empty() {
+        floating(ui.ctx(), |ui| {
+            if stage.blobs.is_empty() {
                 ui.strong("Drop a .wsg file on this window.");
             }
-            let play = |ui: &mut Ui, scene: &mut Scene| {
-                stage.exhibits.iter().try_for_each(|it| player(ui, scene, it))
-            };
+            let play =
+                |ui: &mut Ui, scene: &mut Scene| stage.blobs.iter().try_for_each(|it| player(ui, scene, it));
             if let Err(error) = switches(ui, app, stage).and(play(ui, &mut app.scene)) {
                 self.message = error.to_string();
             }
@@ -40,16 +40,25 @@ impl Panel {
             });
             ui.weak("Drag to turn, right-drag to pan, wheel to zoom. WASD, Q and E move; F frames.");
             ui.separator();
-            times(ui, app.renderer.stats(), self.frame_seconds);
-            ui.separator();
             counts(ui, app.renderer.stats());
             pool(ui, app.scene.cluster_pool());
             if !self.message.is_empty() {
                 ui.separator();
                 ui.label(&self.message);
             }
+            ui.separator();
+            times(ui, app.renderer.stats(), self.frame_seconds);
         });
     }
+}
+
+/// Shows `contents` at the top left, and scrolls them if the window is too low.
+fn floating(context: &egui::Context, contents: impl FnOnce(&mut Ui)) {
+    let height = (context.content_rect().height() - TRIM_HEIGHT).max(0.0);
+    let window = egui::Window::new("wsg-view").default_pos([8.0, 8.0]).default_width(220.0).resizable(false);
+    window.show(context, |ui| {
+        ScrollArea::vertical().min_scrolled_height(height).max_height(height).show(ui, contents)
+    });
 }
 
 fn switches(ui: &mut Ui, app: &mut App, stage: &Stage) -> Result<(), Error> {
@@ -74,7 +83,10 @@ fn switches(ui: &mut Ui, app: &mut App, stage: &Stage) -> Result<(), Error> {
         }
     });
     if let Some(level) = &mut config.debug.forced_level {
-        ui.add(Slider::new(level, 0..=coarsest_level(&app.scene, stage)?).text("level"));
+        let last =
+            stage.blobs.iter().filter_map(|it| it.level_counts.model.checked_sub(1)).max().unwrap_or(0);
+        // A level that the command line gave stays, for a blob that is dropped or rebaked later.
+        ui.add(Slider::new(level, 0..=last).clamping(SliderClamping::Edits).text("level"));
     }
     far_switches(ui, &mut app.renderer, stage);
     let mut seconds = app.renderer.level_fade();
@@ -90,7 +102,7 @@ fn switches(ui: &mut Ui, app: &mut App, stage: &Stage) -> Result<(), Error> {
 
 /// When far levels are drawn, if a blob has any.
 fn far_switches(ui: &mut Ui, renderer: &mut Renderer, stage: &Stage) {
-    let Some(last) = stage.exhibits.iter().filter_map(|it| it.far_levels.checked_sub(1)).max() else {
+    let Some(last) = stage.blobs.iter().filter_map(|it| it.level_counts.far.checked_sub(1)).max() else {
         return;
     };
     let mut choice = renderer.far_levels();
@@ -102,21 +114,21 @@ fn far_switches(ui: &mut Ui, renderer: &mut Renderer, stage: &Stage) {
         }
     });
     if let FarLevels::Forced(level) = &mut choice {
-        ui.add(Slider::new(level, 0..=last).text("far level"));
+        ui.add(Slider::new(level, 0..=last).clamping(SliderClamping::Edits).text("far level"));
     }
     renderer.set_far_levels(choice);
 }
 
 /// The choice of clip and its play control, for a blob that has clips.
-fn player(ui: &mut Ui, scene: &mut Scene, exhibit: &Exhibit) -> Result<(), Error> {
-    let (clips, before) = (scene.clips(exhibit.model)?, scene.playback(exhibit.entity));
+fn player(ui: &mut Ui, scene: &mut Scene, blob: &ShownBlob) -> Result<(), Error> {
+    let (clips, before) = (scene.clips(blob.model)?, scene.playback(blob.entity));
     if clips.is_empty() {
         return Ok(());
     }
     let label =
         |clip: Option<usize>| clip.map_or("at rest".into(), |at| format!("{at} {}", clips[at].name()));
     let mut clip = before.map(|playback| playback.clip);
-    ComboBox::from_id_salt(&exhibit.path).selected_text(label(clip)).show_ui(ui, |ui| {
+    ComboBox::from_id_salt(blob.entity).selected_text(label(clip)).show_ui(ui, |ui| {
         for choice in [None].into_iter().chain((0..clips.len()).map(Some)) {
             ui.selectable_value(&mut clip, choice, label(choice));
         }
@@ -132,7 +144,7 @@ fn player(ui: &mut Ui, scene: &mut Scene, exhibit: &Exhibit) -> Result<(), Error
         });
         ui.add(Slider::new(time, 0.0..=clips[*clip].duration()).clamping(SliderClamping::Edits).text("s"));
     }
-    if after == before { Ok(()) } else { scene.set_playback(exhibit.entity, after) }
+    if after == before { Ok(()) } else { scene.set_playback(blob.entity, after) }
 }
 
 /// A checkbox for a setting that is off as `None`.
@@ -141,16 +153,6 @@ fn optional<T: Default>(ui: &mut Ui, setting: &mut Option<T>, label: &str) {
     if ui.checkbox(&mut on, label).changed() {
         *setting = on.then(T::default);
     }
-}
-
-fn coarsest_level(scene: &Scene, stage: &Stage) -> Result<u32, Error> {
-    let mut count = 1;
-    for exhibit in &stage.exhibits {
-        for &mesh in scene.model_meshes(exhibit.model)? {
-            count = count.max(scene.mesh(mesh)?.levels.len() as u32);
-        }
-    }
-    Ok(count - 1)
 }
 
 fn times(ui: &mut Ui, stats: &FrameStats, frame_seconds: f32) {
@@ -205,4 +207,22 @@ fn counts(ui: &mut Ui, stats: &FrameStats) {
             ui.end_row();
         }
     });
+}
+
+#[test]
+fn the_panel_is_as_high_as_its_contents_but_stays_in_the_window() {
+    let bottom = |rows: usize| {
+        let context = egui::Context::default();
+        let screen_rect = Some(egui::Rect::from_min_size(egui::Pos2::ZERO, egui::vec2(800.0, 700.0)));
+        // A layout settles over a few frames.
+        for _ in 0..4 {
+            let input = egui::RawInput { screen_rect, ..Default::default() };
+            let show = |ui: &mut Ui| floating(ui.ctx(), |ui| (0..rows).for_each(|_| _ = ui.label("row")));
+            context.run_ui(input, show).textures_delta.clear();
+        }
+        let layer = context.layer_id_at(egui::pos2(20.0, 20.0)).unwrap();
+        context.memory(|memory| memory.area_rect(layer.id)).unwrap().bottom()
+    };
+    let [short, long] = [3, 100].map(bottom);
+    assert!(short < 150.0 && (650.0..=700.0).contains(&long), "{short}, {long}");
 }

@@ -31,7 +31,7 @@ fn ball_levels() -> Vec<Level> {
     [(3, 0.0), (2, 0.018), (1, 0.066), (0, 0.21)].map(level).into()
 }
 
-fn place(builder: &mut BlobBuilder, name: &str, levels: &[Level], material: Material, at: [f32; 3]) {
+fn add_part(builder: &mut BlobBuilder, name: &str, levels: &[Level], material: Material, at: [f32; 3]) {
     let (mut mesh, material) = (pack_mesh(levels, Precision::Exact).unwrap(), builder.add_material(material));
     mesh.levels.iter_mut().for_each(|level| level.primitives[0].material = material.into());
     let mesh = builder.add_mesh(name, mesh).into();
@@ -42,11 +42,19 @@ fn place(builder: &mut BlobBuilder, name: &str, levels: &[Level], material: Mate
 /// With a clip, "shrink", that halves it in two seconds.
 pub fn ball(name: &str, color: [f32; 3]) -> Vec<u8> {
     let mut builder = BlobBuilder::new();
-    place(&mut builder, name, &ball_levels(), matte(color), [0.0; 3]);
+    add_part(&mut builder, name, &ball_levels(), matte(color), [0.0; 3]);
     builder.add_rig(0, RestPose::default(), None, &[]);
     let (property, interpolation) = (Property::Scale, Interpolation::Linear);
     let values = &[1.0, 1.0, 1.0, 0.5, 0.5, 0.5];
     builder.add_clip("shrink", &[Track { node: 0, property, interpolation, times: &[0.0, 2.0], values }]);
+    builder.to_bytes().unwrap()
+}
+
+/// A square of 32 triangles, whose level of 2 has no error.
+pub fn flat() -> Vec<u8> {
+    let mut builder = BlobBuilder::new();
+    let levels = [4, 1].map(|quads| Level::new(vec![shapes::plane(2.0, quads)]));
+    add_part(&mut builder, "flat", &levels, matte([0.8; 3]), [0.0; 3]);
     builder.to_bytes().unwrap()
 }
 
@@ -55,13 +63,13 @@ pub fn with_far_levels() -> Vec<u8> {
     let (mut builder, mut far) = (BlobBuilder::new(), BlobBuilder::new());
     [-0.1, 0.1]
         .into_iter()
-        .for_each(|x| place(&mut builder, "ball", &ball_levels(), matte([0.8; 3]), [x, 0.0, 0.0]));
+        .for_each(|x| add_part(&mut builder, "ball", &ball_levels(), matte([0.8; 3]), [x, 0.0, 0.0]));
     let proxies = [(shapes::cube(2.2), 0.4), (shapes::plane(2.2, 1), 0.8)].map(|(geometry, error)| {
         let mut level = Level::new(vec![geometry]);
         (level.error, level.switch_error) = (error, error);
         level
     });
-    place(&mut far, "", &proxies, matte([0.8; 3]), [0.0; 3]);
+    add_part(&mut far, "", &proxies, matte([0.8; 3]), [0.0; 3]);
     builder.set_far(
         Blob::open(far.to_bytes().unwrap()).unwrap(),
         &[0, 1].map(|node| FarMember { node, group: 0 }),
@@ -87,10 +95,10 @@ fn still_life() -> Vec<u8> {
         Material { base_color: [0.1, 0.4, 0.9, 0.45], alpha_mode: AlphaMode::Blend, ..matte([0.0; 3]) };
     let cage = Material { alpha_mode: AlphaMode::Mask, flags: Material::DOUBLE_SIDED, ..floor };
     let single = |geometry: Geometry| [Level::new(vec![geometry])];
-    place(&mut builder, "floor", &single(shapes::plane(7.0, 1)), floor, [0.0, -1.0, 0.0]);
-    place(&mut builder, "ball", &ball_levels(), gold, [-1.6, 0.0, 0.0]);
-    place(&mut builder, "lamp", &single(shapes::sphere(0.3, 24, 12)), lamp, [0.2, 1.2, -2.0]);
-    place(&mut builder, "glass", &single(shapes::cone(0.8, 2.0, 32)), glass, [0.4, 0.0, 2.0]);
-    place(&mut builder, "cage", &single(shapes::cube(1.5)), cage, [1.6, -0.2, -0.8]);
+    add_part(&mut builder, "floor", &single(shapes::plane(7.0, 1)), floor, [0.0, -1.0, 0.0]);
+    add_part(&mut builder, "ball", &ball_levels(), gold, [-1.6, 0.0, 0.0]);
+    add_part(&mut builder, "lamp", &single(shapes::sphere(0.3, 24, 12)), lamp, [0.2, 1.2, -2.0]);
+    add_part(&mut builder, "glass", &single(shapes::cone(0.8, 2.0, 32)), glass, [0.4, 0.0, 2.0]);
+    add_part(&mut builder, "cage", &single(shapes::cube(1.5)), cage, [1.6, -0.2, -0.8]);
     builder.to_bytes().unwrap()
 }

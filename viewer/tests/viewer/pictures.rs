@@ -117,7 +117,11 @@ fn a_difference_exits_with_3_and_is_shown() {
         run(0, "out.png --size 128x128 --compare golden.png").0.contains("matches") && !difference.exists()
     );
     assert!(run(3, "out.png --size 64x64 --compare golden.png").0.contains("64x64, and the golden 128x128"));
-    assert!(run(1, "out.png --size 64x64 --compare missing.png").1.contains("missing.png"));
+    for (golden, cause) in [("missing.png", "missing.png"), (".", "not a regular file")] {
+        std::fs::write(&difference, "from an earlier run").unwrap();
+        assert!(run(1, &format!("out.png --size 64x64 --compare {golden}")).1.contains(cause));
+        assert!(!difference.exists());
+    }
 }
 
 #[test]

@@ -91,3 +91,42 @@ fn a_report_holds_every_level_needs_no_other_file_and_keeps_names_as_text() {
     let covered = small.pixels().filter(|&pixel| pixel != small.get_pixel(0, 0)).count();
     assert!((270..350).contains(&covered), "{covered}");
 }
+
+#[test]
+fn a_level_without_error_comes_in_at_any_size_and_is_shown_close_up() {
+    let folder = models::folder();
+    std::fs::write(folder.path().join("flat.wsg"), models::flat()).unwrap();
+    expect(0, &mut wsg_view(folder.path(), "flat.wsg --report page.html"));
+    let page = std::fs::read_to_string(folder.path().join("page.html")).unwrap();
+    assert_eq!(page.matches("<td>0<td>0<td>any size").count(), 2);
+    let pictures = pictures_in(&page);
+    assert_eq!(pictures.len(), 2 + 4 + 1);
+    for picture in &pictures {
+        // The square is 204 px a side, and is seen from 18° above it.
+        let covered = picture.pixels().filter(|pixel| pixel[1].abs_diff(picture[(0, 0)][1]) > 30).count();
+        assert!(picture.width() == 288 && (10_000..15_000).contains(&covered), "{covered}");
+    }
+}
+
+#[test]
+fn the_sizes_are_those_of_the_bakers_table_for_the_whole_and_for_its_mesh() {
+    let folder = models::folder();
+    let sizes = |blob: &[u8], flags: &str| {
+        std::fs::write(folder.path().join("a.wsg"), blob).unwrap();
+        expect(
+            0,
+            &mut wsg_view(folder.path(), &format!("a.wsg --report page.html --report-meshes 0 {flags}")),
+        );
+        let page = std::fs::read_to_string(folder.path().join("page.html")).unwrap();
+        let last_cell = |row: &str| Some(row.strip_suffix(" px across")?.rsplit_once("<td>")?.1.to_owned());
+        page.lines().filter_map(last_cell).collect::<Vec<_>>()
+    };
+    // It is skinned, so the runtime's bounds are wider than it is. `wsg-bake inspect` gives these two sizes.
+    let arm = include_bytes!("../../../testdata/frozen/0.1.0/blobs/arm.wsg");
+    assert_eq!(sizes(arm, ""), ["420", "113", "420", "113"]);
+    // A diameter of 2, over switch errors of 0.027, 0.099 and 0.315.
+    assert_eq!(
+        sizes(&models::ball("", [0.5; 3]), "--pixel-error 0.5"),
+        ["37", "10", "3.2", "37", "10", "3.2"]
+    );
+}

@@ -95,3 +95,15 @@ fn without_a_display_it_says_so() {
     let (_, stderr) = expect(1, command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY"));
     assert!(stderr.starts_with("error: cannot show a window: ") && !stderr.contains(".rs"), "{stderr}");
 }
+
+#[test]
+fn a_model_that_is_not_baked_is_refused_with_advice_before_a_window_shows() {
+    let folder = models::folder();
+    std::fs::write(folder.path().join("model.glb"), "glTF").unwrap();
+    let mut command = wsg_view(folder.path(), "ball.wsg model.glb");
+    let (_, stderr) = expect(1, command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY"));
+    assert!(
+        stderr.starts_with("error: model.glb: not a .wsg blob") && stderr.contains("with wsg-bake"),
+        "{stderr}"
+    );
+}
