@@ -9,7 +9,7 @@ use crate::frame::Frame;
 use crate::limits::NONE;
 use crate::math::hash::scrambled;
 use crate::math::lanes::{Vec3x4, each, greater, row, vector};
-use crate::math::parallel::{Groups, Selection, TASK, by_fours, indices, ranges};
+use crate::math::parallel::{Buckets, Selection, TASK, by_fours, indices, ranges};
 use crate::weld::weld_exactly;
 
 /// Around a position with more corners than this, faces are only compared with their mean.
@@ -114,7 +114,7 @@ impl Geometry {
         let creased: Vec<u32> = (indices(self.indices.len()).map(|corner| corner as u32))
             .filter(|&corner| means[point_at(corner) as usize].is_none())
             .collect();
-        let by_point = Groups::new(creased.len(), means.len(), |at| point_at(creased[at]));
+        let by_point = Buckets::new(creased.len(), means.len(), |at| point_at(creased[at]));
         let shade = |points: std::ops::Range<usize>| {
             let (mut shaded, mut corners, mut fan) = (Vec::new(), Vec::new(), Vec::new());
             for group in points.map(|point| by_point.get(point)).filter(|group| !group.is_empty()) {

@@ -5,15 +5,15 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::math::parallel::indices;
-use crate::measure::{Surface, Tree};
-use crate::mesh::{Mesh, NONE};
+use crate::measure::{OwnedSurface, Surface};
+use crate::mesh::NONE;
 
 /// A finished level in working form.
 pub(super) struct WorkingLevel {
-    pub mesh: Mesh,
-    pub tree: Tree,
+    /// As collapses and the fit left it.
+    pub fitted: OwnedSurface,
     /// The mesh that is shown and measured, if its leaf cards were grown. It has the same faces.
-    pub grown: Option<(Mesh, Tree)>,
+    pub grown: Option<OwnedSurface>,
     /// For each face of the level before, the face that took its place; none if its part was dropped.
     pub face_of_previous: Vec<u32>,
     /// How far the attributes have slid from the source's, as a length.
@@ -47,13 +47,13 @@ impl<'a> Correspondence<'a> {
 
     /// A level as collapses and the fit left it.
     pub fn fitted(&self, index: usize) -> Surface<'_> {
-        self.level(index).map_or(self.base, |level| Surface { mesh: &level.mesh, tree: &level.tree })
+        self.level(index).map_or(self.base, |level| level.fitted.surface())
     }
 
     /// A level as it is shown.
     pub fn shown(&self, index: usize) -> Surface<'_> {
         let grown = self.level(index).and_then(|level| level.grown.as_ref());
-        grown.map_or(self.fitted(index), |(mesh, tree)| Surface { mesh, tree })
+        grown.map_or(self.fitted(index), OwnedSurface::surface)
     }
 
     pub fn attribute_drift(&self, index: usize) -> f32 {

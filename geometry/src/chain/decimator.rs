@@ -4,11 +4,11 @@ use rayon::prelude::*;
 
 use super::correspondence::{Correspondence, WorkingLevel, followed};
 use crate::cleanup::{Cleanup, Goal, Losses, Scope};
-use crate::collapse::{AttributeWeights, Kernel, LARGEST_OVER_MEAN_DRIFT, Limits, Outcome, Weights};
+use crate::collapse::{AttributeWeights, Kernel, LARGEST_OVER_MEAN_DRIFT, PassLimits, PassOutcome, Weights};
 use crate::fit::{self, Fitted};
 use crate::math::hull::Hull;
 use crate::math::parallel::TASK;
-use crate::measure::{Reference, Tree};
+use crate::measure::{OwnedSurface, Reference};
 use crate::mesh::{Mesh, Vertex};
 use crate::{Obstacle, Stages};
 
@@ -108,10 +108,7 @@ impl<'a> Decimator<'a> {
         let Draft { mut mesh, losses, drift, mut face_of_previous } = draft;
         face_of_previous.truncate(previous_faces);
 
-        let is_fine_enough = |&index: &usize| {
-            levels.fitted(index).mesh.faces.len() as f64 >= FEWEST_SAMPLED_FACES * mesh.faces.len() as f64
-        };
-        let reference = (0..levels.last()).rfind(is_fine_enough).unwrap_or(0);
+        let reference = reference_for(&mesh, &levels);
         let mut level_face_of = levels.faces_of(reference, Some(&face_of_previous));
         let channels = &self.base.source.channels;
         let fitted = match self.stages.fit {
@@ -131,15 +128,10 @@ impl<'a> Decimator<'a> {
 
         let inherited = levels.attribute_drift(reference);
         levels.push(WorkingLevel {
-            tree: Tree::new(&mesh),
-            grown: self
-                .cleanup
-                .with_grown_cards(&mesh)
-                .map(|grown| (Tree::new(&grown), grown))
-                .map(|(tree, grown)| (grown, tree)),
+            grown: self.cleanup.with_grown_cards(&mesh).map(OwnedSurface::new),
             face_of_previous,
             attribute_drift: libm::hypotf(inherited, fitted.attribute_drift),
-            mesh,
+            fitted: OwnedSurface::new(mesh),
         });
         // The peak may lie where it is not seen.
         let peak = if self.base.source.mesh.has_importances { 0.0 } else { fitted.peak.distance as f32 };
@@ -177,7 +169,6 @@ impl<'a> Decimator<'a> {
         let (mut weights, mut idle_passes) = (self.weights(&draft.mesh, goal), 0);
         loop {
             let negligible = (draft.drift * LARGEST_OVER_MEAN_DRIFT).min(goal.drift_limit);
-
             self.cleanup.remove_negligible(&mut draft.mesh, &mut draft.losses, (goal, negligible), |mesh| {
                 kernel.pinching_edges(mesh)
             });
@@ -198,11 +189,11 @@ impl<'a> Decimator<'a> {
                 draft,
                 kernel,
                 &weights,
-                Limits { faces: excess, rank, drift: goal.drift_limit },
+                PassLimits { faces: excess, rank, drift: goal.drift_limit },
             );
             #[cfg(test)]
             draft.mesh.check();
-            draft.drift = draft.drift.max(outcome.drift);
+            draft.drift = draft.drift.max(outcome.seen_drift);
             let is_idle = outcome.removed_faces * IDLE_PASS < excess.min(outcome.candidates);
             idle_passes = if is_idle { idle_passes + 1 } else { 0 };
             if !outcome.changed_anything() {
@@ -223,7 +214,13 @@ impl<'a> Decimator<'a> {
         Weights::new(&self.base.source.channels, self.hull, ATTRIBUTE_WEIGHTS, self.area / midway as f64)
     }
 
-    fn collapse(&self, draft: &mut Draft, kernel: &mut Kernel, weights: &Weights, limits: Limits) -> Outcome {
+    fn collapse(
+        &self,
+        draft: &mut Draft,
+        kernel: &mut Kernel,
+        weights: &Weights,
+        limits: PassLimits,
+    ) -> PassOutcome {
         if limits.faces == 1 && self.base.source.mesh.vertices.len() > 3 {
             // An odd face can only go at a border, and is not worth any harm.
             let harmless = (draft.drift + HARMLESS_DRIFT * self.base.source.frame.size).min(limits.drift);
@@ -232,7 +229,7 @@ impl<'a> Decimator<'a> {
                 return outcome;
             }
         }
-        kernel.pass(&mut draft.mesh, weights, Limits { faces: limits.faces.max(2), ..limits })
+        kernel.pass(&mut draft.mesh, weights, PassLimits { faces: limits.faces.max(2), ..limits })
     }
 
     /// Pins are to blame if, without them, the draft gets at least half of the way that it lacks.
@@ -246,6 +243,14 @@ impl<'a> Decimator<'a> {
         self.reduce(&mut unpinned, Goal { faces: halfway, ..goal }, kernel);
         if unpinned.mesh.face_count <= halfway { Obstacle::LockedBorders } else { Obstacle::Topology }
     }
+}
+
+/// The index of the level that `mesh`, which comes after all of `levels`, is fitted to.
+fn reference_for(mesh: &Mesh, levels: &Correspondence) -> usize {
+    let is_fine_enough = |&index: &usize| {
+        levels.fitted(index).mesh.faces.len() as f64 >= FEWEST_SAMPLED_FACES * mesh.faces.len() as f64
+    };
+    (0..levels.last()).rfind(is_fine_enough).unwrap_or(0)
 }
 
 impl Draft {

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::decimator::Step;
 use crate::Pose;
-use crate::measure::{self, Anchor, Record, Reference, Surface, Tree};
+use crate::measure::{self, Anchor, OwnedSurface, Record, Reference, Surface, Tree};
 use crate::mesh::{Channels, Mesh, NONE};
 use crate::source::Source;
 
@@ -38,21 +38,8 @@ impl MeasuredError {
     }
 }
 
-/// A mesh in a pose.
-struct Posed {
-    mesh: Mesh,
-    tree: Tree,
-}
-
-impl Posed {
-    fn new(mesh: &Mesh, channels: &Channels, pose: &Pose) -> Self {
-        let mesh = channels.posed(mesh, pose);
-        Self { tree: Tree::new(&mesh), mesh }
-    }
-
-    fn surface(&self) -> Surface<'_> {
-        Surface { mesh: &self.mesh, tree: &self.tree }
-    }
+fn posed(mesh: &Mesh, channels: &Channels, pose: &Pose) -> OwnedSurface {
+    OwnedSurface::new(channels.posed(mesh, pose))
 }
 
 pub(super) struct ErrorMeter<'a> {
@@ -61,7 +48,7 @@ pub(super) struct ErrorMeter<'a> {
     /// Besides the rest pose.
     poses: Vec<Pose>,
     /// Level 0 in the first of `poses`.
-    posed_sources: Vec<Posed>,
+    posed_sources: Vec<OwnedSurface>,
 }
 
 impl<'a> ErrorMeter<'a> {
@@ -75,7 +62,7 @@ impl<'a> ErrorMeter<'a> {
         let poses: Vec<Pose> =
             morphs.chain(poses.iter().filter(|_| source.channels.deforms()).cloned()).collect();
         let kept = poses.par_iter().take(MOST_POSED_FACES_KEPT / source.mesh.faces.len());
-        let posed_sources = kept.map(|pose| Posed::new(&source.mesh, &source.channels, pose)).collect();
+        let posed_sources = kept.map(|pose| posed(&source.mesh, &source.channels, pose)).collect();
         Self { source, surface, poses, posed_sources }
     }
 
@@ -164,18 +151,18 @@ impl<'a> ErrorMeter<'a> {
             let source = match self.posed_sources.get(index) {
                 Some(kept) => kept.surface(),
                 None => {
-                    made = Posed::new(&self.source.mesh, &self.source.channels, pose);
+                    made = posed(&self.source.mesh, &self.source.channels, pose);
                     made.surface()
                 }
             };
             let posed_anchor = anchor
                 .filter(|anchor| anchor.bound > 0.0)
-                .map(|anchor| Posed::new(anchor.surface.mesh, channels, pose));
+                .map(|anchor| posed(anchor.surface.mesh, channels, pose));
             let anchor = anchor.map(|anchor| Anchor {
-                surface: posed_anchor.as_ref().map_or(source, Posed::surface),
+                surface: posed_anchor.as_ref().map_or(source, OwnedSurface::surface),
                 ..anchor
             });
-            measure::between(source, Posed::new(level.mesh, channels, pose).surface(), anchor, record)
+            measure::between(source, posed(level.mesh, channels, pose).surface(), anchor, record)
         };
         // The pose that was worst is likely to be so again, and the tolerance that it sets makes the others cheap.
         let first = before.worst_pose.map_or(before.record, |index| in_pose(index, before.record));

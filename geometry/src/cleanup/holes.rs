@@ -82,16 +82,16 @@ impl Mesh {
             self.wedges.push(wedges);
         }
         self.face_count += 1;
-        if let Some(end) = self.cuts.last_mut() {
+        if let Some(end) = self.cell_starts.last_mut() {
             end.face += 1;
         }
     }
 
     /// A new wedge with the values of an old one, in the last cell.
     pub(super) fn copy_wedge(&mut self, wedge: u32) -> u32 {
-        let (first, last) = (wedge as usize * self.stride, self.cuts.len() - 1);
+        let (first, last) = (wedge as usize * self.stride, self.cell_starts.len() - 1);
         self.values.extend_from_within(first..first + self.stride);
-        self.cuts[last].wedge += 1;
-        self.cuts[last].wedge - 1
+        self.cell_starts[last].wedge += 1;
+        self.cell_starts[last].wedge - 1
     }
 }

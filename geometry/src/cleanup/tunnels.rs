@@ -9,6 +9,7 @@ use crate::mesh::{Corner, LARGEST_FAN, Mesh, Vertex};
 
 /// How far to look for a way from one end of a tunnel to the other.
 const MOST_FACES_AROUND: usize = 1 << 10;
+const EDGES_PER_TASK: usize = 1 << 8;
 
 impl Mesh {
     /// Cuts each tunnel that one of `edges` runs around and that is within the `limits`, and caps
@@ -16,12 +17,12 @@ impl Mesh {
     pub(super) fn close_tunnels(&mut self, edges: Vec<Corner>, limits: OpeningLimits) -> bool {
         let edges: Vec<Corner> = edges
             .into_par_iter()
-            .with_min_len(256)
+            .with_min_len(EDGES_PER_TASK)
             .filter(|&edge| self.waist(edge, limits).is_some())
             .collect();
         let before = self.face_count;
         for edge in edges {
-            // An earlier cut may have taken it.
+            // An earlier one may have taken it.
             if let Some(waist) = self.waist(edge, limits) {
                 self.sever(waist);
             }
@@ -103,9 +104,9 @@ impl Mesh {
 
     /// Gives the open fan that starts at `first` a vertex and wedges of its own, in the last cell.
     fn split_off_fan(&mut self, first: Corner) {
-        let (vertex, last) = (self.vertices.len(), self.cuts.len() - 1);
+        let (vertex, last) = (self.vertices.len(), self.cell_starts.len() - 1);
         self.vertices.push(Vertex { corner: first, ..self.vertices[self.vertex_at(first) as usize] });
-        self.cuts[last].vertex += 1;
+        self.cell_starts[last].vertex += 1;
         let mut copies = HashMap::new();
         for corner in self.fan(vertex).collect::<Vec<_>>() {
             self.faces[corner.face()].vertices[corner.side()] = vertex as u32;

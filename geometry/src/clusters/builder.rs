@@ -43,7 +43,7 @@ struct PendingGroup {
 }
 
 /// What became of some clusters in a round.
-enum Outcome {
+enum RoundResult {
     Kept(Vec<Member>),
     /// The group, its clusters of level 0, and for each primitive its replacement with the clusters of that.
     Replaced(PendingGroup, Vec<Member>, Vec<(Geometry, Vec<Member>)>),
@@ -89,12 +89,12 @@ impl<'a> Builder<'a> {
     /// group that gains too little wait for other neighbours.
     pub fn add_round(&mut self, share: f64, scope: Scope) {
         let groups = self.take_groups(scope).into_par_iter().with_max_len(1);
-        let outcomes: Vec<Outcome> =
+        let outcomes: Vec<RoundResult> =
             groups.map(|(members, locks)| self.replace(members, locks, share, scope)).collect();
         for outcome in outcomes {
             match outcome {
-                Outcome::Kept(members) => self.waiting.extend(members),
-                Outcome::Replaced(pending, runs, replacements) => {
+                RoundResult::Kept(members) => self.waiting.extend(members),
+                RoundResult::Replaced(pending, runs, replacements) => {
                     for (geometry, members) in replacements {
                         let replacement = Arc::new(Replacement { geometry, group: self.groups.len() });
                         let members = members.into_iter();
@@ -108,7 +108,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn replace(&self, members: Vec<Member>, locks: Vec<[f32; 3]>, share: f64, scope: Scope) -> Outcome {
+    fn replace(&self, members: Vec<Member>, locks: Vec<[f32; 3]>, share: f64, scope: Scope) -> RoundResult {
         let by_primitive = || members.chunk_by(|a, b| a.primitive == b.primitive);
         let primitives: Vec<usize> = by_primitive().map(|members| members[0].primitive).collect();
         let geometries: Vec<Geometry> =
@@ -116,7 +116,7 @@ impl<'a> Builder<'a> {
         let Some(Simplified { primitives: replacements, error, squared_drift }) =
             self.simplifier.simplify((&primitives, &geometries), locks, share, scope)
         else {
-            return Outcome::Kept(members);
+            return RoundResult::Kept(members);
         };
         let mut pending = self.describe(&members, geometries);
         pending.squared_drift += squared_drift;
@@ -134,7 +134,7 @@ impl<'a> Builder<'a> {
         let left =
             primitives.into_iter().zip(replacements).filter(|(_, geometry)| !geometry.indices.is_empty());
         let replacements = left.map(split).collect();
-        Outcome::Replaced(
+        RoundResult::Replaced(
             pending,
             members.into_iter().filter(|member| member.replacement.is_none()).collect(),
             replacements,

@@ -150,7 +150,7 @@ fn point_for(geometries: &[Geometry]) -> Simplified {
 /// Gives pinned vertices the very bits that they had. The working form joins and normalises attributes that are
 /// equal but for rounding.
 fn restore_pins(replacement: &mut Geometry, original: &Geometry, pinned_points: &HashSet<[u32; 3]>) {
-    if original.channels().count() == 1 {
+    if original.attribute_values().count() == 1 {
         return;
     }
     let mut originals: HashMap<[u32; 3], Vec<usize>> = HashMap::default();
@@ -185,7 +185,7 @@ fn copy<T: Copy>(to: &mut Option<Vec<T>>, vertex: usize, from: &Option<Vec<T>>, 
 /// by more than rounding, as they are made perpendicular to the normals.
 fn differences(a: &Geometry, at: usize, b: &Geometry, bt: usize) -> [f32; 2] {
     let mut largest = [0.0_f32; 2];
-    for ((attribute, width, ours), (.., theirs)) in a.channels().zip(b.channels()) {
+    for ((attribute, width, ours), (.., theirs)) in a.attribute_values().zip(b.attribute_values()) {
         let largest = &mut largest[usize::from(attribute == Attribute::Tangent)];
         let lanes = ours[at * width..][..width].iter().zip(&theirs[bt * width..]);
         *largest = lanes.map(|(ours, theirs)| (ours - theirs).abs()).fold(*largest, f32::max);

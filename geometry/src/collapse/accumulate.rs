@@ -12,7 +12,7 @@ use super::weights::Weights;
 use crate::math::lanes::{each, four, sift_into, vector};
 use crate::math::parallel::split_mut;
 use crate::math::symmetric::SymmetricF32;
-use crate::mesh::{Corner, Cut, Face, Mesh};
+use crate::mesh::{CellStart, Corner, Face, Mesh};
 
 /// Of the wall that stands on a border's edge and holds it in place.
 const BORDER_WEIGHT: f32 = 2.0;
@@ -41,12 +41,12 @@ struct Accumulator {
 }
 
 pub(super) fn refresh(mesh: &Mesh, weights: &Weights, quadrics: &mut Quadrics, states: &mut [VertexState]) {
-    let sizes = || mesh.cuts.windows(2).map(|cell| (cell[1].vertex - cell[0].vertex) as usize);
+    let sizes = || mesh.cell_starts.windows(2).map(|cell| (cell[1].vertex - cell[0].vertex) as usize);
     let outputs = (
         split_mut(&mut quadrics.shapes, sizes()),
         split_mut(&mut quadrics.attributes, sizes()),
         split_mut(states, sizes()),
-        mesh.cuts.par_windows(2),
+        mesh.cell_starts.par_windows(2),
     );
     outputs.into_par_iter().with_max_len(8).for_each_init(
         Accumulator::default,
@@ -72,7 +72,7 @@ pub(super) fn refresh(mesh: &Mesh, weights: &Weights, quadrics: &mut Quadrics, s
 
 impl Accumulator {
     /// Gives each stale vertex a slot with an empty quadric.
-    fn start(&mut self, mesh: &Mesh, start: Cut, states: &[VertexState]) {
+    fn start(&mut self, mesh: &Mesh, start: CellStart, states: &[VertexState]) {
         let vertices = (start.vertex..).zip(&mesh.vertices[start.vertex as usize..]).zip(states);
         let marked = vertices.map(|((index, vertex), state)| (index, state.is_stale() & vertex.is_alive()));
         sift_into(&mut self.stale, states.len(), marked);
@@ -96,25 +96,25 @@ impl Accumulator {
     }
 
     #[inline(always)]
-    fn slots(slot_of: &[u32], start: Cut, face: &Face) -> [u32; 3] {
+    fn slots(slot_of: &[u32], start: CellStart, face: &Face) -> [u32; 3] {
         let slot = |vertex: u32| slot_of[(vertex.wrapping_sub(start.vertex) as usize).min(slot_of.len() - 1)];
         [slot(face.vertices[0]), slot(face.vertices[1]), slot(face.vertices[2])]
     }
 
     /// Lists the faces of the stale vertices: the cell's own, then those of other cells.
-    fn list_faces(&mut self, mesh: &Mesh, [start, end]: [Cut; 2]) {
+    fn list_faces(&mut self, mesh: &Mesh, [start, end]: [CellStart; 2]) {
         let (own, spare) = (&mesh.faces[start.face as usize..end.face as usize], self.stale.len() as u32);
         let is_foreign = |corner: Corner| {
             (corner.face().wrapping_sub(start.face as usize) >= own.len()) & (corner != Corner::NONE)
         };
-        let mut on_cut = Vec::new();
+        let mut leaving_cell = Vec::new();
         let marked = (start.face..).zip(own).map(|(index, face)| {
             let [a, b, c] = Self::slots(&self.slot_of, start, face);
             let wanted = face.is_alive() & (a.min(b).min(c) != spare);
             if wanted & (is_foreign(face.twins[0]) | is_foreign(face.twins[1]) | is_foreign(face.twins[2])) {
                 // A fan that starts in the cell leaves it over the side that enters its vertex.
                 let leaving = [(a, 2), (b, 0), (c, 1)].into_iter();
-                on_cut.extend(
+                leaving_cell.extend(
                     leaving
                         .filter(|&(slot, side)| slot != spare && is_foreign(face.twins[side]))
                         .map(|(_, side)| face.twins[side]),
@@ -126,11 +126,11 @@ impl Accumulator {
         if own.len() == mesh.faces.len() {
             return;
         }
-        on_cut.extend(
+        leaving_cell.extend(
             self.stale.iter().map(|&vertex| mesh.vertices[vertex as usize].corner).filter(|&c| is_foreign(c)),
         );
         let mut foreign = Vec::new();
-        for first in on_cut {
+        for first in leaving_cell {
             let mut corner = first;
             loop {
                 foreign.push(corner.face() as u32);
@@ -145,7 +145,7 @@ impl Accumulator {
         self.faces.extend(foreign);
     }
 
-    fn add_faces(&mut self, mesh: &Mesh, weights: &Weights, cell: [Cut; 2]) {
+    fn add_faces(&mut self, mesh: &Mesh, weights: &Weights, cell: [CellStart; 2]) {
         let has_attributes = weights.has_attributes();
         if has_attributes {
             self.gradients.start(weights, cell, self.stale.len());

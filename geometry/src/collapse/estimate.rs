@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use wide::f32x4;
 
-use super::freedom::{TOLLS, VertexState};
+use super::freedom::{PENALTIES, VertexState};
 use super::quadric::{Quadrics, ROUNDING, TIE_BREAK};
 use super::shortlist::{BARRED, SideCosts};
 use super::weights::Weights;
@@ -19,8 +19,8 @@ const BATCH: usize = 256;
 struct DueEdge {
     edge: Corner,
     ends: [u32; 2],
-    /// An index in [`TOLLS`].
-    tolls: u32,
+    /// An index in [`PENALTIES`].
+    penalties: u32,
 }
 
 /// Renews the cost of each edge that has a stale end.
@@ -31,9 +31,11 @@ pub(super) fn refresh(
     states: &[VertexState],
     costs: &mut [SideCosts],
 ) {
-    let sizes = mesh.cuts.windows(2).map(|cell| (cell[1].face - cell[0].face) as usize);
-    (split_mut(costs, sizes), &mesh.cuts[..mesh.cuts.len() - 1]).into_par_iter().with_max_len(8).for_each(
-        |(costs, start)| {
+    let sizes = mesh.cell_starts.windows(2).map(|cell| (cell[1].face - cell[0].face) as usize);
+    (split_mut(costs, sizes), &mesh.cell_starts[..mesh.cell_starts.len() - 1])
+        .into_par_iter()
+        .with_max_len(8)
+        .for_each(|(costs, start)| {
             let mut due = [DueEdge::default(); 3 * BATCH + 1];
             for (first, costs) in (start.face as usize..).step_by(BATCH).zip(costs.chunks_mut(BATCH)) {
                 let count = list(mesh, states, first, costs, &mut due);
@@ -45,8 +47,7 @@ pub(super) fn refresh(
                     });
                 }
             }
-        },
-    );
+        });
 }
 
 /// Lists the due edges of the faces from `first` on, each by its lower half, and bars their other halves.
@@ -74,14 +75,17 @@ fn list(
             let (edge, is_due) =
                 (Corner::new(first + index, side), states[side].is_stale() | states[next].is_stale());
             let is_feature = (face.twins[side] == Corner::NONE) | face.is_seam(side);
-            let tolls = states[side].tolls_index(states[next], is_feature);
+            let penalties = states[side].penalties_index(states[next], is_feature);
             costs[side] = f32::from_bits(std::hint::select_unpredictable(
                 is_due,
                 BARRED.to_bits(),
                 costs[side].to_bits(),
             ));
-            due[listed] =
-                DueEdge { edge, ends: [face.vertices[side], face.vertices[next]], tolls: tolls as u32 };
+            due[listed] = DueEdge {
+                edge,
+                ends: [face.vertices[side], face.vertices[next]],
+                penalties: penalties as u32,
+            };
             listed += usize::from(is_due & (edge < face.twins[side]));
         }
     }
@@ -137,10 +141,10 @@ fn estimate(mesh: &Mesh, weights: &Weights, quadrics: &Quadrics, edges: [DueEdge
     let (a, b) = ((at_end - p * p * per_weight) * per_scale, (at_start - q * q * per_weight) * per_scale);
     let c = p * q * per_weight * per_scale;
     let lifted = (a * b - c * c) / (a + b - c * 2.0 + 1e-12) * scale;
-    let (tolls, stretch) =
-        Vec3x4::from_rows(each(|lane| TOLLS[edges[lane].tolls as usize % TOLLS.len()].into()));
-    let tolls = tolls * (weight * edge.length_squared() + 1e-30);
-    let error = lesser(lifted + tolls.z, lesser(at_start + tolls.x, at_end + tolls.y));
+    let (penalties, stretch) =
+        Vec3x4::from_rows(each(|lane| PENALTIES[edges[lane].penalties as usize % PENALTIES.len()].into()));
+    let penalties = penalties * (weight * edge.length_squared() + 1e-30);
+    let error = lesser(lifted + penalties.z, lesser(at_start + penalties.x, at_end + penalties.y));
     let error = greater(error, f32x4::ZERO) + weight * (edge.length_squared() * stretch) * TIE_BREAK as f32;
     let mut cost = error * (weight + weights.typical_weight as f32);
     if mesh.has_importances {

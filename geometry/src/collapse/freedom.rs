@@ -3,7 +3,7 @@
 /// Edges along borders count as this much longer, squared, among collapses that lose nothing. They remove
 /// single faces, so keeping them for last lets a target be met exactly.
 const BORDER_STRETCH: f32 = 8.0;
-/// The toll for taking a vertex off its seams, which drags the texture of the charts around it along.
+/// The penalty for taking a vertex off its seams, which drags the texture of the charts around it along.
 /// With a tenth of it, textured models differ 3% more from level 0.
 const SEAM_SLIP: f32 = 0.5;
 
@@ -57,11 +57,11 @@ impl Leeway {
 
 /// What an edge pays for meeting at its start, at its end and anywhere else, as shares of its weighted squared
 /// length; infinite where it may not. Then the stretch of that length among collapses that lose nothing.
-pub(super) type Tolls = [f32; 4];
+pub(super) type Penalties = [f32; 4];
 
-/// By [`VertexState::tolls_index`].
-pub(super) const TOLLS: [Tolls; 512] = {
-    const fn toll(is_free: bool, leaving: VertexState, staying: Freedom) -> f32 {
+/// By [`VertexState::penalties_index`].
+pub(super) const PENALTIES: [Penalties; 512] = {
+    const fn penalty(is_free: bool, leaving: VertexState, staying: Freedom) -> f32 {
         match is_free {
             true => 0.0,
             false if leaving.0 & VertexState::LOOSE != 0 && !matches!(staying, Freedom::Excluded) => {
@@ -75,8 +75,8 @@ pub(super) const TOLLS: [Tolls; 512] = {
         let (start, end) = (VertexState((index / 32) as u8), VertexState((index / 2 % 16) as u8));
         let leeway = Leeway::of(start.freedom(), end.freedom(), index % 2 == 1);
         table[index] = [
-            toll(!matches!(leeway, Leeway::End | Leeway::Nowhere), end, start.freedom()),
-            toll(!matches!(leeway, Leeway::Start | Leeway::Nowhere), start, end.freedom()),
+            penalty(!matches!(leeway, Leeway::End | Leeway::Nowhere), end, start.freedom()),
+            penalty(!matches!(leeway, Leeway::Start | Leeway::Nowhere), start, end.freedom()),
             if matches!(leeway, Leeway::Anywhere) { 0.0 } else { f32::INFINITY },
             start.freedom().stretch(end.freedom()),
         ];
@@ -91,7 +91,7 @@ pub(super) struct VertexState(u8);
 
 impl VertexState {
     const FREEDOM: u8 = 7;
-    /// Only seams hold it, so it may leave them for a toll.
+    /// Only seams hold it, so it may leave them for a penalty.
     const LOOSE: u8 = 8;
     /// Its faces have changed.
     pub const STALE: Self = Self(16);
@@ -103,9 +103,9 @@ impl VertexState {
         Self(Self::STALE.0 | freedom as u8 | if is_loose { Self::LOOSE } else { 0 })
     }
 
-    /// The index in [`TOLLS`] of its edge to `end`. `is_feature` says that this runs along a border or a seam.
+    /// The index in [`PENALTIES`] of its edge to `end`. `is_feature` says that this runs along a border or a seam.
     #[inline(always)]
-    pub fn tolls_index(self, end: Self, is_feature: bool) -> usize {
+    pub fn penalties_index(self, end: Self, is_feature: bool) -> usize {
         let kind = |state: Self| usize::from(state.0 & (Self::FREEDOM | Self::LOOSE));
         kind(self) * 32 + kind(end) * 2 + usize::from(is_feature)
     }

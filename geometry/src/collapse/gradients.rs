@@ -7,7 +7,7 @@ use wide::f32x4;
 use super::weights::Weights;
 use crate::math::lanes::{Vec3x4, greater, lane_sums, spatial};
 use crate::math::symmetric::SymmetricF32;
-use crate::mesh::{Block, Channels, Corner, Cut, Mesh};
+use crate::mesh::{Block, CellStart, Channels, Corner, Mesh};
 
 /// Across a face thinner than this share of its length, gradients are mostly noise, and are damped.
 const SLIVER_WIDTH: f32 = 1e-3;
@@ -37,7 +37,7 @@ pub(super) struct Gradients {
 }
 
 impl Gradients {
-    pub fn start(&mut self, weights: &Weights, [start, end]: [Cut; 2], slots: usize) {
+    pub fn start(&mut self, weights: &Weights, [start, end]: [CellStart; 2], slots: usize) {
         (self.first_wedge, self.wedge_count) = (start.wedge, end.wedge - start.wedge);
         self.matrices.clear();
         self.matrices.resize(slots + 1, SymmetricF32::default());

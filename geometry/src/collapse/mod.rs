@@ -10,9 +10,9 @@ mod freedom;
 mod gradients;
 mod legality;
 mod one_ring;
-mod patch;
 mod plan;
 mod quadric;
+mod region;
 mod schedule;
 mod shortlist;
 #[cfg(test)]
@@ -23,10 +23,10 @@ mod weights;
 use rayon::prelude::*;
 
 use self::freedom::VertexState;
-use self::patch::PatchMut;
 use self::quadric::Quadrics;
-pub(crate) use self::schedule::Outcome;
+use self::region::RegionMut;
 use self::schedule::Pass;
+pub(crate) use self::schedule::PassOutcome;
 use self::shortlist::{Candidate, PINCHES, Shortlist, SideCosts};
 pub(crate) use self::weights::{AttributeWeights, Weights};
 use crate::math::parallel::{TASK, indices};
@@ -39,7 +39,7 @@ const BORDER_EDGES_TO_TRY: usize = 64;
 
 /// What a pass may do.
 #[derive(Clone, Copy)]
-pub(crate) struct Limits {
+pub(crate) struct PassLimits {
     /// The most faces to remove.
     pub faces: usize,
     /// No collapse costs much more than the edge of this rank.
@@ -64,19 +64,19 @@ impl Kernel {
     }
 
     /// Ranks the edges and collapses the cheapest.
-    pub fn pass(&mut self, mesh: &mut Mesh, weights: &Weights, limits: Limits) -> Outcome {
+    pub fn pass(&mut self, mesh: &mut Mesh, weights: &Weights, limits: PassLimits) -> PassOutcome {
         self.refresh(mesh, weights);
         let Shortlist { cells, ceiling } = Shortlist::new(mesh, &self.costs, limits.rank);
-        let cuts = mesh.cuts.clone();
+        let cell_starts = mesh.cell_starts.clone();
         let pass = Pass { weights, quadrics: &self.quadrics, ceiling, drift_limit: limits.drift };
-        let mut patch = PatchMut::whole(mesh, &mut self.states, &mut self.costs);
-        let outcome = pass.run_waves(&mut patch, &cuts, &cells, limits.faces);
+        let mut region = RegionMut::whole(mesh, &mut self.states, &mut self.costs);
+        let outcome = pass.run_waves(&mut region, &cell_starts, &cells, limits.faces);
         mesh.face_count -= outcome.removed_faces;
         outcome
     }
 
     /// Collapses one border edge, which removes a single face, if that moves the surface by at most `drift_limit`.
-    pub fn remove_one_face(&mut self, mesh: &mut Mesh, weights: &Weights, drift_limit: f32) -> Outcome {
+    pub fn remove_one_face(&mut self, mesh: &mut Mesh, weights: &Weights, drift_limit: f32) -> PassOutcome {
         self.refresh(mesh, weights);
         let border_edges = indices(mesh.vertices.len())
             .filter(|&vertex| mesh.is_on_border(vertex))
@@ -89,7 +89,7 @@ impl Kernel {
             candidates.iter().map(|c| self.costs[c.edge().face()][c.edge().side()]).collect();
         let pass = Pass { weights, quadrics: &self.quadrics, ceiling: PINCHES, drift_limit };
         let outcome =
-            pass.run(&mut PatchMut::whole(mesh, &mut self.states, &mut self.costs), &candidates, 1).0;
+            pass.run(&mut RegionMut::whole(mesh, &mut self.states, &mut self.costs), &candidates, 1).0;
         // What this limit refused, an ordinary pass may still take.
         candidates
             .iter()

@@ -2,7 +2,7 @@
 
 use wide::{f32x4, u32x4};
 
-use super::patch::PatchMut;
+use super::region::RegionMut;
 use crate::mesh::{Corner, NONE};
 
 /// A vertex with more faces takes no part in a collapse until its neighbours have thinned them.
@@ -40,13 +40,13 @@ impl OneRing {
         }
     }
 
-    /// Copies the ring around `center`. Returns whether it has at most [`MAX_FACES`], or none if it leaves the patch.
+    /// Copies the ring around `center`. Returns whether it has at most [`MAX_FACES`], or none if it leaves the region.
     #[inline(always)]
-    pub fn gather(&mut self, patch: &PatchMut, center: u32, other_end: u32) -> Option<bool> {
-        let first = patch.vertex(center)?.corner;
-        let (mut corner, mut face) = (first, patch.face(first)?);
+    pub fn gather(&mut self, region: &RegionMut, center: u32, other_end: u32) -> Option<bool> {
+        let first = region.vertex(center)?.corner;
+        let (mut corner, mut face) = (first, region.face(first)?);
         let mut behind = face.vertices[corner.next().side()];
-        (self.neighbors[0], self.positions[0]) = (behind, patch.vertex(behind)?.row());
+        (self.neighbors[0], self.positions[0]) = (behind, region.vertex(behind)?.row());
         let (mut features, mut edge_spokes) = (0, 0);
         for i in 0..MAX_FACES {
             let far_side = corner.previous().side();
@@ -54,7 +54,7 @@ impl OneRing {
             features |= u64::from(face.is_seam(corner.side())) << i;
             edge_spokes |= u64::from(behind == other_end) << i;
             self.corners[i] = corner;
-            (self.neighbors[i + 1], self.positions[i + 1]) = (ahead, patch.vertex(ahead)?.row());
+            (self.neighbors[i + 1], self.positions[i + 1]) = (ahead, region.vertex(ahead)?.row());
             (behind, corner) = (ahead, face.twins[far_side]);
             if (corner == first) | (corner == Corner::NONE) {
                 (self.center, self.len, self.closed) = (center, i + 1, corner == first);
@@ -65,9 +65,9 @@ impl OneRing {
                 (self.features, self.edge_spokes) = (features, edge_spokes);
                 let end = self.len + usize::from(!self.closed);
                 self.neighbors[end..][..8].fill(NONE);
-                return patch.holds_wedges(self.corners()).then_some(true);
+                return region.holds_wedges(self.corners()).then_some(true);
             }
-            face = patch.face(corner)?;
+            face = region.face(corner)?;
         }
         Some(false)
     }

@@ -3,11 +3,11 @@
 use glam::{DVec3, Vec3};
 
 use super::LARGEST_OVER_MEAN_DRIFT;
-use super::freedom::TOLLS;
+use super::freedom::PENALTIES;
 use super::legality::EdgeFaces;
 use super::one_ring::{MAX_FACES, OneRing};
-use super::patch::PatchMut;
 use super::quadric::{Quadrics, TIE_BREAK};
+use super::region::RegionMut;
 use super::shortlist::{BARRED, PINCHES};
 use super::wedges::{self, Blends};
 use super::weights::Weights;
@@ -25,7 +25,7 @@ const RAGGED_SQUARED_FLATNESS: f64 = 0.41;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Refusal {
-    /// It needs something outside the patch.
+    /// It needs something outside the region.
     OutOfReach,
     /// It costs at least this much, which may be [`BARRED`] or [`PINCHES`].
     Costs(f32),
@@ -60,25 +60,25 @@ impl Collapse {
     #[inline(always)]
     pub fn plan(
         &mut self,
-        patch: &PatchMut,
+        region: &RegionMut,
         weights: &Weights,
         quadrics: &Quadrics,
         ends: [u32; 2],
         (most_cost, most_drift): (f32, f32),
     ) -> Result<Plan, Refusal> {
         for (ring, (center, other)) in self.rings.iter_mut().zip([(ends[0], ends[1]), (ends[1], ends[0])]) {
-            let fits = ring.gather(patch, center, other).ok_or(Refusal::OutOfReach)?;
+            let fits = ring.gather(region, center, other).ok_or(Refusal::OutOfReach)?;
             // Junctions can leave two edges between one pair of vertices.
             if !fits || !ring.edge_spokes.is_power_of_two() {
                 return Err(Refusal::Costs(BARRED));
             }
         }
-        let [Some(start), Some(end)] = [patch.vertex(ends[0]), patch.vertex(ends[1])] else {
+        let [Some(start), Some(end)] = [region.vertex(ends[0]), region.vertex(ends[1])] else {
             return Err(Refusal::OutOfReach);
         };
         let positions = [start.position, end.position];
         let is_feature = self.rings[0].features & self.rings[0].edge_spokes != 0;
-        let tolls = TOLLS[patch.state(ends[0]).tolls_index(patch.state(ends[1]), is_feature)];
+        let penalties = PENALTIES[region.state(ends[0]).penalties_index(region.state(ends[1]), is_feature)];
         self.check_topology()?;
 
         let volume =
@@ -91,7 +91,7 @@ impl Collapse {
         let guide = outline.as_ref().unwrap_or(&quadric);
         // The errors at the best point, the start, the end and the middle.
         let (mut errors, mut best_offset) = ([f64::INFINITY; 4], DVec3::ZERO);
-        if tolls[2] == 0.0 {
+        if penalties[2] == 0.0 {
             best_offset = guide.best_offset(volume);
             best_offset += weights.hull.correction(middle.as_vec3(), best_offset.as_vec3()).as_dvec3();
             // An end that is as good but for rounding wins, which keeps the corners of a box exact.
@@ -100,10 +100,10 @@ impl Collapse {
             errors[3] = guide.error_at(DVec3::ZERO).max(errors[0]).min(f64::INFINITY);
         }
         let weighted_length = quadric.weight * edge.length_squared();
-        errors[1] = guide.at_ends[0] + f64::from(tolls[0]) * weighted_length;
-        errors[2] = guide.at_ends[1] + f64::from(tolls[1]) * weighted_length;
+        errors[1] = guide.at_ends[0] + f64::from(penalties[0]) * weighted_length;
+        errors[2] = guide.at_ends[1] + f64::from(penalties[1]) * weighted_length;
 
-        let tie_break = TIE_BREAK * weighted_length * f64::from(tolls[3]);
+        let tie_break = TIE_BREAK * weighted_length * f64::from(penalties[3]);
         let importance = start.importance.max(end.importance);
         let factor = (quadric.weight + weights.typical_weight) * f64::from(importance);
         let is_inner = self.rings[0].closed && self.rings[1].closed;
@@ -164,11 +164,11 @@ impl Collapse {
                 seen_drift: drift * importance.sqrt(),
                 blends: None,
             };
-            if patch.has_wedges() {
+            if region.has_wedges() {
                 let is_free = kept_end.is_none() && !is_feature;
                 let under = if is_free { self.faces.point_under(position) } else { None };
-                let blends = Blends::new(patch, &self.rings, share, under);
-                if !wedges::keeps_uvs_upright(patch, weights.channels, &self.rings, &blends, kept_end) {
+                let blends = Blends::new(region, &self.rings, share, under);
+                if !wedges::keeps_uvs_upright(region, weights.channels, &self.rings, &blends, kept_end) {
                     continue;
                 }
                 plan.blends = Some(blends);

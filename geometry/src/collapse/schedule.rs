@@ -1,14 +1,14 @@
 //! Shares the collapses of a pass among threads.
 //!
-//! Each cell collapses what lies wholly inside it. What straddles a cut is handed up a binary tree of cells,
+//! Each cell collapses what lies wholly inside it. What straddles two is handed up a binary tree of cells,
 //! until a node holds all that the collapse touches.
 
-use super::patch::PatchMut;
 use super::plan::{Collapse, Refusal};
 use super::quadric::Quadrics;
+use super::region::RegionMut;
 use super::shortlist::Candidate;
 use super::weights::Weights;
-use crate::mesh::Cut;
+use crate::mesh::CellStart;
 
 /// The last collapses before a target are made one by one, this many candidates at a time.
 const SERIAL_BATCH: usize = 512;
@@ -21,17 +21,17 @@ const FACES_PER_CANDIDATE_TO_WARM: usize = 32;
 const CLASSES_HANDED_UP_TOGETHER: usize = 64;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Outcome {
+pub(crate) struct PassOutcome {
     /// Candidates on the shortlist.
     pub candidates: usize,
     pub removed_faces: usize,
     /// Edges that were refused, and that now rank by their true cost.
     refusals: usize,
     /// The largest drift of a merged vertex, weighted by its importance.
-    pub drift: f32,
+    pub seen_drift: f32,
 }
 
-impl Outcome {
+impl PassOutcome {
     /// If not, another pass would only do the same again.
     pub fn changed_anything(&self) -> bool {
         self.removed_faces + self.refusals > 0
@@ -40,7 +40,7 @@ impl Outcome {
     fn add(&mut self, other: Self) {
         self.removed_faces += other.removed_faces;
         self.refusals += other.refusals;
-        self.drift = self.drift.max(other.drift);
+        self.seen_drift = self.seen_drift.max(other.seen_drift);
     }
 }
 
@@ -57,52 +57,54 @@ impl Pass<'_> {
     /// Works through the candidates of all `cells`, cheapest first, until `room` faces are gone.
     pub fn run_waves(
         &self,
-        patch: &mut PatchMut,
-        cuts: &[Cut],
+        region: &mut RegionMut,
+        cell_starts: &[CellStart],
         cells: &[Vec<Candidate>],
         room: usize,
-    ) -> Outcome {
+    ) -> PassOutcome {
         let mut waiting: Vec<&[Candidate]> = cells.iter().map(Vec::as_slice).collect();
-        let mut outcome = Outcome { candidates: cells.iter().map(Vec::len).sum(), ..Outcome::default() };
+        let mut outcome =
+            PassOutcome { candidates: cells.iter().map(Vec::len).sum(), ..PassOutcome::default() };
         while outcome.removed_faces + 2 <= room && waiting.iter().any(|cell| !cell.is_empty()) {
             // A wave is too small to overshoot even if all of it succeeds, so its cells need not count together.
             let room = room - outcome.removed_faces;
             let wave = take_cheapest(&mut waiting, (room / 2).max(SERIAL_BATCH));
             outcome.add(if room / 2 >= SERIAL_BATCH {
-                self.run_tree(patch, cuts, &wave).0
+                self.run_tree(region, cell_starts, &wave).0
             } else {
                 let mut merged = wave.concat();
                 merged.sort_unstable();
-                self.run(patch, &merged, room).0
+                self.run(region, &merged, room).0
             });
         }
         outcome
     }
 
-    /// Runs the cells between `cuts`, then what they handed up. Returns what is still out of reach.
+    /// Runs the cells between `cell_starts`, then what they handed up. Returns what is still out of reach.
     fn run_tree(
         &self,
-        patch: &mut PatchMut,
-        cuts: &[Cut],
+        region: &mut RegionMut,
+        cell_starts: &[CellStart],
         cells: &[&[Candidate]],
-    ) -> (Outcome, Vec<Candidate>) {
+    ) -> (PassOutcome, Vec<Candidate>) {
         if let [cell] = cells {
-            if cell.len() * FACES_PER_CANDIDATE_TO_WARM > (cuts[1].face - cuts[0].face) as usize {
-                patch.warm_cache(self.quadrics);
+            if cell.len() * FACES_PER_CANDIDATE_TO_WARM > (cell_starts[1].face - cell_starts[0].face) as usize
+            {
+                region.warm_cache(self.quadrics);
             }
-            return self.run(patch, cell, usize::MAX);
+            return self.run(region, cell, usize::MAX);
         }
         let middle = cells.len() / 2;
-        let (mut low, mut high) = patch.split(cuts[middle]);
+        let (mut low, mut high) = region.split(cell_starts[middle]);
         let ((mut outcome, mut handed_up), (other, more)) = rayon::join(
-            || self.run_tree(&mut low, &cuts[..=middle], &cells[..middle]),
-            || self.run_tree(&mut high, &cuts[middle..], &cells[middle..]),
+            || self.run_tree(&mut low, &cell_starts[..=middle], &cells[..middle]),
+            || self.run_tree(&mut high, &cell_starts[middle..], &cells[middle..]),
         );
         handed_up.extend(more);
         handed_up.sort_unstable_by_key(|candidate| {
             (candidate.cost_class() / CLASSES_HANDED_UP_TOGETHER, candidate.edge())
         });
-        let (own, out_of_reach) = self.run(patch, &handed_up, usize::MAX);
+        let (own, out_of_reach) = self.run(region, &handed_up, usize::MAX);
         outcome.add(other);
         outcome.add(own);
         (outcome, out_of_reach)
@@ -111,35 +113,35 @@ impl Pass<'_> {
     /// Tries `candidates` in turn, until `room` faces are gone. Also returns those that are out of reach.
     pub fn run(
         &self,
-        patch: &mut PatchMut,
+        region: &mut RegionMut,
         candidates: &[Candidate],
         room: usize,
-    ) -> (Outcome, Vec<Candidate>) {
-        let (mut outcome, mut out_of_reach) = (Outcome::default(), Vec::new());
+    ) -> (PassOutcome, Vec<Candidate>) {
+        let (mut outcome, mut out_of_reach) = (PassOutcome::default(), Vec::new());
         if candidates.is_empty() {
             return (outcome, out_of_reach);
         }
         let mut collapse = Collapse::new();
         for &candidate in candidates {
             let edge = candidate.edge();
-            let face = patch.own_face(edge);
+            let face = region.own_face(edge);
             let ends = [face.vertices[edge.side()], face.vertices[edge.next().side()]];
             // A merged vertex waits for the next pass, which will know its new costs.
-            if !face.is_alive() | patch.is_merged(ends[0]) | patch.is_merged(ends[1]) {
+            if !face.is_alive() | region.is_merged(ends[0]) | region.is_merged(ends[1]) {
                 continue;
             }
             let most = self.ceiling * ESTIMATE_SLACK;
-            match collapse.plan(patch, self.weights, self.quadrics, ends, (most, self.drift_limit)) {
+            match collapse.plan(region, self.weights, self.quadrics, ends, (most, self.drift_limit)) {
                 Ok(_) if outcome.removed_faces + collapse.dying_faces() > room => break,
                 Ok(plan) => {
-                    collapse.apply(patch, &plan, self.weights.channels);
+                    collapse.apply(region, &plan, self.weights.channels);
                     outcome.removed_faces += collapse.dying_faces();
-                    outcome.drift = outcome.drift.max(plan.seen_drift);
+                    outcome.seen_drift = outcome.seen_drift.max(plan.seen_drift);
                 }
                 Err(Refusal::OutOfReach) => out_of_reach.push(candidate),
                 Err(Refusal::Costs(cost)) => {
                     outcome.refusals += 1;
-                    patch.set_cost(edge, cost);
+                    region.set_cost(edge, cost);
                 }
             }
         }

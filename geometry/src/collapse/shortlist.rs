@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::mesh::{Corner, Cut, Mesh, SMALL_MESH};
+use crate::mesh::{CellStart, Corner, Mesh, SMALL_MESH};
 
 /// For each side of a face, the cost of collapsing it: an estimate, or what a refused plan came to.
 pub(super) type SideCosts = [f32; 3];
@@ -57,7 +57,7 @@ impl Shortlist {
         let step = (costs.len() / SAMPLED_FACES) | 1;
         let ceiling =
             ceiling(mesh, costs, step, rank).or_else(|| ceiling(mesh, costs, 1, rank)).unwrap_or(0.0);
-        let of_cell = |found: &mut Vec<Candidate>, cell: &[Cut]| {
+        let of_cell = |found: &mut Vec<Candidate>, cell: &[CellStart]| {
             let (costs, mut count) = (&costs[cell[0].face as usize..cell[1].face as usize], 0);
             found.resize(found.len().max(3 * costs.len()), Candidate::default());
             for (face, sides) in (cell[0].face as usize..).zip(costs) {
@@ -69,7 +69,7 @@ impl Shortlist {
             sorted(&found[..count])
         };
         Self {
-            cells: mesh.cuts.par_windows(2).with_max_len(8).map_init(Vec::new, of_cell).collect(),
+            cells: mesh.cell_starts.par_windows(2).with_max_len(8).map_init(Vec::new, of_cell).collect(),
             ceiling,
         }
     }

@@ -43,14 +43,14 @@ fn estimates_and_costs(geometry: Geometry) -> Vec<(f32, f32)> {
         (kernel.costs[edge.face()][edge.side()], [edge, edge.next()].map(|end| mesh.vertex_at(end)))
     };
     let edges: Vec<_> = edges.map(estimated).filter(|&(estimate, _)| estimate != BARRED).collect();
-    let (patch, mut collapse) =
-        (PatchMut::whole(&mut mesh, &mut kernel.states, &mut kernel.costs), Collapse::new());
+    let (region, mut collapse) =
+        (RegionMut::whole(&mut mesh, &mut kernel.states, &mut kernel.costs), Collapse::new());
     // A plan that may cost nothing is refused with what it would cost.
-    let mut cost = |ends| match collapse.plan(&patch, &weights, &kernel.quadrics, ends, (-1.0, f32::INFINITY))
-    {
-        Err(Refusal::Costs(cost)) => cost,
-        _ => panic!("no plan is free, and none leaves the whole mesh"),
-    };
+    let mut cost =
+        |ends| match collapse.plan(&region, &weights, &kernel.quadrics, ends, (-1.0, f32::INFINITY)) {
+            Err(Refusal::Costs(cost)) => cost,
+            _ => panic!("no plan is free, and none leaves the whole mesh"),
+        };
     edges.into_iter().map(|(estimate, ends)| (estimate, cost(ends))).collect()
 }
 
@@ -88,25 +88,25 @@ fn a_flat_sheet_with_linear_uvs_is_free_but_for_its_corners() {
 #[test]
 fn a_pass_keeps_to_its_limits() {
     let Source { mesh, channels, .. } = working(lumpy(shapes::icosphere(1.0, 4)));
-    let after = |limits: Limits| {
+    let after = |limits: PassLimits| {
         let mut copy = mesh.clone();
         let outcome = Kernel::default().pass(&mut copy, &weights(&mesh, &channels), limits);
         copy.check();
         assert_eq!(copy.face_count + outcome.removed_faces, mesh.face_count);
         outcome
     };
-    let free = Limits { faces: 5000, rank: 2500, drift: f32::INFINITY };
-    assert_eq!(after(Limits { faces: 101, ..free }).removed_faces, 100);
-    let (all, drift) = (after(free), 0.8 * after(free).drift);
-    let limited = after(Limits { drift, ..free });
-    assert!(limited.drift <= drift && (1..all.removed_faces).contains(&limited.removed_faces));
+    let free = PassLimits { faces: 5000, rank: 2500, drift: f32::INFINITY };
+    assert_eq!(after(PassLimits { faces: 101, ..free }).removed_faces, 100);
+    let (all, drift) = (after(free), 0.8 * after(free).seen_drift);
+    let limited = after(PassLimits { drift, ..free });
+    assert!(limited.seen_drift <= drift && (1..all.removed_faces).contains(&limited.removed_faces));
 }
 
 #[test]
 fn costs_renewed_around_collapses_are_those_of_a_fresh_kernel() {
     let Source { mut mesh, channels, .. } = working(bare(lumpy(shapes::icosphere(1.0, 5))));
     let (weights, mut kernel, mut fresh) = (weights(&mesh, &channels), Kernel::default(), Kernel::default());
-    kernel.pass(&mut mesh, &weights, Limits { faces: 2000, rank: 1000, drift: f32::INFINITY });
+    kernel.pass(&mut mesh, &weights, PassLimits { faces: 2000, rank: 1000, drift: f32::INFINITY });
     let refused = kernel.costs.clone();
     kernel.refresh(&mesh, &weights);
     fresh.refresh(&mesh, &weights);

@@ -3,7 +3,7 @@
 use glam::Vec3;
 
 use super::one_ring::OneRing;
-use super::patch::PatchMut;
+use super::region::RegionMut;
 use crate::mesh::{Block, Channel, Channels, Corner};
 
 /// A point on the old faces: three wedges and their shares.
@@ -15,8 +15,8 @@ struct Blend {
 
 impl Blend {
     #[inline(always)]
-    fn value(&self, patch: &PatchMut, channel: Channel, block: usize) -> Block {
-        let value = |corner: usize| patch.value(self.wedges[corner], block);
+    fn value(&self, region: &RegionMut, channel: Channel, block: usize) -> Block {
+        let value = |corner: usize| region.value(self.wedges[corner], block);
         Channels::blend(channel, [value(0), value(1), value(2)], self.shares)
     }
 }
@@ -43,7 +43,7 @@ pub(super) struct Blends {
 impl Blends {
     #[inline(always)]
     pub fn new(
-        patch: &PatchMut,
+        region: &RegionMut,
         rings: &[OneRing; 2],
         share: f32,
         under: Option<(Corner, [f32; 3])>,
@@ -51,10 +51,10 @@ impl Blends {
         let (at_start, at_end) = (rings[0].faces_on_edge(), rings[1].faces_on_edge());
         let side = |side: usize| {
             let faces = [at_start[side]?, at_end[1 - side]?];
-            let wedge = |end: usize| patch.wedge(rings[end].corners[faces[end]]);
+            let wedge = |end: usize| region.wedge(rings[end].corners[faces[end]]);
             Some(Side { faces, wedges: [wedge(0), wedge(1)] })
         };
-        let on_surface = under.map(|(corner, shares)| Blend { wedges: patch.wedges_from(corner), shares });
+        let on_surface = under.map(|(corner, shares)| Blend { wedges: region.wedges_from(corner), shares });
         Self { sides: [side(0), side(1)], share, on_surface }
     }
 
@@ -80,7 +80,7 @@ fn corners_in(ring: &OneRing, mut faces: u64) -> impl Iterator<Item = Corner> {
 /// No face is turned over in the first UV set, which would mirror its texture.
 #[inline(always)]
 pub(super) fn keeps_uvs_upright(
-    patch: &PatchMut,
+    region: &RegionMut,
     channels: &Channels,
     rings: &[OneRing; 2],
     blends: &Blends,
@@ -93,14 +93,14 @@ pub(super) fn keeps_uvs_upright(
         if faces == [0; 2] {
             continue;
         }
-        let moved = blends.on_surface.unwrap_or(blends.on_edge(side)).value(patch, Channel::Uvs, block);
+        let moved = blends.on_surface.unwrap_or(blends.on_edge(side)).value(region, Channel::Uvs, block);
         let mut upright = true;
         for end in 0..2 {
             unchecked[end] &= !faces[end];
             for corner in corners_in(&rings[end], faces[end]) {
-                let [old, behind, ahead] = patch.wedges_from(corner);
-                let (behind, ahead) = (patch.value(behind, block), patch.value(ahead, block));
-                let before = Channels::uv_winding([patch.value(old, block), behind, ahead]);
+                let [old, behind, ahead] = region.wedges_from(corner);
+                let (behind, ahead) = (region.value(behind, block), region.value(ahead, block));
+                let before = Channels::uv_winding([region.value(old, block), behind, ahead]);
                 upright &=
                     (before == 0.0) | (before.signum() * Channels::uv_winding([moved, behind, ahead]) > 0.0);
             }
@@ -115,15 +115,15 @@ pub(super) fn keeps_uvs_upright(
 /// Joins the wedges that face each other across the edge, and gives them the values at `position`.
 #[inline(always)]
 pub(super) fn merge(
-    patch: &mut PatchMut,
+    region: &mut RegionMut,
     channels: &Channels,
     rings: &[OneRing; 2],
     blends: &Blends,
     position: Vec3,
 ) {
     let has_one_wedge = |ring: &OneRing| {
-        let first = patch.wedge(ring.corners[0]);
-        ring.corners().iter().fold(true, |same, &corner| same & (patch.wedge(corner) == first))
+        let first = region.wedge(ring.corners[0]);
+        ring.corners().iter().fold(true, |same, &corner| same & (region.wedge(corner) == first))
     };
     match blends.sides[0].or(blends.sides[1]).filter(|_| has_one_wedge(&rings[0]) & has_one_wedge(&rings[1]))
     {
@@ -132,18 +132,21 @@ pub(super) fn merge(
             let kept = usize::from(rings[1].center < rings[0].center);
             let blend = blends.on_surface.unwrap_or(blends.on_edge(side));
             for (block, &channel) in channels.list.iter().enumerate() {
-                patch.blocks_mut(side.wedges[kept])[block] = blend.value(patch, channel, block);
+                region.blocks_mut(side.wedges[kept])[block] = blend.value(region, channel, block);
             }
-            rings[1 - kept].corners().iter().for_each(|&corner| *patch.wedge_mut(corner) = side.wedges[kept]);
+            rings[1 - kept]
+                .corners()
+                .iter()
+                .for_each(|&corner| *region.wedge_mut(corner) = side.wedges[kept]);
         }
-        None => merge_split(patch, channels, rings, blends),
+        None => merge_split(region, channels, rings, blends),
     }
     if channels.has_poses() {
         let mut last = None;
         for &corner in rings.iter().flat_map(OneRing::corners) {
-            let (wedge, primitive) = (patch.wedge(corner), patch.own_face(corner).primitive());
+            let (wedge, primitive) = (region.wedge(corner), region.own_face(corner).primitive());
             if last.replace(wedge) != Some(wedge) {
-                channels.refresh_posed_blocks(patch.blocks_mut(wedge), primitive, position);
+                channels.refresh_posed_blocks(region.blocks_mut(wedge), primitive, position);
             }
         }
     }
@@ -151,7 +154,7 @@ pub(super) fn merge(
 
 /// The merge of vertices on a seam or a hard edge.
 #[inline(never)]
-fn merge_split(patch: &mut PatchMut, channels: &Channels, rings: &[OneRing; 2], blends: &Blends) {
+fn merge_split(region: &mut RegionMut, channels: &Channels, rings: &[OneRing; 2], blends: &Blends) {
     let near = usize::from(blends.share > 0.5);
     let mut paired = blends.sides.map(|side| side.map(|side| side.wedges));
     // A hard edge that fades out along this edge: two wedges at one end face one at the other.
@@ -166,45 +169,46 @@ fn merge_split(patch: &mut PatchMut, channels: &Channels, rings: &[OneRing; 2], 
         [0, 1].map(|end| {
             let Some(side) = side else { return 0 };
             let differs = |(face, &corner): (usize, &Corner)| {
-                u64::from(patch.wedge(corner) != side.wedges[end]) << face
+                u64::from(region.wedge(corner) != side.wedges[end]) << face
             };
             rings[end].corners().iter().enumerate().map(differs).sum::<u64>()
                 & rings[end].sector(side.faces[end])
         })
     });
     // The faces of charts that do not reach the edge. Shading that was smooth across their seams stays so.
-    let strangers = [0, 1].map(|end| {
+    let other_charts = [0, 1].map(|end| {
         let sectors = blends.sides.iter().flatten().map(|side| rings[end].sector(side.faces[end]));
         sectors.fold((1 << rings[end].len) - 1, |faces: u64, sector| faces & !sector)
     });
     for (block, &channel) in channels.list.iter().enumerate() {
         let on_surface = blends.on_surface.filter(|_| channel.makes_seams());
         let value = |side: Option<Side>| {
-            Some(on_surface.unwrap_or(blends.on_edge(side?)).value(patch, channel, block))
+            Some(on_surface.unwrap_or(blends.on_edge(side?)).value(region, channel, block))
         };
         let values = [value(blends.sides[0]), value(blends.sides[1])];
         for ((side, value), others) in blends.sides.into_iter().zip(values).zip(others) {
             let (Some(side), Some(value)) = (side, value) else { continue };
             if !channel.makes_seams() {
-                for (ring, (own, strangers)) in rings.iter().zip(side.wedges.into_iter().zip(strangers)) {
-                    let old = patch.value(own, block);
-                    for corner in corners_in(ring, strangers) {
-                        let other = &mut patch.blocks_mut(patch.wedge(corner))[block];
+                for (ring, (own, other_charts)) in rings.iter().zip(side.wedges.into_iter().zip(other_charts))
+                {
+                    let old = region.value(own, block);
+                    for corner in corners_in(ring, other_charts) {
+                        let other = &mut region.blocks_mut(region.wedge(corner))[block];
                         *other = if channel.agrees(*other, old) { value } else { *other };
                     }
                 }
             }
-            patch.blocks_mut(side.wedges[near])[block] = value;
+            region.blocks_mut(side.wedges[near])[block] = value;
             if channel.makes_seams() {
-                patch.blocks_mut(side.wedges[1 - near])[block] = value;
+                region.blocks_mut(side.wedges[1 - near])[block] = value;
                 for corner in corners_in(&rings[0], others[0]).chain(corners_in(&rings[1], others[1])) {
-                    patch.blocks_mut(patch.wedge(corner))[block] = value;
+                    region.blocks_mut(region.wedge(corner))[block] = value;
                 }
             }
         }
     }
     for &corner in rings[1 - near].corners() {
-        let wedge = patch.wedge_mut(corner);
+        let wedge = region.wedge_mut(corner);
         if let Some(pair) = paired.iter().flatten().find(|pair| pair[1 - near] == *wedge) {
             *wedge = pair[near];
         }

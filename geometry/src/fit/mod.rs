@@ -78,6 +78,6 @@ pub(crate) fn fit(
         }
         attributes.solve(mesh, &moments);
     }
-    let guesses = positions::solve(mesh, hull, systems);
-    Fitted { peak: peaks::lower(reference, hull, mesh, &over, guesses), attribute_drift }
+    let estimates = positions::solve(mesh, hull, systems);
+    Fitted { peak: peaks::lower(reference, hull, mesh, &over, estimates), attribute_drift }
 }

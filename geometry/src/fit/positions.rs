@@ -4,7 +4,7 @@ use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 use wide::f32x4;
 
-use super::peaks::Guess;
+use super::peaks::PeakEstimate;
 use super::samples::{Mass, Sample, Sum};
 use super::{MOST_FACES, toppled};
 use crate::math::hull::Hull;
@@ -167,15 +167,15 @@ fn keep_upright(mesh: &Mesh, moves: &mut [f32x4]) {
     }
 }
 
-/// Moves the vertices. Returns a guess at each face's largest distance afterwards.
-pub(super) fn solve(mesh: &mut Mesh, hull: &Hull, systems: Vec<FaceSystem>) -> Vec<Guess> {
+/// Moves the vertices. Returns an estimate at each face's largest distance afterwards.
+pub(super) fn solve(mesh: &mut Mesh, hull: &Hull, systems: Vec<FaceSystem>) -> Vec<PeakEstimate> {
     let mut moves = relax(mesh, hull, &systems, &[]);
     if mesh.faces.len() <= SMALL_MESH {
         moves = relax(mesh, hull, &systems, &moves);
     }
     keep_upright(mesh, &mut moves);
 
-    let guess = |face: usize| {
+    let estimate = |face: usize| {
         let lifts = mesh.faces[face]
             .vertices
             .map(|vertex| vector(moves[vertex as usize]).dot(systems[face].normal).abs());
@@ -184,16 +184,16 @@ pub(super) fn solve(mesh: &mut Mesh, hull: &Hull, systems: Vec<FaceSystem>) -> V
                 .get(twin.face())
                 .is_none_or(|other| other.normal.dot(systems[face].normal) < CREASE_COSINE)
         };
-        Guess {
+        PeakEstimate {
             height: systems[face].worst.sqrt() + lifts[0].max(lifts[1]).max(lifts[2]),
             sharp_sides: [0, 1, 2].map(|side| is_sharp(&mesh.faces[face].twins[side])),
         }
     };
-    let guesses = indices(mesh.faces.len()).map(guess).collect();
+    let estimates = indices(mesh.faces.len()).map(estimate).collect();
     mesh.vertices
         .par_iter_mut()
         .with_min_len(TASK)
         .zip(moves)
         .for_each(|(vertex, step)| vertex.position += vector(step));
-    guesses
+    estimates
 }

@@ -83,11 +83,11 @@ impl Geometry {
 
     /// The attributes that are present.
     pub fn attributes(&self) -> AttributeSet {
-        self.channels().map(|(attribute, ..)| attribute).collect()
+        self.attribute_values().map(|(attribute, ..)| attribute).collect()
     }
 
     /// Each attribute that is present: which, its floats a vertex, and all its floats.
-    pub(crate) fn channels(&self) -> impl Iterator<Item = (Attribute, usize, &[f32])> {
+    pub(crate) fn attribute_values(&self) -> impl Iterator<Item = (Attribute, usize, &[f32])> {
         fn flat<const N: usize>(
             which: Attribute,
             values: Option<&Vec<[f32; N]>>,

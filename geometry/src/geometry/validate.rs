@@ -37,7 +37,7 @@ impl Geometry {
             .flatten()
             .map(|list| ("morph offsets", 3, list.as_flattened()));
         let extra = self.extra_sets.iter().map(|set| ("values of an extra set", 4, set.as_flattened()));
-        let named = self.channels().map(|(which, width, values)| (plural_name(which), width, values));
+        let named = self.attribute_values().map(|(which, width, values)| (plural_name(which), width, values));
         for (attribute, width, values) in named.chain(offsets).chain(extra) {
             if values.len() != vertex_count * width {
                 return Err(GeometryError::AttributeCount {

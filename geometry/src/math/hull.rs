@@ -6,7 +6,7 @@ use glam::{IVec3, Vec3};
 use rayon::prelude::*;
 use wide::f32x4;
 
-use super::lanes::{Vec3x4, four, greater, lesser, row, vector};
+use super::lanes::{EMPTY, Vec3x4, four, greater, join, lesser, row, vector};
 use super::parallel::TASK;
 
 /// The 49 axes of the slabs, by fours.
@@ -42,23 +42,17 @@ impl Hull {
 
     /// Of the positions of `items`, with `margin` added on every side.
     pub fn new<T: Sync>(items: &[T], position: impl Fn(&T) -> Vec3 + Sync, margin: f32) -> Self {
-        const EMPTY: [[f32x4; 2]; AXIS_FOURS] = [[f32x4::INFINITY, f32x4::NEG_INFINITY]; AXIS_FOURS];
-        let joined =
-            |[low, high]: [f32x4; 2], other: [f32x4; 2]| [lesser(low, other[0]), greater(high, other[1])];
         let of_run = |items: &[T]| {
-            let (mut slabs, axes) = (EMPTY, &*AXES);
+            let (mut slabs, axes) = ([EMPTY; AXIS_FOURS], &*AXES);
             for point in items.iter().map(|item| Vec3x4::splat(position(item))) {
-                slabs
-                    .iter_mut()
-                    .zip(axes)
-                    .for_each(|(slab, axes)| *slab = joined(*slab, [axes.dot(point); 2]));
+                slabs.iter_mut().zip(axes).for_each(|(slab, axes)| *slab = join(*slab, [axes.dot(point); 2]));
             }
             slabs
         };
         let tight = items
             .par_chunks(TASK)
             .map(of_run)
-            .reduce(|| EMPTY, |a, b| std::array::from_fn(|i| joined(a[i], b[i])));
+            .reduce(|| [EMPTY; AXIS_FOURS], |a, b| std::array::from_fn(|i| join(a[i], b[i])));
         Self {
             slabs: tight.map(|[low, high]| [low - margin, high + margin]),
             squared_unchecked_move: (UNCHECKED_SHARE * margin) * (UNCHECKED_SHARE * margin),

@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 use rayon::prelude::*;
 
 use crate::limits::NONE;
-
 use crate::math::lanes::each;
 
 /// Items in one task: enough to hide the cost of scheduling it.
@@ -122,7 +121,7 @@ impl Selection {
 }
 
 /// Items sorted by a small key: a stable counting sort that is fastest when neighbours have similar keys.
-pub(crate) struct Groups {
+pub(crate) struct Buckets {
     starts: Vec<u32>,
     pub items: Vec<u32>,
 }
@@ -135,7 +134,7 @@ struct Run {
     end: u32,
 }
 
-impl Groups {
+impl Buckets {
     /// Items whose key is `key_count` or more are left out.
     pub fn new(item_count: usize, key_count: usize, key: impl Fn(usize) -> u32 + Sync) -> Self {
         const CHUNK: usize = 1 << 16;

@@ -18,7 +18,7 @@ pub(crate) fn least_distances([a, b, c]: [Vec3x4; 3]) -> f32x4 {
     let normal = ab.cross(bc);
     let of_side = |start: Vec3x4, side: Vec3x4| {
         let squared = side.length_squared();
-        let share = lesser(greater(-start.dot(side) / squared, f32x4::ZERO), f32x4::ONE);
+        let share = clamped(-start.dot(side) / squared);
         ((start + side * share).length_squared(), squared, start.cross(side).dot(normal))
     };
     let (p, q, r) = (of_side(a, ab), of_side(b, bc), of_side(c, ca));

@@ -15,7 +15,7 @@ use glam::DVec3;
 pub(crate) use self::record::Record;
 use self::search::{Detour, in_waves};
 use self::trace::Trace;
-pub(crate) use self::tree::{Surface, Tree};
+pub(crate) use self::tree::{OwnedSurface, Surface, Tree};
 use crate::math::parallel::first_of_each;
 use crate::mesh::NONE;
 use crate::source::Source;

@@ -43,6 +43,22 @@ pub(crate) struct Surface<'a> {
     pub tree: &'a Tree,
 }
 
+/// What a [`Surface`] borrows.
+pub(crate) struct OwnedSurface {
+    mesh: Mesh,
+    tree: Tree,
+}
+
+impl OwnedSurface {
+    pub fn new(mesh: Mesh) -> Self {
+        Self { tree: Tree::new(&mesh), mesh }
+    }
+
+    pub fn surface(&self) -> Surface<'_> {
+        Surface { mesh: &self.mesh, tree: &self.tree }
+    }
+}
+
 pub(crate) struct Tree {
     /// From the nodes over the leaves up to the root. The children of node `i` are `4i` to `4i + 3`.
     layers: Vec<Vec<Node>>,

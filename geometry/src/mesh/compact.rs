@@ -5,20 +5,20 @@ use std::sync::atomic::Ordering::Relaxed;
 use rayon::prelude::*;
 
 use super::{Block, Corner, Face, Mesh, NONE, Vertex, cell_vertices};
-use crate::math::parallel::{Groups, Selection, TASK, indices, slots};
+use crate::math::parallel::{Buckets, Selection, TASK, indices, slots};
 
 impl Mesh {
-    /// Returns each face's new number. A dead face gets that of its heir, if it has one.
+    /// Returns each face's new number. A dead face gets that of its successor, if it has one.
     pub fn compact(&mut self) -> Vec<u32> {
         let faces = Selection::new(self.faces.len(), |face| self.faces[face].is_alive());
         let vertices = Selection::new(self.vertices.len(), |vertex| self.vertices[vertex].is_alive());
-        let heir = |mut face: usize| {
+        let successor = |mut face: usize| {
             while self.faces.get(face).is_some_and(|face| !face.is_alive()) {
-                face = self.faces[face].heir() as usize;
+                face = self.faces[face].successor() as usize;
             }
             faces.rank.get(face).copied().unwrap_or(NONE)
         };
-        let new_faces: Vec<u32> = indices(self.faces.len()).map(heir).collect();
+        let new_faces: Vec<u32> = indices(self.faces.len()).map(successor).collect();
         let moved = |corner: Corner| {
             let face = faces.rank.get(corner.face());
             face.map_or(Corner::NONE, |&face| Corner::new(face as usize, corner.side()))
@@ -29,8 +29,9 @@ impl Mesh {
             twins: [moved(face.twins[0]), moved(face.twins[1]), moved(face.twins[2])],
             ..face
         });
-        for cut in &mut self.cuts {
-            (cut.vertex, cut.face) = (vertices.rank[cut.vertex as usize], faces.rank[cut.face as usize]);
+        for start in &mut self.cell_starts {
+            (start.vertex, start.face) =
+                (vertices.rank[start.vertex as usize], faces.rank[start.face as usize]);
         }
         self.merge_small_cells();
         if !self.wedges.is_empty() {
@@ -43,11 +44,11 @@ impl Mesh {
     /// Joins each cell that has shrunk by a quarter to the next.
     fn merge_small_cells(&mut self) {
         let smallest = cell_vertices(self.vertices.len()) * 3 / 4;
-        let (mut start, mut seen, count) = (0, 0, self.cuts.len());
-        self.cuts.retain(|cut| {
+        let (mut first_vertex, mut seen, count) = (0, 0, self.cell_starts.len());
+        self.cell_starts.retain(|start| {
             seen += 1;
-            let keep = seen == 1 || seen == count || cut.vertex - start >= smallest;
-            start = if keep { cut.vertex } else { start };
+            let keep = seen == 1 || seen == count || start.vertex - first_vertex >= smallest;
+            first_vertex = if keep { start.vertex } else { first_vertex };
             keep
         });
     }
@@ -65,7 +66,7 @@ impl Mesh {
             }
             self.wedges[corner.face()][corner.side()] = count as u32 - 1;
         }
-        if let (Some(end), Some(_)) = (self.cuts.last_mut(), last) {
+        if let (Some(end), Some(_)) = (self.cell_starts.last_mut(), last) {
             end.wedge = count as u32;
             self.compact_wedges();
         }
@@ -77,7 +78,7 @@ impl Mesh {
         (&self.faces, &self.wedges).into_par_iter().with_min_len(TASK).for_each(|(face, wedges)| {
             (0..3).for_each(|side| table[wedges[side] as usize].store(face.vertices[side], Relaxed));
         });
-        let by_vertex = Groups::new(table.len(), self.vertices.len(), |wedge| table[wedge].load(Relaxed));
+        let by_vertex = Buckets::new(table.len(), self.vertices.len(), |wedge| table[wedge].load(Relaxed));
         let (old_wedges, stride) = (&by_vertex.items, self.stride);
         indices(old_wedges.len()).for_each(|new| table[old_wedges[new] as usize].store(new as u32, Relaxed));
         self.wedges.par_iter_mut().with_min_len(TASK).flatten_iter().for_each(|wedge| {
@@ -89,10 +90,10 @@ impl Mesh {
         });
         self.values = values;
         self.first_wedges = (0..=self.vertices.len()).map(|vertex| by_vertex.start(vertex) as u32).collect();
-        self.cuts.iter_mut().for_each(|cut| cut.wedge = self.first_wedges[cut.vertex as usize]);
+        self.cell_starts.iter_mut().for_each(|start| start.wedge = self.first_wedges[start.vertex as usize]);
     }
 
     pub fn wedge_count(&self) -> usize {
-        self.cuts.last().map_or(0, |end| end.wedge as usize)
+        self.cell_starts.last().map_or(0, |end| end.wedge as usize)
     }
 }

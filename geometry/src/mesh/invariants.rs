@@ -1,6 +1,6 @@
 //! What holds of a working mesh between stages. Each assertion's message states one rule.
 
-use super::{Corner, Cut, Mesh, NONE, Vertex};
+use super::{CellStart, Corner, Mesh, NONE, Vertex};
 
 impl Mesh {
     /// Panics unless every invariant holds.
@@ -12,14 +12,14 @@ impl Mesh {
         corners.iter().for_each(|&corner| self.check_half_edge(corner));
         self.check_fans(&corners);
         self.check_wedges(&corners);
-        self.check_cuts();
+        self.check_cells();
         for face in self.faces.iter().filter(|face| !face.is_alive()) {
-            let mut heirs = std::iter::successors(Some(face), |face| {
-                self.faces.get(face.heir() as usize).filter(|_| !face.is_alive())
+            let mut successors = std::iter::successors(Some(face), |face| {
+                self.faces.get(face.successor() as usize).filter(|_| !face.is_alive())
             });
             assert!(
-                heirs.nth(self.faces.len()).is_none(),
-                "a dead face's heirs end at a living face, or at none"
+                successors.nth(self.faces.len()).is_none(),
+                "a dead face's successors end at a living face, or at none"
             );
         }
     }
@@ -86,20 +86,20 @@ impl Mesh {
         }
     }
 
-    fn check_cuts(&self) {
-        let end = Cut {
+    fn check_cells(&self) {
+        let end = CellStart {
             vertex: self.vertices.len() as u32,
             face: self.faces.len() as u32,
             wedge: self.wedge_count() as u32,
         };
         assert_eq!(
-            [self.cuts.first(), self.cuts.last()],
-            [Some(&Cut::default()), Some(&end)],
-            "cuts span the arrays"
+            [self.cell_starts.first(), self.cell_starts.last()],
+            [Some(&CellStart::default()), Some(&end)],
+            "the cells span the arrays"
         );
-        let rise = |cell: &[Cut]| {
+        let rise = |cell: &[CellStart]| {
             cell[0].vertex <= cell[1].vertex && cell[0].face <= cell[1].face && cell[0].wedge <= cell[1].wedge
         };
-        assert!(self.cuts.windows(2).all(rise), "cuts never fall");
+        assert!(self.cell_starts.windows(2).all(rise), "the cells lie in order");
     }
 }

@@ -7,13 +7,18 @@ use glam::Vec3;
 use rayon::prelude::*;
 use wide::u32x4;
 
-use crate::math::parallel::{Groups, TASK, indices, prefix_sums, slots};
+use crate::math::parallel::{Buckets, TASK, indices, prefix_sums, slots};
 use crate::mesh::{Corner, Face, Mesh, NONE, Vertex};
 
 /// Fans up to this size are matched by comparing every pair of corners at once.
 const SMALL_FAN: usize = 12;
 /// Past this many faces on one edge, they are paired in order, since choosing is quadratic.
 const MOST_FACES_TO_CHOOSE_FROM: usize = 16;
+/// What pairs two faces on a crowded edge: first the input's own vertices, then its primitives, then their angle,
+/// which counts for 0 to 4. The two sides of one triangle come last.
+const AFFINITY_PER_SHARED_VERTEX: f32 = 16.0;
+const AFFINITY_OF_ONE_PRIMITIVE: f32 = 8.0;
+const BACK_TO_BACK_AFFINITY: f32 = -8.0;
 
 struct Linker<'a> {
     points: &'a [Vec3],
@@ -27,7 +32,7 @@ struct Linker<'a> {
 pub(super) fn connect(points: &[Vec3], mut faces: Vec<Face>, input: &(dyn Fn(Corner) -> u32 + Sync)) -> Mesh {
     let dense = |corner: Corner| corner.face() * 3 + corner.side();
     let by_point =
-        Groups::new(faces.len() * 3, points.len(), |corner| faces[corner / 3].vertices[corner % 3]);
+        Buckets::new(faces.len() * 3, points.len(), |corner| faces[corner / 3].vertices[corner % 3]);
     let corners_at =
         |point: usize| by_point.get(point).iter().map(|&c| Corner::new(c as usize / 3, c as usize % 3));
     let linker = Linker { points, faces: &faces, input, twins: slots(faces.len() * 3, NONE) };
@@ -120,19 +125,12 @@ impl Linker<'_> {
                 flags = Vertex::JUNCTION;
             }
             // Both ends of the edge see the same two lists, so they agree on the pairs.
-            let mut pairs: Vec<(Corner, Corner)> = match edge.len() {
+            let pairs = match edge.len() {
                 3..=MOST_FACES_TO_CHOOSE_FROM => {
-                    up.iter().flat_map(|a| down.iter().map(|b| (a.2, b.2))).collect()
+                    self.best_pairs(up.iter().flat_map(|a| down.iter().map(|b| (a.2, b.2))).collect())
                 }
                 _ => up.iter().zip(down).map(|(a, b)| (a.2, b.2)).collect(),
             };
-            if (3..=MOST_FACES_TO_CHOOSE_FROM).contains(&edge.len()) {
-                pairs.sort_by(|a, b| self.affinity(*b).total_cmp(&self.affinity(*a)));
-                let mut taken = Vec::new();
-                pairs.retain(|(a, b)| {
-                    !taken.contains(a) && !taken.contains(b) && (taken.extend([*a, *b]), true).1
-                });
-            }
             for (a, b) in pairs {
                 if self.vertex(a) == point { self.link(a, b) } else { self.link(b, a) }
             }
@@ -140,11 +138,22 @@ impl Linker<'_> {
         flags
     }
 
+    /// Picks from the possible `pairs` by falling affinity, so that no half-edge is in two.
+    fn best_pairs(&self, mut pairs: Vec<(Corner, Corner)>) -> Vec<(Corner, Corner)> {
+        pairs.sort_by(|a, b| self.affinity(*b).total_cmp(&self.affinity(*a)));
+        let mut picked: Vec<(Corner, Corner)> = Vec::new();
+        for (a, b) in pairs {
+            if picked.iter().all(|taken| taken.0 != a && taken.1 != b) {
+                picked.push((a, b));
+            }
+        }
+        picked
+    }
+
     /// How likely two faces on a crowded edge are to belong to one surface.
     fn affinity(&self, (a, b): (Corner, Corner)) -> f32 {
         if self.vertex(a.previous()) == self.vertex(b.previous()) {
-            // The two sides of one triangle.
-            return -8.0;
+            return BACK_TO_BACK_AFFINITY;
         }
         let input = self.input;
         let shared = u8::from(input(a) == input(b.next())) + u8::from(input(a.next()) == input(b));
@@ -158,7 +167,9 @@ impl Linker<'_> {
             [a, b].map(|corner| point(corner.previous()).reject_from_normalized(axis).normalize_or_zero());
         let (cos, sin) = (from.dot(to), to.cross(from).dot(axis));
         let nearness = if sin > 1e-3 { 3.0 + cos } else { 1.0 - cos };
-        f32::from(shared) * 16.0 + f32::from(u8::from(same_primitive)) * 8.0 + nearness
+        f32::from(shared) * AFFINITY_PER_SHARED_VERTEX
+            + f32::from(u8::from(same_primitive)) * AFFINITY_OF_ONE_PRIMITIVE
+            + nearness
     }
 }
 

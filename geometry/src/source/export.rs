@@ -8,6 +8,9 @@ use crate::math::parallel::TASK;
 use crate::mesh::{Block, Channel, Channels, Mesh, NONE, Vertex, influences};
 use crate::{Geometry, Morph, Shading};
 
+/// A tangent that lies nearer to its normal has no direction of its own.
+const LEAST_SQUARED_SINE: f32 = 1e-4;
+
 impl Source {
     /// `mesh`, which is compact and was made from this source, with the attributes of the primitives in `like`.
     pub fn export(&self, mesh: &Mesh, like: &[Geometry]) -> Vec<Geometry> {
@@ -72,15 +75,24 @@ impl Channels {
         } else {
             geometry.normals = like.normals.as_ref().map(|_| lanes(blocks(Channel::Normal), 0));
         }
-        for (vertex, tangent) in geometry.tangents.iter_mut().flatten().enumerate() {
-            let normal =
-                geometry.normals.as_ref().and_then(|normals| Vec3::from(normals[vertex]).try_normalize());
-            let direction = Vec3::from_slice(tangent).normalize_or(Vec3::X);
-            let direction = normal.map_or(direction, |normal| {
-                let flat = direction.reject_from_normalized(normal);
-                if flat.length_squared() > 1e-4 { flat.normalize() } else { normal.any_orthonormal_vector() }
-            });
-            *tangent = direction.extend(if tangent[3] < 0.0 { -1.0 } else { 1.0 }).to_array();
-        }
+        orthonormalize_tangents(geometry);
+    }
+}
+
+/// Blended tangents are neither of unit length nor at right angles to their normals.
+fn orthonormalize_tangents(geometry: &mut Geometry) {
+    for (vertex, tangent) in geometry.tangents.iter_mut().flatten().enumerate() {
+        let normal =
+            geometry.normals.as_ref().and_then(|normals| Vec3::from(normals[vertex]).try_normalize());
+        let direction = Vec3::from_slice(tangent).normalize_or(Vec3::X);
+        let direction = normal.map_or(direction, |normal| {
+            let flat = direction.reject_from_normalized(normal);
+            if flat.length_squared() > LEAST_SQUARED_SINE {
+                flat.normalize()
+            } else {
+                normal.any_orthonormal_vector()
+            }
+        });
+        *tangent = direction.extend(if tangent[3] < 0.0 { -1.0 } else { 1.0 }).to_array();
     }
 }

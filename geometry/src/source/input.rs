@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::connect;
 use crate::Geometry;
 use crate::frame::Frame;
-use crate::math::parallel::{Groups, indices, marks};
+use crate::math::parallel::{Buckets, indices, marks};
 use crate::mesh::{Corner, Face, Mesh, NONE};
 use crate::weld::{Welded, weld_exactly};
 
@@ -78,7 +78,7 @@ impl<'a> Input<'a> {
                 if a != b && b != c && c != a { a.min(b).min(c) } else { NONE }
             })
             .collect();
-        let order = Groups::new(lowest.len(), welded.points.len(), |number| lowest[number]).items;
+        let order = Buckets::new(lowest.len(), welded.points.len(), |number| lowest[number]).items;
         drop(lowest);
         let face = |face: usize| {
             let (primitive, inputs) = self.triangle(order[face] as usize);

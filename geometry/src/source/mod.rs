@@ -16,7 +16,7 @@ use self::input::Input;
 use crate::Geometry;
 use crate::frame::Frame;
 use crate::math::parallel::{TASK, indices};
-use crate::mesh::{Channels, Corner, Cut, Mesh, NONE, Vertex, cell_vertices};
+use crate::mesh::{CellStart, Channels, Corner, Mesh, NONE, Vertex, cell_vertices};
 use crate::weld::{bits, weld_nearly};
 
 /// Border vertices this close, as a share of the mesh's size, are one vertex.
@@ -74,7 +74,7 @@ impl Source {
             (mesh, order, weld_distance) = weld(&input);
         }
 
-        mesh.cuts = cuts(&mesh);
+        mesh.cell_starts = cell_starts(&mesh);
         if primitives.len() > 1 || !channels.list.is_empty() {
             let inputs: Vec<_> =
                 indices(order.len()).map(|face| input.triangle(order[face] as usize).1).collect();
@@ -94,18 +94,7 @@ impl Source {
         slivers::remove_flat_faces(&mut mesh, &channels, |point| pinned.contains(point));
         parts::label(&mut mesh);
 
-        let Mesh { vertices, faces, .. } = &mut mesh;
-        let looks_at_borders = constraints.pin_borders || !constraints.shared_points.is_empty();
-        vertices.par_iter_mut().with_min_len(TASK).enumerate().for_each(|(index, vertex)| {
-            let on_border =
-                looks_at_borders && faces[vertex.corner.face()].twins[vertex.corner.side()] == Corner::NONE;
-            vertex.source_vertex = index as u32;
-            if on_border && constraints.pin_borders || pinned.contains(vertex.position) {
-                vertex.flags |= Vertex::PINNED;
-            } else if on_border && shared.contains(vertex.position) {
-                vertex.flags |= Vertex::SHARED;
-            }
-        });
+        mark_vertices(&mut mesh, constraints.pin_borders, &pinned, &shared);
         channels.refresh_poses(&mut mesh);
         Self { mesh, channels, frame, weld_distance, flipped_faces: flipped.len() }
     }
@@ -159,6 +148,22 @@ fn welded_mesh(input: &Input, frame: Frame, is_pinned: impl Fn(Vec3) -> bool) ->
     (mesh, order, distance)
 }
 
+/// Numbers the vertices as the source's, and flags those that are pinned or shared.
+fn mark_vertices(mesh: &mut Mesh, pin_borders: bool, pinned: &PointSet, shared: &PointSet) {
+    let Mesh { vertices, faces, .. } = mesh;
+    let looks_at_borders = pin_borders || !shared.0.is_empty();
+    vertices.par_iter_mut().with_min_len(TASK).enumerate().for_each(|(index, vertex)| {
+        let on_border =
+            looks_at_borders && faces[vertex.corner.face()].twins[vertex.corner.side()] == Corner::NONE;
+        vertex.source_vertex = index as u32;
+        if on_border && pin_borders || pinned.contains(vertex.position) {
+            vertex.flags |= Vertex::PINNED;
+        } else if on_border && shared.contains(vertex.position) {
+            vertex.flags |= Vertex::SHARED;
+        }
+    });
+}
+
 /// Gives each vertex the largest weight of its faces.
 fn set_importances(mesh: &mut Mesh, weight_of: impl Fn(usize) -> f32) {
     mesh.has_importances = true;
@@ -173,16 +178,16 @@ fn set_importances(mesh: &mut Mesh, weight_of: impl Fn(usize) -> f32) {
 }
 
 /// Cells of equal vertex counts, each with the faces whose lowest vertex it holds.
-fn cuts(mesh: &Mesh) -> Vec<Cut> {
-    let end = Cut { vertex: mesh.vertices.len() as u32, face: mesh.faces.len() as u32, wedge: 0 };
+fn cell_starts(mesh: &Mesh) -> Vec<CellStart> {
+    let end = CellStart { vertex: mesh.vertices.len() as u32, face: mesh.faces.len() as u32, wedge: 0 };
     let mut face = 0;
-    let cut = |vertex: u32| {
+    let start = |vertex: u32| {
         face += mesh.faces[face..].partition_point(|face| face.vertices.iter().any(|&v| v < vertex));
-        Cut { vertex, face: face as u32, wedge: 0 }
+        CellStart { vertex, face: face as u32, wedge: 0 }
     };
     (0..end.vertex.max(1))
         .step_by(cell_vertices(mesh.vertices.len()) as usize)
-        .map(cut)
+        .map(start)
         .chain([end])
         .collect()
 }

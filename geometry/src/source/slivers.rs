@@ -101,7 +101,7 @@ fn flip(mesh: &mut Mesh, long: Corner, channels: &Channels) {
                     [at_a, at_b, at_a].map(|wedge| mesh.values[wedge as usize * channels.stride() + block]);
                 mesh.values.push(Channels::blend(channel, ends, [1.0 - share, share, 0.0]));
             }
-            if let Some(end) = mesh.cuts.last_mut() {
+            if let Some(end) = mesh.cell_starts.last_mut() {
                 at_middle = end.wedge;
                 end.wedge += 1;
             }

@@ -69,7 +69,7 @@ impl Reader<'_> {
     }
 }
 
-/// Fills in the seam marks, wedges and values of `mesh`, and the wedges of its cuts.
+/// Fills in the seam marks, wedges and values of `mesh`, and where the wedges of each cell start.
 pub(super) fn assign(mesh: &mut Mesh, input: &Input, inputs: &[[u32; 3]], channels: &Channels) {
     let seams = Reader { mesh, input, inputs, channels }.seams();
     mesh.faces
@@ -80,7 +80,7 @@ pub(super) fn assign(mesh: &mut Mesh, input: &Input, inputs: &[[u32; 3]], channe
 
     let reader = Reader { mesh, input, inputs, channels };
     let in_cell = slots(mesh.faces.len() * 3, NONE);
-    let cells: Vec<(u32, Vec<Block>)> = (mesh.cuts.par_windows(2))
+    let cells: Vec<(u32, Vec<Block>)> = (mesh.cell_starts.par_windows(2))
         .map(|cell| {
             let (mut count, mut values, mut fan) = (0, Vec::new(), Vec::new());
             for vertex in cell[0].vertex..cell[1].vertex {
@@ -107,11 +107,11 @@ pub(super) fn assign(mesh: &mut Mesh, input: &Input, inputs: &[[u32; 3]], channe
         .collect();
 
     for (cell, (count, _)) in cells.iter().enumerate() {
-        mesh.cuts[cell + 1].wedge = mesh.cuts[cell].wedge + count;
+        mesh.cell_starts[cell + 1].wedge = mesh.cell_starts[cell].wedge + count;
     }
     let wedge = |face: usize, side: usize| {
         let cell = mesh.faces[face].vertices[side] / cell_vertices(mesh.vertices.len());
-        mesh.cuts[cell as usize].wedge + in_cell[face * 3 + side].load(Relaxed)
+        mesh.cell_starts[cell as usize].wedge + in_cell[face * 3 + side].load(Relaxed)
     };
     mesh.wedges = indices(mesh.faces.len()).map(|face| [0, 1, 2].map(|side| wedge(face, side))).collect();
     mesh.stride = channels.stride();

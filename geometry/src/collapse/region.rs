@@ -3,11 +3,11 @@
 use super::freedom::VertexState;
 use super::quadric::Quadrics;
 use super::shortlist::SideCosts;
-use crate::mesh::{Block, Corner, Cut, Face, Mesh, Vertex};
+use crate::mesh::{Block, CellStart, Corner, Face, Mesh, Vertex};
 
-/// Accessors that return no `Option` expect what they are given to lie in the patch.
-pub(super) struct PatchMut<'a> {
-    start: Cut,
+/// Accessors that return no `Option` expect what they are given to lie in the region.
+pub(super) struct RegionMut<'a> {
+    start: CellStart,
     stride: usize,
     vertices: &'a mut [Vertex],
     states: &'a mut [VertexState],
@@ -18,11 +18,11 @@ pub(super) struct PatchMut<'a> {
     is_whole: bool,
 }
 
-impl<'a> PatchMut<'a> {
+impl<'a> RegionMut<'a> {
     pub fn whole(mesh: &'a mut Mesh, states: &'a mut [VertexState], costs: &'a mut [SideCosts]) -> Self {
         let Mesh { vertices, faces, wedges, values, stride, .. } = mesh;
         Self {
-            start: Cut::default(),
+            start: CellStart::default(),
             stride: *stride,
             vertices,
             states,
@@ -34,10 +34,10 @@ impl<'a> PatchMut<'a> {
         }
     }
 
-    pub fn split(&mut self, cut: Cut) -> (PatchMut<'_>, PatchMut<'_>) {
+    pub fn split(&mut self, middle: CellStart) -> (RegionMut<'_>, RegionMut<'_>) {
         let (start, stride) = (self.start, self.stride);
-        let mut high = PatchMut {
-            start: cut,
+        let mut high = RegionMut {
+            start: middle,
             stride,
             vertices: self.vertices,
             states: self.states,
@@ -47,8 +47,9 @@ impl<'a> PatchMut<'a> {
             values: self.values,
             is_whole: false,
         };
-        let (vertices, faces) = (..(cut.vertex - start.vertex) as usize, ..(cut.face - start.face) as usize);
-        let low = PatchMut {
+        let (vertices, faces) =
+            (..(middle.vertex - start.vertex) as usize, ..(middle.face - start.face) as usize);
+        let low = RegionMut {
             start,
             stride,
             vertices: high.vertices.split_off_mut(vertices).unwrap_or_default(),
@@ -58,14 +59,14 @@ impl<'a> PatchMut<'a> {
             wedges: high.wedges.split_off_mut(faces).unwrap_or_default(),
             values: high
                 .values
-                .split_off_mut(..(cut.wedge - start.wedge) as usize * stride)
+                .split_off_mut(..(middle.wedge - start.wedge) as usize * stride)
                 .unwrap_or_default(),
             is_whole: false,
         };
         (low, high)
     }
 
-    /// Reads the patch in order, which is many times quicker than missing the cache at random.
+    /// Reads the region in order, which is many times quicker than missing the cache at random.
     pub fn warm_cache(&self, quadrics: &Quadrics) {
         let shapes = &quadrics.shapes[self.start.vertex as usize..][..self.vertices.len()];
         let bits = shapes.iter().fold(0, |bits, shape| bits ^ shape.sums.as_array()[0].to_bits());
@@ -124,7 +125,7 @@ impl<'a> PatchMut<'a> {
         !self.wedges.is_empty()
     }
 
-    /// Whether the values of all wedges of these corners' faces lie in the patch.
+    /// Whether the values of all wedges of these corners' faces lie in the region.
     #[inline(always)]
     pub fn holds_wedges(&self, corners: &[Corner]) -> bool {
         let highest = |most: u32, &corner: &Corner| {
