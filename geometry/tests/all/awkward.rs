@@ -1,6 +1,6 @@
 //! Meshes that simple decimators spoil or leave alone.
 
-use glam::Vec3;
+use glam::{DVec3, Vec3};
 use wsg_geometry::{
     Geometry, LevelOptions, Obstacle, Shading, Targets, border_points, generate_levels, shapes,
 };
@@ -382,4 +382,29 @@ fn no_level_reaches_far_past_its_source() {
             }
         }
     }
+}
+
+#[test]
+fn hidden_pits_do_not_drag_the_fitted_surface_down() {
+    // A plane with deep, narrow pits, whose walls are hidden.
+    let mut plane = bare(shapes::plane(1.0, 48));
+    let pits = plane
+        .positions
+        .iter_mut()
+        .enumerate()
+        .filter(|(index, _)| [index % 49 % 6, index / 49 % 6] == [3; 2]);
+    pits.for_each(|(_, position)| position[1] = -0.02);
+    let source = [plane];
+    let mean_height = |weight_in_a_pit: f32| {
+        let weight =
+            |face: &[DVec3; 3]| if face.iter().any(|corner| corner.y < 0.0) { weight_in_a_pit } else { 1.0 };
+        let mut options = LevelOptions::new(Targets::Triangles(vec![32]));
+        options.face_weights = vec![triangles(&source).iter().map(weight).collect()];
+        let level = triangles(&generate_levels(&source, &options).unwrap().levels[0].primitives);
+        let area = |[a, b, c]: &[DVec3; 3]| (b - a).cross(c - a).y;
+        let volume: f64 = level.iter().map(|face| area(face) * face.iter().sum::<DVec3>().y / 3.0).sum();
+        volume / level.iter().map(area).sum::<f64>()
+    };
+    let (seen, hidden) = (mean_height(1.0), mean_height(0.01));
+    assert!(seen < -3e-4 && hidden.abs() < 0.25 * seen.abs(), "{seen} {hidden}");
 }
