@@ -73,6 +73,13 @@ impl<'a> Projected<'a> {
             footprint_share: 1.0,
         }
     }
+
+    /// The corners of a triangle on the grid: x, y and depth.
+    #[inline(always)]
+    pub fn corners(&self, triangle: u32) -> [f32x4; 3] {
+        let vertices = self.geometry.triangles()[triangle as usize];
+        vertices.map(|vertex| self.grid_from_mesh.apply(self.geometry.positions[vertex as usize]))
+    }
 }
 
 /// Gershgorin's bound on the most that `matrix` stretches any length, as the runtime takes it. It is exact without shear.

@@ -21,7 +21,7 @@ pub(crate) struct Hit {
 }
 
 /// A surface to lay over a sample.
-pub(crate) struct Layer {
+pub(crate) struct ShadedSample {
     pub sample: usize,
     pub draw: u32,
     pub depth: f32,
@@ -30,7 +30,7 @@ pub(crate) struct Layer {
     pub is_back: bool,
 }
 
-impl Layer {
+impl ShadedSample {
     pub fn is_covering(&self) -> bool {
         self.alpha >= LEAST_COVERING_ALPHA
     }
@@ -58,12 +58,12 @@ pub(crate) fn trace(
     projected: &[Projected],
     size: [usize; 2],
     cut_out: impl FnMut(usize, f32),
-    mut paint: impl FnMut(Layer),
+    mut paint: impl FnMut(ShadedSample),
 ) {
     let mut rasteriser = Rasteriser::new(size);
     let hits = nearest_hits(projected, size, &mut rasteriser, cut_out);
     for_each_hit(projected, &hits, size, |sample, Hit { depth, draw, .. }, face, weights| {
-        paint(Layer {
+        paint(ShadedSample {
             sample,
             draw,
             depth,
@@ -81,7 +81,7 @@ pub(crate) fn trace(
                 let face = face_of(&mut last_face, projected, triangle);
                 let surface = face.surface(face.weights(x, y));
                 let alpha = saturate(surface.color).to_array()[3];
-                paint(Layer { sample, draw, depth, surface, alpha, is_back: face.is_back() });
+                paint(ShadedSample { sample, draw, depth, surface, alpha, is_back: face.is_back() });
             }
         });
     }

@@ -26,9 +26,7 @@ pub(super) fn seen_faces(draws: &[Draw], view: &View, first_faces: &[usize], fac
             continue;
         };
         is_seen[first_faces[run[0].draw as usize] + run[0].triangle as usize] = true;
-        let corners = projected.geometry.triangles()[run[0].triangle as usize]
-            .map(|vertex| projected.grid_from_mesh.apply(projected.geometry.positions[vertex as usize]));
-        let side = side_of(corners, projected);
+        let side = side_of(projected.corners(run[0].triangle), projected);
         depths.extend(run.iter().map(|hit| {
             [0, 1].map(|it| if it == side { hit.depth } else { hit.depth - OTHER_SIDE_CLEARANCE })
         }));

@@ -54,8 +54,7 @@ pub fn overlays(mesh: &Mesh) -> Vec<[FaceId; 2]> {
     if mesh.triangle_count() > MOST_TRIANGLES {
         return Vec::new();
     }
-    let draw = |&(geometry, material)| Draw { geometry, material, world_from_mesh: DAffine3::IDENTITY };
-    let draws: Vec<Draw> = mesh.levels[0].primitives.iter().map(draw).collect();
+    let draws: Vec<Draw> = mesh.levels[0].draws(DAffine3::IDENTITY).collect();
     let turntable = Turntable::new(&draws, Sides::all_around(VIEW_COUNT));
     if !turntable.diameter().is_normal() {
         return Vec::new();
@@ -88,11 +87,9 @@ fn tallies(draws: &[Draw], view: &View) -> Vec<(FaceId, Tally)> {
 
     // Twice as long as the face's area.
     let normal = |hit: &Hit| {
-        let Projected { geometry, grid_from_mesh, handedness, .. } = projected.get(hit.draw as usize)?;
-        let point = |vertex: u32| grid_from_mesh.apply(geometry.positions[vertex as usize]);
-        let [a, b, c] =
-            geometry.triangles()[hit.triangle as usize].map(|it| Vec3::from_slice(point(it).as_array()));
-        Some((b - a).cross(c - a) * *handedness)
+        let projected = projected.get(hit.draw as usize)?;
+        let [a, b, c] = projected.corners(hit.triangle).map(|corner| Vec3::from_slice(corner.as_array()));
+        Some((b - a).cross(c - a) * projected.handedness)
     };
     let tally = |run: &[[Hit; 2]]| {
         let face = run[0][0];

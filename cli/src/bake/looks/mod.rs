@@ -19,7 +19,6 @@ use crate::settings::FileSettings;
 const LEAST_SWITCH_GAP: f32 = 1.05;
 
 /// Makes seams inside a patch of one colour free to collapse, hidden faces cheap, and layers of another colour dear.
-/// Faces are not weighed under an error limit, which the hidden ones would use up first.
 pub(super) fn weigh_by_look(model: &mut Model, options: &mut [LevelOptions], settings: &FileSettings) {
     let settings = settings.for_file();
     let has_levels = |options: &LevelOptions| !matches!(options.targets, Targets::Count { levels: 1, .. });
@@ -30,18 +29,31 @@ pub(super) fn weigh_by_look(model: &mut Model, options: &mut [LevelOptions], set
     let seamless = |mesh| palettes::seamless_primitives(mesh, &model.materials, &colors);
     let seamless: Vec<_> = model.meshes.par_iter().map(seamless).collect();
     let setting = if settings.triangles.is_some() { Setting::InModel } else { Setting::AloneToo };
-    let weights =
-        Appearance::untextured(model).with_meshes(model, &[], options, model.instances_by_mesh(), |drawn| {
-            let mut weights = wsg_look::face_weights(drawn, setting);
-            (&model.meshes, drawn, &mut weights)
-                .into_par_iter()
-                .for_each(|(mesh, drawn, weights)| layers::weigh_overlays(mesh, drawn, &colors, weights));
-            weights
-        });
+    let weights = face_weights(model, options, &colors, setting);
     model.meshes.iter_mut().zip(seamless).for_each(|(mesh, seamless)| mesh.seamless_primitives = seamless);
-    for (options, weights) in options.iter_mut().zip(weights).filter(|it| it.0.max_error.is_none()) {
-        options.face_weights = weights;
+    options.iter_mut().zip(weights).for_each(|(options, weights)| options.face_weights = weights);
+}
+
+/// By mesh, primitive and triangle. A mesh under an error limit gets none, as its hidden faces would use that up first.
+fn face_weights(
+    model: &Model,
+    options: &[LevelOptions],
+    colors: &Colors,
+    setting: Setting,
+) -> Vec<Vec<Vec<f32>>> {
+    if options.iter().all(|options| options.max_error.is_some()) {
+        return Vec::new();
     }
+    Appearance::untextured(model).with_meshes(model, &[], options, model.instances_by_mesh(), |drawn| {
+        let mut weights = wsg_look::face_weights(drawn, setting);
+        (&model.meshes, options, drawn, &mut weights).into_par_iter().for_each(
+            |(mesh, options, drawn, weights)| match options.max_error {
+                Some(_) => weights.clear(),
+                None => layers::weigh_overlays(mesh, drawn, colors, weights),
+            },
+        );
+        weights
+    })
 }
 
 /// Replaces the geometric switch errors, for the meshes whose settings ask for it.
