@@ -67,12 +67,17 @@ impl<'a> Mesh<'a> {
         primitives.any(|(geometry, _)| geometry.deforms())
     }
 
-    /// The placements that pictures of the whole model show.
+    /// The placements that pictures of the whole model show. Where those are not all, they are the largest.
     pub(crate) fn drawn_placements(&self) -> impl Iterator<Item = DAffine3> {
         let most = MOST_DRAWN_PLACEMENTS.max(MOST_REPEATED_TRIANGLES / self.triangle_count().max(1));
         let is_shown =
             |placement: &DAffine3| placement.is_finite() && largest_scale(placement.matrix3).is_normal();
-        self.placements.iter().copied().filter(is_shown).take(most)
+        let mut shown: Vec<DAffine3> = self.placements.iter().copied().filter(is_shown).collect();
+        if shown.len() > most {
+            // By octaves, so that instances of about one size keep their order, and with it their neighbours.
+            shown.sort_by_cached_key(|it| -libm::round(libm::log2(largest_scale(it.matrix3))) as i32);
+        }
+        shown.into_iter().take(most)
     }
 
     /// The most that an instance magnifies it; 0 if none shows it.

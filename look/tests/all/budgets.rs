@@ -2,6 +2,7 @@
 
 use wsg_geometry::Geometry;
 use wsg_look::Judgement;
+use wsg_look::glam::{DAffine3, DVec3};
 
 use crate::support::{balls, material, matte, mesh_at};
 
@@ -33,4 +34,17 @@ fn triangles_go_where_they_show() {
     assert_eq!(share(10), [20; 3], "nothing is left out where that would not meet the budget");
     assert_eq!(share(1_000_000), [5120; 3]);
     assert_eq!(judgement.share_triangles(1000, &[0..=500, 100..=100, 0..=5120]), [500, 100, 300]);
+}
+
+#[test]
+fn one_large_instance_counts_wherever_it_stands_among_many_small_ones() {
+    let (levels, grey) = (balls(1.0), material(matte([0.6; 3])));
+    let share = |large_at: usize| {
+        let mut many = mesh_at(&levels, &grey, &[]);
+        many.placements = vec![DAffine3::from_scale(DVec3::splat(0.01)); 19];
+        many.placements.insert(large_at, DAffine3::from_scale(DVec3::splat(4.0)));
+        let judgement = Judgement::new(&[many, mesh_at(&levels, &grey, &[[5.5, 0.0, 0.0]])]);
+        judgement.share_triangles(8000, &[0..=5120, 0..=5120])
+    };
+    assert_eq!(share(19), share(0));
 }
