@@ -17,6 +17,8 @@ use crate::draw::{Draw, Material};
 const SPACING_RANGE: [f64; 2] = [0.6, 0.9];
 /// Within that range, a scan has this many samples across.
 const SAMPLES_ACROSS: f64 = 200.0;
+/// What a texel is multiplied by, one after another, until an atlas is low enough.
+const TEXEL_GROWTHS: [f32; 5] = [1.0, 1.5, 2.0, 3.0, 4.0];
 /// In the layout with 16-bit fields and tangents.
 const BYTES_PER_VERTEX: usize = 20;
 
@@ -55,16 +57,20 @@ impl ScanSet {
 }
 
 impl Proxy {
-    /// `texel` is a length, and `width` is its texel block's. Gives none if it shows nothing.
+    /// `texel` is a length, and grows if its texel block, which has this `width`, would be higher than `most_rows`.
+    /// Gives none if that does not help, or if it shows nothing.
     pub fn new(
         surface: &Geometry,
         scan_set: &ScanSet,
         features: &MaterialFeatures,
         texel: f64,
-        width: usize,
+        [width, most_rows]: [usize; 2],
     ) -> Option<Self> {
         let bare = bare_material(features);
-        let atlas = Atlas::new(surface, &exposures(surface, &bare), texel as f32, width);
+        let exposures = exposures(surface, &bare);
+        let mut atlases =
+            TEXEL_GROWTHS.iter().map(|growth| Atlas::new(surface, &exposures, texel as f32 * growth, width));
+        let atlas = atlases.find(|atlas| atlas.size[1] <= most_rows)?;
         let geometry = atlas.geometry.clone();
         let (block, error) = cast(atlas, &scan_set.scans, &bare, features.is_masked)?;
         let maps = Maps::new(&[&block], features, Content::Normal);

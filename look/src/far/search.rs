@@ -93,7 +93,7 @@ impl ProxySearch<'_> {
                     scan_set,
                     &source.features,
                     texel,
-                    width,
+                    [width, self.largest_side],
                 )
             };
             let (by_collapse, by_remesh) = rayon::join(|| proxy(&collapsed), || proxy(&remeshed));

@@ -225,3 +225,29 @@ fn options_at_their_extremes_are_met_or_give_nothing() {
     options.largest_side = 3;
     assert!(groups_of(&pieces, &options).is_empty());
 }
+
+#[test]
+fn a_proxy_that_was_asked_for_takes_larger_texels_to_keep_within_the_side() {
+    let (ring, grey) = (shapes::torus(1.0, 0.3, 96, 48), material(matte([0.6; 3])));
+    let limited = FarOptions::new(Kinds::Proxies, 4_000_000, 1, 32);
+    let maps = groups_of(&[(&ring, &grey, [0.0; 3])], &limited).remove(0).levels.proxy_maps.unwrap();
+    assert!(maps.size.iter().all(|&side| side <= 32), "{:?}", maps.size);
+}
+
+#[test]
+fn a_proxy_stands_for_a_level_only_if_it_looks_clearly_better_than_the_parts() {
+    let (levels, grey) = (balls(1.0), material(matte([0.6; 3])));
+    let proxy_count = |coarse: &Geometry| {
+        let level = |geometry| Level::new(vec![(geometry, &grey)], 0.0);
+        let placements = [-1.0, 1.0].map(|x| DAffine3::from_translation(DVec3::X * x));
+        let mut options = options(Kinds::WhatPays);
+        options.counts = vec![160];
+        let mut coarse = level(coarse);
+        coarse.geometric_error = 0.2;
+        let groups = far_groups(&[Mesh::new(vec![level(&levels[0]), coarse], placements.into())], &options);
+        groups.first().map_or(0, |group| group.levels.proxies.len())
+    };
+    assert_eq!(proxy_count(&levels[0].decimated(80).unwrap()), 0, "the parts are as good");
+    assert_eq!(proxy_count(&shapes::icosphere(1.05, 1)), 0, "the parts are a little worse");
+    assert_eq!(proxy_count(&shapes::icosphere(1.2, 1)), 1, "the parts are much worse");
+}
