@@ -34,6 +34,8 @@ enum Table {
     Cost,
     /// The same from inside a tunnel at 1920x1080, with shadows. Needs a GPU.
     Walk,
+    /// The share of a switch between levels that is left in one frame of a fade. Needs a GPU.
+    Fades,
     /// Default bakes of real models, without textures.
     Bakes,
     /// The time that judging levels by pictures adds to those.
@@ -75,7 +77,7 @@ struct Args {
     /// Models for `looks`.
     #[arg(long, num_args = 1..)]
     textured: Vec<PathBuf>,
-    /// Models for `cost`, `walk`, `far` and the packed tables.
+    /// Models for `cost`, `walk`, `fades`, `far` and the packed tables.
     #[arg(long, num_args = 1..)]
     drawn: Vec<PathBuf>,
     /// The widths in pixels at which `cost` draws each model.
@@ -106,6 +108,7 @@ fn main() -> Fallible {
             Table::Looks => looks::table(&files::textured(&args.textured)?)?,
             Table::Cost => cost::table(&files::drawn(&args.drawn), &args.diameters, args.far)?,
             Table::Walk => cost::walk::table(&args.drawn)?,
+            Table::Fades => cost::fades::table(&files::drawn(&args.drawn))?,
             Table::Bakes => bakes::table(&files::timed(&args.timed), &args.threads)?,
             Table::Rig => rig::table(&args.threads)?,
             Table::Pictures => bakes::pictures_table(&files::timed(&args.timed))?,

@@ -24,6 +24,9 @@ const BACKGROUND: Vec3 = Vec3::new(0.25, 0.3, 0.35);
 const GAMMA: f32 = 2.2;
 /// Level 0 aliases too. Where that alone is near the limit, a level may be this many times as wrong.
 const ALLOWANCE_OVER_LEVEL_ZERO: f64 = 1.25;
+/// Going from one to the other is like going twice as far away, but moves nothing.
+const SWITCHING_PIXEL_ERRORS: [f32; 2] = [0.6, 1.25];
+const FRAME_SECONDS: f32 = 1.0 / 60.0;
 
 pub struct Meter {
     scene: Scene,
@@ -61,15 +64,18 @@ impl Meter {
 
     /// `model` where its bounding sphere is `diameter` pixels wide.
     pub fn truth(&mut self, model: ModelId, diameter: usize) -> Fallible<Truth> {
+        let cameras = self.cameras(model, diameter)?;
+        self.truth_from(model, cameras.into_iter(), diameter + MARGIN)
+    }
+
+    fn cameras(&mut self, model: ModelId, diameter: usize) -> Fallible<[Camera; SIDES.len()]> {
         let entity = self.scene.spawn_model(model, Affine3A::IDENTITY)?;
         let Sphere { center, radius } = self.scene.bounds().ok_or("the model shows nothing")?;
         self.scene.remove(entity)?;
         let side = diameter + MARGIN;
         let fov_y = 2.0 * (side as f32 / diameter as f32 / (DISTANCE * DISTANCE - 1.0).sqrt()).atan();
         let lens = Camera::default().with_projection(Projection::Perspective { fov_y, near: radius });
-        let cameras = SIDES
-            .map(|direction| lens.looking_at(center + direction.normalize() * radius * DISTANCE, center));
-        self.truth_from(model, cameras.into_iter(), side)
+        Ok(SIDES.map(|direction| lens.looking_at(center + direction.normalize() * radius * DISTANCE, center)))
     }
 
     /// `model` in square pictures of `side` pixels.
@@ -103,6 +109,25 @@ impl Meter {
             triangles: triangles as f64 / truth.views.len() as f64,
             wrong: (distance / truth.slip).sqrt(),
         })
+    }
+
+    /// The largest sum of the bytes' differences between two frames, while `model` stands still and switches its levels.
+    pub fn largest_change(&mut self, model: ModelId, diameter: usize, fade_seconds: f32) -> Fallible<u64> {
+        let ([camera, ..], side) = (self.cameras(model, diameter)?, (diameter + MARGIN) as u32);
+        let entity = self.scene.spawn_model(model, Affine3A::IDENTITY)?;
+        self.scene.camera = camera;
+        self.renderer.set_lod_enabled(true);
+        self.renderer.set_level_fade(fade_seconds)?;
+        let mut frames = Vec::new();
+        for frame in 0..(fade_seconds / FRAME_SECONDS) as usize + 3 {
+            self.scene.set_lod_policy(LodPolicy::PixelError(SWITCHING_PIXEL_ERRORS[frame.min(1)]))?;
+            self.scene.advance(FRAME_SECONDS)?;
+            frames.push(self.renderer.render_to_image(&mut self.scene, side, side)?.rgba);
+        }
+        self.scene.remove(entity)?;
+        self.renderer.set_level_fade(0.0)?;
+        let change = |[a, b]: &[Vec<u8>; 2]| a.iter().zip(b).map(|(a, b)| u64::from(a.abs_diff(*b))).sum();
+        Ok(frames.array_windows().map(change).max().unwrap_or(0))
     }
 
     /// Linear colours, and the triangles drawn. The entity is new, so it has no history of levels.

@@ -1,5 +1,6 @@
 //! The triangles that the runtime draws for a model at a size on screen, and whether the picture looks right.
 
+pub mod fades;
 mod meter;
 mod peer_blob;
 pub mod walk;
