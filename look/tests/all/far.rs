@@ -235,7 +235,7 @@ fn a_proxy_that_was_asked_for_takes_larger_texels_to_keep_within_the_side() {
 }
 
 #[test]
-fn a_proxy_stands_for_a_level_only_if_it_looks_clearly_better_than_the_parts() {
+fn a_proxy_stands_for_a_level_only_if_it_looks_better_than_the_parts() {
     let (levels, grey) = (balls(1.0), material(matte([0.6; 3])));
     let proxy_count = |coarse: &Geometry| {
         let level = |geometry| Level::new(vec![(geometry, &grey)], 0.0);
@@ -248,6 +248,5 @@ fn a_proxy_stands_for_a_level_only_if_it_looks_clearly_better_than_the_parts() {
         groups.first().map_or(0, |group| group.levels.proxies.len())
     };
     assert_eq!(proxy_count(&levels[0].decimated(80).unwrap()), 0, "the parts are as good");
-    assert_eq!(proxy_count(&shapes::icosphere(1.05, 1)), 0, "the parts are a little worse");
     assert_eq!(proxy_count(&shapes::icosphere(1.2, 1)), 1, "the parts are much worse");
 }

@@ -2,6 +2,7 @@
 
 mod impostor;
 mod proxies;
+mod substitutes;
 
 use super::source::{Cost, Source};
 use super::{FarLevels, FarOptions, Kinds};

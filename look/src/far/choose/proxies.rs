@@ -24,10 +24,6 @@ const IMPOSTOR_SIZE: f64 = 24.0;
 const MOST_GAIN: usize = 8;
 /// One part in this many of the bytes is held back for an impostor while proxies are made.
 const IMPOSTOR_RESERVE: usize = 4;
-/// A proxy stands for a level of the model only if it has at least this share of that level's count.
-const LEAST_SHARE_OF_COUNT: f64 = 0.9;
-/// It must also be this many times less wrong than the parts where it comes in, since closer up they hold out better.
-const LEAST_SUBSTITUTE_GAIN: f64 = 1.2;
 
 impl GroupPlan<'_> {
     /// Coarsest first, each coming in sooner than the one before.
@@ -66,47 +62,7 @@ impl GroupPlan<'_> {
         proxies
     }
 
-    /// Proxies for the last of the falling `counts`: as many as look better, on the whole, than those levels of the parts.
-    pub fn substitute(&self, counts: &[usize]) -> FarLevels {
-        // Steps between the counts tell the search at which size each count comes in.
-        let doublings = doublings().take_while(|&count| count < counts[0]);
-        let is_apart = |&step: &usize| counts.iter().all(|&count| count.abs_diff(step) > count.min(step) / 2);
-        let mut steps: Vec<usize> = doublings.filter(is_apart).chain(counts.iter().copied()).collect();
-        steps.sort_unstable();
-        steps.dedup();
-
-        // A group never goes back from a proxy to its parts, so a proxy is only as good as all after it together.
-        let (mut proxies, mut gain, mut best) = (Vec::<Proxy>::new(), 1.0, (1.0, 0));
-        self.search(&steps).run(|count, proxy, scan_set| {
-            let level = counts.len() - proxies.len();
-            if count != counts[level - 1] {
-                return (count < counts[level - 1]).then(|| self.bytes_left(&proxies));
-            }
-            let parts = self.source.draws_of_level(level);
-            let is_needed = self.options.kinds == Kinds::Proxies
-                || parts.iter().map(|draw| draw.geometry.triangle_count()).sum::<usize>() > count;
-            let meets_count = proxy.triangle_count() as f64 >= LEAST_SHARE_OF_COUNT * count as f64;
-            if !is_needed && (!meets_count || !self.fits(proxies.iter().chain([&proxy]))) {
-                return None;
-            }
-            let pixel = proxy.assessment.switch_error.min(2.0 * scan_set.pixel);
-            gain *= scan_set.judge.judge_mesh(&parts).wrong.error_at(pixel)
-                / (LEAST_SUBSTITUTE_GAIN * proxy.assessment.wrong.error_at(pixel));
-            proxies.push(proxy);
-            if is_needed || gain > best.0 {
-                best = (gain, proxies.len());
-            }
-            (level > 1).then(|| self.bytes_left(&proxies))
-        });
-        proxies.truncate(best.1);
-        let height = |proxies: &[Proxy]| proxies.iter().map(|proxy| proxy.block.size[1]).sum::<usize>();
-        while height(&proxies) > self.options.largest_side as usize {
-            proxies.pop();
-        }
-        self.stacked(&proxies)
-    }
-
-    fn search<'a>(&'a self, counts: &'a [usize]) -> ProxySearch<'a> {
+    pub(super) fn search<'a>(&'a self, counts: &'a [usize]) -> ProxySearch<'a> {
         let [least, most] = LARGEST_SIZE_RANGE;
         let by_triangles = PIXELS_PER_ROOT_TRIANGLE * (self.source.triangle_count() as f64).sqrt();
         let size = by_triangles.min(most * self.share.sqrt()).max(least);
@@ -126,7 +82,7 @@ impl GroupPlan<'_> {
         (self.cost_without)(self.source.diameter / IMPOSTOR_SIZE).triangles / MOST_GAIN
     }
 
-    fn bytes_left(&self, proxies: &[Proxy]) -> usize {
+    pub(super) fn bytes_left(&self, proxies: &[Proxy]) -> usize {
         let taken: usize = proxies.iter().map(|proxy| proxy.bytes(self.options.bytes_per_texel)).sum();
         let for_impostor = if self.options.kinds == Kinds::WhatPays && self.options.counts.is_empty() {
             self.byte_budget() / IMPOSTOR_RESERVE
@@ -136,7 +92,7 @@ impl GroupPlan<'_> {
         self.byte_budget().saturating_sub(taken + for_impostor)
     }
 
-    fn fits<'p>(&self, proxies: impl Iterator<Item = &'p Proxy> + Clone) -> bool {
+    pub(super) fn fits<'p>(&self, proxies: impl Iterator<Item = &'p Proxy> + Clone) -> bool {
         let bytes: usize = proxies.clone().map(|proxy| proxy.bytes(self.options.bytes_per_texel)).sum();
         let height: usize = proxies.map(|proxy| proxy.block.size[1]).sum();
         bytes <= self.byte_budget() && height <= self.options.largest_side as usize
@@ -171,6 +127,6 @@ impl GroupPlan<'_> {
     }
 }
 
-fn doublings() -> impl Iterator<Item = usize> {
+pub(super) fn doublings() -> impl Iterator<Item = usize> {
     std::iter::successors(Some(FEWEST_TRIANGLES), |count| count.checked_mul(2))
 }
