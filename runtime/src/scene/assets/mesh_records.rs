@@ -32,7 +32,7 @@ pub(super) fn mesh_record(mesh: &Mesh, first_level: u32, policy: &LodPolicy) -> 
         level_count: mesh.gpu.levels.len() as u32 + u32::from(mesh.far.is_some()),
         flags: flags.iter().filter(|(_, on)| *on).map(|(flag, _)| flag).sum(),
         error_scale: 1.0,
-        most_enlargement: mesh.usage.surface.most_enlargement,
+        most_enlargement: mesh.usage.material_effects.most_enlargement,
         smallest_light_px: if mesh.far.is_some() { SMALLEST_FAR_LIGHT_PX } else { SMALLEST_LIGHT_PX },
     }
 }

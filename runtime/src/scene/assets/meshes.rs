@@ -10,7 +10,7 @@ use super::clusters::MeshClusters;
 use super::materials::Materials;
 use super::textures::Owner;
 use super::tree::far::FarMesh;
-use super::usage::{Surface, Usage};
+use super::usage::{MaterialEffects, Usage};
 use crate::loader::{Allocation, GpuLevel, GpuMesh};
 use crate::{Error, LodMode, LodPolicy, MaterialId, MeshId, Scene};
 
@@ -83,19 +83,19 @@ impl Mesh {
             || primitives.any(|it| materials.get(self.material_of(it)).is_ok_and(|it| it.is_edited))
     }
 
-    pub(super) fn surface(&self, materials: &Materials) -> Result<Surface, Error> {
-        let mut surface = Surface { blended: false, most_enlargement: 1.0 };
+    pub(super) fn material_effects(&self, materials: &Materials) -> Result<MaterialEffects, Error> {
+        let mut effects = MaterialEffects { blended: false, most_enlargement: 1.0 };
         for primitive in self.gpu.levels.iter().flat_map(|level| &level.primitives) {
             let material = materials.get(self.material_of(primitive))?;
-            surface.blended |= material.traits.alpha_mode == AlphaMode::Blend;
-            surface.most_enlargement = surface.most_enlargement.max(material.most_enlargement);
+            effects.blended |= material.traits.alpha_mode == AlphaMode::Blend;
+            effects.most_enlargement = effects.most_enlargement.max(material.most_enlargement);
         }
-        Ok(surface)
+        Ok(effects)
     }
 
     /// Its clusters, unless it is blended: they are drawn in no fixed order.
     pub fn drawn_clusters(&self) -> Option<&MeshClusters> {
-        self.clusters.as_ref().filter(|_| !self.usage.surface.blended)
+        self.clusters.as_ref().filter(|_| !self.usage.material_effects.blended)
     }
 
     pub fn material_of(&self, primitive: &Primitive) -> MaterialId {

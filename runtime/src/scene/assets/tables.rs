@@ -127,7 +127,7 @@ impl Assets {
     pub fn add_entity(&mut self, id: MeshId, mirrored: bool) -> Result<(), Error> {
         let (mesh, tables) = (self.meshes.get_mut(id.0)?, &mut self.tables);
         if mesh.usage.room == 0 {
-            mesh.usage.surface = mesh.surface(&self.materials)?;
+            mesh.usage.material_effects = mesh.material_effects(&self.materials)?;
             tables.listed.insert(id.0.slot);
         } else if mesh.usage.entities == 0 {
             tables.idle_primitives = tables.idle_primitives.saturating_sub(primitive_count(mesh));
@@ -156,7 +156,7 @@ impl Assets {
         let Some(mesh) = self.meshes.at_mut(slot) else { return false };
         self.tables.batches_are_stale |= mesh.usage.instances == 0;
         mesh.usage.instances += 1;
-        mesh.usage.surface.blended
+        mesh.usage.material_effects.blended
     }
 
     /// Counts off an instance of the mesh in this slot.
@@ -222,14 +222,14 @@ impl Assets {
             tables.listed.remove(&slot);
             return Ok(());
         };
-        let surface = meshes.get(key)?.surface(materials)?;
-        if surface.blended {
+        let effects = meshes.get(key)?.material_effects(materials)?;
+        if effects.blended {
             self.upload_streamed_levels(MeshId(key))?;
         }
         let Self { meshes, materials, tables, .. } = self;
         let mesh = meshes.get_mut(key)?;
-        let old = std::mem::replace(&mut mesh.usage.surface, surface);
-        tables.blending_changed |= old != surface && (old.blended || surface.blended);
+        let old = std::mem::replace(&mut mesh.usage.material_effects, effects);
+        tables.blending_changed |= old != effects && (old.blended || effects.blended);
         mesh.usage.room = room_for(mesh.usage.entities);
         mesh.usage.blended_groups.clear();
         let policy = mesh.policy.as_ref().unwrap_or(&self.policy);

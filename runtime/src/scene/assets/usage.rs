@@ -4,7 +4,7 @@ use wsg_formats::MAX_LEVELS;
 
 /// What a mesh's materials mean for all its entities.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Surface {
+pub(crate) struct MaterialEffects {
     pub blended: bool,
     /// The largest of its materials'.
     pub most_enlargement: f32,
@@ -21,7 +21,7 @@ pub(crate) struct Usage {
     pub room: u32,
     /// Mirrored instances need draws of their own, which most meshes are spared.
     pub ever_mirrored: bool,
-    pub surface: Surface,
+    pub material_effects: MaterialEffects,
     /// The groups that each instance adds to the sorted draws, in order.
     pub blended_groups: Vec<u32>,
 }

@@ -160,11 +160,11 @@ impl Scene {
         let blending_changed = std::mem::take(&mut self.assets.tables.blending_changed);
         let mut set = std::mem::take(&mut self.entities.blended);
         let instances = &self.entities.instances;
-        let surface_of = |mesh| self.assets.meshes.at(mesh).map(|(_, mesh)| mesh.usage.surface);
+        let effects_of = |mesh| self.assets.meshes.at(mesh).map(|(_, mesh)| mesh.usage.material_effects);
         if blending_changed {
             set = BlendedSet { version: set.version + 1, ..BlendedSet::default() };
             let blended =
-                instances.records().iter().filter(|it| surface_of(it.mesh).is_some_and(|it| it.blended));
+                instances.records().iter().filter(|it| effects_of(it.mesh).is_some_and(|it| it.blended));
             blended.for_each(|record| set.insert(record.slot));
         } else if instances.store.changed().nth(set.members.len()).is_some() {
             set.touch_if(|slot| self.entities.has_changed(slot));
@@ -175,7 +175,7 @@ impl Scene {
             let record = &self.entities.instance_in_world(slot);
             let sphere = self.shown_sphere(record)?;
             let sphere =
-                Sphere { radius: sphere.radius * surface_of(record.mesh)?.most_enlargement, ..sphere };
+                Sphere { radius: sphere.radius * effects_of(record.mesh)?.most_enlargement, ..sphere };
             Some(Shown { sphere, mesh: record.mesh, mirrored: record.has(Instance::MIRRORED) })
         });
         self.entities.blended = set;

@@ -65,7 +65,7 @@ struct Address {
 }
 
 #[derive(Debug, Default)]
-struct Layer {
+struct Resolution {
     /// Those that have an entry.
     cells: HashMap<IVec3, Vec<Entry>>,
     /// The largest of any entry that it has had.
@@ -75,7 +75,7 @@ struct Layer {
 
 #[derive(Debug, Default)]
 pub(super) struct Grid {
-    layers: BTreeMap<i32, Layer>,
+    resolutions: BTreeMap<i32, Resolution>,
     /// By slot.
     addresses: Vec<Option<Address>>,
 }
@@ -105,10 +105,10 @@ impl Grid {
         // A turn changes the scale by rounding.
         let reach = Reach { sphere, switch_error: switch_error * 1.001 };
 
-        let layer = self.layers.entry(exponent).or_default();
-        layer.radius = layer.radius.max(sphere.radius);
-        layer.switch_error = layer.switch_error.max(reach.switch_error);
-        let entries = layer.cells.entry(cell_of(sphere.center, exponent)).or_default();
+        let resolution = self.resolutions.entry(exponent).or_default();
+        resolution.radius = resolution.radius.max(sphere.radius);
+        resolution.switch_error = resolution.switch_error.max(reach.switch_error);
+        let entries = resolution.cells.entry(cell_of(sphere.center, exponent)).or_default();
         self.addresses.resize(self.addresses.len().max(slot as usize + 1), None);
         self.addresses[slot as usize] = Some(Address { reach, exponent, index: entries.len() as u32 });
         entries.push(Entry { slot, reach, visit_at: 0 });
@@ -117,7 +117,7 @@ impl Grid {
     fn remove(&mut self, slot: u32) -> Option<()> {
         let Address { reach, exponent, index } = self.addresses.get_mut(slot as usize)?.take()?;
         let (cells, cell) =
-            (&mut self.layers.get_mut(&exponent)?.cells, cell_of(reach.sphere.center, exponent));
+            (&mut self.resolutions.get_mut(&exponent)?.cells, cell_of(reach.sphere.center, exponent));
         let entries = cells.get_mut(&cell)?;
         entries.swap_remove(index as usize);
         if let Some(moved) = entries.get(index as usize) {
@@ -126,7 +126,7 @@ impl Grid {
             cells.remove(&cell);
         }
         if cells.is_empty() {
-            self.layers.remove(&exponent);
+            self.resolutions.remove(&exponent);
         }
         Some(())
     }
@@ -148,7 +148,7 @@ impl Grid {
                 }
             }
         };
-        for (&exponent, Layer { cells, radius, switch_error }) in &mut self.layers {
+        for (&exponent, Resolution { cells, radius, switch_error }) in &mut self.resolutions {
             let distance = distance_for(*radius, *switch_error);
             if distance < 0.0 {
                 continue;
@@ -170,11 +170,12 @@ impl Grid {
 
     /// Every model whose sphere `ray` meets, and a few more.
     pub fn along(&self, ray: Ray) -> impl Iterator<Item = u32> {
-        let entries = self.layers.iter().flat_map(move |(&exponent, layer)| {
-            let (width, radius) = (width_of(exponent), width_of(exponent) * 0.75_f32.sqrt() + layer.radius);
+        let entries = self.resolutions.iter().flat_map(move |(&exponent, resolution)| {
+            let (width, radius) =
+                (width_of(exponent), width_of(exponent) * 0.75_f32.sqrt() + resolution.radius);
             let is_met =
                 move |cell: &IVec3| ray.meets(Sphere { center: (cell.as_vec3() + 0.5) * width, radius });
-            layer.cells.iter().filter(move |(cell, _)| is_met(cell)).flat_map(|it| it.1)
+            resolution.cells.iter().filter(move |(cell, _)| is_met(cell)).flat_map(|it| it.1)
         });
         entries.filter(move |entry| ray.meets(entry.reach.sphere)).map(|entry| entry.slot)
     }
