@@ -29,7 +29,7 @@ fn model_levels(blob: &Blob<Vec<u8>>) -> Vec<ModelLevel> {
     let total = |number: usize| {
         let (mut total, replaced) = substitute(blob, number).unwrap_or_default();
         for instance in instances.iter().filter(|it| it.node.is_none_or(|node| !replaced.contains(&node))) {
-            let (levels, scale) = (levels_of(instance), instance.scale() as f32);
+            let (levels, scale) = (levels_of(instance), instance.scale());
             let level = &levels[number.min(levels.len() - 1)];
             total.triangles += blob.triangle_count(level);
             total.error = total.error.max(level.error * scale);

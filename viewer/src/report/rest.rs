@@ -1,5 +1,6 @@
 //! A model's default scene at rest, measured as in the baker's tables, so that the report gives the same figures.
 
+use wsg_runtime::Sphere;
 use wsg_runtime::formats::{Blob, Bounds};
 use wsg_runtime::glam::{Affine3A, DAffine3, DVec3, Vec3};
 
@@ -12,10 +13,9 @@ pub struct Instance {
 }
 
 impl Instance {
-    /// The most that it stretches a length of its mesh, by Gershgorin's bound. Exact without shear.
-    pub fn scale(&self) -> f64 {
-        let gram = (self.scene_from_mesh.matrix3.transpose() * self.scene_from_mesh.matrix3).abs();
-        (gram.x_axis + gram.y_axis + gram.z_axis).max_element().sqrt()
+    /// The most that it stretches a length of its mesh.
+    pub fn scale(&self) -> f32 {
+        Sphere { center: Vec3::ZERO, radius: 1.0 }.transformed(&self.scene_from_mesh.as_affine3a()).radius
     }
 }
 
@@ -62,7 +62,7 @@ pub fn diameter(blob: &Blob<Vec<u8>>) -> f32 {
     let reach = |instance: &Instance| {
         let Bounds { center, radius, .. } = blob.meshes()[instance.mesh].bounds;
         instance.scene_from_mesh.transform_point3(widen(center)).distance(low.midpoint(high))
-            + f64::from(radius) * instance.scale()
+            + f64::from(radius * instance.scale())
     };
     (2.0 * instances.iter().map(reach).fold(0.0, f64::max)).min(low.distance(high)) as f32
 }
