@@ -18,11 +18,11 @@ const SEVERAL: u32 = u32::MAX;
 
 type Points = Vec<[f32; 3]>;
 
-/// For each mesh, its border points that lie on another mesh's. Also a note for each mesh that was not checked.
-pub(super) fn shared_points(model: &Model) -> Fallible<(Vec<Points>, Vec<String>)> {
+/// For each mesh, its border points that lie on another mesh's. A mesh that is not checked goes into the model's notes.
+pub(super) fn shared_points(model: &mut Model) -> Fallible<Vec<Points>> {
     let mut instances = instances::in_all_scenes(model);
     if instances.iter().filter(|placed| !placed.is_empty()).count() < 2 {
-        return Ok((vec![Points::new(); model.meshes.len()], Vec::new()));
+        return Ok(vec![Points::new(); model.meshes.len()]);
     }
     let border = |(mesh, placed): (&crate::Mesh, &Vec<Instance>)| match placed.is_empty() {
         true => Ok(Points::new()),
@@ -34,16 +34,16 @@ pub(super) fn shared_points(model: &Model) -> Fallible<(Vec<Points>, Vec<String>
     let mut by_cost: Vec<_> =
         (0..borders.len()).map(|mesh| (borders[mesh].len() * instances[mesh].len(), mesh)).collect();
     by_cost.sort_unstable();
-    let (mut total, mut notes) = (0, Vec::new());
+    let mut total = 0;
     for (cost, mesh) in by_cost {
         total += cost;
         if total > MAX_PLACED_POINTS {
             instances[mesh].clear();
             let context = label("mesh", mesh, &model.meshes[mesh].name);
-            notes.push(format!("{context}: too many border vertices in the scene to look for shared ones"));
+            model.notes.add_at("too many border vertices in the scene to look for shared ones", &context);
         }
     }
-    Ok((find_shared(&borders, &instances), notes))
+    Ok(find_shared(&borders, &instances))
 }
 
 fn find_shared(borders: &[Points], instances: &[Vec<Instance>]) -> Vec<Points> {

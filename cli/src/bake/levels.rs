@@ -10,12 +10,8 @@ use crate::settings::FileSettings;
 use crate::{Mesh, Model};
 
 /// Each mesh's settings, with the points and poses that the rest of the model asks of it.
-/// Also a note for each mesh that could not be checked for shared borders.
-pub(super) fn options_by_mesh(
-    model: &Model,
-    settings: &FileSettings,
-) -> Fallible<(Vec<LevelOptions>, Vec<String>)> {
-    let (shared_points, notes) = borders::shared_points(model)?;
+pub(super) fn options_by_mesh(model: &mut Model, settings: &FileSettings) -> Fallible<Vec<LevelOptions>> {
+    let shared_points = borders::shared_points(model)?;
     let constraints = shared_points.into_iter().zip(poses::for_meshes(model));
     let options = |(mesh, (locked_points, poses)): (&Mesh, _)| {
         let mut options = settings.for_mesh(&mesh.name).level_options();
@@ -23,7 +19,7 @@ pub(super) fn options_by_mesh(
         options.stages.harden_edges = settings.for_file().measures_looks();
         options
     };
-    Ok((model.meshes.iter().zip(constraints).map(options).collect(), notes))
+    Ok(model.meshes.iter().zip(constraints).map(options).collect())
 }
 
 /// For each mesh, levels 1 and up, the authored ones first.

@@ -73,7 +73,7 @@ pub(crate) fn bake_model(mut model: Model, request: &Request) -> Fallible<BakedM
     let meter = ProgressMeter::new(&model, texture_plan.texel_count(&model), request.progress);
 
     // What the collapses must respect: shared borders, poses, and how much each face shows.
-    let (mut level_options, mut missed_targets) = levels::options_by_mesh(&model, settings)?;
+    let mut level_options = levels::options_by_mesh(&mut model, settings)?;
     looks::weigh_by_look(&mut model, &mut level_options, settings);
 
     // Each mesh's levels, by itself. Under `triangles`, they are then made again for the whole model.
@@ -95,7 +95,7 @@ pub(crate) fn bake_model(mut model: Model, request: &Request) -> Fallible<BakedM
     let hierarchies = clusters::make(&mut model, &has_clusters, &chains, &level_options, settings)?;
     looks::apply_lod_bias(&model, &mut chains, settings);
 
-    missed_targets.extend(model_levels::notes(&model, &chains, parted_from, far.as_ref(), settings));
+    let mut missed_targets = model_levels::report(&mut model, &chains, parted_from, far.as_ref(), settings);
     levels::report(&mut model, &chains, &mut missed_targets);
     enforce_strict(&model.warnings(), request.options)?;
     Ok(BakedModel { model, chains, level_options, hierarchies, textures, far, missed_targets })

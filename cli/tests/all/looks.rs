@@ -170,8 +170,10 @@ fn a_count_that_cannot_be_met_gives_a_note() {
 fn tiles_let_go_of_their_shared_border_only_for_a_count_that_needs_it() {
     let scratch = Scratch::with_models(".", &["terrain.glb"]);
     let roomy = scratch.run("terrain.glb --triangles 400 --json").exits(0).json();
-    assert_eq!(roomy["files"][0]["missed_targets"], json!([]));
+    assert_eq!([&roomy["files"][0]["missed_targets"], &roomy["files"][0]["notes"]], [&json!([]); 2]);
     scratch.run("terrain.glb --triangles 20 --far off").exits(0).complains("shared borders may part");
+    let tight = scratch.run("terrain.glb --triangles 20 --far off --json").exits(0).json();
+    assert_eq!(tight["files"][0]["missed_targets"], json!([]));
     assert_met(&model_counts(&scratch, "terrain.glb --triangles 400,20"), &[400, 20]);
     scratch.run("terrain.glb --triangles 20 --lock-borders").exits(0).complains("cannot be reduced further");
 }

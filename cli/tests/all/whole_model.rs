@@ -132,3 +132,20 @@ fn a_skinned_model_is_measured_at_rest() {
     let scratch = Scratch::with_copy_of(&testdata("frozen/0.1.0/blobs"));
     scratch.run("inspect arm.wsg").exits(0).prints(" 420 px").prints(" 113 px");
 }
+
+#[test]
+fn too_many_border_vertices_give_a_note_and_no_missed_target() {
+    // 4,200 border vertices, placed 4,200 times.
+    let corners = |x: f32| [[x, 0.0, 0.0], [x + 0.5, 0.0, 0.0], [x, 1.0, 0.0]];
+    let leaves = wsg_geometry::Geometry::unindexed((0..1400).flat_map(|x| corners(x as f32)).collect());
+    let (scratch, mut gltf) = (Scratch::new(), Gltf::of(&triangle()));
+    let mesh = gltf.mesh("leaves", &[(&leaves, None)]);
+    (0..4200).for_each(|z| _ = gltf.root(json!({ "mesh": mesh, "translation": [0, 0, z] })));
+    scratch.write("a.glb", gltf.glb());
+    let note = "too many border vertices in the scene to look for shared ones (mesh \"leaves\")";
+    for output in ["a.wsg", "b.glb"] {
+        let json = scratch.run(&format!("a.glb -o {output} --levels 1 --looks=false --json")).exits(0).json();
+        assert_eq!(json["files"][0]["notes"], json!([note]));
+        assert_eq!(json["files"][0]["missed_targets"], json!([]));
+    }
+}

@@ -90,9 +90,9 @@ pub(super) fn meet_budgets(
     Ok(parted_from)
 }
 
-/// The notes on a model's levels, as far as they still hold once `far` has put proxies in the place of some.
-pub(super) fn notes(
-    model: &Model,
+/// Returns the counts that are missed, and notes where seams may part. Levels that `far` shows by proxies have neither.
+pub(super) fn report(
+    model: &mut Model,
     chains: &[Chain],
     parted_from: Option<usize>,
     far: Option<&BakedFar>,
@@ -101,10 +101,12 @@ pub(super) fn notes(
     let Some(budgets) = settings.for_file().triangles else { return Vec::new() };
     let first_proxy =
         far.and_then(|far| far.substitutes.first()).map_or(usize::MAX, |it| it.model_level as usize);
-    let parting =
-        |level| format!("the model, level {level}: to meet the counts, seams and shared borders may part");
-    let mut notes = Vec::from_iter(parted_from.filter(|&level| level < first_proxy).map(parting));
-    let instances = model.instances_by_mesh();
+    if let Some(level) = parted_from.filter(|&level| level < first_proxy) {
+        model
+            .notes
+            .add(format!("the model, level {level}: to meet the counts, seams and shared borders may part"));
+    }
+    let (instances, mut missed) = (model.instances_by_mesh(), Vec::new());
     let triangles_at = |level: usize| -> usize {
         let meshes = model.meshes.iter().zip(chains).zip(&instances);
         meshes.map(|((mesh, chain), at)| mesh.triangles_at(chain, level) * at.len()).sum()
@@ -117,9 +119,9 @@ pub(super) fn notes(
             _ if got == triangles_at(0) => "the source has no more",
             _ => "its meshes have no levels that come nearer",
         };
-        notes.push(format!("the model, level {level}: wanted {budget}, got {got}: {reason}"));
+        missed.push(format!("the model, level {level}: wanted {budget}, got {got}: {reason}"));
     }
-    notes
+    missed
 }
 
 fn total(meshes: &[Candidates], triangles: impl Iterator<Item = usize>) -> usize {
