@@ -28,6 +28,8 @@ pub(super) struct Proxy {
     pub block: TexelBlock,
     pub error: f64,
     pub assessment: Assessment,
+    /// It would have been too high for a texture, so it is likely to leave no room for finer ones.
+    pub has_grown_texels: bool,
     /// The texels of all its mips and textures.
     texel_count: usize,
 }
@@ -68,9 +70,10 @@ impl Proxy {
     ) -> Option<Self> {
         let bare = bare_material(features);
         let exposures = exposures(surface, &bare);
-        let mut atlases =
-            TEXEL_GROWTHS.iter().map(|growth| Atlas::new(surface, &exposures, texel as f32 * growth, width));
-        let atlas = atlases.find(|atlas| atlas.size[1] <= most_rows)?;
+        let atlas_at =
+            |growth: f32| (Atlas::new(surface, &exposures, texel as f32 * growth, width), growth > 1.0);
+        let (atlas, has_grown_texels) =
+            TEXEL_GROWTHS.into_iter().map(atlas_at).find(|(atlas, _)| atlas.size[1] <= most_rows)?;
         let geometry = atlas.geometry.clone();
         let (block, error) = cast(atlas, &scan_set.scans, &bare, features.is_masked)?;
         let maps = Maps::new(&[&block], features, Content::Normal);
@@ -79,7 +82,7 @@ impl Proxy {
             let draws = [Draw { geometry: &mapped, material, world_from_mesh: DAffine3::IDENTITY }];
             scan_set.judge.judge_mesh(&draws)
         });
-        Some(Self { geometry, block, error, assessment, texel_count: maps.texel_count() })
+        Some(Self { geometry, block, error, assessment, has_grown_texels, texel_count: maps.texel_count() })
     }
 
     pub fn triangle_count(&self) -> usize {

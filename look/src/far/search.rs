@@ -42,6 +42,8 @@ pub(super) struct ProxySearch<'a> {
     pub finest_pixel: f64,
     /// The most texels across.
     pub largest_side: usize,
+    /// A proxy that would be higher takes larger texels.
+    pub most_rows: usize,
 }
 
 /// What the last proxy foretells of the next.
@@ -93,14 +95,14 @@ impl ProxySearch<'_> {
                     scan_set,
                     &source.features,
                     texel,
-                    [width, self.largest_side],
+                    [width, self.most_rows],
                 )
             };
             let (by_collapse, by_remesh) = rayon::join(|| proxy(&collapsed), || proxy(&remeshed));
             // Among those that come in alike, such as at the smallest size, the least wrong is the best.
             let rank = |it: &Option<Proxy>| {
-                it.as_ref().map_or((f64::INFINITY, 0.0), |it| {
-                    (it.assessment.switch_error, it.assessment.wrong.at(scan_set.pixel))
+                it.as_ref().map_or((true, f64::INFINITY, 0.0), |it| {
+                    (it.has_grown_texels, it.assessment.switch_error, it.assessment.wrong.at(scan_set.pixel))
                 })
             };
             let is_remeshed = rank(&by_remesh) < rank(&by_collapse);

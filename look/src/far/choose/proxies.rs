@@ -74,6 +74,7 @@ impl GroupPlan<'_> {
             bytes_per_texel: self.options.bytes_per_texel,
             finest_pixel: source.diameter / size,
             largest_side,
+            most_rows: largest_side,
         }
     }
 

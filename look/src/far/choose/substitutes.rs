@@ -3,6 +3,7 @@
 use super::GroupPlan;
 use super::proxies::doublings;
 use crate::far::proxy::Proxy;
+use crate::far::search::ProxySearch;
 use crate::far::{FarLevels, Kinds};
 
 /// A proxy stands for a level of the model only if it has at least this share of that level's count.
@@ -29,7 +30,8 @@ impl GroupPlan<'_> {
         steps.dedup();
 
         let (mut proxies, mut comparisons) = (Vec::<Proxy>::new(), Vec::new());
-        self.search(&steps).run(|count, proxy, scan_set| {
+        // Larger texels would spoil what a step foretells. Proxies that are too high are dropped afterwards.
+        ProxySearch { most_rows: usize::MAX, ..self.search(&steps) }.run(|count, proxy, scan_set| {
             let level = counts.len() - proxies.len();
             if count != counts[level - 1] {
                 return (count < counts[level - 1]).then(|| self.bytes_left(&proxies));
