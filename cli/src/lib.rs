@@ -53,7 +53,7 @@ pub use summary::{
 pub use texture::{Pixels, TextureCache};
 
 /// Raise it whenever this crate's output changes for the same input.
-const OWN_ALGORITHM_VERSION: u32 = 10;
+const OWN_ALGORITHM_VERSION: u32 = 11;
 
 /// Tells apart the builds that may bake the same input to different bytes.
 fn algorithm_version() -> String {
