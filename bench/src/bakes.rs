@@ -80,6 +80,33 @@ pub fn pictures_table(paths: &[PathBuf]) -> Fallible {
     Ok(())
 }
 
+/// What fitting and measuring add to the time of making automatic chains, on one thread.
+pub fn stages_table(paths: &[PathBuf]) -> Fallible {
+    println!(
+        "| model | seconds to weld and collapse | fitting, over that | measuring, over that |\n|---|---|---|---|"
+    );
+    let (pool, mut rows) = (rayon::ThreadPoolBuilder::new().num_threads(1).build()?, Vec::new());
+    for path in paths {
+        let (_, model) = with_normals(path, tempfile::tempdir()?.path())?;
+        let time = |fit: bool, measure: bool| {
+            let mut options = LevelOptions::default();
+            (options.stages.fit, options.stages.measure) = (fit, measure);
+            let chains = || model.meshes.iter().map(|mesh| generate_levels(&mesh.primitives, &options));
+            pool.install(|| seconds(|| Ok(chains().collect::<Result<Vec<_>, _>>()?)))
+        };
+        let [collapsed, fitted, measured] =
+            medians([&|| time(false, false), &|| time(true, false), &|| time(true, true)])?;
+        let row = [(fitted - collapsed) / collapsed, (measured - fitted) / collapsed];
+        let name = path.file_stem().unwrap_or_default().display();
+        println!("| {name} | {collapsed:.3} | {:.2} | {:.2} |", row[0], row[1]);
+        rows.extend(is_static(&model).then_some(row));
+    }
+    let [fitting, measuring] =
+        [0, 1].map(|column| rows.iter().map(|row| row[column]).sum::<f64>() / rows.len() as f64);
+    println!("| mean, without skins | | {fitting:.2} | {measuring:.2} |\n");
+    Ok(())
+}
+
 /// What far levels add to a default bake, on one thread.
 pub fn far_table(paths: &[PathBuf]) -> Fallible {
     println!("| model | seconds without | added | MB without | added |\n|---|---|---|---|---|");

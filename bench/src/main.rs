@@ -40,6 +40,8 @@ enum Table {
     Bakes,
     /// The time that judging levels by pictures adds to those.
     Pictures,
+    /// The time that fitting and measuring add to collapsing.
+    Stages,
     /// The time and the bytes that far levels add to a default bake.
     Far,
     /// A bake without textures of a generated character of 200 small meshes on one rig.
@@ -86,7 +88,7 @@ struct Args {
     /// The far levels that `cost` bakes.
     #[arg(long, default_value = "auto")]
     far: wsg_bake::Far,
-    /// Models for `bakes` and `pictures`.
+    /// Models for `bakes`, `pictures` and `stages`.
     #[arg(long, num_args = 1..)]
     timed: Vec<PathBuf>,
     /// The thread counts of `bakes` and `cluster-speed`; by default one a core, and for `bakes` also one.
@@ -112,6 +114,7 @@ fn main() -> Fallible {
             Table::Bakes => bakes::table(&files::timed(&args.timed), &args.threads)?,
             Table::Rig => rig::table(&args.threads)?,
             Table::Pictures => bakes::pictures_table(&files::timed(&args.timed))?,
+            Table::Stages => bakes::stages_table(&files::timed(&args.timed))?,
             Table::Far => bakes::far_table(&files::drawn(&args.drawn))?,
             Table::Speed => speed::table(args.triangles)?,
             Table::Scale => speed::scale_table(args.triangles)?,
