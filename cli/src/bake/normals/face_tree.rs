@@ -9,6 +9,8 @@ use crate::model::{bounding_box, widen};
 
 /// So few faces are tested faster than their boxes.
 const FACES_IN_A_LEAF: usize = 4;
+/// A search that needs more leaves is given up. Among long slivers, whose boxes all overlap, each would try most faces.
+const MOST_LEAVES: usize = 64;
 
 /// A face that stands nearly at right angles lies beyond a crease, as a cylinder's side does for its cap.
 const LEAST_FACING_COSINE: f64 = 0.25;
@@ -31,6 +33,7 @@ struct Search {
     point: DVec3,
     facing: DVec3,
     squared_distance: f64,
+    leaves_tried: usize,
     /// The nearest face so far, and the barycentric weights of its nearest point.
     found: Option<(u32, DVec3)>,
 }
@@ -65,12 +68,14 @@ impl<'a> FaceTree<'a> {
     }
 
     /// The nearest point of any face that is turned toward `facing`, which is of unit length or zero.
+    /// None also where too many faces would have to be tried.
     pub fn nearest(&self, point: DVec3, facing: DVec3) -> Option<Nearest> {
-        let mut search = Search { point, facing, squared_distance: f64::INFINITY, found: None };
+        let mut search =
+            Search { point, facing, squared_distance: f64::INFINITY, leaves_tried: 0, found: None };
         if facing != DVec3::ZERO {
             self.descend(1, &self.faces, &mut search);
         }
-        let (face, barycentric) = search.found?;
+        let (face, barycentric) = search.found.filter(|_| search.leaves_tried <= MOST_LEAVES)?;
         Some(Nearest { face, barycentric, squared_distance: search.squared_distance })
     }
 
@@ -87,6 +92,7 @@ impl<'a> FaceTree<'a> {
 
     fn descend(&self, node: usize, faces: &[u32], search: &mut Search) {
         if faces.len() <= FACES_IN_A_LEAF {
+            search.leaves_tried += 1;
             return faces.iter().for_each(|&face| search.visit(face, self.corners(face)));
         }
         let (low, high) = faces.split_at(faces.len() / 2);
@@ -98,7 +104,7 @@ impl<'a> FaceTree<'a> {
             children.reverse();
         }
         for (squared_distance, child, faces) in children {
-            if squared_distance <= search.squared_distance {
+            if squared_distance <= search.squared_distance && search.leaves_tried <= MOST_LEAVES {
                 self.descend(child, faces, search);
             }
         }
@@ -139,4 +145,14 @@ fn nearest_weights(corners: [DVec3; 3], normal: DVec3, point: DVec3) -> DVec3 {
     };
     let sides = (0..3).map(opposite_side).map(on_side);
     sides.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(DVec3::X, |(_, weights)| weights)
+}
+
+#[test]
+fn a_search_among_many_slivers_is_given_up() {
+    let nearest_on_a_cone_of = |sides: u32| {
+        let cone = wsg_geometry::shapes::cone(1.0, 2.0, sides);
+        // All faces of the cap meet at its centre.
+        FaceTree::new(&cone).nearest(DVec3::NEG_Y * 1.5, DVec3::NEG_Y).map(|it| it.squared_distance)
+    };
+    assert_eq!([nearest_on_a_cone_of(32), nearest_on_a_cone_of(4096)], [Some(0.25), None]);
 }
