@@ -9,6 +9,8 @@ use crate::lanes::{greater, lesser};
 
 /// What an empty sample costs, over one that is shaded.
 const EMPTY_SAMPLE_COST: f64 = 0.15;
+/// Fragments for each sample that is asked for. A pile of faces gets coarser views, or the time would go as its square.
+const MOST_OVERDRAW: f64 = 128.0;
 /// Views are rolled by these radians in turn, so that no straight edge lies along the rows of samples in all of them.
 const ROLLS: [f64; 4] = [0.17, -0.102, 0.238, -0.204];
 /// At most this many samples in a view, which holds about 45 bytes for each.
@@ -66,14 +68,21 @@ impl Turntable {
         self.sides.iter().map(|(_, [low, high])| (high - low).max_element()).fold(0.0, f64::max)
     }
 
+    fn mean_box_area(&self) -> f64 {
+        let boxes = self.sides.iter().map(|(_, [low, high])| (high.x - low.x) * (high.y - low.y));
+        boxes.sum::<f64>() / self.sides.len() as f64
+    }
+
+    /// Whether so many faces of `draws` lie behind each other that views of a set size would take too long.
+    pub fn is_pile(&self, draws: &[Draw]) -> bool {
+        drawn_area(draws) > MOST_OVERDRAW * self.mean_box_area()
+    }
+
     /// The spacing at which a view of `draws` costs about as much as shading `samples`.
     pub fn spacing_for(&self, draws: &[Draw], samples: f64) -> f64 {
-        let boxes = self.sides.iter().map(|(_, [low, high])| (high.x - low.x) * (high.y - low.y));
-        let box_area = boxes.sum::<f64>() / self.sides.len() as f64;
-        // On average a surface turns a quarter of its area toward a viewer (Cauchy).
-        let covered = (draws.iter().map(estimated_area).sum::<f64>() / 4.0).min(box_area / 2.0);
-        let area_of_sample =
-            ((covered + EMPTY_SAMPLE_COST * box_area) / samples).max(box_area / MOST_SAMPLES);
+        let (box_area, drawn) = (self.mean_box_area(), drawn_area(draws));
+        let shaded = drawn.min(box_area / 2.0) + EMPTY_SAMPLE_COST * box_area;
+        let area_of_sample = (shaded.max(drawn / MOST_OVERDRAW) / samples).max(box_area / MOST_SAMPLES);
         area_of_sample.sqrt().max(2.0 * self.diameter() / View::MAX_SIDE as f64)
     }
 
@@ -112,6 +121,11 @@ fn bounds(draws: &[Draw], view_from_world: DMat3) -> [DVec3; 2] {
     all
 }
 
+/// What faces a mean view, hidden or not: a quarter of the surface (Cauchy).
+fn drawn_area(draws: &[Draw]) -> f64 {
+    draws.iter().map(estimated_area).sum::<f64>() / 4.0
+}
+
 fn estimated_area(draw: &Draw) -> f64 {
     let triangles = draw.geometry.triangles();
     // An odd stride meets both triangles of a grid's quads.
@@ -122,4 +136,19 @@ fn estimated_area(draw: &Draw) -> f64 {
         (draw.world_from_mesh.matrix3 * (b - a)).cross(draw.world_from_mesh.matrix3 * (c - a)).length() / 2.0
     };
     triangles.iter().step_by(stride).map(area).sum::<f64>() * stride as f64
+}
+
+#[test]
+fn a_pile_of_faces_gets_no_more_fragments_as_it_grows() {
+    let material = crate::Material::new(&Default::default(), &[], &[]);
+    let spacing_of = |copies: usize| {
+        let geometry =
+            wsg_geometry::Geometry::new(Vec3::AXES.map(Into::into).to_vec(), [0, 1, 2].repeat(copies));
+        let draws = [Draw { geometry: &geometry, material: &material, world_from_mesh: DAffine3::IDENTITY }];
+        let turntable = Turntable::new(&draws, Sides::all_around(6));
+        assert_eq!(turntable.is_pile(&draws), copies >= 2000);
+        turntable.spacing_for(&draws, 1e4)
+    };
+    assert_eq!(spacing_of(10), spacing_of(100));
+    assert!((spacing_of(200_000) / spacing_of(2000) - 10.0).abs() < 0.1);
 }

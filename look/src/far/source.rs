@@ -98,12 +98,15 @@ pub(super) struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    /// `size` is the diagonal of the group's box. Gives none if nothing of the group shows.
+    /// `size` is the diagonal of the group's box. Gives none if nothing of the group shows, or if it is a pile of faces.
     pub fn new(parts: &'a [Part<'a>], center: DVec3, size: f64) -> Option<Self> {
         let outline = draws_within(parts, center, size / 1024.0, MOST_DRAWN_TRIANGLES / 4);
         let scanned_sides = Turntable::new(&outline, Sides::all_around(SCAN_COUNT));
         let judged_sides = JUDGED_COUNTS.map(|count| Turntable::new(&outline, Sides::from_afar(count)));
         let diameter = Some(scanned_sides.diameter()).filter(|diameter| diameter.is_normal())?;
+        if scanned_sides.is_pile(&outline) {
+            return None;
+        }
         let materials = || outline.iter().map(|draw| draw.material);
         let is_unlit = materials().all(|material| material.has(Material::UNLIT));
         let emissions = materials().map(|it| it.strongest_emission()).filter(|&light| light > 0.0);
