@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# Checks that the four libraries still offer the whole API of the first release, or of the given commit.
+# Checks that the four libraries still offer the whole API of the latest release, or of the given commit.
 # It installs cargo-semver-checks if it is missing, which takes some minutes.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-release=${1:-2a48cdc}
+# A release ends by writing its frozen files, and has the API of all before it.
+release=${1:-$(git log -1 --format=%H -- testdata/frozen)}
 
 if ! cargo semver-checks --version >/dev/null 2>&1; then
     echo "check-semver: installing cargo-semver-checks" >&2
