@@ -67,12 +67,17 @@ impl<'a> Mesh<'a> {
         primitives.any(|(geometry, _)| geometry.deforms())
     }
 
+    /// The placements that are finite, and do not shrink it to nothing.
+    fn shown_placements(&self) -> impl Iterator<Item = DAffine3> {
+        let is_shown =
+            |placement: &DAffine3| placement.is_finite() && largest_scale(placement.matrix3).is_normal();
+        self.placements.iter().copied().filter(is_shown)
+    }
+
     /// The placements that pictures of the whole model show. Where those are not all, they are the largest.
     pub(crate) fn drawn_placements(&self) -> impl Iterator<Item = DAffine3> {
         let most = MOST_DRAWN_PLACEMENTS.max(MOST_REPEATED_TRIANGLES / self.triangle_count().max(1));
-        let is_shown =
-            |placement: &DAffine3| placement.is_finite() && largest_scale(placement.matrix3).is_normal();
-        let mut shown: Vec<DAffine3> = self.placements.iter().copied().filter(is_shown).collect();
+        let mut shown: Vec<DAffine3> = self.shown_placements().collect();
         if shown.len() > most {
             // By octaves, so that instances of about one size keep their order, and with it their neighbours.
             shown.sort_by_cached_key(|it| -libm::round(libm::log2(largest_scale(it.matrix3))) as i32);
@@ -95,4 +100,9 @@ impl<'a> Mesh<'a> {
             std::iter::once(index).chain(0..source.len()).find(has_material).unwrap_or(0) as u32
         })
     }
+}
+
+/// Whether `meshes` show more than one instance between them.
+pub(crate) fn is_assembly(meshes: &[Mesh]) -> bool {
+    meshes.iter().flat_map(Mesh::shown_placements).nth(1).is_some()
 }

@@ -11,7 +11,7 @@ mod together;
 
 use rayon::prelude::*;
 
-use crate::mesh::{Level, Mesh};
+use crate::mesh::{Level, Mesh, is_assembly};
 use crate::turntable::Sides;
 pub(crate) use alone::Role;
 use alone::{Alone, Trial};
@@ -63,7 +63,7 @@ impl Judgement {
     pub fn new(meshes: &[Mesh]) -> Self {
         let all_triangles = meshes.iter().map(Mesh::triangle_count).sum::<usize>().max(1) as f64;
         let has_levels = meshes.iter().any(|mesh| mesh.levels.len() > 1);
-        let is_assembly = has_levels && meshes.iter().flat_map(Mesh::drawn_placements).nth(1).is_some();
+        let is_assembly = has_levels && is_assembly(meshes);
         let besides = (SAMPLES_PER_MODEL[0] + all_triangles / 2.0).min(SAMPLES_PER_MODEL[1]);
         // An assembly is drawn both in parts and whole.
         let samples = besides + SAMPLES_PER_TRIANGLE * all_triangles / if is_assembly { 2.0 } else { 1.0 };

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 pub use self::overlay::{FaceId, overlays};
 use crate::draw::Draw;
-use crate::mesh::Mesh;
+use crate::mesh::{Mesh, is_assembly};
 use crate::turntable::{Sides, Turntable};
 
 /// The sides from which a subject is seen. A face in the open turns its front to half of them.
@@ -44,9 +44,8 @@ pub enum Setting {
 /// Only level 0 and the materials' flags are read.
 pub fn face_weights(meshes: &[Mesh], setting: Setting) -> Vec<Vec<Vec<f32>>> {
     let is_weighed = |mesh: &Mesh| mesh.triangle_count() >= FEWEST_TRIANGLES && !mesh.deforms();
-    let is_assembly = meshes.iter().flat_map(Mesh::drawn_placements).nth(1).is_some();
     let mut in_model = Vec::new();
-    if setting == Setting::InModel && is_assembly {
+    if setting == Setting::InModel && is_assembly(meshes) {
         // What deforms may move away, so it hides nothing either.
         let placed = |mesh: &Mesh| mesh.drawn_placements().filter(|_| !mesh.deforms()).collect();
         in_model = view_counts(&meshes.iter().map(|mesh| (mesh, placed(mesh))).collect::<Vec<_>>());
